@@ -32,8 +32,8 @@ mod tools;
 mod turn;
 
 #[cfg(feature = "browser")]
-pub use browser::{Chromium, launch_browser_if_asked};
-pub use compute::ComputeSetup;
+pub use checkrein_chromium::{Chromium, launch_browser_if_asked};
+pub use checkrein_sandbox::ComputeSetup;
 #[cfg(feature = "compute")]
 pub use compute::recompute;
 pub use feed::{Projection, ProjectionHandle, Recorded, Subscription};

@@ -14,10 +14,11 @@ use checkrein_events::{
 };
 use checkrein_projections::Projections;
 use checkrein_projections::view::StopView;
+use checkrein_sandbox::{ComputeSetup, Engine};
 
 use crate::api::{Agent, Door, Operator, collect_stops};
 use crate::cancellation::{self, Scope, Stoppings};
-use crate::compute::{ComputeSetup, Engine, Interrupt};
+use crate::compute::Interrupt;
 use crate::feed::{HostProjections, Projection, ProjectionHandle};
 use crate::journal;
 use crate::log::Log;

@@ -10,10 +10,10 @@ use checkrein_adapters::{Adapter, Profile, Vault};
 use checkrein_events::event::{DELEGATE, RESEARCH};
 use checkrein_events::{Clock, Content, Entropy, Error, LogId, Name, Result, Timestamp};
 use checkrein_projections::Query;
+use checkrein_sandbox::{ComputeSetup, Engine};
 use serde::Serialize;
 
 use crate::Limits;
-use crate::compute::{ComputeSetup, Engine};
 use crate::log::Log;
 use crate::node::Seat;
 use crate::supervisor::Directory;

@@ -11,7 +11,7 @@ use checkrein_events::event::{Finding, Outcome, Screening};
 use checkrein_events::{Error, MissionId, Name, ReceiptId, Result};
 use serde_json::{Map, Value};
 
-use crate::{Browser, Gate, Secrets};
+use crate::{Browser, Secrets, ToolGate};
 
 /// An account's settings, as given to `enroll --set`.
 pub type Settings = BTreeMap<String, String>;
@@ -156,7 +156,7 @@ pub struct Account {
     pub browser: Option<Rc<dyn Browser>>,
     /// Its way to the tool policy and the operators, within a runtime.
     #[doc(hidden)]
-    pub gate: Option<Rc<dyn Gate>>,
+    pub gate: Option<Rc<dyn ToolGate>>,
 }
 
 impl Account {

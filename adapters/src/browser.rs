@@ -61,7 +61,7 @@ pub trait Tab {
 
     /// Calls `function`, which is the source of one JavaScript function, with `argument`, and awaits its JSON result.
     ///
-    /// It runs among the page's own scripts, so its result is the page's word. `patience` is as for [`Tab::click`].
+    /// It runs among the page's own scripts, so the page can make it return anything. `patience` is as for [`Tab::click`].
     async fn call(
         &self,
         function: &'static str,

@@ -5,10 +5,8 @@
 mod adapter;
 mod beneath;
 mod browser;
-mod fields;
 #[cfg(feature = "game")]
 mod game;
-mod gate;
 mod noop;
 mod process;
 #[cfg(feature = "game")]
@@ -19,6 +17,7 @@ mod secrets;
 mod settings;
 mod shown;
 mod source;
+mod tool_gate;
 mod vault;
 
 pub use adapter::{
@@ -28,15 +27,15 @@ pub use adapter::{
 pub use async_trait::async_trait;
 #[doc(hidden)]
 pub use browser::{Browser, Site, Spot, Tab};
-pub use fields::Fields;
+#[doc(inline)]
+pub use checkrein_events::Fields;
+#[doc(inline)]
+pub use checkrein_policy::{ToolKind, ToolUse};
 #[cfg(feature = "game")]
 pub use game::GameAdapter;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub use game::open_play_page;
-#[doc(hidden)]
-pub use gate::Gate;
-pub use gate::{ToolKind, ToolUse};
 pub use noop::NoopAdapter;
 pub use process::{ProcessAdapter, warden_main};
 #[doc(hidden)]
@@ -49,4 +48,6 @@ pub use secrets::Secrets;
 pub use source::FolderAdapter;
 #[cfg(feature = "web")]
 pub use source::WebAdapter;
+#[doc(hidden)]
+pub use tool_gate::ToolGate;
 pub use vault::Vault;

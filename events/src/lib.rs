@@ -11,6 +11,7 @@ pub mod codec;
 pub mod content;
 mod error;
 pub mod event;
+mod fields;
 mod id;
 mod name;
 mod record;
@@ -34,6 +35,8 @@ pub use content::Content;
 pub use error::nearest;
 pub use error::{Error, ErrorDetail, ErrorKind, Result};
 pub use event::Event;
+#[doc(hidden)]
+pub use fields::Fields;
 pub use id::{Entropy, GrantId, LogId, MissionId, OsEntropy, ReceiptId, ResearchId, SessionId};
 pub use name::Name;
 pub use record::{Envelope, Position, Principal, Record, RequestTag};

@@ -2,7 +2,7 @@
 
 use std::rc::{Rc, Weak};
 
-use checkrein_adapters::{Gate, ToolUse, async_trait};
+use checkrein_adapters::{ToolGate, ToolUse, async_trait};
 use checkrein_events::event::Outcome;
 use checkrein_events::{Error, Name, Principal, Result};
 use checkrein_projections::view::{ToolCallState, word};
@@ -17,7 +17,7 @@ struct AgentGate {
     agent: Name,
 }
 
-pub(crate) fn gate_of(services: &Rc<Services>, agent: Name) -> Rc<dyn Gate> {
+pub(crate) fn gate_of(services: &Rc<Services>, agent: Name) -> Rc<dyn ToolGate> {
     Rc::new(AgentGate { services: Rc::downgrade(services), agent })
 }
 
@@ -57,7 +57,7 @@ async fn decide(cx: &Cx, check: CheckTool) -> Result<()> {
 }
 
 #[async_trait(?Send)]
-impl Gate for AgentGate {
+impl ToolGate for AgentGate {
     async fn permit(&self, use_id: &str, call: ToolUse) -> Result<()> {
         self.as_agent(async |cx| decide(cx, CheckTool { call, use_id: use_id.into() }).await).await
     }

@@ -11,7 +11,8 @@ use checkrein_events::event::{
     Allowance, CalculationBegun, CalculationEnded, Cause, Cessation, Outcome, Stop,
 };
 use checkrein_events::research::{Answer, Calculated, Fault, Program};
-use checkrein_events::{Clock, Draft, Result, Timestamp};
+use checkrein_events::{Draft, Result, Timestamp};
+use checkrein_sandbox::{LiveInputs, ReadRequest};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use serde_json::json;
@@ -52,17 +53,6 @@ impl Brake {
             self.news.notified().await;
         }
     }
-}
-
-/// A guest's call of `research`, and where its answer goes: as it is taped, and as JSON.
-pub(super) type Question = (String, std::sync::mpsc::Sender<(Answer, String)>);
-
-/// A running guest's ties to the runtime.
-#[cfg_attr(not(feature = "compute"), expect(dead_code, reason = "only an engine reads them"))]
-pub(super) struct Ties {
-    pub clock: Arc<dyn Clock>,
-    pub halted: Arc<AtomicBool>,
-    pub questions: mpsc::UnboundedSender<Question>,
 }
 
 enum End {
@@ -139,10 +129,10 @@ impl Calculation {
             place = pool.place() => place,
         };
         let (services, (questions, asked)) = (&self.services, mpsc::unbounded_channel());
-        let ties = Ties {
+        let inputs = LiveInputs {
             clock: Arc::clone(&services.clock),
             halted: Arc::clone(&brake.halted),
-            questions,
+            request_read: Box::new(move |request| drop(questions.send(request))),
         };
         let (engine, program, allowance) =
             (Arc::clone(&services.engine), self.program.clone(), self.allowance);
@@ -152,7 +142,7 @@ impl Calculation {
         };
         tokio::select! {
             biased;
-            ran = pool.run(place, move || engine.record(&program, allowance, ties)) => ran.map_or(End::WorkerPanicked, End::Ran),
+            ran = pool.run(place, move || engine.record(&program, allowance, inputs)) => ran.map_or(End::WorkerPanicked, End::Ran),
             () = given_up => End::StillRunning,
             never = self.answer(asked, brake) => match never {},
         }
@@ -161,7 +151,7 @@ impl Calculation {
     /// Makes the guest's reads, until a stop.
     async fn answer(
         &self,
-        mut questions: mpsc::UnboundedReceiver<Question>,
+        mut questions: mpsc::UnboundedReceiver<ReadRequest>,
         brake: &Brake,
     ) -> Infallible {
         let within = Within { research: self.within.research, single: None };

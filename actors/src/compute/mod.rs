@@ -10,16 +10,11 @@
 mod calculate;
 mod decide;
 mod direct;
-#[cfg_attr(not(feature = "compute"), path = "no_engine.rs")]
-mod engine;
 mod pool;
 mod read;
 #[cfg(feature = "compute")]
 mod recompute;
 mod record;
-#[cfg(feature = "compute")]
-mod sandbox;
-mod setup;
 mod source;
 mod state;
 
@@ -35,14 +30,12 @@ use checkrein_events::research::Program;
 use checkrein_events::{Error, ResearchId, Result};
 pub(crate) use decide::{ONE_CALCULATION, Within, check_key_unerased, report_draft};
 pub(crate) use direct::{DirectReads, read_directly};
-pub(crate) use engine::Engine;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 use pool::Pool;
 #[cfg(feature = "compute")]
 pub use recompute::recompute;
 pub(crate) use record::{erase, wind_up};
-pub use setup::ComputeSetup;
 pub(crate) use source::Permit;
 pub(crate) use state::ResearchState;
 

@@ -16,7 +16,7 @@ pub(super) struct Pool {
     idle: RefCell<Vec<mpsc::Sender<Job>>>,
 }
 
-/// The right to a worker.
+/// The right to use one worker, until this is dropped.
 pub(super) struct Place(#[expect(dead_code, reason = "it is held")] Option<OwnedSemaphorePermit>);
 
 impl Pool {
@@ -36,8 +36,8 @@ impl Pool {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Option<T> {
         let idle = self.idle.borrow_mut().pop();
-        let (worker, (reply, done)) = (idle.or_else(hire)?, oneshot::channel());
-        // The place goes with the job, so a worker that cannot be stopped is not replaced by another.
+        let (worker, (reply, done)) = (idle.or_else(start_worker)?, oneshot::channel());
+        // The job holds the place, so a worker that cannot be stopped still counts against the limit on workers.
         let job = move || drop(reply.send((work(), place)));
         worker.send(Box::new(job)).ok()?;
         let (done, _place) = done.await.ok()?;
@@ -46,7 +46,7 @@ impl Pool {
     }
 }
 
-fn hire() -> Option<mpsc::Sender<Job>> {
+fn start_worker() -> Option<mpsc::Sender<Job>> {
     let (worker, jobs) = mpsc::channel::<Job>();
     let work = move || {
         // On Linux this reaches the calling thread alone.

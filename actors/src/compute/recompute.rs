@@ -7,10 +7,7 @@ use checkrein_events::research::{Calculated, Program};
 use checkrein_events::store::{Detail, Records, Source};
 use checkrein_events::{Event, Head, Position, Record, ResearchId, Result, visible};
 use checkrein_replay::{Audit, Recomputed, Rule, Violation};
-
-use super::ComputeSetup;
-use super::engine::{Engine, Reads};
-use super::setup::capped;
+use checkrein_sandbox::{ComputeSetup, Engine, Reads, capped};
 
 /// The auditor's machine may be slower than the writer's was.
 const SLOWDOWN_MAX: u64 = 4;

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use super::child::{context, supervise};
 use super::{ActorName, Mailbox, Member, Supervisor};
 #[cfg(feature = "browser")]
-use crate::browser::{Browser, Chromium};
+use crate::browser::Browser;
 use crate::cancellation::Cancellation;
 use crate::compute::Compute;
 use crate::grant::Grant;
@@ -184,7 +184,11 @@ impl Services {
 
     /// The account's browser actor, started if it has none or its last one was given up on.
     #[cfg(feature = "browser")]
-    pub fn browser(self: &Rc<Self>, account: &Name, chromium: &Chromium) -> Mailbox<Browser> {
+    pub fn browser(
+        self: &Rc<Self>,
+        account: &Name,
+        chromium: &crate::Chromium,
+    ) -> Mailbox<Browser> {
         if let Some(address) =
             self.actors.browsers.borrow().get(account).filter(|it| it.connected())
         {

@@ -2,9 +2,8 @@
 //!
 //! There is no actor here. A tool call is decided from the log under guards, and a session lives in its launcher's request.
 
-mod policy;
 mod sessions;
 
-pub(crate) use policy::{Judgement, Policy};
-pub use policy::{STARTER_POLICY, ToolKind, ToolUse};
+pub(crate) use checkrein_policy::{Judgement, Policy};
+pub use checkrein_policy::{STARTER_POLICY, ToolKind, ToolUse};
 pub(crate) use sessions::{Parting, Sessions, wind_up};

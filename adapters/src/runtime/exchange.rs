@@ -13,7 +13,7 @@ use super::environment::Places;
 use super::ledger::{self, Ledger, Submission};
 use super::prompt::Prompt;
 use super::usage::{Spend, Usage};
-use crate::{Channel, Gate, Output, Reply, ToolUse, Turn};
+use crate::{Channel, Output, Reply, ToolGate, ToolUse, Turn};
 
 const ANSWER_BYTES_MAX: usize = 4 << 20;
 
@@ -72,7 +72,7 @@ pub(super) struct Kept<'a> {
     pub spent: Spend,
     pub ledger: &'a Ledger,
     pub output: &'a dyn Output,
-    pub gate: Option<Rc<dyn Gate>>,
+    pub gate: Option<Rc<dyn ToolGate>>,
     pub halt: &'a watch::Sender<Option<Halt>>,
     pub stage: watch::Sender<Stage>,
     pub usage: Cell<Option<Usage>>,

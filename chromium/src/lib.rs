@@ -1,0 +1,28 @@
+//! Starts Chromium, confines it to one site, and drives one tab of it.
+//!
+//! ```text
+//!  adapter ──▶ OpenTab ──▶ SessionOwner ──▶ Page ──▶ DevTools socket ──▶ Chromium
+//!                 ▲             └─ polls ─▶ Session ──▶ Process (headless_chrome, on a thread of its own)
+//!                 └──────────── why it ended ◀────────────┘
+//! ```
+//! A [`Session`] is one run of Chromium. Its owner polls it: in a runtime that is the account's browser actor.
+//!
+//! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
+
+mod cookies;
+mod devtools;
+mod launcher;
+mod page;
+mod process;
+mod reaction;
+mod session;
+mod setup;
+mod tab;
+mod text;
+mod unsupervised;
+
+pub use launcher::launch_browser_if_asked;
+pub use process::Ended;
+pub use session::Session;
+pub use setup::Chromium;
+pub use tab::{OpenTab, PageTask, SessionOwner};
