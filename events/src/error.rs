@@ -64,14 +64,16 @@ macro_rules! constructors {
             message: impl Into<String>,
             hint: impl Into<String>,
         ) -> Self {
-            let (message, hint) = (message.into(), hint.into());
-            let kind = ErrorKind::$kind;
-            Self(Box::new(ErrorDetail { kind, code: code.into(), message, hint, field: None }))
+            Self::new(ErrorKind::$kind, code, message.into(), hint.into())
         }
     )*};
 }
 
 impl Error {
+    pub(crate) fn new(kind: ErrorKind, code: &'static str, message: String, hint: String) -> Self {
+        Self(Box::new(ErrorDetail { kind, code: code.into(), message, hint, field: None }))
+    }
+
     constructors!(
         failed => Failed, input => Input, refused => Refused, unknown => Unknown,
         unavailable => Unavailable

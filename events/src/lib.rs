@@ -6,6 +6,7 @@
 
 mod bytes_type;
 mod chain;
+mod code;
 #[doc(hidden)]
 pub mod codec;
 pub mod content;
@@ -21,6 +22,7 @@ mod schema;
 mod signing;
 pub mod store;
 mod stream;
+mod subject;
 mod terms;
 mod text;
 mod time;
@@ -29,6 +31,8 @@ pub use bytes_type::Hash;
 pub use chain::Head;
 #[doc(hidden)]
 pub use chain::{Chain, Draft};
+#[doc(hidden)]
+pub use code::Code;
 pub use codec::DecodeError;
 pub use content::Content;
 #[doc(hidden)]
@@ -47,6 +51,9 @@ pub use signing::{
 #[doc(hidden)]
 pub use stream::Mark;
 pub use stream::Stream;
+#[doc(hidden)]
+pub use subject::Kind;
+pub use subject::Subject;
 pub use terms::{Action, Shape, Terms};
 #[doc(hidden)]
 pub use text::decode_text;

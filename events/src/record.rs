@@ -14,7 +14,7 @@ use smol_str::SmolStr;
 
 use crate::codec::{self, DecodeError};
 use crate::store::Entry;
-use crate::{Content, Event, Hash, LogId, Name, Timestamp};
+use crate::{Content, Event, Hash, LogId, Name, Subject, Timestamp};
 
 /// A place in the log. The first event is at 1; 0 means "before any".
 pub type Position = u64;
@@ -149,6 +149,11 @@ impl Record {
     #[doc(hidden)]
     pub fn decode_envelope(record: &Bytes) -> Result<(Envelope, Hash), DecodeError> {
         Frame::open(record).map(|frame| (frame.envelope, frame.hash))
+    }
+
+    /// The work that its event is about, if there is any.
+    pub fn subject(&self) -> Option<Subject> {
+        self.event.subject(self.envelope.position)
     }
 
     /// The value sealed in the content, if the content is here and of that type.

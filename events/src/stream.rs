@@ -7,7 +7,7 @@ use crate::{GrantId, MissionId, Name, ReceiptId, ResearchId, SessionId};
 /// A stream's version is the position of its latest event, or 0 while it has none.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Stream {
-    /// Each start of a writer.
+    /// Each start of a writer, and each request to shut one down.
     Writer,
     /// The keys that may sign.
     Operators,
@@ -25,7 +25,7 @@ pub enum Stream {
     Stop(MissionId),
     /// The removal of a mission's content.
     Erasure(MissionId),
-    /// The verdicts on agents' steps.
+    /// The verdicts on agents' steps, and the requests that were refused.
     Screenings,
     /// A research turn's reads, calculations, report and erasure.
     Research(ResearchId),

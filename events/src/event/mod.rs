@@ -6,6 +6,7 @@
 mod account;
 mod authority;
 mod erasure;
+mod refusal;
 mod research;
 mod run;
 mod screening;
@@ -16,6 +17,7 @@ mod tools;
 pub use account::*;
 pub use authority::*;
 pub use erasure::*;
+pub use refusal::*;
 pub use research::*;
 pub use run::*;
 pub use screening::*;
@@ -24,7 +26,7 @@ pub use task::*;
 pub use tools::*;
 
 use crate::codec::{self, DecodeError};
-use crate::{Mark, MissionId, Name, ResearchId, Stream};
+use crate::{Mark, MissionId, Name, Position, ResearchId, Stream, Subject};
 
 macro_rules! events {
     ($($number:literal $version:literal $label:literal $name:ident |$event:pat_param| $stream:expr;)*) => {
@@ -127,6 +129,13 @@ events! {
     103 1 "message-decided" MessageDecided |_| Stream::Tasks;
     104 1 "task-cancelled" TaskCancelled |_| Stream::Tasks;
     105 1 "task-accepted" TaskAccepted |_| Stream::Tasks;
+    110 1 "work-stop-requested" WorkStopRequested |e| e.subject.stream();
+    111 1 "work-erasure-begun" WorkErasureBegun |e| e.subject.stream();
+    112 1 "work-erasure-finished" WorkErasureFinished |e| e.subject.stream();
+    113 1 "tool-call-attributed" ToolCallAttributed |e| Stream::ToolCall(e.call);
+    114 1 "shutdown-requested" ShutdownRequested |_| Stream::Writer;
+    115 1 "request-refused" RequestRefused |_| Stream::Screenings;
+    116 1 "refusal-repeated" RefusalRepeated |_| Stream::Screenings;
 }
 
 impl Event {
@@ -154,6 +163,46 @@ impl Event {
             | Self::MissionEnded(_)
             | Self::ErasureFinished(_)
             | Self::StopSettled(_) => Some(Mark::Close),
+            _ => None,
+        }
+    }
+
+    /// The work that the event is about, if there is any. A task is known by the `position` of its enrolment.
+    pub fn subject(&self, position: Position) -> Option<Subject> {
+        Some(match self {
+            Self::TaskEnrolled(_) => Subject::Task(position),
+            Self::MessageReceived(MessageReceived { task, .. })
+            | Self::MessageDecided(MessageDecided { task, .. })
+            | Self::TaskCancelled(TaskCancelled { task, .. })
+            | Self::TaskAccepted(TaskAccepted { task, .. }) => Subject::Task(*task),
+            Self::WorkStopRequested(WorkStopRequested { subject })
+            | Self::WorkErasureBegun(WorkErasureBegun { subject, .. })
+            | Self::WorkErasureFinished(WorkErasureFinished { subject }) => *subject,
+            _ => match self.stream() {
+                Stream::Research(research) => Subject::Research(research),
+                Stream::ToolCall(call) => Subject::ToolCall(call),
+                Stream::Session(session) => Subject::Session(session),
+                _ => Subject::Mission(self.mission()?),
+            },
+        })
+    }
+
+    /// If the event begins an erasure: whose content is to go, and from which events.
+    pub fn erasure_begun(&self) -> Option<(Subject, &[Position])> {
+        match self {
+            Self::ErasureBegun(it) => Some((Subject::Mission(it.mission), &it.positions)),
+            Self::ResearchErasureBegun(it) => Some((Subject::Research(it.research), &it.positions)),
+            Self::WorkErasureBegun(it) => Some((it.subject, &it.positions)),
+            _ => None,
+        }
+    }
+
+    /// If the event finishes an erasure: whose content has gone.
+    pub fn erasure_finished(&self) -> Option<Subject> {
+        match self {
+            Self::ErasureFinished(it) => Some(Subject::Mission(it.mission)),
+            Self::ResearchErasureFinished(it) => Some(Subject::Research(it.research)),
+            Self::WorkErasureFinished(it) => Some(it.subject),
             _ => None,
         }
     }

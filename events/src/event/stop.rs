@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MissionId, Name, Timestamp};
+use crate::{MissionId, Name, Subject, Timestamp};
 
 /// A mission's tombstone: nothing more is sent for it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,19 @@ pub struct StopSettled {
     /// The mission.
     pub mission: MissionId,
 }
+
+/// Someone asked for a session, a research turn's calculation and reads, or a waiting tool call to be stopped.
+///
+/// A tool call can then never be let through. A mission has its [`StopRequested`] instead, and a task its cancellation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkStopRequested {
+    /// The work.
+    pub subject: Subject,
+}
+
+/// An operator asked the writer to shut down while work was running, which stops that work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShutdownRequested;
 
 /// Stop-all: nothing is sent for any mission until dispatch is resumed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,6 +56,15 @@ pub struct ToolCalled {
     pub question: Option<Question>,
 }
 
+/// A tool call was made in a session. It follows the call in the same commit, or the release if another session collects it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCallAttributed {
+    /// The call.
+    pub call: ReceiptId,
+    /// The session, which is the same agent's.
+    pub session: SessionId,
+}
+
 /// An operator signed for one run of a call that had to ask.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCallApproved {

@@ -201,6 +201,7 @@ fn drafts() -> Vec<Draft> {
     drafts.extend(research_drafts());
     drafts.extend(tool_drafts(&key));
     drafts.extend(task_drafts(&key, approval));
+    drafts.extend(work_drafts());
     drafts
 }
 
@@ -293,6 +294,32 @@ fn tool_drafts(key: &OperatorKey) -> Vec<Draft> {
         asked(Draft::new(SessionBegan { session, agent: agent() }).with(sealed(&"agent --flag"))),
         ended(Outcome::Succeeded, None),
         ended(Outcome::Interrupted, Some(stop)),
+    ]);
+    drafts
+}
+
+fn work_drafts() -> Vec<Draft> {
+    let (call, session) = (ReceiptId([12; 16]), SessionId([13; 16]));
+    let subjects = [
+        Subject::Mission(MISSION),
+        Subject::ToolCall(call),
+        Subject::Session(session),
+        Subject::Research(ResearchId([11; 16])),
+        Subject::Task(301),
+    ];
+    let mut drafts = Vec::from(subjects.map(|subject| Draft::new(WorkStopRequested { subject })));
+    drafts.extend([
+        Draft::new(WorkErasureBegun { subject: Subject::Task(301), positions: vec![301, 302] }),
+        Draft::new(WorkErasureFinished { subject: Subject::Task(301) }),
+        Draft::new(ToolCallAttributed { call, session }),
+        Draft::new(ShutdownRequested),
+        Draft::new(RequestRefused {
+            call: "propose".into(),
+            code: "no_grant".into(),
+            account: Some(Name::literal("site")),
+            message: "it has no live grant".into(),
+        }),
+        Draft::new(RefusalRepeated { refusal: 300, count: 7, latest: TIME }),
     ]);
     drafts
 }

@@ -145,7 +145,18 @@ fn summary(record: &Record) -> String {
         Event::ToolCallReported(e) => format!("call {}: {}", e.call.short(), word(&e.outcome)),
         Event::SessionBegan(e) => format!("session {} of {}", e.session.short(), e.agent),
         Event::SessionEnded(e) => format!("session {}: {}", e.session.short(), word(&e.outcome)),
+        Event::ToolCallAttributed(e) => {
+            format!("call {} in session {}", e.call.short(), e.session.short())
+        }
+        Event::WorkStopRequested(e) => e.subject.short(),
+        Event::WorkErasureBegun(e) => {
+            format!("{}: the content of {} events", e.subject.short(), e.positions.len())
+        }
+        Event::WorkErasureFinished(e) => e.subject.short(),
+        Event::RequestRefused(e) => format!("{}: {}", e.call, e.code),
+        Event::RefusalRepeated(e) => format!("the refusal at {}, {} more", e.refusal, e.count),
         Event::MissionRejected(_)
+        | Event::ShutdownRequested(_)
         | Event::LeaseTaken(_)
         | Event::MissionSuspended(_)
         | Event::StopRequested(_)

@@ -1,0 +1,64 @@
+//! The errors that Checkrein's own code must tell apart from the rest.
+
+use crate::{Error, ErrorKind};
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $name:ident $text:literal $kind:ident;)*) => {
+        /// An error's code that some part of Checkrein branches on. All other codes are only for callers to read.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Code {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Code {
+            fn parts(self) -> (ErrorKind, &'static str) {
+                match self { $(Self::$name => (ErrorKind::$kind, $text),)* }
+            }
+        }
+    };
+}
+
+codes! {
+    /// An actor failed while it held the request.
+    ActorRestarted "actor_restarted" Unknown;
+    /// Another request changed what this one had read, so it must be decided again.
+    Conflict "conflict" Unavailable;
+    /// The connection to the daemon ended before the answer came.
+    DaemonLost "daemon_lost" Unknown;
+    /// No daemon listens on the socket.
+    DaemonNotRunning "daemon_not_running" Unavailable;
+    /// The runtime cannot work safely, and takes no more work.
+    Halted "halted" Unavailable;
+    /// The mission has a tombstone.
+    MissionStopped "mission_stopped" Refused;
+    /// The account's login is not open.
+    NotConnected "not_connected" Refused;
+    /// The open mission is approved, but is not running yet.
+    NotStarted "not_started" Refused;
+    /// The projections must be rebuilt from the log.
+    ProjectionsDamaged "projections_damaged" Unavailable;
+    /// The account's true state is unknown.
+    Quarantined "quarantined" Refused;
+    /// The runtime is ending.
+    ShuttingDown "shutting_down" Unavailable;
+    /// Another process has the log open.
+    StoreLocked "store_locked" Unavailable;
+    /// The database did not answer, and may later.
+    StoreUnreachable "store_unreachable" Unavailable;
+}
+
+impl Code {
+    /// An error with this code.
+    pub fn error(self, message: impl Into<String>, hint: impl Into<String>) -> Error {
+        let (kind, code) = self.parts();
+        Error::new(kind, code, message.into(), hint.into())
+    }
+}
+
+impl Error {
+    /// Whether it has this code.
+    #[doc(hidden)]
+    pub fn is(&self, code: Code) -> bool {
+        self.code == code.parts().1
+    }
+}
