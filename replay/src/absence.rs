@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
 
-use checkrein_events::{Event, Position};
+use checkrein_events::{Event, Position, Subject};
 
 use crate::findings::Findings;
-use crate::subject::Subject;
+
 use crate::{Audit, Rule};
 
 /// How many absences are remembered one by one while the log may still be an export without content.
@@ -24,11 +24,12 @@ pub(crate) struct Absences {
     erased: u64,
 }
 
-/// A stretch with no content at all, summed up in constant memory.
+/// The absences beyond [`WITHHELD_MAX`] in a log that has shown no content yet. They are summed, to bound memory.
 struct Overflow {
     positions: RangeInclusive<Position>,
     unexplained: u64,
-    /// Each absence adds its hash and each erasure takes it away. The key is random, so a log cannot aim for zero.
+    /// Each absence adds its hash, and an erasure that names it subtracts the same hash, so zero means that all are
+    /// explained. The hasher has a random key, so a forged log cannot be built to reach zero.
     balance: u64,
     hasher: RandomState,
 }
@@ -56,7 +57,7 @@ impl Absences {
 
     /// If `event` begins an erasure, explains the absences that it names and that are its own subject's.
     pub fn explain(&mut self, event: &Event) {
-        let Some((subject, positions)) = Subject::erased_by(event) else { return };
+        let Some((subject, positions)) = event.erasure_begun() else { return };
         let subject = Some(subject);
         for &position in positions {
             if self.unexplained.get(&position) == Some(&subject) {
@@ -99,7 +100,7 @@ impl Absences {
         }
         let others = std::mem::take(&mut out.listed);
         if let Some(Overflow { positions, .. }) = self.unbalanced() {
-            out.turn_to(*positions.start(), None);
+            out.set_event(*positions.start(), None);
             let message = format!(
                 "content is absent between here and event {}, and erasures do not account for it",
                 positions.end()
@@ -107,7 +108,7 @@ impl Absences {
             out.flag(Rule::ContentMissing, message);
         }
         for (position, subject) in &self.unexplained {
-            out.turn_to(*position, *subject);
+            out.set_event(*position, *subject);
             let message = match subject {
                 Some(Subject::Mission(_)) => {
                     "its content is absent, and no erasure of its mission names it"

@@ -1,4 +1,4 @@
-//! Taking examined entries in order, and summing up.
+//! Applies the rules to examined entries in log order, and builds the report.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +10,14 @@ use crate::examine::{Examined, Notes, key_change, tool_approval};
 use crate::findings::Findings;
 use crate::history::History;
 use crate::links::Links;
-use crate::subject::Subject;
+use crate::subject::{as_mission, subject_of};
 use crate::{Audit, Restore, Rule};
 
 pub(crate) struct Auditor {
     findings: Findings,
     links: Links,
-    /// `None` once an event has been missed: rules applied to a wrong state would accuse honest events.
+    /// `None` once an event is missing or unreadable. The state would be wrong from then on, and good events would
+    /// seem to break rules.
     history: Option<History>,
     signers: BTreeSet<PublicKey>,
     restores: Vec<Restore>,
@@ -52,7 +53,7 @@ impl Auditor {
 
     pub fn take(&mut self, examined: Examined) {
         self.counts.events += 1;
-        self.findings.turn_to(self.links.next_position(), None);
+        self.findings.set_event(self.links.next_position(), None);
         match examined {
             Examined::Known(record, notes) => self.take_known(record, notes),
             Examined::Unknown { envelope, hash, why } => {
@@ -77,8 +78,8 @@ impl Auditor {
         }
         self.links.follow(&envelope, hash, Some(&event), &mut self.findings);
 
-        let subject = Subject::of(&event);
-        self.findings.turn_to(envelope.position, subject);
+        let subject = subject_of(&event, envelope.position);
+        self.findings.set_event(envelope.position, subject);
         if let Some(history) = &mut self.history {
             history.tasks.apply(&envelope, hash, &event, &mut notes);
             key_change(&event, &envelope, history.key_events(), &mut notes);
@@ -89,7 +90,7 @@ impl Auditor {
             }
         }
         if let Event::LogRestored(restored) = &event {
-            // The latest are kept, so that a run of restores cannot hide the one whose key is in use.
+            // The oldest is dropped and not the newest, because the newest restore brought the key that is now in use.
             if self.restores.len() == Audit::RESTORES_MAX {
                 self.restores.remove(0);
             }
@@ -106,7 +107,7 @@ impl Auditor {
             self.findings.flag(rule, message);
         }
         if let Some(history) = &mut self.history {
-            history.apply(&envelope, event, subject.and_then(Subject::mission), &mut self.findings);
+            history.apply(&envelope, event, subject.and_then(as_mission), &mut self.findings);
         }
     }
 
@@ -122,7 +123,7 @@ impl Auditor {
     pub fn finish(mut self) -> Audit {
         let Counts { events, missions, turns, signatures } = self.counts;
         let complete = self.history.is_some();
-        // An event that was missed may have been the erasure.
+        // If an event could not be read, it may have been the erasure that explains the absent content.
         if complete {
             self.absences.report(&mut self.findings);
         }

@@ -1,4 +1,4 @@
-//! Everything that can be told from one entry alone. It is most of the work, and runs on any thread.
+//! The checks that need only one entry. They take most of the time, so they run on worker threads.
 
 use checkrein_events::codec::DecodeError;
 use checkrein_events::content::Plan;
@@ -13,6 +13,9 @@ use checkrein_events::{
 
 use crate::Rule;
 use crate::findings::require;
+
+/// The code of the refusal that stands for all those which were too many to record apart.
+const TOO_MANY_REFUSALS: &str = "too_many_refusals";
 
 /// An entry, decoded as far as it can be.
 #[allow(clippy::large_enum_variant, reason = "nearly every entry is the large variant")]
@@ -45,7 +48,7 @@ impl Notes {
 }
 
 pub(crate) fn examine(mut entry: Entry) -> Examined {
-    // Content is checked apart, so that bad content does not hide a good record.
+    // The record is decoded without its content, so that bad content does not make a good record unreadable.
     let content = entry.content.take().map(Content::from_stored);
     let record = match Record::decode(&entry) {
         Ok(record) => record,
@@ -69,8 +72,8 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
         Event::AccountReconciled(event) => decision(event, envelope, &mut notes),
         Event::PolicyApproved(event) => policy(event, envelope, &mut notes),
         Event::StepScreened(event) => {
-            let heeded = event.turn.is_none() || event.screening.verdict == Ruling::Allow;
-            require!(notes, heeded, Screening, "a step that was not allowed was given a turn");
+            let obeyed = event.turn.is_none() || event.screening.verdict == Ruling::Allow;
+            require!(notes, obeyed, Screening, "a step that was not allowed was given a turn");
         }
         _ => {}
     }
@@ -102,6 +105,8 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
         | Event::DispatchResumed(_)
         | Event::ErasureBegun(_)
         | Event::ResearchErasureBegun(_)
+        | Event::WorkErasureBegun(_)
+        | Event::ShutdownRequested(_)
         | Event::PolicyApproved(_)
         | Event::ToolCallApproved(_)
         | Event::ToolCallRejected(_)
@@ -122,12 +127,25 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
             require!(notes, !grants, AgentIdentity, "an agent's mission brings its own grant");
         }
         Event::ReadEnded(_) | Event::CalculationEnded(_) | Event::ResearchErasureFinished(_) => {
-            if let Some(by) = &envelope.by {
-                let label = event.label();
-                notes.flag(Rule::Research, format!("{label} is the runtime's, but {by} asked"));
-            }
+            asked_by_nobody(event, envelope, Rule::Research, notes);
+        }
+        Event::WorkErasureFinished(_) => asked_by_nobody(event, envelope, Rule::Erasure, notes),
+        Event::RefusalRepeated(_) => asked_by_nobody(event, envelope, Rule::Refusal, notes),
+        Event::WorkStopRequested(_) => {
+            require!(notes, envelope.by.is_some(), Stop, "it does not say who asked for the stop");
+        }
+        Event::RequestRefused(refused) => {
+            let named = envelope.by.is_some() || refused.code == TOO_MANY_REFUSALS;
+            require!(notes, named, Refusal, "it does not say who was refused");
         }
         _ => {}
+    }
+}
+
+/// Checks an event that the runtime records of its own accord.
+fn asked_by_nobody(event: &Event, envelope: &Envelope, rule: Rule, notes: &mut Notes) {
+    if let Some(by) = &envelope.by {
+        notes.flag(rule, format!("{} is the runtime's, but {by} asked", event.label()));
     }
 }
 
@@ -140,6 +158,7 @@ fn asked_by_owner(event: &Event, notes: &mut Notes) {
             | Event::MessageDecided(_)
             | Event::TaskCancelled(_)
             | Event::TaskAccepted(_)
+            | Event::RequestRefused(_)
             | Event::AccountReconciled(AccountReconciled { decision: Some(_), .. })
     );
     require!(notes, allowed, OperatorOnly, "an owner cannot ask for {}", event.label());
@@ -189,14 +208,14 @@ fn policy(event: &PolicyApproved, envelope: &Envelope, notes: &mut Notes) {
     let Some(policy) = envelope.content else {
         return notes.flag(Rule::Policy, "it does not commit to a policy".into());
     };
-    // The rule on stream links holds this to the policy that was really in force.
+    // The `stream-link` rule checks that this is the position of the policy that was really in force.
     let replaces = envelope.previous_in_stream;
     let statement =
         PolicyApproval { log: envelope.log, agent: event.agent.clone(), replaces, policy };
     signature(&event.signed, &statement, notes);
 }
 
-/// Checks the signature on a tool call. It is done in order, since `digest` is stored only with the call.
+/// Checks the signature on a tool call. It needs the history, because `digest` is stored only with the call.
 pub(crate) fn tool_approval(
     event: &ToolCallApproved,
     envelope: &Envelope,
@@ -206,7 +225,7 @@ pub(crate) fn tool_approval(
     signature(&event.signed, &ToolApproval { log: envelope.log, call: event.call, digest }, notes);
 }
 
-/// Checks the signature on a change of keys. It is done in order, since `after` is signed but not stored.
+/// Checks the signature on a change of keys. It needs the history, because `after` is signed but not stored.
 pub(crate) fn key_change(event: &Event, envelope: &Envelope, after: u64, notes: &mut Notes) {
     let (key, name, signed) = match event {
         Event::OperatorEndorsed(it) => (it.key, Some(it.name.clone()), &it.signed),

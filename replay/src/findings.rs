@@ -1,15 +1,15 @@
-//! Collecting violations, without the echoes of one fault.
+//! Collecting violations, without reporting one fault many times.
 
 use std::collections::{HashMap, HashSet};
 
-use checkrein_events::Position;
+use checkrein_events::{Position, Subject};
 
-use crate::subject::Subject;
+use crate::subject::as_mission;
 use crate::{Audit, Rule, Violation};
 
 /// How often one lasting fault is reported.
-const ECHOES_MAX: u32 = 10;
-/// Bounds the memory of what was reported. Forgetting it can only cause a repeat.
+const REPEATS_MAX: u32 = 10;
+/// How many reported violations are remembered. Forgetting one only means that it may be reported again.
 const REMEMBERED_MAX: usize = 65_536;
 
 /// Reports a violation unless the condition holds. The message is built only when it is needed.
@@ -22,7 +22,8 @@ macro_rules! require {
     };
 }
 
-/// Like [`require`], for a fault that lasts and so would be met by every later mission.
+/// Like [`require`], for a fault that persists, such as a revoked key in use, and would otherwise be reported for
+/// every later mission.
 macro_rules! require_lasting {
     ($findings:expr, $holds:expr, $rule:ident, $($message:tt)+) => {
         let holds: bool = $holds;
@@ -40,12 +41,12 @@ pub(crate) struct Findings {
     position: Position,
     subject: Option<Subject>,
     broken: HashSet<(Rule, Subject)>,
-    echoes: HashMap<String, u32>,
+    repeats: HashMap<String, u32>,
 }
 
 impl Findings {
     /// Names the event that the next violations belong to.
-    pub fn turn_to(&mut self, position: Position, subject: Option<Subject>) {
+    pub fn set_event(&mut self, position: Position, subject: Option<Subject>) {
         (self.position, self.subject) = (position, subject);
     }
 
@@ -60,14 +61,20 @@ impl Findings {
         }
         self.total += 1;
         if self.listed.len() < Audit::VIOLATIONS_MAX {
-            let (position, mission) = (self.position, self.subject.and_then(Subject::mission));
-            let message = match self.subject {
-                Some(Subject::Research(research)) => format!("research turn {research}: {message}"),
-                Some(Subject::ToolCall(call)) => format!("tool call {call}: {message}"),
-                Some(Subject::Session(session)) => format!("session {session}: {message}"),
-                Some(Subject::Mission(_)) | None => message,
+            let (position, mission) = (self.position, self.subject.and_then(as_mission));
+            // A mission has a field of its own. Other work is named in the message.
+            let message = match self.subject.filter(|_| mission.is_none()) {
+                Some(subject) => format!("{subject}: {message}"),
+                None => message,
             };
             self.listed.push(Violation { position, rule, mission, message });
+        }
+    }
+
+    /// Reports the error in `checked`, if it has one.
+    pub fn flag_error(&mut self, rule: Rule, checked: Result<(), &str>) {
+        if let Err(message) = checked {
+            self.flag(rule, message.into());
         }
     }
 
@@ -77,12 +84,12 @@ impl Findings {
         if self.subject.is_some_and(|subject| self.broken.contains(&(rule, subject))) {
             return;
         }
-        if self.echoes.len() >= REMEMBERED_MAX {
-            self.echoes.clear();
+        if self.repeats.len() >= REMEMBERED_MAX {
+            self.repeats.clear();
         }
-        let echoes = self.echoes.entry(message.clone()).or_default();
-        if *echoes < ECHOES_MAX {
-            *echoes += 1;
+        let repeats = self.repeats.entry(message.clone()).or_default();
+        if *repeats < REPEATS_MAX {
+            *repeats += 1;
             self.flag(rule, message);
         }
     }

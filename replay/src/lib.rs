@@ -19,6 +19,7 @@ mod absence;
 mod archive;
 mod auditor;
 mod checkpoint;
+mod erasure_state;
 mod examine;
 mod findings;
 mod history;
@@ -48,7 +49,7 @@ pub use report::{Audit, Recomputed, Restore, Violation};
 pub use rule::Rule;
 
 use crate::auditor::Auditor;
-use crate::checkpoint::Witness;
+use crate::checkpoint::CheckpointCheck;
 
 const PROGRESS_EVENTS: u64 = 4_096;
 
@@ -60,18 +61,18 @@ pub fn audit(
     entries: impl Iterator<Item = Result<Entry>>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
-    take_all(entries, None, progress).map(Auditor::finish)
+    audit_entries(entries, None, progress).map(Auditor::finish)
 }
 
-fn take_all(
+fn audit_entries(
     entries: impl Iterator<Item = Result<Entry>>,
-    mut witness: Option<&mut Witness>,
+    mut check: Option<&mut CheckpointCheck>,
     mut progress: impl FnMut(Position),
 ) -> Result<Auditor> {
     let mut auditor = Auditor::new();
     pipeline::map_in_order(entries, examine::examine, |examined| {
-        if let Some(witness) = &mut witness {
-            witness.see(&examined);
+        if let Some(check) = &mut check {
+            check.see(&examined);
         }
         auditor.take(examined);
         if auditor.taken().is_multiple_of(PROGRESS_EVENTS) {
@@ -89,7 +90,7 @@ pub fn audit_store(store: &dyn Source, progress: impl FnMut(Position)) -> Result
     audit_against(store, None, progress)
 }
 
-/// Like [`audit_store`], and also holds the log to `checkpoint`.
+/// Like [`audit_store`], and also checks the log against `checkpoint`.
 ///
 /// # Errors
 /// Only if the store cannot be read.
@@ -98,10 +99,10 @@ pub fn audit_against(
     checkpoint: Option<&Checkpoint>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
-    let (head, mut witness) = (store.head()?, checkpoint.map(Witness::new));
+    let (head, mut check) = (store.head()?, checkpoint.map(CheckpointCheck::new));
     let entries = Entries::new(store, 1..=head, Detail::WithContent);
-    let mut auditor = take_all(entries, witness.as_mut(), progress)?;
-    // An erasure that began since may have removed content before it was read.
+    let mut auditor = audit_entries(entries, check.as_mut(), progress)?;
+    // An erasure that began during the audit may have removed content before the audit read it.
     if auditor.absences.unexplained() > 0 {
         for entry in Entries::new(store, head.saturating_add(1)..=store.head()?, Detail::Records) {
             if let Ok(record) = Record::decode(&entry?) {
@@ -110,8 +111,8 @@ pub fn audit_against(
         }
     }
     let mut audit = auditor.finish();
-    if let Some(witness) = witness {
-        witness.testify(&mut audit);
+    if let Some(check) = check {
+        check.report(&mut audit);
     }
     Ok(audit)
 }

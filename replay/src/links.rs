@@ -4,7 +4,8 @@ use checkrein_events::{Envelope, Event, Hash, Head, LogId, Name, Position};
 
 use crate::findings::{Findings, require, require_lasting};
 
-/// Each check compares with the record before and not with what should have been, so one break is reported once.
+/// Each record is compared with the one that really came before it, even if that one was wrong. One break in the
+/// chain is therefore reported once, and not for every later record.
 pub(crate) struct Links {
     pub head: Head,
     /// False after a damaged record, whose hash says nothing.

@@ -32,18 +32,18 @@ pub(crate) fn map_in_order<T: Send>(
     thread::scope(|scope| {
         let count = thread::available_parallelism().map_or(1, usize::from).min(WORKERS_MAX);
         let workers: Vec<_> = (0..count).map_while(|_| Worker::spawn(scope, work)).collect();
-        let mut rota = workers.iter().cycle();
+        let mut in_rotation = workers.iter().cycle();
         let mut waiting: VecDeque<&Worker<T>> = VecDeque::new();
         for chunk in chunks {
-            let Some(worker) = rota.next() else {
-                // The system had no thread to give.
+            let Some(worker) = in_rotation.next() else {
+                // No thread could be started, so the work is done here.
                 chunk?.into_iter().map(work).for_each(&mut take);
                 continue;
             };
             if waiting.len() == workers.len() * QUEUED_CHUNKS_MAX {
                 waiting.pop_front().into_iter().flat_map(Worker::finished).for_each(&mut take);
             }
-            // A worker hangs up only by panicking, and the scope passes that on.
+            // The send fails only if the worker has panicked, and the scope raises that panic again.
             let _ = worker.chunks.send(chunk?);
             waiting.push_back(worker);
         }

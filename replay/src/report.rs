@@ -15,7 +15,7 @@ pub struct Audit {
     pub ok: bool,
     /// Every rule was applied to every event.
     ///
-    /// After an unknown, damaged or missing event the state is anyone's guess, so from there on only the rules that
+    /// After an unknown, damaged or missing event the state cannot be known, so from there on only the rules that
     /// need no history are applied: the chain, content, digests, who asked, and signatures other than on keys and
     /// tool calls.
     pub complete: bool,
@@ -25,7 +25,7 @@ pub struct Audit {
     pub violations: Vec<Violation>,
     /// How many violations were found.
     ///
-    /// Echoes of one fault are left out: a mission, research turn, tool call or session breaks each rule once, and a
+    /// Repeats of one fault are left out: each piece of work is counted once for each rule that it breaks, and a
     /// lasting fault, such as a login that was never connected, is counted for the first ten that meet it.
     pub violations_total: u64,
     /// The last record.
@@ -38,7 +38,7 @@ pub struct Audit {
     pub turns: u64,
     /// How many signatures were checked.
     pub signatures: u64,
-    /// How many events lack content that an erasure of their mission or research turn names.
+    /// How many events lack content that an erasure of their own work names.
     pub content_erased: u64,
     /// How many events lack content for no recorded reason, in a log that has other content.
     pub content_missing: u64,
@@ -123,6 +123,6 @@ pub struct Violation {
     pub rule: Rule,
     /// The mission that the event is about, if any.
     pub mission: Option<MissionId>,
-    /// What is wrong, with the event's research turn, tool call or session. It is safe to show on a terminal.
+    /// What is wrong, with the event's work if that is no mission. It is safe to show on a terminal.
     pub message: String,
 }

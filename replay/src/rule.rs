@@ -42,7 +42,7 @@ rules! {
     Epoch "epoch" "A log begins with a writer's start, and the epoch rises at each start only.";
     StreamLink "stream-link" "Each event names the one before it in its stream.";
     OperatorOnly "operator-only" "Only an operator enrols, grants, approves or otherwise decides, but for an owner's part in a task.";
-    AgentIdentity "agent-identity" "An agent acts only on its own missions, tool calls and sessions, and never grants.";
+    AgentIdentity "agent-identity" "An agent acts only on its own work, and never grants.";
     OperatorKey "operator-key" "Only a live key signs: the first, an endorsed one or a restorer's.";
     Signature "signature" "Each signature is valid for its statement.";
     Enrolment "enrolment" "An account is enrolled once, before anything names it.";
@@ -60,7 +60,7 @@ rules! {
     Budget "budget" "No budget of turns, reads, calculations or messages is exceeded.";
     Action "action" "A turn takes the next fixed step, or stays within the open bounds.";
     Screening "screening" "A step becomes a turn only if its screening allowed it.";
-    Stop "stop" "No turn is intended after a stop, and a stop settles only after the end.";
+    Stop "stop" "No turn is intended after a stop, a stop settles only after the end, and a stop of other work says who asked.";
     StopAll "stop-all" "No turn, read, calculation, tool call, release or session begins under stop-all, nor a turn of a mission it reached.";
     ReliedOn "relied-on" "An intent names the true versions of the streams it relied on.";
     Connection "connection" "A login is used only while it is connected in the current epoch.";
@@ -71,11 +71,11 @@ rules! {
     Cessation "cessation" "A stop is verified only if nothing was sent, or rest was seen after.";
     Quarantine "quarantine" "An unknown quarantines its account, and nothing is then sent to it.";
     Reconciliation "reconciliation" "Only evidence or a signed decision lifts a quarantine.";
-    Erasure "erasure" "An erasure names earlier events, and a mission is erased once, when it is over.";
+    Erasure "erasure" "An erasure names earlier events, and work is erased once, when it is over.";
     Research "research" "A research turn's events come in a legal order, each asked for by the right party.";
     Policy "policy" "A policy commits to its text, and a tool call names its agent's current one.";
     ToolCall "tool-call" "A tool call's events come in a legal order, and one that asks is released once, after approval.";
-    Session "session" "A session begins once, and the runtime ends it once.";
+    Session "session" "A session begins once, is stopped only while it is open, and the runtime ends it once.";
     Owner "owner" "A task has two owners with sound keys, and goes on only while both are bound as it says.";
     Task "task" "A task is enrolled once by its requester, cancelled only by those who may, and nothing follows its end.";
     Message "message" "A message is its sender's, new, next in order, in its place in the task, and the only one held.";
@@ -83,6 +83,7 @@ rules! {
     TaskMission "task-mission" "A task's mission is one prompt, proposed with its message and approved by the worker's owner after both approvals.";
     Acceptance "acceptance" "Only the requester's owner accepts, and only the result that was delivered.";
     Recompute "recompute" "A calculation that is run again gives its recorded result.";
+    Refusal "refusal" "A refusal names its caller, is short and has no content, and a repeat counts one of the same epoch.";
 }
 
 impl fmt::Display for Rule {

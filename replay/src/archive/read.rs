@@ -89,7 +89,7 @@ impl Source for Archive {
         for position in (from..=self.index.head.position).take(limit) {
             let Some(entry) = reader.entry(&self.index.blocks, position)? else { break };
             let content = entry.content.clone().filter(|_| detail == Detail::WithContent);
-            // Content counts even if it is left out, because a record keeps its whole block in memory.
+            // Content counts toward the limit even if it is not returned, because a record keeps its whole block in memory.
             bytes += entry.size();
             page.push(Entry { record: entry.record.clone(), content });
             if bytes > READ_BYTES_MAX {

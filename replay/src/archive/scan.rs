@@ -94,12 +94,14 @@ fn read_header(input: &mut impl BufRead, hasher: &mut blake3::Hasher) -> Result<
     }
     hasher.update(MAGIC).update(&line);
     json::parse(&line, FORMAT).map_err(|fault| match fault {
-        json::Fault::Later(format) => Error::failed(
+        json::ParseError::Later(format) => Error::failed(
             "archive_too_new",
             format!("the archive's header gives format {format}, and this release reads {FORMAT}"),
             "Upgrade Checkrein to read it.",
         ),
-        json::Fault::Malformed(why) => damaged(format_args!("its header does not parse ({why})")),
+        json::ParseError::Malformed(why) => {
+            damaged(format_args!("its header does not parse ({why})"))
+        }
     })
 }
 

@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::layout::{END, FORMAT, Header, LAYOUT, Lengths, MAGIC, stated_hash};
 use crate::PROGRESS_EVENTS;
-use crate::subject::Subject;
 
 /// Large enough for BLAKE3 to hash several chunks at once.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -53,7 +52,7 @@ pub fn write_archive(
             let Entry { record, content } = entry?;
             let content = content.filter(|_| with_content);
             head = Head { position: head.position + 1, hash: stated_hash(&record) };
-            // Stops short of the value that means "no content".
+            // `u32::MAX` means "no content", so no length may reach it.
             let length = |bytes: &[u8]| bytes.len().min(u32::MAX as usize - 1) as u32;
             let lengths =
                 Lengths { record: length(&record), content: content.as_deref().map(length) };
@@ -82,7 +81,7 @@ fn last_erasure_since(source: &dyn Source, head: Head) -> Result<Position> {
         head.position,
         |last, record| {
             let Record { envelope, event, .. } = record?;
-            Ok(if Subject::erased_by(&event).is_some() { envelope.position } else { last })
+            Ok(if event.erasure_begun().is_some() { envelope.position } else { last })
         },
     )
 }

@@ -1,10 +1,10 @@
-//! Holding a log to a checkpoint while it is audited.
+//! Checking a log against a checkpoint while it is audited.
 
 use checkrein_events::{Hash, LogId, Position, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
-use super::signer::Signer;
+use super::signer::OperatorStatus;
 use crate::examine::Examined;
 use crate::merkle::Tree;
 use crate::{Audit, Rule, Violation};
@@ -30,18 +30,18 @@ impl CheckedCheckpoint {
 }
 
 /// What the log holds up to the checkpoint's position.
-pub(crate) struct Witness<'a> {
+pub(crate) struct CheckpointCheck<'a> {
     checkpoint: &'a Checkpoint,
     tree: Tree,
-    signer: Signer,
+    signer: OperatorStatus,
     seen: Position,
     head: Hash,
     head_time: Option<Timestamp>,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> CheckpointCheck<'a> {
     pub fn new(checkpoint: &'a Checkpoint) -> Self {
-        let (tree, signer) = (Tree::default(), Signer::new(checkpoint.key));
+        let (tree, signer) = (Tree::default(), OperatorStatus::new(checkpoint.key));
         Self { checkpoint, tree, signer, seen: 0, head: Hash::ZERO, head_time: None }
     }
 
@@ -62,7 +62,7 @@ impl<'a> Witness<'a> {
     }
 
     /// Adds the verdict to a finished audit.
-    pub fn testify(self, audit: &mut Audit) {
+    pub fn report(self, audit: &mut Audit) {
         let checkpoint = self.checkpoint;
         let Some(message) = self.fault(audit.log) else {
             let checked = CheckedCheckpoint::of(checkpoint);
@@ -75,7 +75,7 @@ impl<'a> Witness<'a> {
             return;
         };
         let position = checkpoint.position;
-        // It is listed even if the list is full, because nothing else can show what it shows.
+        // It is listed even if the list is full, because no other rule can detect a shortened or rewritten log.
         audit.violations.truncate(Audit::VIOLATIONS_MAX - 1);
         audit.add(Violation { position, rule: Rule::Checkpoint, mission: None, message });
     }

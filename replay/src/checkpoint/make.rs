@@ -6,7 +6,7 @@ use checkrein_events::{
 };
 
 use super::Checkpoint;
-use super::signer::Signer;
+use super::signer::OperatorStatus;
 use crate::PROGRESS_EVENTS;
 use crate::merkle::Tree;
 
@@ -35,7 +35,7 @@ impl Checkpoint {
         mut progress: impl FnMut(Position),
     ) -> Result<(Self, Vec<Vec<Hash>>)> {
         let (mut log, mut head) = (LogId([0; 16]), Hash::ZERO);
-        let mut signer = Signer::new(key.public());
+        let mut signer = OperatorStatus::new(key.public());
         for record in Records::between(source, Head::EMPTY, last, Detail::Records) {
             let record = record?;
             (log, head) = (record.envelope.log, record.hash);

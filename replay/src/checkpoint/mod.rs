@@ -1,15 +1,15 @@
 //! A signed position and Merkle root, small enough to keep away from the log.
 
+mod check;
 mod make;
 mod signer;
-mod witness;
 
+pub use check::CheckedCheckpoint;
+pub(crate) use check::{CheckpointCheck, cannot_rule_out};
 use checkrein_events::{
     Error, Hash, LogId, Position, PublicKey, Result, Signature, Signed, Statement, Timestamp, codec,
 };
 use serde::{Deserialize, Serialize};
-pub use witness::CheckedCheckpoint;
-pub(crate) use witness::{Witness, cannot_rule_out};
 
 use crate::json;
 
@@ -64,7 +64,7 @@ impl Checkpoint {
             return Err(malformed(format!("it is larger than {} bytes", Self::BYTES_MAX)));
         }
         json::parse(bytes, Self::FORMAT).map_err(|fault| match fault {
-            json::Fault::Later(format) => Error::failed(
+            json::ParseError::Later(format) => Error::failed(
                 "checkpoint_too_new",
                 format!(
                     "the checkpoint has format {format}, and this release reads {}",
@@ -72,7 +72,7 @@ impl Checkpoint {
                 ),
                 "Upgrade Checkrein to read it.",
             ),
-            json::Fault::Malformed(why) => malformed(why),
+            json::ParseError::Malformed(why) => malformed(why),
         })
     }
 

@@ -2,12 +2,12 @@
 
 use checkrein_events::{Event, PublicKey};
 
-pub(super) struct Signer {
+pub(super) struct OperatorStatus {
     key: PublicKey,
     pub is_operator: bool,
 }
 
-impl Signer {
+impl OperatorStatus {
     pub fn new(key: PublicKey) -> Self {
         Self { key, is_operator: false }
     }

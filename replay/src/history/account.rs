@@ -23,7 +23,7 @@ pub(super) struct Account {
     pub connected_in: Option<u64>,
     certified: HashSet<Name>,
     /// The capability of each succeeded pilot turn.
-    pub proofs: HashMap<(MissionId, u32), Name>,
+    pub pilot_successes: HashMap<(MissionId, u32), Name>,
     pub quarantine: Option<Quarantine>,
     pub holder: Option<MissionId>,
     /// The positions at which the waiting missions started.
@@ -89,7 +89,7 @@ impl History {
         let account = self.accounts.named(&name, out);
         require!(
             out,
-            account.proofs.get(&(mission, turn)) == Some(&capability),
+            account.pilot_successes.get(&(mission, turn)) == Some(&capability),
             Certification,
             "turn {turn} is not a pilot's successful use of `{capability}` on account `{name}`"
         );

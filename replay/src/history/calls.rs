@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use checkrein_events::{Hash, Name, Position, ReceiptId, Timestamp};
+use checkrein_events::{Envelope, Hash, Name, Position, ReceiptId, Timestamp};
+
+use crate::erasure_state::ErasureState;
 
 /// How many calls that asked are remembered, and how many that did not.
 const RECENT_MAX: usize = 16_384;
@@ -13,38 +15,62 @@ pub(super) struct Calls {
     /// Oldest first. They are kept apart so that a flood of other calls cannot free a signed call's id for reuse.
     asked: VecDeque<ReceiptId>,
     unasked: VecDeque<ReceiptId>,
-    /// The greatest version of any call that was forgotten before its report, or 0.
-    unreported_version: Position,
+    forgotten: ForgottenVersions,
+}
+
+/// The greatest versions that forgotten calls had, or 0 where there is no such call.
+#[derive(Default)]
+struct ForgottenVersions {
+    any: Position,
+    awaiting_release: Position,
+    awaiting_report: Position,
 }
 
 pub(super) struct Call {
-    pub agent: Name,
+    /// `None` if the call was forgotten, and a later event has brought it back.
+    pub agent: Option<Name>,
     pub version: Position,
     pub digest: Option<Hash>,
     /// When its question lapses, if it has one.
     pub expires: Option<Timestamp>,
-    pub stage: Stage,
+    pub state: CallState,
+    /// The position of the call, or of its release. An attribution to a session comes straight after it.
+    pub requested_at: Position,
+    pub erasure: ErasureState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum CallState {
     Allowed,
     Denied,
     Pending,
     /// With the position of the approval.
     Approved(Position),
     Rejected,
+    Stopped,
     Released,
     Reported,
+    /// It was forgotten, and a later event has brought it back. The fields say what it could have been waiting for.
+    Forgotten {
+        may_await_release: bool,
+        may_await_report: bool,
+    },
 }
 
-impl Stage {
+impl CallState {
     pub fn awaits_release(self) -> bool {
         matches!(self, Self::Pending | Self::Approved(_))
     }
 
+    pub fn may_be_stopped(self) -> bool {
+        self.awaits_release() || matches!(self, Self::Forgotten { may_await_release: true, .. })
+    }
+
     pub fn awaits_report(self) -> bool {
-        matches!(self, Self::Allowed | Self::Released)
+        matches!(
+            self,
+            Self::Allowed | Self::Released | Self::Forgotten { may_await_report: true, .. }
+        )
     }
 
     pub fn describe(self) -> &'static str {
@@ -54,6 +80,8 @@ impl Stage {
             Self::Pending => "awaiting approval",
             Self::Approved(_) => "approved and not released",
             Self::Rejected => "rejected",
+            Self::Stopped => "stopped",
+            Self::Forgotten { .. } => "long over",
             Self::Released => "already released",
             Self::Reported => "already reported",
         }
@@ -69,9 +97,28 @@ impl Calls {
         self.known.get_mut(&id)
     }
 
-    /// Whether a call that was forgotten before its report could have had this version.
-    pub fn may_have_forgotten(&self, version: Position) -> bool {
-        (1..=self.unreported_version).contains(&version)
+    /// Finds the call for a stop, a report or an erasure, which can all come long after the call was forgotten.
+    ///
+    /// An unknown call is remembered anew if the version that the event names could be that of a forgotten one.
+    pub fn get_or_recall(&mut self, id: ReceiptId, at: &Envelope) -> Option<&mut Call> {
+        let within = |greatest| (1..=greatest).contains(&at.previous_in_stream);
+        if !self.known.contains_key(&id) && within(self.forgotten.any) {
+            let state = CallState::Forgotten {
+                may_await_release: within(self.forgotten.awaiting_release),
+                may_await_report: within(self.forgotten.awaiting_report),
+            };
+            let call = Call {
+                agent: None,
+                version: at.position,
+                digest: None,
+                expires: None,
+                state,
+                requested_at: 0,
+                erasure: ErasureState::NotBegun,
+            };
+            self.remember(id, call, at.time);
+        }
+        self.get_mut(id)
     }
 
     /// Takes in a call that is not known, and forgets old ones.
@@ -79,22 +126,33 @@ impl Calls {
         let recent = if call.expires.is_some() { &mut self.asked } else { &mut self.unasked };
         self.known.insert(id, call);
         recent.push_back(id);
-        // Two for each one that comes, so that the queue shrinks again after a burst of open questions.
+        // Up to two old calls go for each new one, so that the queue shrinks again after it has had to grow.
         for _ in 0..2 {
             if recent.len() > RECENT_MAX
                 && let Some(oldest) = recent.pop_front()
                 && let Some(call) = self.known.get(&oldest)
             {
-                // No approval or release is taken on trust, so a question stays for as long as it can be answered.
-                if call.stage.awaits_release() && Some(now) < call.expires {
+                // An approval, a release and the end of an erasure are accepted only for a call that is remembered.
+                let answerable = call.state.awaits_release() && Some(now) < call.expires;
+                if answerable || call.erasure == ErasureState::Begun {
                     recent.push_back(oldest);
                     continue;
                 }
-                if call.stage.awaits_report() {
-                    self.unreported_version = self.unreported_version.max(call.version);
-                }
+                self.forgotten.note(call);
                 self.known.remove(&oldest);
             }
+        }
+    }
+}
+
+impl ForgottenVersions {
+    fn note(&mut self, Call { version, state, .. }: &Call) {
+        self.any = self.any.max(*version);
+        if state.awaits_release() {
+            self.awaiting_release = self.awaiting_release.max(*version);
+        }
+        if state.awaits_report() {
+            self.awaiting_report = self.awaiting_report.max(*version);
         }
     }
 }

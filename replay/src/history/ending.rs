@@ -6,7 +6,7 @@ use checkrein_events::event::{Cessation, Ending, MissionEnded, Stop};
 use super::History;
 use super::lease::Lease;
 use super::state::{Mission, Phase};
-use super::turn::Work;
+use super::turn::AllowedSteps;
 use crate::Rule;
 use crate::findings::{Findings, require};
 
@@ -46,7 +46,7 @@ impl History {
     /// Drops all that was kept for a mission.
     pub(super) fn forget(&mut self, id: MissionId) {
         if let Some(mut mission) = self.missions.live.remove(&id) {
-            self.accounts.vacate(id, &mut mission);
+            self.accounts.leave_queue_and_lease(id, &mut mission);
             self.grants.release(id, &mission);
         }
     }
@@ -60,8 +60,8 @@ fn check_ending(mission: &Mission, event: &MissionEnded, known: bool, out: &mut 
     } else {
         require!(out, known, Ending, "its ending hides an unknown outcome or cessation");
     }
-    if let (Ending::Succeeded, Work::Fixed(steps)) = (event.ending, &mission.work) {
-        let done = !turns.faltered && turns.count as usize >= steps.len();
+    if let (Ending::Succeeded, AllowedSteps::Fixed(steps)) = (event.ending, &mission.allowed) {
+        let done = !turns.any_unsuccessful && turns.count as usize >= steps.len();
         require!(out, done, Ending, "it claims success, but not every step succeeded");
     }
     if !stopped {

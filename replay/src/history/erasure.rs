@@ -1,11 +1,14 @@
 //! The beginning and end of an erasure.
 
-use checkrein_events::event::ErasureBegun;
-use checkrein_events::{Envelope, MissionId, Position};
+use checkrein_events::event::{ErasureBegun, WorkErasureBegun};
+use checkrein_events::{Envelope, Kind, MissionId, Position, Subject};
 
 use super::History;
 use super::state::Phase;
+use crate::Rule;
 use crate::findings::{Findings, require};
+
+const WRONG_EVENT: &str = "missions and research turns are erased by events of their own";
 
 impl History {
     pub(super) fn begin_erasure(
@@ -15,7 +18,7 @@ impl History {
         out: &mut Findings,
     ) {
         let ErasureBegun { mission: id, account, positions } = event;
-        // A clock can be set back, so a mission that has expired is not over until its end is recorded.
+        // An expired mission is not over until its end is recorded, because the clock could be set back.
         if let Some(mission) = self.missions.maybe_settled(*id, out) {
             mission.check_account(account, out);
             let (over, phase) = (mission.phase == Phase::Rejected, mission.phase.describe());
@@ -32,6 +35,37 @@ impl History {
     pub(super) fn finish_erasure(&mut self, id: MissionId, out: &mut Findings) {
         let open = self.erasures.remove(&id).is_some();
         require!(out, open, Erasure, "no erasure of the mission was under way");
+    }
+
+    pub(super) fn begin_work_erasure(
+        &mut self,
+        at: &Envelope,
+        event: &WorkErasureBegun,
+        out: &mut Findings,
+    ) {
+        let begun = match event.subject.kind() {
+            Kind::ToolCall(call) => self.begin_call_erasure(at, call),
+            Kind::Session(session) => self.begin_session_erasure(at, session),
+            Kind::Task(task) => self.tasks.begin_erasure(task),
+            Kind::Mission(_) | Kind::Research(_) => Err(WRONG_EVENT),
+        };
+        out.flag_error(Rule::Erasure, begun);
+        check_positions(at, &event.positions, out);
+    }
+
+    pub(super) fn finish_work_erasure(
+        &mut self,
+        at: &Envelope,
+        subject: Subject,
+        out: &mut Findings,
+    ) {
+        let finished = match subject.kind() {
+            Kind::ToolCall(call) => self.finish_call_erasure(call),
+            Kind::Session(session) => self.sessions.finish_erasure(session, at),
+            Kind::Task(task) => self.tasks.finish_erasure(task),
+            Kind::Mission(_) | Kind::Research(_) => Err(WRONG_EVENT),
+        };
+        out.flag_error(Rule::Erasure, finished);
     }
 }
 

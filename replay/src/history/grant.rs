@@ -9,7 +9,7 @@ use super::History;
 use super::identity::describe_owner;
 use super::scope::{Scope, describe};
 use super::state::{Mission, Phase};
-use super::turn::Work;
+use super::turn::AllowedSteps;
 use crate::Rule;
 use crate::findings::{Findings, require, require_lasting};
 
@@ -112,9 +112,11 @@ impl Grant {
         self.check_holder(&mission.account, mission.agent.as_ref(), out);
         let serves = self.serves.is_none_or(|only| only == mission_id);
         require_lasting!(out, serves, GrantScope, "grant {id} serves another mission");
-        match &mission.work {
-            Work::Fixed(steps) => steps.iter().for_each(|step| self.check_action(step, out)),
-            Work::Open { bounds, .. } => {
+        match &mission.allowed {
+            AllowedSteps::Fixed(steps) => {
+                steps.iter().for_each(|step| self.check_action(step, out))
+            }
+            AllowedSteps::Open { bounds, .. } => {
                 if let Some(extra) = bounds.capabilities.difference(&self.scope.capabilities).next()
                 {
                     out.flag_lasting(

@@ -1,4 +1,4 @@
-//! Whose missions, tool calls and sessions an agent may touch.
+//! Whose work an agent may touch.
 
 use checkrein_events::{Envelope, MissionId, Name, Principal};
 
@@ -10,16 +10,16 @@ impl History {
         if matches!(at.by, Some(Principal::Agent(_)))
             && let Some(mission) = id.and_then(|id| self.missions.live.get(&id))
         {
-            check_owner(at, mission.agent.as_ref(), out);
+            check_own_work(at, mission.agent.as_ref(), out);
         }
     }
 }
 
-/// Checks that an agent who asked for the event is the `owner` of its mission.
-pub(super) fn check_owner(at: &Envelope, owner: Option<&Name>, out: &mut Findings) {
+/// If an agent asked for the event, checks that the work is its own. `owner` is `None` for an operator's work.
+pub(super) fn check_own_work(at: &Envelope, owner: Option<&Name>, out: &mut Findings) {
     if let Some(Principal::Agent(agent)) = &at.by {
         let owns = owner == Some(agent);
-        require!(out, owns, AgentIdentity, "agent `{agent}` acted on someone else's mission");
+        require!(out, owns, AgentIdentity, "agent `{agent}` acted on someone else's work");
     }
 }
 

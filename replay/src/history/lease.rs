@@ -8,7 +8,7 @@ use checkrein_events::{Envelope, MissionId, Timestamp};
 use super::History;
 use super::account::Accounts;
 use super::state::{Mission, Phase};
-use super::turn::Work;
+use super::turn::AllowedSteps;
 use crate::Rule;
 use crate::findings::{Findings, require};
 
@@ -16,13 +16,14 @@ use crate::findings::{Findings, require};
 pub(super) struct Lease {
     pub epoch: u64,
     pub node: Option<Arc<str>>,
-    /// The time of the latest intent that was not held back. One that was may be stamped after the stop that held it.
+    /// The time of the latest intent that was sent. An unsent intent does not count, because it may be dated after
+    /// the stop that kept it from being sent.
     pub last_sent: Option<Timestamp>,
 }
 
 impl Accounts {
     /// Takes a mission out of its account's queue, and frees its lease.
-    pub(super) fn vacate(&mut self, id: MissionId, mission: &mut Mission) {
+    pub(super) fn leave_queue_and_lease(&mut self, id: MissionId, mission: &mut Mission) {
         mission.lease = None;
         if let Some(account) = self.get_mut(&mission.account) {
             account.queue.remove(&mission.started);
@@ -55,7 +56,8 @@ impl History {
         if mission.phase == Phase::Queued {
             let resumed = mission.started_in != at.epoch;
             require!(out, !resumed, Restart, "it took the lease, but it started before a restart");
-            // Those it overtook leave the queue too, or one stuck mission would fault every later lease.
+            // The missions that it overtook leave the queue too. Otherwise one stuck mission would make every later
+            // lease a violation.
             while let Some(first) =
                 account.queue.first().copied().filter(|it| *it <= mission.started)
             {
@@ -79,7 +81,7 @@ impl History {
 
     pub(super) fn suspend(&mut self, id: MissionId, out: &mut Findings) {
         let Some(mission) = self.missions.unsettled(id, out) else { return };
-        let open = matches!(mission.work, Work::Open { .. });
+        let open = matches!(mission.allowed, AllowedSteps::Open { .. });
         require!(out, open, Lifecycle, "a mission of fixed steps was suspended");
         let started = matches!(mission.phase, Phase::Queued | Phase::Running);
         require!(
@@ -99,6 +101,6 @@ impl History {
             "it gave up the lease after an unknown outcome, with no quarantine"
         );
         mission.phase = Phase::Suspended;
-        self.accounts.vacate(id, mission);
+        self.accounts.leave_queue_and_lease(id, mission);
     }
 }

@@ -1,7 +1,7 @@
 //! Rules that depend on earlier events, one file for each topic.
 //!
-//! An event is applied even when it breaks a rule, so that later events are judged by what the writer believed and
-//! one fault is reported once.
+//! An event changes the state even when it breaks a rule. Later events are then judged against the state that the
+//! writer had, so one fault does not cause a trail of further violations.
 
 mod account;
 mod calculation;
@@ -15,6 +15,8 @@ mod lease;
 mod policy;
 mod quarantine;
 mod read;
+mod recent;
+mod refusal;
 mod research;
 mod restore;
 mod review;
@@ -29,6 +31,8 @@ mod turn;
 use checkrein_events::{Envelope, Event, MissionId};
 pub(crate) use state::History;
 
+use self::refusal::Refusals;
+use crate::Rule;
 use crate::findings::Findings;
 
 impl History {
@@ -45,8 +49,13 @@ impl History {
         self.check_agent(at, mission, out);
         self.check_restoring(at, &event, out);
         match event {
-            // Logins, leases and turns each remember their epoch, so a start has nothing to clear.
-            Event::WriterStarted(event) => self.node = event.node.map(Into::into),
+            // Logins, leases and turns each remember their epoch, so they need no clearing.
+            Event::WriterStarted(event) => {
+                self.node = event.node.map(Into::into);
+                self.refusals = Refusals::default();
+            }
+            // The work that a shutdown stops records its own end.
+            Event::ShutdownRequested(_) => {}
             Event::OperatorAdded(event) => self.keys.add_first(&event, out),
             Event::OperatorEndorsed(event) => self.keys.endorse(&event, out),
             Event::OperatorRevoked(event) => self.keys.revoke(&event, out),
@@ -80,12 +89,17 @@ impl History {
             Event::StopSettled(event) => self.settle_stop(event.mission, out),
             Event::ErasureBegun(event) => self.begin_erasure(at, &event, out),
             Event::ErasureFinished(event) => self.finish_erasure(event.mission, out),
+            Event::WorkStopRequested(event) => self.request_work_stop(at, event.subject, out),
+            Event::WorkErasureBegun(event) => self.begin_work_erasure(at, &event, out),
+            Event::WorkErasureFinished(event) => self.finish_work_erasure(at, event.subject, out),
             Event::StepScreened(_) => {}
+            Event::RequestRefused(event) => self.refuse(at, &event, out),
+            Event::RefusalRepeated(event) => self.repeat_refusal(at, &event, out),
             Event::OwnerBound(event) => {
                 self.keys.check_signer(&event.signed, out);
                 self.accounts.named(&event.agent, out);
             }
-            // The rules of tasks have seen these already.
+            // `Tasks::apply` has already checked these.
             Event::TaskEnrolled(_)
             | Event::MessageReceived(_)
             | Event::MessageDecided(_)
@@ -94,6 +108,7 @@ impl History {
             // The policy in force is its stream's version, which is already noted.
             Event::PolicyApproved(event) => self.keys.check_signer(&event.signed, out),
             Event::ToolCalled(event) => self.call_tool(at, event, out),
+            Event::ToolCallAttributed(event) => self.attribute_call(at, &event, out),
             Event::ToolCallApproved(event) => self.approve_call(at, &event, out),
             Event::ToolCallRejected(event) => self.reject_call(event.call, out),
             Event::ToolCallReleased(event) => self.release_call(at, event.call, out),
@@ -110,7 +125,7 @@ impl History {
             Event::ResearchReported(event) => self.report_research(at, event.research, out),
             Event::ResearchErasureBegun(event) => self.begin_research_erasure(at, &event, out),
             Event::ResearchErasureFinished(event) => {
-                self.finish_research_erasure(at, event.research, out);
+                out.flag_error(Rule::Research, self.research.finish_erasure(event.research, at));
             }
             _ => unreachable!("every event has an arm"),
         }

@@ -5,7 +5,7 @@ use checkrein_events::{Envelope, MissionId, Name, Position};
 
 use super::History;
 use super::account::Accounts;
-use super::identity::check_owner;
+use super::identity::check_own_work;
 use crate::Rule;
 use crate::findings::{Findings, require};
 
@@ -92,7 +92,7 @@ impl History {
             "it does not name the current quarantine, at event {position} for mission {mission}"
         );
         if event.decision.is_none() {
-            check_owner(at, current.agent.as_ref(), out);
+            check_own_work(at, current.agent.as_ref(), out);
             require!(
                 out,
                 current.turn.is_some() && current.ceased,

@@ -1,4 +1,4 @@
-//! A restore, and what it must wind up before anything else happens.
+//! A restore, and the work that it must end before anything else happens.
 
 use std::collections::HashSet;
 
@@ -13,18 +13,21 @@ use crate::findings::{Findings, require, require_lasting};
 pub(super) struct Restoring {
     /// The position of the latest restore, or 0.
     pub latest: Position,
+    /// The position of the latest writer's start. Its stream's version may be later, as shutdowns are in it too.
+    writer_started: Position,
+    /// The time of the latest event.
     last_time: Option<Timestamp>,
     /// The time of the last event before the latest writer's start.
     archive_ends: Option<Timestamp>,
-    owes_stop_all: bool,
+    stop_all_is_next: bool,
     /// The missions that the restore has yet to end.
-    owed: HashSet<MissionId>,
+    missions_to_end: HashSet<MissionId>,
 }
 
 impl History {
     pub(super) fn restore(&mut self, at: &Envelope, event: &LogRestored, out: &mut Findings) {
         self.keys.admit(event.key, out);
-        let first = at.position.checked_sub(1) == Some(self.writer_version);
+        let first = at.position.checked_sub(1) == Some(self.restoring.writer_started);
         let archive_ends = self.restoring.archive_ends.filter(|_| first);
         require!(
             out,
@@ -37,29 +40,30 @@ impl History {
             matches!(mission.phase, Phase::Queued | Phase::Running)
                 || mission.approval.is_some_and(|approval| archive_ends < approval.expires)
         });
-        self.restoring.owed.extend(in_doubt.map(|(id, _)| *id));
-        self.restoring.owes_stop_all = true;
+        self.restoring.missions_to_end.extend(in_doubt.map(|(id, _)| *id));
+        self.restoring.stop_all_is_next = true;
         self.restoring.latest = at.position;
     }
 
-    /// Holds every event to what the latest restore still owes.
+    /// Checks that nothing else happens until the latest restore has stopped dispatch and ended the open missions.
     pub(super) fn check_restoring(&mut self, at: &Envelope, event: &Event, out: &mut Findings) {
         let restoring = &mut self.restoring;
         let before = restoring.last_time.replace(at.time);
         if let Event::WriterStarted(_) = event {
-            restoring.archive_ends = before;
+            (restoring.writer_started, restoring.archive_ends) = (at.position, before);
         }
-        if std::mem::take(&mut restoring.owes_stop_all) {
+        if std::mem::take(&mut restoring.stop_all_is_next) {
             let stops = matches!(event, Event::DispatchStopped(_));
             require!(out, stops, Restore, "dispatch was not stopped straight after the restore");
-        } else if !restoring.owed.is_empty() {
-            let winds_up = matches!(
+        } else if !restoring.missions_to_end.is_empty() {
+            let ends_work = matches!(
                 event,
                 Event::TurnEnded(_) | Event::AccountQuarantined(_) | Event::MissionEnded(_)
             );
             require_lasting!(
                 out,
-                winds_up && event.mission().is_some_and(|id| restoring.owed.contains(&id)),
+                ends_work
+                    && event.mission().is_some_and(|id| restoring.missions_to_end.contains(&id)),
                 Restore,
                 "the log goes on while a mission from before its restore has not been ended"
             );
@@ -70,14 +74,20 @@ impl History {
     }
 
     fn end_after_restore(&mut self, event: &MissionEnded, out: &mut Findings) {
-        let blamed = event.stop.filter(|stop| stop.cause == Cause::Restored);
-        if !self.restoring.owed.remove(&event.mission) {
-            require!(out, blamed.is_none(), Restore, "it blames a restore that did not reach it");
+        let by_restore = event.stop.filter(|stop| stop.cause == Cause::Restored);
+        if !self.restoring.missions_to_end.remove(&event.mission) {
+            require!(
+                out,
+                by_restore.is_none(),
+                Restore,
+                "it blames a restore that did not reach it"
+            );
             return;
         }
-        let unknown = blamed.is_some_and(|stop| stop.cessation == Cessation::Unknown);
+        let unknown = by_restore.is_some_and(|stop| stop.cessation == Cessation::Unknown);
         require!(out, unknown, Restore, "it was open at a restore, so it can only end unknown");
-        // Missions share their account's one quarantine, but an unknown turn must be the one that it names.
+        // An account has one quarantine, which covers all the missions that the restore ends on it. A mission with an
+        // unknown turn is the exception: the quarantine must name that mission.
         if let Some(mission) = self.missions.live.get_mut(&event.mission).filter(|_| unknown)
             && let Some(account) = self.accounts.get_mut(&mission.account)
             && let Some(quarantine) = &mut account.quarantine

@@ -9,13 +9,13 @@ use super::turn::Turns;
 use crate::Rule;
 use crate::findings::{Findings, require};
 
-/// How many rejected missions are kept for the sake of a stop that raced the rejection.
+/// How many rejected missions are remembered, since a stop that raced the rejection may still end one.
 const REJECTED_MAX: usize = 4_096;
 
 impl History {
     pub(super) fn propose(&mut self, at: &Envelope, event: MissionProposed, out: &mut Findings) {
         let Terms { mission: id, account, agent, deadline, pilot, own_grant, shape } = event.terms;
-        // Rising ids are what keeps a forgotten mission, with its signed approval, from being run again.
+        // Ids must rise. Otherwise a forgotten mission could be proposed again, and reuse its signed approval.
         let rises = self.missions.last_proposed.replace(id) < Some(id);
         require!(out, rises, MissionOrder, "its id is not greater than the last proposal's");
         self.missions.greatest = self.missions.greatest.max(Some(id));
@@ -26,7 +26,7 @@ impl History {
             deadline,
             pilot,
             own_grant,
-            work: shape.into(),
+            allowed: shape.into(),
             digest: event.digest,
             phase: Phase::Proposed,
             approval: None,

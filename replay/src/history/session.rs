@@ -1,18 +1,33 @@
-//! The sessions of launched agents. Nothing may follow a session's end, so it is then forgotten.
+//! The sessions of launched agents.
 
 use checkrein_events::event::{Cessation, Outcome, SessionBegan, SessionEnded};
-use checkrein_events::{Envelope, Position};
+use checkrein_events::{Envelope, Name, SessionId};
 
 use super::History;
 use super::calculation::disagreement;
 use super::ending::check_cessation;
-use super::identity::check_asked_by;
+use super::identity::{check_asked_by, check_own_work};
+use super::recent::Recent;
 use crate::Rule;
 use crate::findings::{Findings, require};
 
-pub(super) struct Session {
-    pub version: Position,
+pub(super) type Sessions = Recent<SessionId, OpenSession>;
+
+pub(super) struct OpenSession {
+    /// The epoch in which it began.
     began_in: u64,
+}
+
+impl Sessions {
+    /// Checks that `agent` began the session that a tool call is attributed to. It may have ended since.
+    pub fn check_begun_by(&mut self, id: SessionId, agent: Option<&Name>, out: &mut Findings) {
+        let Some(session) = self.get(id) else {
+            require!(out, self.has_forgotten_any(), Session, "session {id} never began");
+            return;
+        };
+        let own = session.agent.as_ref().zip(agent).is_none_or(|(owner, agent)| owner == agent);
+        require!(out, own, AgentIdentity, "session {id} is another agent's");
+    }
 }
 
 impl History {
@@ -24,9 +39,27 @@ impl History {
     ) {
         check_asked_by(at, &event.agent, out);
         self.dispatch.check_running(out);
-        let session = Session { version: at.position, began_in: at.epoch };
-        let new = self.sessions.insert(event.session, session).is_none();
+        let open = OpenSession { began_in: at.epoch };
+        let new = self.sessions.begin(event.session, at, Some(event.agent.clone()), open);
         require!(out, new, Session, "it had already begun");
+    }
+
+    /// The session may still end by itself before the stop reaches it, so there is nothing to remember.
+    pub(super) fn stop_session(&mut self, at: &Envelope, id: SessionId, out: &mut Findings) {
+        match self.sessions.get(id).filter(|session| session.open.is_some()) {
+            Some(session) => check_own_work(at, session.agent.as_ref(), out),
+            None => out.flag(Rule::Session, "it was stopped, but is over or never began".into()),
+        }
+    }
+
+    pub(super) fn begin_session_erasure(
+        &mut self,
+        at: &Envelope,
+        id: SessionId,
+    ) -> Result<(), &'static str> {
+        let was_open = self.sessions.get(id).is_some_and(|session| session.open.is_some());
+        self.sessions.begin_erasure(id, at)?;
+        if was_open { Err("it was erased while it was open") } else { Ok(()) }
     }
 
     pub(super) fn end_session(&mut self, at: &Envelope, event: &SessionEnded, out: &mut Findings) {
@@ -34,7 +67,7 @@ impl History {
         if let Some(by) = &at.by {
             out.flag(Rule::Session, format!("its end is the runtime's to record, but {by} asked"));
         }
-        let Some(Session { began_in, .. }) = self.sessions.remove(&session) else {
+        let Some(OpenSession { began_in }) = self.sessions.end(session, at) else {
             return out.flag(Rule::Session, "it is over, or never began".into());
         };
         require!(

@@ -1,10 +1,10 @@
-//! What the auditor remembers. Settled missions, their grants, ended research turns and sessions, and old tool calls
-//! are forgotten.
+//! What the auditor remembers. It forgets settled missions and their grants, and old research turns, sessions, tool
+//! calls and refusals.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use checkrein_events::{Approval, Hash, MissionId, Name, Position, SessionId, Timestamp};
+use checkrein_events::{Approval, Hash, MissionId, Name, Position, Timestamp};
 
 use super::account::Accounts;
 use super::calls::Calls;
@@ -12,11 +12,12 @@ use super::grant::Grants;
 use super::keys::Keys;
 use super::lease::Lease;
 use super::policy::Policies;
+use super::refusal::Refusals;
 use super::research::ResearchTurns;
 use super::restore::Restoring;
-use super::session::Session;
+use super::session::Sessions;
 use super::stop::Dispatch;
-use super::turn::{Turns, Work};
+use super::turn::{AllowedSteps, Turns};
 use crate::Rule;
 use crate::findings::{Findings, require};
 use crate::task::Tasks;
@@ -31,7 +32,8 @@ pub(crate) struct History {
     pub(super) research: ResearchTurns,
     pub(super) policies: Policies,
     pub(super) calls: Calls,
-    pub(super) sessions: HashMap<SessionId, Session>,
+    pub(super) sessions: Sessions,
+    pub(super) refusals: Refusals,
     pub tasks: Tasks,
     pub(super) dispatch: Dispatch,
     /// The version of each erasure that has begun and not finished.
@@ -54,7 +56,7 @@ pub(super) struct Missions {
 }
 
 impl Missions {
-    /// The mission of an event that may not come after its end.
+    /// Finds the mission for an event that must come before its end, and reports a violation if it has ended.
     pub fn unsettled(&mut self, id: MissionId, out: &mut Findings) -> Option<&mut Mission> {
         let mission = self.live.get_mut(&id);
         if mission.is_none() {
@@ -63,7 +65,7 @@ impl Missions {
         mission
     }
 
-    /// The mission of an event that may come after its end, if it has not ended.
+    /// Finds the mission for an event that may also come after its end. It is `None` if the mission has ended.
     pub fn maybe_settled(&mut self, id: MissionId, out: &mut Findings) -> Option<&mut Mission> {
         require!(out, Some(id) <= self.greatest, Lifecycle, "the mission was never proposed");
         self.live.get_mut(&id)
@@ -99,7 +101,7 @@ pub(super) struct Mission {
     pub deadline: Timestamp,
     pub pilot: bool,
     pub own_grant: bool,
-    pub work: Work,
+    pub allowed: AllowedSteps,
     pub digest: Hash,
     pub phase: Phase,
     pub approval: Option<Approval>,
@@ -111,7 +113,7 @@ pub(super) struct Mission {
     pub quarantined: bool,
     pub review_version: Position,
     pub run_version: Position,
-    /// Not 0 once it has a tombstone.
+    /// The position of the latest event in its stop stream, or 0 if nobody has asked to stop it.
     pub stop_version: Position,
 }
 

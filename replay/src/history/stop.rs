@@ -1,10 +1,11 @@
-//! Tombstones and stop-all.
+//! Requests to stop one piece of work, and stop-all.
 
 use checkrein_events::event::StopRequested;
-use checkrein_events::{MissionId, Position};
+use checkrein_events::{Envelope, Kind, MissionId, Position, Subject};
 
 use super::History;
 use super::state::{Mission, Phase};
+use crate::Rule;
 use crate::findings::{Findings, require, require_lasting};
 
 #[derive(Default)]
@@ -41,11 +42,30 @@ impl Dispatch {
 }
 
 impl History {
-    /// The tombstone itself is the stream's version, which is already noted.
+    /// There is nothing to remember here: `link_stream` has already set the mission's `stop_version`.
     pub(super) fn request_stop(&mut self, event: &StopRequested, out: &mut Findings) {
         self.accounts.named(&event.account, out);
         if let Some(mission) = self.missions.maybe_settled(event.mission, out) {
             mission.check_account(&event.account, out);
+        }
+    }
+
+    pub(super) fn request_work_stop(
+        &mut self,
+        at: &Envelope,
+        subject: Subject,
+        out: &mut Findings,
+    ) {
+        match subject.kind() {
+            Kind::ToolCall(call) => self.stop_call(at, call, out),
+            Kind::Session(session) => self.stop_session(at, session, out),
+            Kind::Research(research) => self.stop_research(at, research, out),
+            Kind::Mission(_) | Kind::Task(_) => {
+                out.flag(
+                    Rule::Stop,
+                    "missions and tasks are stopped by events of their own".into(),
+                );
+            }
         }
     }
 

@@ -44,10 +44,10 @@ impl History {
             Stream::Run(id) => &mut self.missions.live.get_mut(id)?.run_version,
             Stream::Erasure(id) => self.erasures.get_mut(id)?,
             Stream::Stop(id) => &mut self.missions.live.get_mut(id)?.stop_version,
-            Stream::Research(id) => self.research.version(*id)?,
+            Stream::Research(id) => &mut self.research.get(*id)?.version,
             Stream::Policy(agent) => self.policies.version(agent),
             Stream::ToolCall(id) => &mut self.calls.get_mut(*id)?.version,
-            Stream::Session(id) => &mut self.sessions.get_mut(id)?.version,
+            Stream::Session(id) => &mut self.sessions.get(*id)?.version,
         })
     }
 }

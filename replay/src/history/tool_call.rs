@@ -1,12 +1,13 @@
-//! A tool call's decision, its approval or rejection, its release and its report.
+//! A tool call's decision, its session, its approval, rejection or stop, its release, its report and its erasure.
 
-use checkrein_events::event::{Decision, ToolCallApproved, ToolCalled};
+use checkrein_events::event::{Decision, ToolCallApproved, ToolCallAttributed, ToolCalled};
 use checkrein_events::{Envelope, Hash, Principal, ReceiptId};
 
 use super::History;
-use super::calls::{Call, Calls, Stage};
-use super::identity::check_asked_by;
+use super::calls::{Call, CallState};
+use super::identity::{check_asked_by, check_own_work};
 use crate::Rule;
+use crate::erasure_state::ErasureState;
 use crate::findings::{Findings, require};
 
 impl History {
@@ -21,10 +22,10 @@ impl History {
         self.policies.check_current(&agent, policy, out);
         self.dispatch.check_running(out);
         require!(out, at.content.is_some(), ToolCall, "it does not commit to what was called");
-        let (stage, asks) = match decision {
-            Decision::Allow => (Stage::Allowed, false),
-            Decision::Ask => (Stage::Pending, true),
-            Decision::Deny => (Stage::Denied, false),
+        let (state, asks) = match decision {
+            Decision::Allow => (CallState::Allowed, false),
+            Decision::Ask => (CallState::Pending, true),
+            Decision::Deny => (CallState::Denied, false),
         };
         require!(out, !asks || question.is_some(), ToolCall, "it asks, but has no question");
         require!(out, asks || question.is_none(), ToolCall, "it has a question, but does not ask");
@@ -33,8 +34,34 @@ impl History {
             return out.flag(Rule::ToolCall, "its id was used before".into());
         }
         let expires = question.map(|question| question.expires);
-        let call = Call { agent, version: at.position, digest: at.content, expires, stage };
+        let call = Call {
+            agent: Some(agent),
+            version: at.position,
+            digest: at.content,
+            expires,
+            state,
+            requested_at: at.position,
+            erasure: ErasureState::NotBegun,
+        };
         self.calls.remember(id, call, at.time);
+    }
+
+    pub(super) fn attribute_call(
+        &mut self,
+        at: &Envelope,
+        event: &ToolCallAttributed,
+        out: &mut Findings,
+    ) {
+        let Some(call) = known(self.calls.get_mut(event.call), out) else { return };
+        check_asked_by_its_agent(call, at, out);
+        let next = at.position.checked_sub(1) == Some(call.requested_at);
+        require!(
+            out,
+            next,
+            ToolCall,
+            "its session does not come straight after the call or its release"
+        );
+        self.sessions.check_begun_by(event.session, call.agent.as_ref(), out);
     }
 
     pub(super) fn approve_call(
@@ -44,25 +71,42 @@ impl History {
         out: &mut Findings,
     ) {
         self.keys.check_signer(&event.signed, out);
-        let Some(call) = known(&mut self.calls, event.call, out) else { return };
-        let was = std::mem::replace(&mut call.stage, Stage::Approved(at.position));
-        require!(out, was == Stage::Pending, ToolCall, "it was approved when {}", was.describe());
+        let Some(call) = known(self.calls.get_mut(event.call), out) else { return };
+        let was = std::mem::replace(&mut call.state, CallState::Approved(at.position));
+        require!(
+            out,
+            was == CallState::Pending,
+            ToolCall,
+            "it was approved when {}",
+            was.describe()
+        );
         check_unexpired(call, at, "approved", out);
     }
 
     pub(super) fn reject_call(&mut self, id: ReceiptId, out: &mut Findings) {
-        let Some(call) = known(&mut self.calls, id, out) else { return };
-        let was = std::mem::replace(&mut call.stage, Stage::Rejected);
+        let Some(call) = known(self.calls.get_mut(id), out) else { return };
+        let was = std::mem::replace(&mut call.state, CallState::Rejected);
         require!(out, was.awaits_release(), ToolCall, "it was rejected when {}", was.describe());
+    }
+
+    pub(super) fn stop_call(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {
+        let Some(call) = known(self.calls.get_or_recall(id, at), out) else { return };
+        if call.agent.is_some() {
+            check_own_work(at, call.agent.as_ref(), out);
+        }
+        let was = std::mem::replace(&mut call.state, CallState::Stopped);
+        let waiting = was.may_be_stopped() && call.erasure == ErasureState::NotBegun;
+        require!(out, waiting, ToolCall, "it was stopped when {}", was.describe());
     }
 
     pub(super) fn release_call(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {
         self.dispatch.check_running(out);
-        let Some(call) = known(&mut self.calls, id, out) else { return };
-        check_asked_by(at, &call.agent, out);
+        let Some(call) = known(self.calls.get_mut(id), out) else { return };
+        check_asked_by_its_agent(call, at, out);
         check_unexpired(call, at, "released", out);
-        match std::mem::replace(&mut call.stage, Stage::Released) {
-            Stage::Approved(approval) => {
+        call.requested_at = at.position;
+        match std::mem::replace(&mut call.state, CallState::Released) {
+            CallState::Approved(approval) => {
                 let unspent = self.restoring.latest < approval;
                 require!(
                     out,
@@ -76,26 +120,45 @@ impl History {
     }
 
     pub(super) fn report_call(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {
-        // A report may come at any later time, so no number of calls would cover them all.
-        if self.calls.get(id).is_none()
-            && self.calls.may_have_forgotten(at.previous_in_stream)
-            && let Some(Principal::Agent(agent)) = &at.by
-        {
-            let (agent, version, stage) = (agent.clone(), at.position, Stage::Reported);
-            let call = Call { agent, version, digest: None, expires: None, stage };
-            return self.calls.remember(id, call, at.time);
-        }
-        let Some(call) = known(&mut self.calls, id, out) else { return };
-        check_asked_by(at, &call.agent, out);
-        let was = std::mem::replace(&mut call.stage, Stage::Reported);
+        let Some(call) = known(self.calls.get_or_recall(id, at), out) else { return };
+        check_asked_by_its_agent(call, at, out);
+        let was = std::mem::replace(&mut call.state, CallState::Reported);
         require!(out, was.awaits_report(), ToolCall, "it was reported when {}", was.describe());
+        let stays_erased = call.erasure == ErasureState::NotBegun || at.content.is_none();
+        require!(out, stays_erased, Erasure, "its report adds content after its erasure began");
+    }
+
+    pub(super) fn begin_call_erasure(
+        &mut self,
+        at: &Envelope,
+        id: ReceiptId,
+    ) -> Result<(), &'static str> {
+        let call = self.calls.get_or_recall(id, at).ok_or("it was erased, but never made")?;
+        call.erasure.begin()?;
+        if call.state.awaits_release() {
+            Err("it was erased while it awaited its release")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn finish_call_erasure(&mut self, id: ReceiptId) -> Result<(), &'static str> {
+        self.calls.get_mut(id).ok_or(ErasureState::NOT_UNDER_WAY)?.erasure.finish()
     }
 }
 
-fn known<'a>(calls: &'a mut Calls, id: ReceiptId, out: &mut Findings) -> Option<&'a mut Call> {
-    let call = calls.get_mut(id);
+fn known<'a>(call: Option<&'a mut Call>, out: &mut Findings) -> Option<&'a mut Call> {
     require!(out, call.is_some(), ToolCall, "it is long over, or was never made");
     call
+}
+
+/// If the call's agent has been forgotten, any agent will do.
+fn check_asked_by_its_agent(call: &Call, at: &Envelope, out: &mut Findings) {
+    if let Some(agent) = &call.agent {
+        return check_asked_by(at, agent, out);
+    }
+    let by_agent = matches!(at.by, Some(Principal::Agent(_)));
+    require!(out, by_agent, AgentIdentity, "its agent did not ask for this");
 }
 
 fn check_unexpired(call: &Call, at: &Envelope, happened: &str, out: &mut Findings) {

@@ -10,12 +10,12 @@ use crate::Rule;
 use crate::findings::{Findings, require};
 
 /// What a mission may do.
-pub(super) enum Work {
+pub(super) enum AllowedSteps {
     Fixed(Vec<Action>),
     Open { turns_max: u32, bounds: Scope },
 }
 
-impl From<Shape> for Work {
+impl From<Shape> for AllowedSteps {
     fn from(shape: Shape) -> Self {
         match shape {
             Shape::Fixed(steps) => Self::Fixed(steps),
@@ -33,7 +33,7 @@ pub(super) struct Turns {
     pub count: u32,
     pub open: Option<OpenTurn>,
     /// A turn has ended without succeeding.
-    pub faltered: bool,
+    pub any_unsuccessful: bool,
     pub interrupted: bool,
     /// The turn whose outcome is unknown.
     pub unknown: Option<u32>,
@@ -51,7 +51,7 @@ impl History {
         let Some(mission) = self.missions.unsettled(event.mission, out) else { return };
         let TurnIntended { turn, action, relied_on, .. } = event;
         check_sequence(&mission.turns, turn, out);
-        check_work(mission, turn, &action, out);
+        check_step(mission, turn, &action, out);
         self.dispatch.check_unstopped(mission, out);
 
         let deadline = mission.deadline;
@@ -111,10 +111,13 @@ impl History {
         if let Some(lease) = mission.lease.as_mut().filter(|_| outcome != Outcome::NotSent) {
             lease.last_sent = Some(intended);
         }
-        mission.turns.faltered |= outcome != Outcome::Succeeded;
+        mission.turns.any_unsuccessful |= outcome != Outcome::Succeeded;
         match outcome {
             Outcome::Succeeded if mission.pilot => {
-                self.accounts.named(&mission.account, out).proofs.insert((id, number), capability);
+                self.accounts
+                    .named(&mission.account, out)
+                    .pilot_successes
+                    .insert((id, number), capability);
             }
             Outcome::Interrupted => mission.turns.interrupted = true,
             Outcome::Unknown => mission.turns.unknown = Some(number),
@@ -132,9 +135,9 @@ fn check_sequence(turns: &Turns, turn: u32, out: &mut Findings) {
     require!(out, turns.unknown.is_none(), Quarantine, "turn {turn} follows an unknown outcome");
 }
 
-fn check_work(mission: &Mission, turn: u32, action: &Action, out: &mut Findings) {
-    match &mission.work {
-        Work::Fixed(steps) => {
+fn check_step(mission: &Mission, turn: u32, action: &Action, out: &mut Findings) {
+    match &mission.allowed {
+        AllowedSteps::Fixed(steps) => {
             let count = steps.len();
             require!(out, turn as usize <= count, Budget, "turn {turn} exceeds its {count} steps");
             if let Some(step) = turn.checked_sub(1).and_then(|index| steps.get(index as usize)) {
@@ -147,10 +150,15 @@ fn check_work(mission: &Mission, turn: u32, action: &Action, out: &mut Findings)
                     describe(step)
                 );
             }
-            let faltered = mission.turns.faltered;
-            require!(out, !faltered, Action, "turn {turn} follows a step that did not succeed");
+            let any_unsuccessful = mission.turns.any_unsuccessful;
+            require!(
+                out,
+                !any_unsuccessful,
+                Action,
+                "turn {turn} follows a step that did not succeed"
+            );
         }
-        Work::Open { turns_max, bounds } => {
+        AllowedSteps::Open { turns_max, bounds } => {
             require!(
                 out,
                 turn <= *turns_max,

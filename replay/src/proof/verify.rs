@@ -71,7 +71,7 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
         ));
     }
     json::parse(bytes, Proof::FORMAT).map_err(|fault| match fault {
-        json::Fault::Later(format) => {
+        json::ParseError::Later(format) => {
             format!("the proof has format {format}, which needs a later release of Checkrein")
         }
         _ if bytes.starts_with(b"checkrein archive") => {
@@ -81,7 +81,9 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
             "the file is not a proof but a checkpoint, which `checkrein audit --checkpoint` takes"
                 .into()
         }
-        json::Fault::Malformed(why) => format!("the file is not a proof, or is damaged: {why}"),
+        json::ParseError::Malformed(why) => {
+            format!("the file is not a proof, or is damaged: {why}")
+        }
     })
 }
 

@@ -3,7 +3,7 @@
 use checkrein_events::event::{MessageDecided, MessageKind, Stage};
 use checkrein_events::{Envelope, TaskDecision};
 
-use super::state::{Message, Release, Status, Task, Tasks, named};
+use super::state::{ApprovedTurn, Message, Task, TaskStatus, Tasks, named};
 use crate::Rule;
 use crate::examine::{Notes, signature};
 use crate::findings::require;
@@ -35,8 +35,8 @@ impl Tasks {
             signed.key.fingerprint(),
             decider.agent
         );
-        let carried = task.asked_by_person(at);
-        require!(out, carried, TaskApproval, "neither an owner nor an operator handed it in");
+        let by_person = task.asked_by_person(at);
+        require!(out, by_person, TaskApproval, "neither an owner nor an operator handed it in");
         let awaited = message.awaited.contains(&stage);
         require!(out, awaited, TaskApproval, "the message awaits no decision on its {name}");
         let releases = approved && stage == Stage::Execution && message.mission.is_some();
@@ -54,7 +54,7 @@ impl Tasks {
         message.release = message.release.or(mission);
         if message.awaited.is_empty() {
             let signed = message.release;
-            self.released = message.mission.map(|mission| Release { mission, signed });
+            self.released = message.mission.map(|mission| ApprovedTurn { mission, signed });
             task.deliver(message);
         } else {
             task.held = Some(message);
@@ -69,9 +69,9 @@ impl Task {
                 (self.question, self.question_open) = (Some(message.event_id), true);
             }
             MessageKind::Result => {
-                self.status = Status::ResultReady(message.position, message.hash)
+                self.status = TaskStatus::ResultReady(message.position, message.hash)
             }
-            MessageKind::Failure => self.status = Status::Failed,
+            MessageKind::Failure => self.status = TaskStatus::Failed,
             _ if message.mission.is_some() => {
                 (self.turn, self.turn_ended, self.question_open) = (Some(message), false, false);
             }

@@ -3,17 +3,17 @@
 use checkrein_events::event::{OwnerBound, TaskEnrolled, task_of_agent};
 use checkrein_events::{Envelope, Name, OwnerBinding, Position};
 
-use super::state::{Id, Task, Tasks, asked_by};
+use super::state::{NameHash, Task, Tasks, asked_by};
 use crate::examine::{Notes, signature};
 use crate::findings::require;
 
 impl Tasks {
-    /// The position of `agent`'s binding, or 0. The next one signs it, and does not store it.
+    /// The position of `agent`'s binding, or 0. The next binding's signature covers it, though it is not stored there.
     fn binding(&self, agent: &Name) -> Position {
         self.authority.bindings.get(agent).copied().unwrap_or(0)
     }
 
-    /// Takes a proof's word for a binding that it leaves out.
+    /// Sets the position of an earlier binding that a proof names, but does not include.
     pub fn assume_binding(&mut self, agent: &Name, position: Position) {
         self.authority.bindings.insert(agent.clone(), position);
     }
@@ -33,7 +33,12 @@ impl Tasks {
         self.authority.check(terms, at.time, out);
         require!(out, requester.owner != worker.owner, Owner, "both sides have one owner");
         require!(out, asked_by(at, requester), Task, "its requester did not ask for it");
-        require!(out, self.names.insert(Id::of(&terms.id)), Task, "its name is another task's");
+        require!(
+            out,
+            self.names.insert(NameHash::of(&terms.id)),
+            Task,
+            "its name is another task's"
+        );
         self.all.insert(at.position, Task::new(terms));
     }
 }

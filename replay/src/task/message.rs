@@ -3,7 +3,7 @@
 use checkrein_events::event::{MessageKind, MessageReceived, Stage, task_agent};
 use checkrein_events::{Envelope, Hash, MissionId, Principal};
 
-use super::state::{Id, Message, Status, Task, Tasks, asked_by, is_requesters, named};
+use super::state::{Message, NameHash, Task, TaskStatus, Tasks, asked_by, is_requesters, named};
 use crate::examine::Notes;
 use crate::findings::require;
 
@@ -20,7 +20,7 @@ impl Tasks {
         proposed: Option<MissionId>,
         out: &mut Notes,
     ) {
-        let (kind, event_id) = (event.kind, Id::of(&event.event_id));
+        let (kind, event_id) = (event.kind, NameHash::of(&event.event_id));
         require!(out, self.event_ids.insert(event_id), Message, "its event id was used before");
         let own = proposed.filter(|it| self.missions.get(it) == Some(&event.task));
         let paired = event.mission.is_none_or(|it| own == Some(it));
@@ -29,9 +29,9 @@ impl Tasks {
         task.check_standing(&self.authority, at, out);
         task.check_sender(at, event, out);
         task.check_place(event, out);
-        task.charge(event, out);
+        task.count_message(event, out);
         if kind == MessageKind::Cancel {
-            (task.status, task.held) = (Status::Cancelled, None);
+            (task.status, task.held) = (TaskStatus::Cancelled, None);
             return;
         }
         task.check_deadline(at, out);
@@ -41,7 +41,7 @@ impl Tasks {
             hash,
             kind,
             event_id,
-            turn_id: Id::of(&event.turn_id),
+            turn_id: NameHash::of(&event.turn_id),
             mission: event.mission,
             awaited: awaited.into_iter().flatten().collect(),
             release: None,
@@ -72,7 +72,7 @@ impl Task {
     /// Checks that the conversation has a place for it.
     fn check_place(&self, event: &MessageReceived, out: &mut Notes) {
         let (turn_id, reply_to) =
-            (Id::of(&event.turn_id), event.in_reply_to.as_deref().map(Id::of));
+            (NameHash::of(&event.turn_id), event.in_reply_to.as_deref().map(NameHash::of));
         let new_turn = matches!(event.kind, MessageKind::Request | MessageKind::Answer)
             && !self.turn_ids.contains(&turn_id);
         let fits = event.mission.is_some() == new_turn;
@@ -80,7 +80,7 @@ impl Task {
         let (in_place, fault) = match event.kind {
             MessageKind::Cancel => return,
             MessageKind::CancelObserved => (false, "a peer's word that it has stopped was taken"),
-            _ if matches!(self.status, Status::ResultReady(..)) => {
+            _ if matches!(self.status, TaskStatus::ResultReady(..)) => {
                 (false, "the task already has its result")
             }
             _ if is_requesters(event.kind) && !new_turn => return,
@@ -106,13 +106,13 @@ impl Task {
     }
 
     /// Counts it in its sender's sequence and against the budget.
-    fn charge(&mut self, event: &MessageReceived, out: &mut Notes) {
+    fn count_message(&mut self, event: &MessageReceived, out: &mut Notes) {
         let sent = &mut self.sent[usize::from(!is_requesters(event.kind))];
         let (seq, next) = (event.seq, std::mem::replace(sent, event.seq).saturating_add(1));
         require!(out, seq == next, Message, "message {seq} came where message {next} belongs");
         let budget = self.terms.budget;
         if event.mission.is_some() {
-            self.turn_ids.insert(Id::of(&event.turn_id));
+            self.turn_ids.insert(NameHash::of(&event.turn_id));
             let (within, most) = (self.turn_ids.len() <= budget.turns as usize, budget.turns);
             require!(out, within, Budget, "the task exceeds its budget of {most} turns");
         }

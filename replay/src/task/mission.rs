@@ -5,7 +5,7 @@ use checkrein_events::event::{
 };
 use checkrein_events::{Envelope, Event, MissionId, Principal, PublicKey, Shape, Terms};
 
-use super::state::{Release, Task, Tasks, named};
+use super::state::{ApprovedTurn, Task, Tasks, named};
 use crate::Rule;
 use crate::examine::Notes;
 use crate::findings::require;
@@ -29,12 +29,13 @@ impl Tasks {
         self.all.get(self.missions.get(&mission)?)
     }
 
-    /// Takes what the event before left for this one. They share a commit, so nothing can come between.
-    pub(super) fn follow_commit(
+    /// Returns the mission that the previous event proposed, and the turn whose approvals it completed. The event that
+    /// needs either is written in the same commit, so it must be this one.
+    pub(super) fn take_from_previous_event(
         &mut self,
         event: &Event,
         out: &mut Notes,
-    ) -> (Option<MissionId>, Option<Release>) {
+    ) -> (Option<MissionId>, Option<ApprovedTurn>) {
         let proposed = self.proposed.take();
         if let Some(mission) = proposed {
             let paired = matches!(event, Event::MessageReceived(it) if it.mission == proposed);
@@ -72,7 +73,7 @@ impl Tasks {
         &mut self,
         at: &Envelope,
         event: &GrantIssued,
-        released: Option<Release>,
+        released: Option<ApprovedTurn>,
         out: &mut Notes,
     ) {
         self.released = released.filter(|it| Some(it.mission) == event.mission);
@@ -86,7 +87,7 @@ impl Tasks {
         &self,
         at: &Envelope,
         event: &MissionApproved,
-        released: Option<Release>,
+        released: Option<ApprovedTurn>,
         out: &mut Notes,
     ) {
         let MissionApproved { mission, approval, signed } = *event;

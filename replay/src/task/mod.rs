@@ -1,7 +1,7 @@
 //! The rules of owners and tasks.
 //!
-//! They need nothing of the rest of the history, so the few records in a task's proof are held to them too. As there,
-//! an event is applied even when it breaks a rule.
+//! They use nothing from the rest of the history, so they can also check the few records in a task's proof. As in
+//! `history`, an event changes the state even when it breaks a rule.
 
 mod closing;
 mod decision;
@@ -14,14 +14,14 @@ use checkrein_events::event::DELEGATE;
 use checkrein_events::{Envelope, Event, Hash};
 pub(crate) use message::RUNTIME;
 pub(crate) use state::Tasks;
-use state::{Delegation, Status};
+use state::{Delegation, TaskStatus};
 
 use crate::examine::Notes;
 
 impl Tasks {
     /// Checks `event`, whose record has `hash`, and then remembers it.
     pub fn apply(&mut self, at: &Envelope, hash: Hash, event: &Event, out: &mut Notes) {
-        let (proposed, released) = self.follow_commit(event, out);
+        let (proposed, released) = self.take_from_previous_event(event, out);
         match event {
             Event::OwnerBound(event) => self.bind(at, event, out),
             Event::TaskEnrolled(event) => self.enrol(at, event, out),
@@ -44,7 +44,8 @@ impl Tasks {
             Event::GrantRevoked(event) => drop(self.authority.grants.remove(&event.grant)),
             Event::GrantExpired(event) => drop(self.authority.grants.remove(&event.grant)),
             Event::LogRestored(_) => {
-                let unfinished = self.all.values_mut().filter(|it| it.status == Status::Unfinished);
+                let unfinished =
+                    self.all.values_mut().filter(|it| it.status == TaskStatus::Unfinished);
                 unfinished.for_each(|task| task.restored = true);
             }
             _ => {}

@@ -8,6 +8,7 @@ use checkrein_events::{
     Timestamp,
 };
 
+use crate::erasure_state::ErasureState;
 use crate::examine::Notes;
 use crate::findings::require;
 
@@ -15,21 +16,21 @@ use crate::findings::require;
 pub(crate) struct Tasks {
     pub(super) authority: Authority,
     pub(super) all: HashMap<Position, Task>,
-    pub(super) names: HashSet<Id>,
-    pub(super) event_ids: HashSet<Id>,
+    pub(super) names: HashSet<NameHash>,
+    pub(super) event_ids: HashSet<NameHash>,
     /// The task of each mission that a task's agent proposed.
     pub(super) missions: HashMap<MissionId, Position>,
     /// The task's mission that the last event proposed.
     pub(super) proposed: Option<MissionId>,
     /// The mission whose message has just had its last approval.
-    pub(super) released: Option<Release>,
+    pub(super) released: Option<ApprovedTurn>,
 }
 
 /// A name, hashed so that a long one takes no more room.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Id(Hash);
+pub(super) struct NameHash(Hash);
 
-impl Id {
+impl NameHash {
     pub fn of(name: &str) -> Self {
         Self(Hash::of("checkrein audited name 1", &[name.as_bytes()]))
     }
@@ -51,14 +52,14 @@ pub(super) struct Delegation {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Release {
+pub(super) struct ApprovedTurn {
     pub mission: MissionId,
     /// What came with the approval of execution.
     pub signed: Option<(Approval, Signed)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
+pub(super) enum TaskStatus {
     Unfinished,
     /// The position and hash of the applied result.
     ResultReady(Position, Hash),
@@ -69,12 +70,12 @@ pub(super) enum Status {
 
 pub(super) struct Task {
     pub terms: TaskEnrolled,
-    pub status: Status,
+    pub status: TaskStatus,
     /// It was unfinished at a restore, so it can only be cancelled.
     pub restored: bool,
     /// The latest numbers of the requester's and the worker's messages.
     pub sent: [u64; 2],
-    pub turn_ids: HashSet<Id>,
+    pub turn_ids: HashSet<NameHash>,
     pub messages: u64,
     pub progress: u64,
     pub held: Option<Message>,
@@ -82,16 +83,17 @@ pub(super) struct Task {
     pub turn: Option<Message>,
     pub turn_ended: bool,
     /// The question that was applied last.
-    pub question: Option<Id>,
+    pub question: Option<NameHash>,
     pub question_open: bool,
+    pub erasure: ErasureState,
 }
 
 pub(super) struct Message {
     pub position: Position,
     pub hash: Hash,
     pub kind: MessageKind,
-    pub event_id: Id,
-    pub turn_id: Id,
+    pub event_id: NameHash,
+    pub turn_id: NameHash,
     pub mission: Option<MissionId>,
     pub awaited: Vec<Stage>,
     pub release: Option<(Approval, Signed)>,
@@ -125,11 +127,11 @@ impl Tasks {
     /// How far the task enrolled at `position` has got, as a proof says it.
     pub fn status(&self, position: Position) -> &'static str {
         match self.all.get(&position).map(|task| task.status) {
-            Some(Status::Unfinished) | None => "unfinished",
-            Some(Status::ResultReady(..)) => "result-ready",
-            Some(Status::Accepted) => "accepted",
-            Some(Status::Cancelled) => "cancelled",
-            Some(Status::Failed) => "failed",
+            Some(TaskStatus::Unfinished) | None => "unfinished",
+            Some(TaskStatus::ResultReady(..)) => "result-ready",
+            Some(TaskStatus::Accepted) => "accepted",
+            Some(TaskStatus::Cancelled) => "cancelled",
+            Some(TaskStatus::Failed) => "failed",
         }
     }
 }
@@ -160,7 +162,7 @@ impl Task {
     pub fn new(terms: &TaskEnrolled) -> Self {
         Self {
             terms: TaskEnrolled { id: String::new(), ..terms.clone() },
-            status: Status::Unfinished,
+            status: TaskStatus::Unfinished,
             restored: false,
             sent: [0; 2],
             turn_ids: HashSet::new(),
@@ -171,6 +173,7 @@ impl Task {
             turn_ended: false,
             question: None,
             question_open: false,
+            erasure: ErasureState::NotBegun,
         }
     }
 
@@ -179,10 +182,10 @@ impl Task {
     }
 
     pub fn is_over(&self) -> bool {
-        matches!(self.status, Status::Accepted | Status::Cancelled | Status::Failed)
+        matches!(self.status, TaskStatus::Accepted | TaskStatus::Cancelled | TaskStatus::Failed)
     }
 
-    /// Whether an operator or one of its owners asked for the event. An agent has no way to carry a decision.
+    /// Whether an operator or one of its owners asked for the event. An agent may never hand in a decision.
     pub fn asked_by_person(&self, at: &Envelope) -> bool {
         match &at.by {
             Some(Principal::Operator(_)) => true,

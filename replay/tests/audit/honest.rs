@@ -5,6 +5,8 @@ use checkrein_events::*;
 
 use crate::builder::*;
 use crate::tasks::{agent, alice, bob, owner};
+use crate::tools::report;
+use crate::work::{refusal, repeat};
 
 /// A log may end anywhere, so every prefix must pass too.
 #[track_caller]
@@ -237,6 +239,86 @@ stories! {
         log.report_call(reported);
         log.operator(DispatchResumed);
         log.now = NOW;
+    }
+
+    fn a_call_is_made_in_one_session_and_collected_in_another(log) {
+        log.policy();
+        let (ended, open) = (log.ended_session(), log.session());
+        let call = log.call(Decision::Ask);
+        log.attribute(call, ended);
+        log.approve_call(call);
+        log.release(call);
+        log.attribute(call, open);
+        log.report_call(call);
+        log.end_session(open, Outcome::Succeeded, None);
+    }
+
+    fn waiting_calls_are_stopped_even_past_their_expiry_and_then_erased(log) {
+        log.policy();
+        let [pending, approved] = [(); 2].map(|()| log.call(Decision::Ask));
+        log.approve_call(approved);
+        log.by(agent("bot"), WorkStopRequested { subject: Subject::ToolCall(pending) });
+        log.now = APPROVAL_ENDS;
+        log.stop_work(Subject::ToolCall(approved));
+        log.now = NOW;
+        let calls = [pending, approved].map(Subject::ToolCall);
+        calls.into_iter().for_each(|call| log.begin_erasure(call));
+        log.restart();
+        calls.into_iter().for_each(|call| log.finish_erasure(call));
+    }
+
+    fn erased_calls_are_reported_with_no_content(log) {
+        log.policy();
+        let session = Subject::Session(log.ended_session());
+        let [during, after] = [(); 2].map(|()| log.call(Decision::Allow));
+        let all = [session, Subject::ToolCall(during), Subject::ToolCall(after)];
+        all.into_iter().for_each(|subject| log.begin_erasure(subject));
+        log.by(agent("bot"), report(during));
+        all.into_iter().for_each(|subject| log.finish_erasure(subject));
+        log.by(agent("bot"), report(after));
+    }
+
+    fn a_stopped_session_is_interrupted_or_ends_by_itself(log) {
+        let [interrupted, finished, shut_down] = [(); 3].map(|()| log.session());
+        log.stop_work(Subject::Session(interrupted));
+        log.by(agent("bot"), WorkStopRequested { subject: Subject::Session(interrupted) });
+        log.end_session(interrupted, Outcome::Interrupted, stop(Cessation::Observed(NOW)));
+        log.stop_work(Subject::Session(finished));
+        log.end_session(finished, Outcome::Succeeded, None);
+        log.operator(ShutdownRequested);
+        let by_shutdown = stop(Cessation::Observed(NOW)).map(|stop| Stop { cause: Cause::Shutdown, ..stop });
+        log.end_session(shut_down, Outcome::Interrupted, by_shutdown);
+        log.restart();
+    }
+
+    fn research_goes_on_after_a_stop(log) {
+        let turn = log.research(Some("bot"));
+        log.calculate(&turn, 1);
+        log.by(agent("bot"), WorkStopRequested { subject: Subject::Research(turn.id) });
+        log.calculated(&turn, 1, Outcome::Interrupted, stop(Cessation::Observed(NOW)));
+        log.begin_read(&turn, 1, None);
+        log.report(&turn);
+        log.stop_work(Subject::Research(turn.id));
+        log.erase(&turn, &[]);
+    }
+
+    fn tasks_that_are_over_are_erased(log) {
+        let cancelled = log.task();
+        log.cancel(&cancelled, owner(&alice()));
+        for task in [cancelled, log.accepted(), log.replied(MessageKind::Failure)] {
+            log.begin_erasure(Subject::Task(task.at));
+            log.finish_erasure(Subject::Task(task.at));
+        }
+    }
+
+    fn anyone_is_refused_even_under_stop_all(log) {
+        let first = log.by(agent("bot"), refusal());
+        log.operator(DispatchStopped);
+        log.operator(RequestRefused { account: None, ..refusal() });
+        log.by(owner(&alice()), refusal());
+        let overflow = log.add(RequestRefused { code: "too_many_refusals".into(), ..refusal() });
+        [first, overflow, first].into_iter().for_each(|position| _ = log.add(repeat(position)));
+        log.operator(DispatchResumed);
     }
 
     fn questions_are_decided_under_stop_all(log) {

@@ -9,3 +9,4 @@ mod reading;
 mod research;
 mod tasks;
 mod tools;
+mod work;

@@ -63,8 +63,8 @@ fn a_log_with_no_content_is_an_export_that_withholds_it() {
     log.entries.iter_mut().for_each(|entry| entry.content = None);
     let audit = log.audit();
     assert!(audit.ok);
-    // Two of the stories erase one piece each, which is still told apart.
-    assert_eq!((audit.content_withheld, audit.content_erased, audit.content_missing), (true, 2, 0));
+    // The content that the stories erase is still told apart.
+    assert_eq!((audit.content_withheld, audit.content_erased, audit.content_missing), (true, 16, 0));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use checkrein_replay::Rule;
 use crate::builder::*;
 
 /// More calls than the auditor remembers.
-const FLOOD: usize = 16_400;
+pub const FLOOD: usize = 16_400;
 
 pub fn by(agent: &'static str, event: impl Into<Event>) -> Draft {
     Draft::new(event).with(text("words")).by(Principal::Agent(name(agent)))

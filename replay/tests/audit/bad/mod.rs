@@ -4,6 +4,7 @@ mod authority;
 mod erasure;
 mod keys;
 mod records;
+mod refusals;
 mod research;
 mod running;
 mod sessions;
@@ -11,8 +12,9 @@ mod stopping;
 mod task_missions;
 mod tasks;
 mod tools;
+mod work;
 
-use checkrein_events::{MissionId, Record, Stream, visible};
+use checkrein_events::{MissionId, Record, visible};
 use checkrein_replay::Rule;
 
 use crate::builder::Log;
@@ -33,6 +35,8 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         sessions::CASES,
         tasks::CASES,
         task_missions::CASES,
+        work::CASES,
+        refusals::CASES,
     ]
     .into_iter()
     .flatten()
@@ -51,13 +55,9 @@ fn each_bad_log_is_rejected_by_position_rule_and_mission() {
         let message = &audit.violations[0].message;
         assert_eq!(visible(message), **message, "{fault}");
         let last = log.entries.last().and_then(|entry| Record::decode(entry).ok());
-        let subject = match last.map(|record| record.event.stream()) {
-            Some(Stream::Research(research)) => research.to_string(),
-            Some(Stream::ToolCall(call)) => call.to_string(),
-            Some(Stream::Session(session)) => session.to_string(),
-            _ => continue,
-        };
-        assert!(message.contains(&subject), "{fault}: {message}");
+        if let Some(subject) = last.and_then(|it| it.subject()).filter(|_| mission.is_none()) {
+            assert!(message.contains(&subject.to_string()), "{fault}: {message}");
+        }
     }
 }
 
