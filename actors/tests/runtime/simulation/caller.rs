@@ -38,6 +38,22 @@ impl Sim {
         self.ledger.asked_at.borrow_mut().insert(key.clone(), self.disk.head().unwrap());
         Request { sim: self, key, cover: None }
     }
+
+    /// Stops what `cover` names, as `agent` or else as the operator. It must not be refused.
+    pub async fn stop(self: &Rc<Self>, cover: Cover, agent: Option<&str>) {
+        let (request, by_id) = (self.request().stopping(cover), |mission| Stop { mission });
+        let stopped = match cover {
+            Cover::Mission(id) => request.by(agent, by_id(id.to_string())).await,
+            Cover::Session(id) => request.by(agent, by_id(id.to_string())).await,
+            Cover::Research(id) => request.by(agent, by_id(id.to_string())).await,
+            Cover::Grant(id) => request.by_operator(Revoke { grant: id.to_string() }).await,
+            Cover::All => request.by_operator(StopAll {}).await,
+            Cover::Task(_) => unreachable!("a task is cancelled by its name"),
+        };
+        if let Err(error) = stopped {
+            self.flaw("stopping always works", format!("{cover:?} gave {error:?}"));
+        }
+    }
 }
 
 impl Request<'_> {
@@ -100,6 +116,7 @@ impl Request<'_> {
                 Some(Err(error)) => return Err(error),
                 None => {}
             }
+            sim.ledger.repeated.borrow_mut().insert(key.clone());
             sim.dice.dawdle(32).await;
         }
     }
@@ -127,6 +144,9 @@ impl Request<'_> {
                 Some(progress) = watching.next() => match (progress, self.cover) {
                     (Progress::Fenced { .. }, Some(cover)) => sim.fenced(cover, key, true),
                     (Progress::TurnBegan { receipt, .. }, _) => sim.told(Fact::Intended(receipt)),
+                    (Progress::CalculationBegan { research }, _) => {
+                        sim.told(Fact::CalculationBegan(research));
+                    }
                     _ => {}
                 },
                 answer = &mut answer => return Some(answer),

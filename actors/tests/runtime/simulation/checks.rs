@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use checkrein_events::event::{Cessation, MessageKind, Stage, TaskEnrolled};
-use checkrein_events::{Event, MissionId, Position, Record, Stream};
+use checkrein_events::{Event, MissionId, Position, Record};
 
 use super::ledger::{Cover, Fact, Fence};
 use super::remote::Job;
 use super::sim::Sim;
 use crate::harness::{alice, audit, bert, check_sends};
 
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
 pub fn check(sim: &Sim, log: &[Record]) {
     let sent: Vec<_> = sim.remote.jobs.borrow().iter().map(|job| job.sent.clone()).collect();
@@ -26,19 +26,28 @@ pub fn check(sim: &Sim, log: &[Record]) {
         ("verified means at rest", run.verified_is_at_rest()),
         ("all work settles", run.nothing_is_left_open()),
         ("all tasks settle", run.tasks_are_settled()),
+        ("a tool call is judged by the policy in force", run.calls_follow_the_policy()),
+        ("an approval is collected at most once", run.approvals_are_collected_once()),
+        ("nothing begins under stop-all", run.nothing_begins_under_stop_all()),
+        ("one read, after a durable record, and before any stop", run.reads_were_allowed()),
+        ("a stop leaves nothing live", run.stops_leave_nothing_live()),
+        ("a stop names what it reached", run.stops_name_what_they_reached()),
+        ("every session and calculation ends", run.sessions_and_calculations_end()),
+        ("a session ends as its launcher said", run.sessions_end_as_their_launchers_said()),
+        ("erased content is gone", run.erased_content_is_gone()),
     ] {
         verdict.unwrap_or_else(|flaw| sim.flaw(check, flaw));
     }
 }
 
-struct Finished<'a> {
-    sim: &'a Sim,
-    log: &'a [Record],
+pub struct Finished<'a> {
+    pub sim: &'a Sim,
+    pub log: &'a [Record],
     facts: Vec<(Fact, Position)>,
 }
 
 impl Finished<'_> {
-    fn positions(&self, fact: Fact) -> impl DoubleEndedIterator<Item = Position> {
+    pub fn positions(&self, fact: Fact) -> impl DoubleEndedIterator<Item = Position> {
         // A stop that finds its key still held by an earlier attempt goes ahead without it.
         let keyless_after = match &fact {
             Fact::StoppedAll(key) => self.sim.ledger.asked_at.borrow()[key],
@@ -49,6 +58,11 @@ impl Finished<'_> {
             *logged == fact || *logged == keyless && *position > keyless_after
         };
         self.facts.iter().filter(stands_for_it).map(|(_, position)| *position)
+    }
+
+    /// Where the stop-all under `key` is in the log.
+    pub fn stopped_all(&self, key: &str) -> Option<Position> {
+        self.positions(Fact::StoppedAll(key.into())).next()
     }
 
     fn covers(&self, fence: &Fence, job: &Job) -> bool {
@@ -67,9 +81,10 @@ impl Finished<'_> {
                 _ => false,
             }),
             Cover::Task(stopped) => self.turn(mission).is_some_and(|(task, _)| task == stopped),
+            Cover::Session(_) | Cover::Research(_) => false,
             // A mission that started later is free of it. The auditor sees that a resume came between.
             Cover::All => {
-                let stopped = self.positions(Fact::StoppedAll(fence.key.clone())).next();
+                let stopped = self.stopped_all(&fence.key);
                 let started = self.started(mission, job.sent.durable);
                 stopped.is_none_or(|stopped| started < Some(stopped))
             }
@@ -193,7 +208,12 @@ impl Finished<'_> {
         for Record { event, .. } in self.log.iter().rev() {
             let settled = match event {
                 Event::MissionEnded(_) | Event::MissionSuspended(_) | Event::StopSettled(_) => true,
-                _ => !matches!(event.stream(), Stream::Run(_) | Stream::Stop(_)),
+                Event::MissionStarted(_)
+                | Event::LeaseTaken(_)
+                | Event::TurnIntended(_)
+                | Event::TurnEnded(_)
+                | Event::StopRequested(_) => false,
+                _ => continue,
             };
             if seen.insert(event.stream()) && !settled {
                 return Err(format!("nothing follows {event:?}"));

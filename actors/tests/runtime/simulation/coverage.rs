@@ -1,16 +1,63 @@
 //! What the runs between them must have met, or passing would mean little.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use checkrein_events::event::{Cessation, Ending};
+use checkrein_events::event::{Cessation, Decision, Ending, Stop};
 use checkrein_events::{Event, Principal};
 
 use super::faults::Fault;
 use super::run::Report;
 use crate::harness::{CancelCause, Cause, Kind, Outcome};
 
+/// How many runs met each thing.
 #[derive(Default)]
-pub struct Coverage(BTreeSet<String>);
+pub struct Coverage(BTreeMap<String, u32>);
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().try_for_each(|(met, runs)| writeln!(f, "{runs:6} {met}"))
+    }
+}
+
+/// How a session or a calculation ended, and what stopped it.
+fn end_of(work: &str, outcome: Outcome, stop: Option<Stop>) -> Vec<String> {
+    let how = named(work, (outcome, stop.map(|stop| cessation(stop.cessation))));
+    [how].into_iter().chain(stop.map(|stop| named(work, stop.cause))).collect()
+}
+
+fn cessation(cessation: Cessation) -> &'static str {
+    match cessation {
+        Cessation::NothingSent => "nothing sent",
+        Cessation::Observed(_) => "observed",
+        Cessation::Unknown => "unknown",
+    }
+}
+
+/// What tool calls, sessions and research must have met.
+fn wanted_of_agents() -> impl Iterator<Item = String> {
+    use Outcome::*;
+    let events = [
+        "tool-call-approved",
+        "tool-call-rejected",
+        "tool-call-released",
+        "tool-call-reported",
+        "research-reported",
+        "research-erasure-finished",
+    ];
+    let ends =
+        [(Succeeded, None), (Failed, None), (Unknown, None), (Interrupted, Some("observed"))];
+    let of_both = ["session", "calculation"].into_iter().flat_map(move |work| {
+        let causes = [Cause::Requested, Cause::StopAll, Cause::Halted].map(|it| named(work, it));
+        ends.map(|it| named(work, it)).into_iter().chain(causes)
+    });
+    (of_both.chain(events.map(|it| named("event", it))))
+        .chain([Decision::Allow, Decision::Ask, Decision::Deny].map(|it| named("tool call", it)))
+        .chain([named("session", (Unknown, Some("unknown")))])
+        .chain([named("calculation", (Interrupted, Some("nothing sent")))])
+        .chain([true, false].map(|it| named("read by a calculation", it)))
+        .chain([true, false].map(|it| named("read answered", it)))
+}
 
 fn named(kind: &str, which: impl std::fmt::Debug) -> String {
     format!("{kind} {which:?}")
@@ -18,7 +65,7 @@ fn named(kind: &str, which: impl std::fmt::Debug) -> String {
 
 impl Coverage {
     pub fn add(&mut self, report: &Report) {
-        let met = &mut self.0;
+        let mut met = BTreeSet::new();
         met.extend(report.struck.iter().map(|fault| named("fault", fault)));
         for record in &report.log {
             met.insert(named("event", record.event.label()));
@@ -35,16 +82,22 @@ impl Coverage {
                 Event::MissionEnded(ended) => {
                     met.insert(named("ending", ended.ending));
                     let Some(stop) = ended.stop else { continue };
-                    let cessation = match stop.cessation {
-                        Cessation::NothingSent => "nothing sent",
-                        Cessation::Observed(_) => "observed",
-                        Cessation::Unknown => "unknown",
-                    };
+                    let cessation = cessation(stop.cessation);
                     met.extend([named("cause", stop.cause), named("cessation", cessation)]);
                 }
+                Event::ToolCalled(it) => met.extend([named("tool call", it.decision)]),
+                Event::SessionEnded(it) => met.extend(end_of("session", it.outcome, it.stop)),
+                Event::CalculationEnded(it) => {
+                    met.extend(end_of("calculation", it.outcome, it.stop))
+                }
+                Event::ReadBegun(it) => {
+                    met.insert(named("read by a calculation", it.calculation.is_some()));
+                }
+                Event::ReadEnded(it) => met.extend([named("read answered", it.coverage.is_some())]),
                 _ => {}
             }
         }
+        met.into_iter().for_each(|it| *self.0.entry(it).or_default() += 1);
     }
 
     pub fn missing(&self) -> Vec<String> {
@@ -82,7 +135,8 @@ impl Coverage {
             .chain(cancellations.map(|it| named("cancellation", it)))
             .chain(messages.map(|it| named("message", it)))
             .chain([named("approval", false), named("settled by an owner", true)])
-            .filter(|wanted| !self.0.contains(wanted))
+            .chain(wanted_of_agents())
+            .filter(|wanted| !self.0.contains_key(wanted))
             .collect()
     }
 }

@@ -106,17 +106,12 @@ impl Errand {
     async fn brake(&self, sim: &Rc<Sim>, mission: MissionId, grant: GrantId) {
         let Some(brake) = self.brake else { return };
         sim.dice.dawdle(sim.dice.pick(&[8, 64, 4_000])).await;
-        let stopping = |cover| sim.request().stopping(cover);
-        let stopped = match brake {
-            Brake::Stop => stopping(Cover::Mission(mission)).by(self.agent, stop(mission)).await,
-            Brake::StopAll => stopping(Cover::All).by_operator(StopAll {}).await,
-            Brake::Revoke => {
-                stopping(Cover::Grant(grant)).by_operator(Revoke { grant: grant.to_string() }).await
-            }
+        let cover = match brake {
+            Brake::Stop => Cover::Mission(mission),
+            Brake::StopAll => Cover::All,
+            Brake::Revoke => Cover::Grant(grant),
         };
-        if let Err(error) = stopped {
-            sim.flaw("stopping always works", format!("{brake:?} of {mission} gave {error:?}"));
-        }
+        sim.stop(cover, self.agent).await;
         if sim.dice.one_in(2) {
             // A stop must also hold against an owner who tries again.
             sim.dice.dawdle(4_000).await;

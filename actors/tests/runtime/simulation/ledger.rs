@@ -1,14 +1,18 @@
 //! What callers were told, to be held against the log and the accounts.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use checkrein_events::event::Ending;
+use checkrein_events::event::{Decision, Ending};
 use checkrein_events::store::Source;
-use checkrein_events::{Event, GrantId, MissionId, Name, Position, ReceiptId, Record};
+use checkrein_events::{
+    Event, GrantId, MissionId, Name, Position, ReceiptId, Record, ResearchId, SessionId,
+};
 use tokio::time::Instant;
 
+use super::faults::Fault;
 use super::sim::Sim;
+use super::tool_calls::Rules;
 use crate::harness::*;
 
 /// Something that an answer says has happened, and that one event shows.
@@ -26,6 +30,18 @@ pub enum Fact {
     Reconciled(MissionId, Finding),
     Delegated(String),
     Received(String),
+    /// The policy that was approved at this position.
+    Policy(Position),
+    ToolCall(ReceiptId, ToolCallState),
+    ToolReported(ReceiptId, Outcome),
+    SessionBegan(SessionId),
+    SessionEnded(SessionId, Outcome),
+    ResearchOpened(ResearchId),
+    ResearchReported(ResearchId),
+    ReadEnded(ResearchId, u32),
+    CalculationBegan(ResearchId),
+    CalculationEnded(ResearchId, u32, Outcome),
+    Erased(ResearchId),
     /// Stop-all, under this key, which is empty if it had none.
     StoppedAll(String),
 }
@@ -45,6 +61,26 @@ impl Fact {
             Event::AccountReconciled(it) => Self::Reconciled(it.mission, it.finding),
             Event::TaskEnrolled(it) => Self::Delegated(it.id.clone()),
             Event::MessageReceived(it) => Self::Received(it.event_id.clone()),
+            Event::PolicyApproved(_) => Self::Policy(record.envelope.position),
+            Event::ToolCalled(it) => match it.decision {
+                Decision::Allow => Self::ToolCall(it.call, ToolCallState::Allowed),
+                Decision::Ask => Self::ToolCall(it.call, ToolCallState::Pending),
+                Decision::Deny => Self::ToolCall(it.call, ToolCallState::Denied),
+            },
+            Event::ToolCallApproved(it) => Self::ToolCall(it.call, ToolCallState::Approved),
+            Event::ToolCallRejected(it) => Self::ToolCall(it.call, ToolCallState::Rejected),
+            Event::ToolCallReleased(it) => Self::ToolCall(it.call, ToolCallState::Allowed),
+            Event::ToolCallReported(it) => Self::ToolReported(it.call, it.outcome),
+            Event::SessionBegan(it) => Self::SessionBegan(it.session),
+            Event::SessionEnded(it) => Self::SessionEnded(it.session, it.outcome),
+            Event::ResearchOpened(it) => Self::ResearchOpened(it.research),
+            Event::ResearchReported(it) => Self::ResearchReported(it.research),
+            Event::ReadEnded(it) => Self::ReadEnded(it.research, it.read),
+            Event::CalculationBegun(it) => Self::CalculationBegan(it.research),
+            Event::CalculationEnded(it) => {
+                Self::CalculationEnded(it.research, it.calculation, it.outcome)
+            }
+            Event::ResearchErasureFinished(it) => Self::Erased(it.research),
             Event::DispatchStopped(_) => Self::StoppedAll(
                 record.envelope.request.clone().map(|it| it.key).unwrap_or_default(),
             ),
@@ -60,7 +96,32 @@ pub enum Cover {
     Grant(GrantId),
     /// The task that was enrolled at this position.
     Task(Position),
+    Session(SessionId),
+    Research(ResearchId),
     All,
+}
+
+/// Work that is no mission, and goes on until it ends or is stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Live {
+    Session(SessionId),
+    Calculation(ResearchId, u32),
+}
+
+/// What a stop that was recorded said of sessions and calculations.
+#[derive(Debug)]
+pub struct StopReply {
+    pub cover: Cover,
+    pub key: String,
+    /// An earlier attempt under its key may have done the stopping.
+    pub is_repeat: bool,
+    /// The faults that had struck by then.
+    pub after: BTreeSet<Fault>,
+    /// How much of the log was durable when it came.
+    pub durable: Position,
+    pub named: Vec<Live>,
+    /// Those that it did not show as ended.
+    pub running: Vec<Live>,
 }
 
 /// A stop that was acknowledged.
@@ -70,6 +131,8 @@ pub struct Fence {
     pub key: String,
     /// How many turns the accounts had received by then.
     pub after: usize,
+    /// And how many reads.
+    pub reads: usize,
     /// A stop that was not recorded binds only this life of the process.
     pub only_life: Option<u32>,
 }
@@ -81,6 +144,15 @@ pub struct Ledger {
     pub fences: RefCell<Vec<Fence>>,
     /// How much of the log was durable when each key was made.
     pub asked_at: RefCell<BTreeMap<String, Position>>,
+    /// The keys that have been asked under more than once.
+    pub repeated: RefCell<BTreeSet<String>>,
+    pub stop_replies: RefCell<Vec<StopReply>>,
+    /// The policy that was put up for approval under each key.
+    pub policies: RefCell<BTreeMap<String, Rules>>,
+    /// The call under which an agent ran a tool, each time that it did.
+    pub tool_runs: RefCell<Vec<ReceiptId>>,
+    /// Whether each agent succeeded, once its launcher has seen it exit.
+    pub exits: RefCell<BTreeMap<SessionId, bool>>,
     /// Whether a quarantine of the tasks' worker has been decided on.
     pub signed_blind: Cell<bool>,
     /// What each key was first said to have made.
@@ -96,7 +168,9 @@ impl Sim {
         tracing::info!(?cover, key, recorded, "acknowledged");
         let (after, only_life) =
             (self.remote.jobs.borrow().len(), (!recorded).then(|| self.process.life()));
-        self.ledger.fences.borrow_mut().push(Fence { cover, key: key.into(), after, only_life });
+        let reads = self.remote.reads.borrow().len();
+        let fence = Fence { cover, key: key.into(), after, reads, only_life };
+        self.ledger.fences.borrow_mut().push(fence);
         match cover {
             Cover::Grant(grant) if recorded => self.told(Fact::Revoked(grant)),
             Cover::All if recorded => self.told(Fact::StoppedAll(key.into())),
@@ -117,6 +191,12 @@ impl Sim {
             true => Fact::Intended(turn.receipt),
             false => Fact::TurnEnded(turn.receipt, turn.outcome),
         });
+    }
+
+    fn told_of_calculation(&self, view: &CalculationView) {
+        if !view.in_flight {
+            self.told(Fact::CalculationEnded(view.research, view.calculation, view.outcome));
+        }
     }
 
     fn told_of_stop(&self, stop: &StopView) {
@@ -209,9 +289,84 @@ impl Heard for MissionView {
     }
 }
 
+impl Heard for Option<PolicyView> {}
+
+impl Heard for bool {}
+
+impl Heard for PolicyView {
+    fn note(&self, sim: &Sim, key: &str, _: Option<Cover>) {
+        sim.made(key, Fact::Policy(self.position));
+    }
+}
+
+impl Heard for ToolCallView {
+    fn note(&self, sim: &Sim, _: &str, _: Option<Cover>) {
+        sim.told(Fact::ToolCall(self.receipt, self.state));
+        if self.reported_at.is_some() {
+            sim.told(Fact::ToolReported(self.receipt, self.outcome));
+        }
+    }
+}
+
+impl Heard for SessionView {
+    fn note(&self, sim: &Sim, _: &str, _: Option<Cover>) {
+        sim.told(match self.running {
+            true => Fact::SessionBegan(self.session),
+            false => Fact::SessionEnded(self.session, self.outcome),
+        });
+    }
+}
+
+impl Heard for ResearchView {
+    fn note(&self, sim: &Sim, key: &str, _: Option<Cover>) {
+        sim.made(key, Fact::ResearchOpened(self.research));
+        if self.state == ResearchState::Reported {
+            sim.told(Fact::ResearchReported(self.research));
+        }
+    }
+}
+
+impl Heard for ReadView {
+    fn note(&self, sim: &Sim, key: &str, _: Option<Cover>) {
+        sim.made(key, Fact::ReadEnded(self.research, self.read));
+    }
+}
+
+impl Heard for CalculationView {
+    fn note(&self, sim: &Sim, key: &str, _: Option<Cover>) {
+        sim.made(key, Fact::CalculationBegan(self.research));
+        sim.told_of_calculation(self);
+    }
+}
+
+impl Heard for Erased {
+    fn note(&self, sim: &Sim, _: &str, _: Option<Cover>) {
+        self.research.iter().for_each(|research| sim.told(Fact::Erased(*research)));
+    }
+}
+
 impl Heard for Stopped {
     fn note(&self, sim: &Sim, key: &str, cover: Option<Cover>) {
-        sim.fenced(cover.expect("a stop has a cover"), key, self.recorded);
+        let cover = cover.expect("a stop has a cover");
+        sim.fenced(cover, key, self.recorded);
         self.stops.iter().for_each(|stop| sim.told_of_stop(stop));
+        self.sessions.iter().for_each(|session| session.note(sim, key, None));
+        self.calculations.iter().for_each(|calculation| sim.told_of_calculation(calculation));
+        if !self.recorded {
+            return;
+        }
+        let sessions = self.sessions.iter().map(|it| (Live::Session(it.session), it.running));
+        let calculation =
+            |it: &CalculationView| (Live::Calculation(it.research, it.calculation), it.in_flight);
+        let named = sessions.chain(self.calculations.iter().map(calculation));
+        sim.ledger.stop_replies.borrow_mut().push(StopReply {
+            cover,
+            key: key.into(),
+            is_repeat: sim.ledger.repeated.borrow().contains(key),
+            after: sim.faults.struck.borrow().clone(),
+            durable: sim.disk.head().unwrap(),
+            running: named.clone().filter_map(|(work, running)| running.then_some(work)).collect(),
+            named: named.map(|(work, _)| work).collect(),
+        });
     }
 }

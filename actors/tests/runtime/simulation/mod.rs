@@ -1,7 +1,9 @@
 //! The real actors among faults that a seed picks.
 //!
 //! `CHECKREIN_SEEDS=FROM..TO` picks the seeds, less `TO`. A single seed that fails also prints its traces and its log.
+//! So does any that fails in a run with [`workers`], since that may not go the same way again.
 
+mod agent_checks;
 mod caller;
 mod checks;
 mod commission;
@@ -10,16 +12,21 @@ mod dice;
 mod disk;
 mod errand;
 mod faults;
+mod launcher;
 mod ledger;
 mod nemesis;
 mod panics;
 mod process;
 mod remote;
+mod research;
 mod run;
 mod sim;
+mod tool_calls;
+mod workers;
 
 use std::ops::Range;
 
+use checkrein_events::{Event, Record};
 use coverage::Coverage;
 use errand::Errand;
 use run::{Plan, Report, run};
@@ -59,7 +66,7 @@ fn the_promises_hold_under_every_seed() {
         if report.flaws.is_empty() {
             continue;
         }
-        if seeds == alone {
+        if seeds == alone || report.has_workers {
             print_story(&report);
         }
         let rerun = format!("CHECKREIN_SEEDS={alone:?} cargo test -p checkrein-actors every_seed");
@@ -69,6 +76,7 @@ fn the_promises_hold_under_every_seed() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    println!("{coverage}");
     if seeds.end - seeds.start >= USUAL_SEEDS.end {
         assert_eq!(coverage.missing(), [""; 0], "no seed met these");
     }
@@ -76,7 +84,12 @@ fn the_promises_hold_under_every_seed() {
 
 #[test]
 fn the_same_seed_gives_the_same_log() {
-    let head = |seed| run(Plan::Seed(seed)).log.pop().map(|record| record.hash);
+    let head = |seed| {
+        let Report { log, has_workers, .. } = run(Plan::Seed(seed));
+        let needs_a_thread =
+            |record: &Record| has_workers && matches!(record.event, Event::CalculationBegun(_));
+        log.iter().take_while(|record| !needs_a_thread(record)).last().map(|record| record.hash)
+    };
     for seed in seeds().take(REPEATED) {
         assert_eq!(head(seed), head(seed), "seed {seed} went two ways");
     }

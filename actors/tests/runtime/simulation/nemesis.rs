@@ -27,6 +27,7 @@ fn strike(sim: &Sim) {
         (Fault::GrantPanic, ActorName::Grant),
         (Fault::MissionPanic, ActorName::Mission),
         (Fault::CancellationPanic, ActorName::Cancellation),
+        (Fault::ComputePanic, ActorName::Compute),
         (Fault::TaskPanic, ActorName::Task),
         (
             Fault::TurnPanic,

@@ -95,6 +95,7 @@ async fn start(sim: &Rc<Sim>) -> Result<()> {
         .clock(sim.clock.clone())
         .entropy(sim.entropy.clone())
         .limits(limits)
+        .compute(sim.workers.setup())
         .adapter(Reach::new(sim, "plain"))
         .adapter(Reach::new(sim, "login"))
         .adapter(Reach::new(sim, "runtime"));

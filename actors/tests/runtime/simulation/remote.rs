@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use checkrein_adapters::{
-    Account, Adapter, Channel, Connection, Lookup, Observation, Output, Prepared, Profile, Reply,
-    Settings, Step, Turn, Unsettled, Work, async_trait,
+    Account, Adapter, Channel, Connection, Lookup, Observation, Output, Prepared, Profile, Reading,
+    Reply, Settings, Step, Turn, Unsettled, Work, async_trait,
 };
 use checkrein_events::store::Source;
-use checkrein_events::{Error, MissionId, Result};
+use checkrein_events::{Error, MissionId, Position, Result};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -31,6 +31,8 @@ pub struct Job {
 pub struct Remote {
     /// In order of arrival.
     pub jobs: RefCell<Vec<Job>>,
+    /// The path of each read in order of arrival, and how much of the log was durable then.
+    pub reads: RefCell<Vec<(String, Position)>>,
     cut_short: Notify,
 }
 
@@ -137,6 +139,18 @@ impl Connection for Reach {
             false => Outcome::Succeeded,
         };
         Reply::new(outcome, "it ended")
+    }
+
+    async fn read(&self, path: &str) -> Result<Reading> {
+        self.sim.remote.reads.borrow_mut().push((path.into(), self.sim.disk.head().unwrap()));
+        if self.sim.strikes(Fault::SlowRead) {
+            self.sim.dice.dawdle(200).await;
+        }
+        self.may_panic();
+        match self.sim.strikes(Fault::FailedRead) {
+            true => Err(Error::unavailable("scripted", "it is away", "Try another seed.")),
+            false => Ok(Reading { data: path.into(), truncated: false }),
+        }
     }
 
     async fn stop(&self, work: Work) {

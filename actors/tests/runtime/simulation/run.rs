@@ -6,7 +6,7 @@ use std::rc::Rc;
 use checkrein_events::store::{Detail, Records};
 use checkrein_events::{Clock, Head, Record};
 use futures_util::future::join_all;
-use tokio::task::LocalSet;
+use tokio::task::{JoinHandle, LocalSet};
 use tokio::time::{sleep, timeout};
 
 use super::caller::PATIENCE;
@@ -14,7 +14,7 @@ use super::commission::Commission;
 use super::errand::Errand;
 use super::faults::Fault;
 use super::sim::{ACCOUNTS, Sim};
-use super::{checks, disk, panics, process};
+use super::{checks, disk, launcher, panics, process, research, tool_calls};
 use crate::harness::*;
 
 pub enum Plan {
@@ -24,6 +24,15 @@ pub enum Plan {
     Script(Vec<Vec<Errand>>, Option<(usize, Fault)>),
 }
 
+/// What a run has besides its errands.
+#[derive(Clone, Copy, PartialEq)]
+enum Mix {
+    Missions,
+    Tasks,
+    /// Tool calls, sessions and research.
+    Agents,
+}
+
 pub struct Report {
     pub log: Vec<Record>,
     /// The first flaw that each check found.
@@ -31,6 +40,7 @@ pub struct Report {
     pub struck: BTreeSet<Fault>,
     pub commits: usize,
     pub deaths: u32,
+    pub has_workers: bool,
 }
 
 pub fn run(plan: Plan) -> Report {
@@ -43,19 +53,23 @@ pub fn run(plan: Plan) -> Report {
 }
 
 async fn play(plan: Plan) -> Report {
-    let (sim, clients, crash, delegates) = match plan {
-        Plan::Script(clients, crash) => (Sim::new(0), clients, crash, false),
+    let (sim, clients, crash, mix) = match plan {
+        Plan::Script(clients, crash) => (Sim::new(0), clients, crash, Mix::Missions),
         Plan::Seed(seed) => {
             let sim = Sim::new(seed);
             sim.faults.allow_some(&sim.dice);
             // Stops empty the queues, so some runs have none.
             let with_brakes = !sim.dice.one_in(4);
             let client = |_| (0..2).map(|_| Errand::draw(&sim.dice, with_brakes)).collect();
-            // A run with tasks has fewer errands, so that it takes about as long.
-            let delegates = sim.dice.one_in(3);
-            let count = if delegates { sim.dice.below(2) } else { 2 + sim.dice.below(3) };
+            let mix = sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents]);
+            // A run with other work has fewer errands, so that it takes about as long.
+            let count =
+                if mix == Mix::Missions { 2 + sim.dice.below(3) } else { sim.dice.below(2) };
+            if mix == Mix::Agents && sim.dice.one_in(2) {
+                sim.workers.set_count(1 + sim.dice.below(2) as usize);
+            }
             let clients = (0..count).map(client).collect();
-            (sim, clients, None, delegates)
+            (sim, clients, None, mix)
         }
     };
     sim.spawn(async move |sim| disk::serve(sim, crash).await);
@@ -67,13 +81,14 @@ async fn play(plan: Plan) -> Report {
             }
         })
     });
-    let commissions = ["first", "second"].into_iter().filter(|_| delegates).map(|id| {
+    let commissions = ["first", "second"].into_iter().filter(|_| mix == Mix::Tasks).map(|id| {
         sim.spawn(async move |sim| {
             sim.dice.dawdle(1_000).await;
             let _ = Commission::draw(sim, id).run(sim).await;
         })
     });
-    let mut clients = Box::pin(join_all(clients.chain(commissions)));
+    let agents = if mix == Mix::Agents { start_agents(&sim) } else { Vec::new() };
+    let mut clients = Box::pin(join_all(clients.chain(commissions).chain(agents)));
     // Some mixes of faults let nothing through, so they end after a time even if the clients have not.
     let done = timeout(MINUTE, &mut clients).await.is_ok();
     sim.faults.end();
@@ -83,7 +98,7 @@ async fn play(plan: Plan) -> Report {
         }
         let commits = sim.disk.commits();
         settle(&sim).await;
-        if delegates {
+        if mix == Mix::Tasks {
             settle_tasks(&sim).await;
         }
         commits
@@ -98,11 +113,29 @@ async fn play(plan: Plan) -> Report {
         &*sim.disk,
         Head::EMPTY,
         checkrein_events::store::Source::head(&*sim.disk).unwrap(),
-        Detail::Records,
+        Detail::WithContent,
     );
     let log: Vec<_> = log.map(Result::unwrap).collect();
     checks::check(&sim, &log);
-    Report { log, flaws: sim.flaws.take(), struck: sim.faults.struck.take(), commits, deaths }
+    let (flaws, struck) = (sim.flaws.take(), sim.faults.struck.take());
+    Report { log, flaws, struck, commits, deaths, has_workers: sim.workers.count() > 0 }
+}
+
+/// They work side by side, so that the stop-all of each also meets the work of the others.
+fn start_agents(sim: &Rc<Sim>) -> Vec<JoinHandle<()>> {
+    let mut agents = vec![sim.spawn(async |sim| drop(tool_calls::run(sim, "cody").await))];
+    for _ in 0..=sim.dice.below(2) {
+        agents.push(sim.spawn(async |sim| drop(research::run(sim).await)));
+    }
+    // The last launcher comes after most stops, so that its session can come to its own end.
+    for delay in [Duration::ZERO, Duration::ZERO, 2 * SECOND] {
+        agents.push(sim.spawn(async move |sim| {
+            sleep(delay).await;
+            sim.dice.dawdle(1_000).await;
+            let _ = launcher::run(sim).await;
+        }));
+    }
+    agents
 }
 
 /// Waits for the work to end by itself, and shows that every account can then be put back to use.

@@ -16,6 +16,7 @@ use super::faults::{Fault, Faults};
 use super::ledger::Ledger;
 use super::process::Process;
 use super::remote::Remote;
+use super::workers::Workers;
 use crate::harness::{DAWN, Seeded};
 
 /// Each account and its adapter.
@@ -43,6 +44,7 @@ pub struct Sim {
     pub disk: Arc<Disk>,
     pub process: Process,
     pub remote: Remote,
+    pub workers: Workers,
     pub ledger: Ledger,
     pub stop_asked: Notify,
     pub keys_made: Cell<u32>,
@@ -62,6 +64,7 @@ impl Sim {
             disk: Arc::default(),
             process: Process::default(),
             remote: Remote::default(),
+            workers: Workers::default(),
             ledger: Ledger::default(),
             stop_asked: Notify::new(),
             keys_made: Cell::default(),
