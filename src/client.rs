@@ -127,11 +127,18 @@ impl Client {
         key: Option<&str>,
         patience: std::time::Duration,
     ) -> Result<C::Reply> {
-        let stream = self.socket.get_ref();
-        stream.set_write_timeout(Some(patience)).map_err(lost)?;
-        stream.set_read_timeout(Some(patience)).map_err(lost)?;
+        self.set_timeouts(Some(patience)).map_err(lost)?;
         let key = Some(key.map_or_else(fresh_key, Into::into));
-        self.exchange(&Request { call: C::NAME.into(), key, watch: false, request }, &mut drop)
+        let request = Request { call: C::NAME.into(), key, watch: false, request };
+        let answer = self.exchange(&request, &mut drop);
+        // This can fail only on a broken socket, which the next request will report. The answer still stands.
+        let _ = self.set_timeouts(None);
+        answer
+    }
+
+    fn set_timeouts(&self, timeout: Option<std::time::Duration>) -> io::Result<()> {
+        let stream = self.socket.get_ref();
+        stream.set_write_timeout(timeout).and_then(|()| stream.set_read_timeout(timeout))
     }
 
     /// Another handle on the connection, by which a request that waits can be given up.

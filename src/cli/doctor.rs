@@ -12,7 +12,8 @@ use serde_json::json;
 use super::session::{Session, key_lost};
 use super::{Exit, render};
 use crate::client::NOT_RUNNING_CODE;
-use crate::{Chromium, Home, Partition, config};
+use crate::config::{self, Config};
+use crate::{Chromium, Home, Partition};
 
 #[derive(Serialize)]
 struct Check<'a> {
@@ -26,15 +27,16 @@ type Finding = (&'static str, Result<String>);
 
 pub(super) fn doctor(session: &Session) -> Result<Exit> {
     let home = session.operator_home("doctor")?;
+    let config = config::read(home);
     let mut findings: Vec<Finding> = vec![
         ("home", check_home(home)),
-        ("config", check_config(home)),
+        ("config", config.as_ref().map_err(Error::clone).and_then(check_config)),
         (
             "key",
             check_key(home).and_then(|found| check_key_is_known(session, home).map(|()| found)),
         ),
         ("kernel", check_kernel()),
-        ("browser", check_browser(&config::read(home).unwrap_or_default().chromium)),
+        ("browser", check_browser(&config.unwrap_or_default().chromium)),
     ];
     match session.connect().and_then(|mut client| client.call(&Status {})) {
         Ok(status) => findings.extend(check_running(&status)),
@@ -86,9 +88,9 @@ fn check_home(home: &Home) -> Result<String> {
     home.private_folder("run").map(|_| path.display().to_string())
 }
 
-fn check_config(home: &Home) -> Result<String> {
-    if let Some(engine) = config::read(home)?.compute.js_engine
-        && let Err(error) = std::fs::File::open(&engine)
+fn check_config(config: &Config) -> Result<String> {
+    if let Some(engine) = &config.compute.js_engine
+        && let Err(error) = std::fs::File::open(engine)
     {
         let message = format!("js_engine, {}, cannot be read: {error}", engine.display());
         return Err(Error::failed(

@@ -34,7 +34,7 @@ pub(super) fn propose(session: &mut Session, file: &Path, key: &Key) -> Result<E
         directory: directory_for(&document.value)?,
         ..Propose::new(document.value.clone())
     };
-    let reviewed = session.call_keyed(&propose, key).map_err(|error| document.locate(error))?;
+    let reviewed = session.call_about(Some(&document), &propose, key)?;
     show_review(session, &reviewed);
     Ok(Exit::Done)
 }

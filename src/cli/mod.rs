@@ -124,79 +124,86 @@ fn quiet_expected_panics() {
 }
 
 fn dispatch(cli: Cli) -> Result<Exit> {
-    let mut session = Session::new(&cli);
-    let session = session.as_mut().map_err(|error| error.clone());
+    let session = &mut match (Session::new(&cli), &cli.command) {
+        (Ok(session), _) => session,
+        // The bridge must start even if CHECKREIN_AGENT is not a valid name, so that it can explain that to its client.
+        (Err(_), Command::Mcp { command: McpCommand::Serve { profile, .. } }) => {
+            return crate::mcp::serve(*profile);
+        }
+        (Err(_), Command::Guard { file }) => return game::guard(file),
+        (Err(error), _) => return Err(error),
+    };
     match cli.command {
-        Command::Run(run) => run::run(session?, run),
-        Command::Demo { name } => crate::demo::show(session?.screen, name),
-        Command::Stop { every_partition: true, key, .. } => partitions::stop_every(session?, &key),
-        Command::Stop { mission, key, .. } => stops::stop(session?, mission, &key),
-        Command::Resume(key) => stops::resume(session?, &key),
-        Command::Revoke { grant, key } => stops::revoke(session?, grant, &key),
-        Command::Reconcile(reconcile) => stops::reconcile(session?, reconcile),
-        Command::Why { receipt } => lists::why(session?, receipt),
-        Command::Show { id, save } => lists::show(session?, id, save.as_deref()),
+        Command::Run(run) => run::run(session, run),
+        Command::Demo { name } => crate::demo::show(session.screen, name),
+        Command::Stop { every_partition: true, key, .. } => partitions::stop_every(session, &key),
+        Command::Stop { mission, key, .. } => stops::stop(session, mission, &key),
+        Command::Resume(key) => stops::resume(session, &key),
+        Command::Revoke { grant, key } => stops::revoke(session, grant, &key),
+        Command::Reconcile(reconcile) => stops::reconcile(session, reconcile),
+        Command::Why { receipt } => lists::why(session, receipt),
+        Command::Show { id, save } => lists::show(session, id, save.as_deref()),
         Command::Missions { state, outcome, list } => {
-            lists::missions(session?, state, outcome.outcome, list)
+            lists::missions(session, state, outcome.outcome, list)
         }
         Command::Receipts { sheet, outcome, list } => {
-            receipts::receipts(session?, sheet.format, outcome.outcome, list)
+            receipts::receipts(session, sheet.format, outcome.outcome, list)
         }
-        Command::Accounts(list) => lists::accounts(session?, list),
-        Command::Grants { live, list } => lists::grants(session?, live, list),
-        Command::Quarantine(list) => lists::quarantine(session?, list),
-        Command::Log(log) => lists::log(session?, &log),
-        Command::Audit(audit) => evidence::audit(session?, &audit),
-        Command::Replay(replay) => evidence::replay(session?, replay),
-        Command::Export { to, no_content } => evidence::export(session?, &to, no_content),
-        Command::Restore { file } => restore::restore(session?, &file),
-        Command::Checkpoint(to) => evidence::checkpoint(session?, &to),
-        Command::Prove { receipt, to } => evidence::prove(session?, receipt, &to),
-        Command::Verify { file, signer } => evidence::verify(session?, &file, signer.as_deref()),
-        Command::Erase { mission, key } => evidence::erase(session?, mission, &key),
-        Command::Operator { command } => operators::operator(session?, command),
-        Command::Enroll(enroll) => accounts::enroll(session?, enroll),
+        Command::Accounts(list) => lists::accounts(session, list),
+        Command::Grants { live, list } => lists::grants(session, live, list),
+        Command::Quarantine(list) => lists::quarantine(session, list),
+        Command::Log(log) => lists::log(session, &log),
+        Command::Audit(audit) => evidence::audit(session, &audit),
+        Command::Replay(replay) => evidence::replay(session, replay),
+        Command::Export { to, no_content } => evidence::export(session, &to, no_content),
+        Command::Restore { file } => restore::restore(session, &file),
+        Command::Checkpoint(to) => evidence::checkpoint(session, &to),
+        Command::Prove { receipt, to } => evidence::prove(session, receipt, &to),
+        Command::Verify { file, signer } => evidence::verify(session, &file, signer.as_deref()),
+        Command::Erase { mission, key } => evidence::erase(session, mission, &key),
+        Command::Operator { command } => operators::operator(session, command),
+        Command::Enroll(enroll) => accounts::enroll(session, enroll),
         Command::Connect { account, previous_controller_stopped, note, key } => accounts::change(
-            session?,
+            session,
             &crate::api::Connect { account, previous_controller_stopped, note },
             &key,
         ),
         Command::Disconnect { account, key } => {
-            accounts::change(session?, &crate::api::Disconnect { account }, &key)
+            accounts::change(session, &crate::api::Disconnect { account }, &key)
         }
         Command::Certify { account, capability, receipt, key } => {
-            accounts::change(session?, &crate::api::Certify { account, capability, receipt }, &key)
+            accounts::change(session, &crate::api::Certify { account, capability, receipt }, &key)
         }
-        Command::Grant(grant) => accounts::grant(session?, grant),
-        Command::Propose { file, key } => missions::propose(session?, &file, &key),
-        Command::Review { mission } => missions::review(session?, mission),
+        Command::Grant(grant) => accounts::grant(session, grant),
+        Command::Propose { file, key } => missions::propose(session, &file, &key),
+        Command::Review { mission } => missions::review(session, mission),
         Command::Approve { mission, digest, key } => {
-            missions::approve(session?, mission, digest, &key)
+            missions::approve(session, mission, digest, &key)
         }
         Command::Reject { mission, reason, key } => {
-            missions::reject(session?, mission, reason, &key)
+            missions::reject(session, mission, reason, &key)
         }
         Command::Finish { mission, key } => {
-            missions::change(session?, &crate::api::Finish { mission }, &key)
+            missions::change(session, &crate::api::Finish { mission }, &key)
         }
-        Command::Start { mission, wait, key } => run::start(session?, mission, wait, &key),
-        Command::Step(step) => run::step(session?, step),
-        Command::Compute(compute) => research::compute(session?, compute),
-        Command::Research { command } => research::research(session?, command),
-        Command::Ask(question) => ask::ask(session?, question),
+        Command::Start { mission, wait, key } => run::start(session, mission, wait, &key),
+        Command::Step(step) => run::step(session, step),
+        Command::Compute(compute) => research::compute(session, compute),
+        Command::Research { command } => research::research(session, command),
+        Command::Ask(question) => ask::ask(session, question),
         Command::Answers(list) => {
-            lists::list(session?, list, Default::default(), crate::api::ListAnswers)
+            lists::list(session, list, Default::default(), crate::api::ListAnswers)
         }
-        Command::Task { command } => tasks::task(session?, command),
-        Command::Game { command } => game::game(session?, command),
+        Command::Task { command } => tasks::task(session, command),
+        Command::Game { command } => game::game(session, command),
         Command::Guard { file } => game::guard(&file),
-        Command::Launch { agent, command } => launch::launch(session?, agent, &command),
-        Command::Policy { command } => tools::policy(session?, command),
+        Command::Launch { agent, command } => launch::launch(session, agent, &command),
+        Command::Policy { command } => tools::policy(session, command),
         Command::Calls { pending, outcome, list } => {
-            tools::calls(session?, pending, outcome.outcome, list)
+            tools::calls(session, pending, outcome.outcome, list)
         }
         Command::Sessions(list) => {
-            lists::list(session?, list, Default::default(), crate::api::ListSessions)
+            lists::list(session, list, Default::default(), crate::api::ListSessions)
         }
         Command::Mcp { command } => mcp(session, command),
         Command::Hook { .. } => Err(Error::input(
@@ -204,39 +211,34 @@ fn dispatch(cli: Cli) -> Result<Exit> {
             "`hook` takes a provider and no options",
             "Write: checkrein hook PROVIDER",
         )),
-        Command::Shell => shell::shell(session?),
-        Command::Tree => actors::tree(session?),
-        Command::Inspect { actor } => actors::inspect(session?, actor),
-        Command::Restart { actor, force } => actors::restart(session?, actor, force),
-        Command::Watch { actor, tree } => actors::watch(session?, actor, tree),
-        Command::Completions { shell } => manual::completions(session?.screen, shell),
-        Command::Man => manual::man(session?.screen),
-        Command::Status => lifecycle::status(session?),
-        Command::Up(standby) => lifecycle::up(session?, &standby),
-        Command::Partitions => partitions::list(session?),
-        Command::Down => lifecycle::down(session?),
+        Command::Shell => shell::shell(session),
+        Command::Tree => actors::tree(session),
+        Command::Inspect { actor } => actors::inspect(session, actor),
+        Command::Restart { actor, force } => actors::restart(session, actor, force),
+        Command::Watch { actor, tree } => actors::watch(session, actor, tree),
+        Command::Completions { shell } => manual::completions(session.screen, shell),
+        Command::Man => manual::man(session.screen),
+        Command::Status => lifecycle::status(session),
+        Command::Up(standby) => lifecycle::up(session, &standby),
+        Command::Partitions => partitions::list(session),
+        Command::Down => lifecycle::down(session),
         Command::Serve { managed, detach, read_only, standby } => {
             let ambition = if read_only { Ambition::Read } else { lifecycle::ambition(&standby) };
-            lifecycle::serve(session?, managed, detach, ambition)
+            lifecycle::serve(session, managed, detach, ambition)
         }
-        Command::Doctor => doctor::doctor(session?),
-        Command::Console { listen, origin } => {
-            console::console(session?, listen, origin.as_deref())
-        }
+        Command::Doctor => doctor::doctor(session),
+        Command::Console { listen, origin } => console::console(session, listen, origin.as_deref()),
     }
 }
 
-fn mcp(session: Result<&mut Session>, command: McpCommand) -> Result<Exit> {
+fn mcp(session: &Session, command: McpCommand) -> Result<Exit> {
     match command {
-        // A session refuses a placeholder in CHECKREIN_AGENT, which the bridge must outlive and explain.
         McpCommand::Serve { profile, managed_registration: _ } => crate::mcp::serve(profile),
         McpCommand::Install(it) => {
-            let session = session?;
             session.check_operator("mcp install")?;
             crate::install::install(session.screen, it.provider, it.dry_run)
         }
         McpCommand::Uninstall(it) => {
-            let session = session?;
             session.check_operator("mcp uninstall")?;
             crate::install::uninstall(session.screen, it.provider, it.dry_run)
         }

@@ -75,9 +75,7 @@ fn ask(session: &Session, store: &Partition, names: Vec<Name>) -> Result<Vec<Rea
 /// A daemon that hangs must not hold up a stop, which the database can carry instead.
 pub(super) fn answers_as_writer(client: &mut Client) -> bool {
     let node = client.call_once(&Status {}, None, PROBE_PATIENCE).ok().and_then(|it| it.node);
-    let wait_again = |socket: std::os::unix::net::UnixStream| socket.set_read_timeout(None);
     node.is_some_and(|node| node.role == Role::Writer)
-        && client.socket().and_then(wait_again).is_ok()
 }
 
 /// Stops all the work of the session's partition, which this node does not write.

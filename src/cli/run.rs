@@ -48,18 +48,20 @@ pub(super) fn run(session: &mut Session, run: Run) -> Result<Exit> {
             }
             _ => error,
         })?;
-    let locate = |error| document.iter().fold(error, |error, document| document.locate(error));
     let mission =
         document.as_ref().map_or_else(|| one_command(&run), |document| document.value.clone());
     let (screen, directory) = (session.screen, directory_for(&mission)?);
     if run.dry_run {
-        let checked = session.call(&DryRun { mission, directory }).map_err(locate)?;
+        let checked = session.call_about(
+            document.as_ref(),
+            &DryRun { mission, directory },
+            &Key { key: None },
+        )?;
         screen.show(&checked, || render::dry_run(&checked));
         return Ok(Exit::Done);
     }
-    let reviewed = session
-        .call_keyed(&Propose { mission, directory, ready_now: true }, &run.key)
-        .map_err(locate)?;
+    let propose = Propose { mission, directory, ready_now: true };
+    let reviewed = session.call_about(document.as_ref(), &propose, &run.key)?;
     let id = reviewed.mission.mission.to_string();
     if reviewed.mission.state.is_over() {
         screen.say(|| "This key was used before, so nothing is run again.\n".into());

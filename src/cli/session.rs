@@ -10,6 +10,7 @@ use super::args::{Cli, Key};
 use super::render::{self, Screen};
 use super::store;
 use crate::config::{self, Config};
+use crate::document::Document;
 use crate::{Ambition, Client, Home, Partition, daemon};
 
 pub(super) struct Session {
@@ -148,7 +149,22 @@ impl Session {
         self.client()?.call_with(request, key.key.as_deref(), None)
     }
 
-    /// What an operator's commands inherit, which is not the way into the log's database. An agent passes nothing.
+    /// Makes a request that was read from `document`. An error about one of its fields names the file and the line.
+    pub fn call_about<C: Call>(
+        &mut self,
+        document: Option<&Document>,
+        request: &C,
+        key: &Key,
+    ) -> Result<C::Reply> {
+        // Connecting may start the daemon, and an error from that is about config.toml, not about `document`.
+        self.client()?;
+        self.call_keyed(request, key).map_err(|error| match document {
+            Some(document) => document.locate(error),
+            None => error,
+        })
+    }
+
+    /// The environment that an operator's missions inherit, without the database's URL. An agent passes none.
     pub fn environment(&self) -> Option<Secrets> {
         let passed = std::env::vars_os().filter(|(name, _)| name != daemon::STORE_VARIABLE);
         self.agent.is_none().then(|| passed.collect())

@@ -33,11 +33,8 @@ pub(super) fn policy(session: &mut Session, command: PolicyCommand) -> Result<Ex
                     format!("Write: checkrein policy approve AGENT {agent}"),
                 ));
             }
-            session.check_operator("policy approve")?;
-            let replaced = session
-                .call(&ShowPolicy { agent: agent.clone() })?
-                .map_or("", |_| " in place of the last");
-            let policy = approve_policy(session, agent, file.as_deref(), &key)?;
+            let (policy, replaced) = approve_policy(session, agent, file.as_deref(), &key)?;
+            let replaced = if replaced { " in place of the last" } else { "" };
             let (which, agent) =
                 (if file.is_some() { "The" } else { "The starter" }, &policy.agent);
             screen.show(&policy, || format!("{which} policy is in force for {agent}{replaced}, from its next call.\nSee it with: checkrein policy show {agent}"));
@@ -56,13 +53,13 @@ pub(super) fn policy(session: &mut Session, command: PolicyCommand) -> Result<Ex
     Ok(Exit::Done)
 }
 
-/// Signs the policy in `file`, or the starter.
+/// Signs the policy in `file`, or the starter. It also says whether that replaced an earlier policy.
 pub(super) fn approve_policy(
     session: &mut Session,
     agent: Name,
     file: Option<&Path>,
     key: &Key,
-) -> Result<PolicyView> {
+) -> Result<(PolicyView, bool)> {
     session.check_operator("policy approve")?;
     let document = file.map_or_else(starter, Document::read)?;
     let (log, current) =
@@ -70,7 +67,8 @@ pub(super) fn approve_policy(
     let signer = session.operator_key("policy approve")?;
     let approve =
         ApprovePolicy::sign(&signer, log, agent, document.value.clone(), current.as_ref());
-    session.call_keyed(&approve, key).map_err(|error| document.locate(error))
+    let policy = session.call_about(Some(&document), &approve, key)?;
+    Ok((policy, current.is_some()))
 }
 
 pub(super) fn calls(

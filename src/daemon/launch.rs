@@ -17,7 +17,7 @@ use crate::{Ambition, Client, Home};
 pub(crate) const STORE_VARIABLE: &str = "CHECKREIN_STORE";
 
 /// How long to wait for another daemon that has the log and is not listening, because it is starting or leaving.
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+const OTHER_DAEMON_PATIENCE: Duration = Duration::from_secs(30);
 const LOCK_RETRY: Duration = Duration::from_millis(50);
 const DAEMON_LOG_BYTES_MAX: u64 = 8 << 20;
 /// The daemon outlives whoever starts it, so it keeps only these, the locale and what says where agent runtimes are.
@@ -89,7 +89,9 @@ pub(crate) fn connect_or_start(home: &Home, ambition: Ambition) -> Result<Client
         }
         match start(home, ambition) {
             Ok(()) => return Client::connect(&home.operator_socket(), None),
-            Err(error) if error.code == "store_locked" && began.elapsed() < LOCK_PATIENCE => {
+            Err(error)
+                if error.code == "store_locked" && began.elapsed() < OTHER_DAEMON_PATIENCE =>
+            {
                 std::thread::sleep(LOCK_RETRY)
             }
             Err(error) => return Err(error),

@@ -33,7 +33,8 @@ use crate::{Ambition, Home, Runtime};
 /// How often the daemon checks that its home has not been deleted under it.
 const HOME_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const REJOIN_INTERVAL: Duration = Duration::from_millis(500);
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a rejoining daemon waits for another one to release the home's lock.
+const REJOIN_PATIENCE: Duration = Duration::from_secs(5);
 /// How long the last answers get to leave.
 const FAREWELL: Duration = Duration::from_secs(1);
 
@@ -192,7 +193,7 @@ async fn rejoin(home: &Home, config: &Config) -> Result<Runtime> {
                 tokio::time::sleep(REJOIN_INTERVAL * 4).await;
             }
             // A daemon that a command started in the gap soon gives way, unless it became the writer.
-            Err(error) if error.code == "store_locked" && began.elapsed() < LOCK_PATIENCE => {
+            Err(error) if error.code == "store_locked" && began.elapsed() < REJOIN_PATIENCE => {
                 tokio::time::sleep(REJOIN_INTERVAL).await;
             }
             started => return started,

@@ -107,10 +107,10 @@ impl Document {
     }
 
     /// Puts the file, the line and the field in front of an error that is about one of this document's fields.
+    ///
+    /// Pass only errors that this document caused. Starting a daemon can fail with one about a field of config.toml.
     pub fn locate(&self, error: Error) -> Error {
-        // One from the settings, as a daemon starts, has been located already.
-        let is_new = |field: &&str| !error.message.contains(&format!(": {field}: "));
-        let Some(field) = error.field.as_deref().filter(is_new) else { return error };
+        let Some(field) = error.field.as_deref() else { return error };
         let line = line_at(&self.breaks, self.place.find(field));
         let message = format!("{}:{line}: {:.120}: {}", self.name, visible(field), error.message);
         error.with_message(message)

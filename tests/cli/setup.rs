@@ -66,3 +66,15 @@ fn a_quota_refuses_new_work_and_stop_and_revoke_still_work() {
         assert_eq!(scene.cli(words).json()["recorded"], true);
     }
 }
+
+#[test]
+fn a_fault_in_the_settings_is_not_blamed_on_the_file_that_a_command_was_given() {
+    let scene = Scene::new();
+    scene.configure("stop_patience = 'soon'");
+    scene.write("given.toml", "account = 'site'");
+    for command in ["run --yes", "run --dry-run", "propose", "policy approve coder"] {
+        let said = scene.cli(&format!("{command} given.toml")).run().exits(2);
+        let said = said.says(&["config.toml:1: stop_patience"]);
+        assert!(!String::from_utf8_lossy(&said.stderr).contains("given.toml"), "{said}");
+    }
+}

@@ -90,6 +90,11 @@ impl RuntimeAdapter {
     #[doc(hidden)]
     pub const PLACES: &[&str] = &environment::PLACES;
 
+    /// The arguments in which agents' own tools name a file. The hook reads the same ones.
+    #[doc(hidden)]
+    pub const FILE_FIELDS: &[&str] =
+        &["file_path", "filePath", "path", "notebook_path", "target_file"];
+
     /// For any agent that speaks the Agent Client Protocol. `warden` is as for a [`ProcessAdapter`](crate::ProcessAdapter).
     pub fn acp(warden: Vec<OsString>) -> Self {
         Self { dialect: Rc::new(acp::Acp), warden, bridge: None }

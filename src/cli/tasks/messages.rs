@@ -32,8 +32,10 @@ fn message(task: String, key: Option<String>, kind: MessageKind, payload: Value)
 
 pub(super) fn create(party: &mut Party, path: &Path) -> Result<Exit> {
     let document = Document::read(path)?;
-    let enrolled = file::read(&document.value).and_then(|task| party.speak(&task));
-    let enrolled = enrolled.map_err(|error| document.locate(file::in_its_terms(error)))?;
+    let locate = |error| document.locate(file::in_its_terms(error));
+    let task = file::read(&document.value).map_err(locate)?;
+    party.start_daemon()?;
+    let enrolled = party.speak(&task).map_err(locate)?;
     request(party, enrolled.task, Some(FIRST_REQUEST.into()))
 }
 

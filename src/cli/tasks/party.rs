@@ -56,13 +56,21 @@ impl<'a> Party<'a> {
         }
     }
 
+    fn is_operator(&self) -> bool {
+        self.session.agent.is_none() && self.session.given_socket.is_none()
+    }
+
+    /// Starts the daemon if none is running and this is an operator's command.
+    pub fn start_daemon(&mut self) -> Result<()> {
+        if self.is_operator() { self.session.client().map(drop) } else { Ok(()) }
+    }
+
     /// Makes a request in an agent's name, which an operator can do only as that agent's owner.
     pub fn speak<C: Call>(&mut self, request: &C) -> Result<C::Reply> {
-        if self.session.agent.is_some() || self.session.given_socket.is_some() {
+        if !self.is_operator() {
             return self.call(request);
         }
-        // This starts the daemon.
-        self.session.client()?;
+        self.start_daemon()?;
         self.call_as_owner(request).map_err(|error| match &*error.code {
             "not_an_owner" | "no_such_task" => error.with_hint(
                 "An operator speaks only for agents that the home's key owns. See `checkrein task owners`.",

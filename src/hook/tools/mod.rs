@@ -7,6 +7,7 @@ mod tests;
 use std::path::Path;
 
 use checkrein_actors::api::{ToolKind, ToolUse};
+use checkrein_adapters::RuntimeAdapter;
 use checkrein_events::{Error, Result};
 use names::Shape;
 use serde_json::Value;
@@ -14,7 +15,6 @@ use serde_json::Value;
 use super::Provider;
 use super::payload::Payload;
 
-const FILE_FIELDS: [&str; 5] = ["file_path", "filePath", "path", "notebook_path", "target_file"];
 const PATCH_FIELDS: [&str; 2] = ["command", "patchText"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
@@ -41,7 +41,7 @@ pub(super) fn tool_use(
     }
     let paths = match shape {
         Shape::ReadFile | Shape::WriteFile => {
-            texts(&arguments, &FILE_FIELDS).flat_map(spellings).collect()
+            texts(&arguments, RuntimeAdapter::FILE_FIELDS).flat_map(spellings).collect()
         }
         Shape::Search => searched(provider, &arguments, &cwd, &["glob", "include"]),
         Shape::Glob => searched(provider, &arguments, &cwd, &["pattern", "glob_pattern"]),

@@ -1,18 +1,14 @@
 //! Research turns through the bridge.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::bridge_for;
-use crate::harness::{Json, Scene};
+use crate::harness::{ENGINE, Json, Scene};
 
 #[test]
 fn a_question_is_read_computed_and_reported_within_a_grant() {
     let scene = Scene::new();
-    let engine = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("target/tools/quickjs/node_modules/quickjs-wasi/quickjs.wasm");
-    scene.configure(format!("js_engine = {engine:?}"));
+    scene.configure(format!("js_engine = {ENGINE:?}"));
     scene.write("docs/prices.json", "[3, 4, 5]");
     scene.cli("enroll docs --adapter folder --set dir=docs").text();
     let bridge = bridge_for(&scene, "bot");

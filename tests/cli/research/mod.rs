@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::harness::{Invocation, Json, Scene};
+use crate::harness::{ENGINE, Invocation, Json, Scene};
 
 fn installed(file: &str) -> PathBuf {
     let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/tools/quickjs").join(file);
@@ -21,8 +21,8 @@ fn installed(file: &str) -> PathBuf {
 impl Scene {
     /// A scene with a local copy of the engine, and these lines under `[compute]`.
     fn computing(settings: &str) -> Self {
-        let (scene, engine) = (Self::new(), installed("node_modules/quickjs-wasi/quickjs.wasm"));
-        scene.configure(format!("js_engine = {engine:?}\n[compute]\n{settings}"));
+        let scene = Self::new();
+        scene.configure(format!("js_engine = {ENGINE:?}\n[compute]\n{settings}"));
         scene
     }
 

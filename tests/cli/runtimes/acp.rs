@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chat_model::Move::{Call, Say, Stall};
 use super::chat_model::{ChatModel, INPUT_TOKENS, Move, OUTPUT_TOKENS};
-use crate::harness::{BINARY, Json, Process, Scene, eventually, with_loopback_only};
+use crate::harness::{BINARY, ENGINE, Json, Process, Scene, eventually, with_loopback_only};
 
 const THREE: [&str; 3] = ["checkrein_compute", "checkrein_draft_mission", "checkrein_research"];
 const TOKENS: u64 = INPUT_TOKENS + OUTPUT_TOKENS;
@@ -60,10 +60,7 @@ fn configure_opencode(scene: &Scene, model: &ChatModel) {
 pub(super) fn with_opencode(script: Vec<Move>) -> (Scene, ChatModel) {
     let (scene, model) = (Scene::new(), ChatModel::following(script));
     configure_opencode(&scene, &model);
-    scene.configure(format!(
-        "js_engine = {:?}\n",
-        installed("quickjs/node_modules/quickjs-wasi/quickjs.wasm")
-    ));
+    scene.configure(format!("js_engine = {ENGINE:?}\n"));
     // The package's own launcher is made by an install script, which is not run.
     let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let opencode =

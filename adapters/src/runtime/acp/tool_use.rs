@@ -6,9 +6,7 @@ use agent_client_protocol::v1::schema::ToolKind as Acp;
 use serde_json::Value;
 
 use super::calls::Call;
-use crate::{ToolKind, ToolUse};
-
-const FILE_FIELDS: [&str; 5] = ["file_path", "filePath", "path", "notebook_path", "target_file"];
+use crate::{RuntimeAdapter, ToolKind, ToolUse};
 
 fn text<'a>(call: &'a Call, field: &str) -> Option<&'a str> {
     call.input.get(field)?.as_str().filter(|text| !text.is_empty())
@@ -66,7 +64,7 @@ pub(super) fn tool_use(
             .paths
             .iter()
             .map(String::as_str)
-            .chain(FILE_FIELDS.iter().filter_map(|field| text(call, field)));
+            .chain(RuntimeAdapter::FILE_FIELDS.iter().filter_map(|field| text(call, field)));
         paths.extend(named.map(|path| beneath(root, Some(path))));
         if call.kind == Acp::Search {
             paths.extend(searched(call, root));

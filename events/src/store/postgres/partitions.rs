@@ -92,20 +92,32 @@ pub(super) async fn no_such_partition(link: &Link, partition: &Name) -> Error {
     }
 }
 
-/// `Err` is a failure that may pass, such as a hung writer's lock on the row, which a takeover ends.
-async fn ask_stop(link: &Link, partition: &Name, by: &str, is_retry: bool) -> Result<Result<i64>> {
+/// What came of one attempt to record a request to stop.
+enum StopAttempt {
+    /// It is recorded, under this number.
+    Recorded(i64),
+    /// It may work if it is tried again. For example, a hung writer holds the row's lock until another takes over.
+    Blocked(Error),
+    /// The database could not be reached.
+    Unreachable(Error),
+    Failed(Error),
+}
+
+async fn ask_stop(link: &Link, partition: &Name, by: &str) -> StopAttempt {
     match link.try_query(ASK_STOP, &[&partition.as_str(), &by]).await {
-        Ok(rows) => Ok(match rows.first() {
-            Some(asked) => column(asked, "stop_asked"),
-            None => Err(no_such_partition(link, partition).await),
-        }),
+        Ok(rows) => match rows.first() {
+            Some(row) => {
+                column(row, "stop_asked").map_or_else(StopAttempt::Failed, StopAttempt::Recorded)
+            }
+            None => StopAttempt::Failed(no_such_partition(link, partition).await),
+        },
         Err(
             Failure::Lost(error) | Failure::Rejected(Some(SqlState::LOCK_NOT_AVAILABLE), error),
-        ) => Err(error),
-        Err(Failure::Unconnected(error)) if is_retry && error.code == UNREACHABLE_CODE => {
-            Err(error)
+        ) => StopAttempt::Blocked(error),
+        Err(Failure::Unconnected(error)) if error.code == UNREACHABLE_CODE => {
+            StopAttempt::Unreachable(error)
         }
-        Err(failure) => Ok(Err(failure.into_error())),
+        Err(failure) => StopAttempt::Failed(failure.into_error()),
     }
 }
 
@@ -147,23 +159,32 @@ impl Database {
         let (link, partitions, by) =
             (Link::new(self, Duty::Contending), partitions.to_vec(), by.to_owned());
         Worker::start()?.wait(async move {
-            let mut asked = Vec::new();
+            let mut attempts = Vec::new();
             for partition in &partitions {
-                asked.push(ask_stop(&link, partition, &by, false).await);
+                attempts.push(ask_stop(&link, partition, &by).await);
             }
             let (until, mut answers) = (Instant::now() + patience, Vec::new());
-            while asked.iter().any(Result::is_err) && Instant::now() < until {
+            let is_blocked = |attempt: &StopAttempt| matches!(attempt, StopAttempt::Blocked(_));
+            while attempts.iter().any(is_blocked) && Instant::now() < until {
                 sleep(RETRY_PAUSE).await;
-                for (partition, asked) in
-                    partitions.iter().zip(&mut asked).filter(|(_, it)| it.is_err())
+                for (partition, attempt) in
+                    partitions.iter().zip(&mut attempts).filter(|(_, it)| is_blocked(it))
                 {
-                    *asked = ask_stop(&link, partition, &by, true).await;
+                    *attempt = match ask_stop(&link, partition, &by).await {
+                        // The database was there for the first attempt, so it may only be restarting.
+                        StopAttempt::Unreachable(error) => StopAttempt::Blocked(error),
+                        other => other,
+                    };
                 }
             }
-            for (partition, asked) in partitions.iter().zip(asked) {
-                answers.push(match asked.flatten() {
-                    Ok(request) => await_answer(&link, partition, request, until).await,
-                    Err(error) => StopAnswer::Failed(error),
+            for (partition, attempt) in partitions.iter().zip(attempts) {
+                answers.push(match attempt {
+                    StopAttempt::Recorded(request) => {
+                        await_answer(&link, partition, request, until).await
+                    }
+                    StopAttempt::Blocked(error)
+                    | StopAttempt::Unreachable(error)
+                    | StopAttempt::Failed(error) => StopAnswer::Failed(error),
                 });
             }
             Ok(answers)
