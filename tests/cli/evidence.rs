@@ -188,7 +188,10 @@ fn reports_keep_text_as_text() {
     let mission = json!({"title": "<script>alert(1)</script>", "account": "site", "steps": [{"action": "exec", "argv": ["=cmd", "a,b"]}]});
     scene.await_past("running", &scene.start(&mission));
     let csv = scene.cli("receipts --format csv").text();
-    assert!(csv.starts_with("receipt,mission,") && csv.contains(",\"'=cmd a,b\",failed,"), "{csv}");
+    assert!(
+        csv.starts_with("receipt,mission,") && csv.contains(",\"'=cmd a,b\",not-sent,"),
+        "{csv}"
+    );
     for list in ["receipts", "log"] {
         let lines = scene.cli(&format!("{list} --format jsonl")).text();
         let lines: Value =

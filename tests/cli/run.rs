@@ -82,7 +82,21 @@ fn a_failed_step_exits_1_and_ends_the_mission() {
     assert_eq!(mission["receipts"].each("outcome"), ["failed"]);
     assert_eq!(mission["receipts"][0]["result"]["exit_code"], 7);
     assert_eq!(scene.effects(), 0);
+}
+
+#[test]
+fn a_program_that_was_never_started_is_not_sent_and_exits_1() {
+    let scene = Scene::new();
     scene.cli("run --yes -- no-such-program").run().exits(1).says(&["not found on PATH"]);
+    scene.write("plain", "true");
+    for program in ["no-such-program", "./plain"] {
+        let mission = scene.cli(&format!("run --yes --json -- {program}")).run().exits(1).json();
+        assert_eq!(mission["state"], "failed");
+        assert_eq!(mission["receipts"].each("outcome"), ["not-sent"]);
+        let why = scene.cli(&format!("why {}", mission.text("mission"))).run();
+        why.says(&["Did it run once? No", "There was nothing to stop."]);
+    }
+    scene.assert_audits_clean();
 }
 
 #[test]

@@ -87,10 +87,16 @@ fn outcome(play: &Play, progress: &Progress, halt: Option<Halt>) -> (Outcome, St
         ),
         Halt::Stopped => "a stop came first".into(),
     };
+    let never_left = match &halt {
+        Halt::Fault(fault) => matches!(fault, Fault::NotSent(_) | Fault::Unsupported(_)),
+        // A season is marked just before it leaves. Other calls may leave unmarked.
+        Halt::TimedOut | Halt::Stopped => matches!(play.calls.first(), Some(Call::Resolve { .. })),
+    };
     let rest = match progress.done {
         _ if progress.at_large => {
             return (Outcome::Unknown, format!("the move was made once, and {why}"));
         }
+        0 if never_left => return (Outcome::NotSent, why),
         0 => "",
         _ => "; the command was set, and no season was played",
     };

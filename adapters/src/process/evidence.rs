@@ -12,7 +12,7 @@ const NONE_LEFT: &str = "the kernel reports no descendant left";
 pub(super) fn reply(word: &FinalWord) -> Reply {
     let (outcome, evidence, exit) = match word {
         FinalWord::Forestalled => (Outcome::NotSent, cessation(word), None),
-        FinalWord::Unstartable(reason) => (Outcome::Failed, reason.clone(), None),
+        FinalWord::Unstartable(reason) => (Outcome::NotSent, reason.clone(), None),
         FinalWord::Ran { exit, interrupted: true, .. } => {
             (Outcome::Interrupted, format!("after a stop, {}", exited(*exit)), Some(*exit))
         }

@@ -30,6 +30,8 @@ enum Cut {
     /// The first sight was a breach, and showed nothing to halt.
     Forbidden(Breach),
     Breached(Breach),
+    /// The goal could not be begun, so no order was given, and the character has nothing to halt.
+    NotBegun(String),
     Failed(String),
     /// The page no longer answers.
     Blind(Error),
@@ -138,6 +140,11 @@ impl Pursuit<'_> {
                     tally.rounds.push(evidence);
                     errand = Errand::new(&plan.goal, &plan.protection, Instant::now());
                 }
+                Next::Failed(why)
+                    if tally.orders == 0 && tally.rounds.is_empty() && sight.is_unengaged() =>
+                {
+                    return Err(Cut::NotBegun(why));
+                }
                 Next::Failed(why) => return Err(Cut::Failed(why)),
                 _ if began.elapsed() >= plan.within => {
                     return Err(Cut::Failed(format!("its time of {:?} ran out", plan.within)));
@@ -163,6 +170,7 @@ impl Pursuit<'_> {
             |outcome, breach| (outcome, format!("{so_far}{}", named(tally.breach.insert(breach))));
         let (mut outcome, mut evidence) = match ended {
             Ok(()) => (Outcome::Succeeded, tally.rounds.last().cloned().unwrap_or_default()),
+            Err(Cut::NotBegun(why)) => (Outcome::NotSent, why),
             Err(Cut::Failed(why)) => (Outcome::Failed, why),
             Err(Cut::Stopped) => return (Outcome::Interrupted, format!("{so_far}it was stopped")),
             Err(Cut::Blind(error)) => return (Outcome::Unknown, format!("{so_far}{error}")),

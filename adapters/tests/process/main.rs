@@ -36,7 +36,7 @@ fn run_cases(arguments: &[&str]) -> ExitCode {
     let cases = cases! {
         running:
             the_exit_decides_the_outcome,
-            a_program_that_cannot_run_fails_with_the_reason,
+            a_program_that_cannot_run_is_not_sent_and_says_why,
             output_of_any_bytes_and_size_arrives_whole,
             the_largest_argv_runs,
             a_command_inherits_nothing_by_accident,

@@ -3,7 +3,7 @@
 use std::fs;
 
 use checkrein_adapters::process_limits::{ARGV_BYTES_MAX, ITEM_BYTES_MAX};
-use checkrein_events::event::Outcome::{Failed, Succeeded};
+use checkrein_events::event::Outcome::{Failed, NotSent, Succeeded};
 use rustix::process::{WaitOptions, wait};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ pub async fn the_exit_decides_the_outcome() {
     }
 }
 
-pub async fn a_program_that_cannot_run_fails_with_the_reason() {
+pub async fn a_program_that_cannot_run_is_not_sent_and_says_why() {
     let scene = Scene::new().await;
     scene.script("windows.sh", "#!/bin/sh\r\ntrue\r\n");
     fs::write(scene.dir.join("plain"), "true").unwrap();
@@ -41,13 +41,13 @@ pub async fn a_program_that_cannot_run_fails_with_the_reason() {
     ] {
         let turn = scene.turn(json!({"argv": [program]})).await;
         let (reply, _) = scene.run(&turn).await;
-        assert!(reply.outcome == Failed && reply.evidence.contains(reason), "{reply:?}");
+        assert!(reply.outcome == NotSent && reply.evidence.contains(reason), "{reply:?}");
         scene.ceased(work(&turn)).await;
     }
 
     let scene = Scene::with_warden(&["/no/such/warden"]).await;
     let (reply, _) = scene.run(&scene.shell("true").await).await;
-    assert!(reply.outcome == Failed && reply.evidence.contains("cannot start a warden"));
+    assert!(reply.outcome == NotSent && reply.evidence.contains("cannot start a warden"));
 }
 
 pub async fn output_of_any_bytes_and_size_arrives_whole() {

@@ -46,7 +46,7 @@ pub async fn cwd_cannot_leave_the_account() {
     symlink("..", &later).unwrap();
     assert_eq!(scene.connection.check(&turn).await.unwrap_err().code, "cwd_outside_account");
     let reply = scene.connection.send(&turn, &Capture::default()).await;
-    assert!(reply.outcome == Outcome::Failed && reply.evidence.contains("stays inside"));
+    assert!(reply.outcome == Outcome::NotSent && reply.evidence.contains("stays inside"));
 
     fs::remove_file(&later).unwrap();
     fs::create_dir(&later).unwrap();

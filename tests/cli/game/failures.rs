@@ -143,3 +143,14 @@ fn a_step_may_wait_longer_than_a_hang_would_take_and_a_late_cookie_is_kept() {
     let kept = || std::fs::read_to_string(scene.home.join("accounts/valley/cookies.json")).unwrap();
     eventually("the cookie to be kept", || kept().contains("seven"));
 }
+
+#[test]
+fn a_season_whose_button_cannot_be_clicked_is_not_sent() {
+    let scene = Scene::new();
+    let game = Fixture::with_page("<script>b.disabled = true</script>", "advance()");
+    scene.open_page("valley", &game.url);
+    let mission = scene.play("valley", &[json!({"action": "resolve_season"})]).exits(1).json();
+    assert_eq!(mission["receipts"].each("outcome"), ["not-sent"], "{mission}");
+    assert_eq!(game.count("/clicked"), 0);
+    scene.assert_audits_clean();
+}

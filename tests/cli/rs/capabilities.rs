@@ -102,3 +102,12 @@ fn an_agent_is_told_each_actions_arguments() {
         assert!(context["actions"].text(action).contains("within"), "{action}: {context}");
     }
 }
+
+#[test]
+fn a_step_that_gives_no_order_for_want_of_a_target_is_not_sent() {
+    let bot = Bot::new(json!({})).connected(PATIENT);
+    let receipt = bot.pilot(json!({"action": "follow", "player": "ranger", "for": "200ms"}), 1);
+    assert_evidence(&receipt, "ranger is not in sight");
+    assert_eq!((receipt.text("outcome"), &bot.world.now()["orders"]), ("not-sent", &json!([])));
+    bot.scene.assert_audits_clean();
+}
