@@ -159,6 +159,20 @@ fn what_a_command_leaves_behind_ends_with_it() {
     scene.write("go", "");
     run.wait().exits(0).says(&["it left processes behind"]);
     assert!(left.has_ended());
+
+    let receipt = scene.cli("receipts --json").json()[0].take();
+    let (id, how) = (receipt.text("receipt"), "it left processes behind: sent TERM to 1 process");
+    assert!(receipt["result"].text("ended_by_adapter").starts_with(how), "{receipt}");
+    scene.cli(&format!("prove {id} proof")).text();
+    let answer = "Yes, but not by itself.";
+    for command in [&format!("why {id}"), "verify proof"] {
+        scene.cli(command).run().exits(0).says(&["Did it really stop?", answer, how]);
+    }
+    let page = scene.console_page(&format!("/show?id={id}"));
+    assert!(page.split_once(answer).is_some_and(|(_, rest)| rest.contains(how)), "{page}");
+
+    scene.cli(&format!("erase {}", receipt.text("mission"))).text();
+    scene.cli(&format!("why {id}")).run().says(&["Did it really stop? It ended. How is erased"]);
 }
 
 #[test]

@@ -31,7 +31,19 @@ pub(super) fn reply(word: &FinalWord) -> Reply {
         Some(Exit::Signal(signal)) => (None, Some(signal)),
         None => (None, None),
     };
-    Reply::new(outcome, evidence).with_result(json!({"exit_code": exit_code, "signal": signal}))
+    let mut result = json!({"exit_code": exit_code, "signal": signal});
+    if let Some(sent) = signals_sent(word).filter(|_| outcome != Outcome::Interrupted) {
+        result["ended_by_adapter"] = format!("it left processes behind: {sent}").into();
+    }
+    Reply::new(outcome, evidence).with_result(result)
+}
+
+/// The signals that the warden had to send, if it sent any.
+pub(super) fn signals_sent(word: &FinalWord) -> Option<String> {
+    match word {
+        FinalWord::Ran { signalled, .. } => signals(signalled),
+        FinalWord::Forestalled | FinalWord::Unstartable(_) => None,
+    }
 }
 
 /// How it is known that nothing runs any more.

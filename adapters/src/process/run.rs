@@ -56,6 +56,15 @@ impl Run {
         matches!(*self.state.borrow(), State::Ended(_))
     }
 
+    /// The signals that its warden had to send, once it has ended.
+    #[cfg(feature = "runtimes")]
+    pub fn signals_sent(&self) -> Option<String> {
+        match &*self.state.borrow() {
+            State::Ended(word) => evidence::signals_sent(word),
+            _ => None,
+        }
+    }
+
     pub fn stop_was_asked(&self) -> bool {
         *self.stop.borrow()
     }

@@ -74,6 +74,11 @@ impl Served {
         self.run.reply().await.evidence
     }
 
+    /// The signals that its warden had to send, once it has ended.
+    pub fn signals_sent(&self) -> Option<String> {
+        self.run.signals_sent()
+    }
+
     pub async fn observe(&self) -> Observation {
         let seen = self.run.observe().await;
         // The look has just found neither warden nor mark, and the will rules out a process that dropped its mark.

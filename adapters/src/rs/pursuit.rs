@@ -45,6 +45,8 @@ struct Tally {
     /// The first sight that was checked, and the last.
     checked: Option<(Sight, Sight)>,
     breach: Option<Breach>,
+    /// What was seen after the character was halted at the end of the step, if it was.
+    halted: Option<String>,
 }
 
 fn named(Breach { rule, detail }: &Breach) -> String {
@@ -59,13 +61,16 @@ impl Pursuit<'_> {
         let state = self.client.latest();
         let breach = tally.breach;
         let simulated = self.simulated || state.simulated;
-        let result = json!({
+        let mut result = json!({
             "simulated": simulated,
             "done": tally.rounds.len(),
             "orders": tally.orders,
             "breach": breach,
             "state": *state,
         });
+        if let Some(rest) = tally.halted {
+            result["ended_by_adapter"] = format!("the character was halted, and {rest}").into();
+        }
         let evidence = if simulated { format!("simulated: {evidence}") } else { evidence };
         Reply { breach: breach.is_some(), ..Reply::new(outcome, evidence).with_result(result) }
     }
@@ -195,6 +200,7 @@ impl Pursuit<'_> {
         if let Some(breach) = &tally.breach {
             (outcome, evidence) = (Outcome::Failed, format!("{evidence}; then {}", named(breach)));
         }
+        tally.halted = settled.clone().ok();
         match settled {
             Ok(rest) => (outcome, format!("{so_far}{evidence}; then {rest}")),
             Err(why) => (

@@ -215,7 +215,7 @@ impl RuntimeConnection {
             if opening { *spent } else { spent.plus(usage.get()) },
         )
         .await;
-        Ok(exchange.reply(ended))
+        Ok(exchange.reply(ended, live.served.signals_sent()))
     }
 }
 

@@ -201,8 +201,8 @@ impl Exchange<'_> {
         format!("{}/{runtimes:.40}", self.turn.receipt)
     }
 
-    /// What came of it all.
-    pub(super) fn reply(&self, ended: Result<Ending>) -> Reply {
+    /// The turn's reply. `signals_sent` is what the warden had to do to end the runtime's processes.
+    pub(super) fn reply(&self, ended: Result<Ending>, signals_sent: Option<String>) -> Reply {
         let (stage, usage) = (*self.kept.stage.borrow(), self.kept.usage.get());
         let (outcome, mut evidence) = conclude(stage, self.kept.halt.borrow().clone(), ended);
         match (usage.and_then(|usage| usage.total_tokens), self.prompt.tokens) {
@@ -218,8 +218,18 @@ impl Exchange<'_> {
             }
             (None, _) => {}
         }
-        Reply::new(outcome, evidence)
-            .with_result(json!({"conversation": self.kept.conversation, "usage": usage}))
+        let mut result = json!({"conversation": self.kept.conversation, "usage": usage});
+        let ended_by_adapter = match &*self.kept.halt.borrow() {
+            Some(Halt::Stop) => None,
+            Some(Halt::Overstepped(why)) => Some(format!("it was ended, because {why}")),
+            None => signals_sent
+                .map(|sent| format!("it left processes behind: {sent}"))
+                .inspect(|left| evidence += &format!("; {left}")),
+        };
+        if let Some(how) = ended_by_adapter {
+            result["ended_by_adapter"] = how.into();
+        }
+        Reply::new(outcome, evidence).with_result(result)
     }
 }
 

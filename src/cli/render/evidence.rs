@@ -6,9 +6,11 @@ use checkrein_projections::view::{StepView, Verdict, because, word};
 use checkrein_replay::{Answers, Audit, Recomputed, Standing, Verified};
 
 use super::layout::{Facts, hanging};
+use super::receipt::without_stop;
 use super::table::{Listed, table};
 use super::task_proof;
 use super::words::{self, Tone, bold, content, count, time, toned};
+use crate::work_end::WorkEnd;
 
 /// What an audit covered, as plain labelled text.
 pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
@@ -101,6 +103,10 @@ pub(crate) fn verified(verified: &Verified) -> String {
     }
 }
 
+pub(super) fn work_end(answers: &Answers) -> WorkEnd<'_> {
+    WorkEnd::of(answers.outcome, None, answers.evidence.as_deref())
+}
+
 fn three_answers(answers: &Answers) -> String {
     let Answers { grant, approval, checkpoint, .. } = answers;
     let request =
@@ -156,14 +162,7 @@ fn three_answers(answers: &Answers) -> String {
 
     let mut ceased = Facts::default();
     let stopped = match &answers.stop {
-        None if answers.outcome == Outcome::Unknown => {
-            toned(Tone::Unknown, "Unknown.") + " The log had no stop for it yet."
-        }
-        None if answers.outcome == Outcome::NotSent => "There was nothing to stop.".into(),
-        None if answers.outcome == Outcome::Interrupted => {
-            toned(Tone::Unknown, "Unknown.") + " Its stop had no evidence yet."
-        }
-        None => toned(Tone::Good, "It ended by itself."),
+        None => without_stop(&mut ceased, work_end(answers)),
         Some(stop) => {
             ceased.add("Stopped", format_args!("because {}", because(stop.cause)));
             ceased.add("Evidence", content(stop.evidence.as_deref()));

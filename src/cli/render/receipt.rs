@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::account::{by, scope};
 use super::layout::{Facts, cut};
 use super::words::{self, Tone, bold, content, dim, time, toned, way_out};
+use crate::work_end::WorkEnd;
 
 fn verdict(stop: &StopView) -> String {
     let tone = if stop.cessation == Verdict::Verified { Tone::Good } else { Tone::Unknown };
@@ -44,6 +45,19 @@ fn add_quarantine(facts: &mut Facts, stop: &StopView, settled: Option<&Reconcili
         }
         None => {}
     }
+}
+
+/// Answers "Did it really stop?" for a turn that no stop reached, and adds what the adapter ended to `facts`.
+pub(super) fn without_stop(facts: &mut Facts, end: WorkEnd) -> String {
+    if let WorkEnd::ByAdapter(how) = end {
+        facts.add("Ended", visible(how));
+    }
+    let tone = match end {
+        WorkEnd::ByItself | WorkEnd::ByAdapter(_) => Tone::Good,
+        WorkEnd::NeverSent | WorkEnd::NotShown => Tone::Plain,
+        WorkEnd::Unknown => Tone::Unknown,
+    };
+    toned(tone, end.answer())
 }
 
 pub(super) fn stop(stop: &StopView, settled: Option<&ReconciliationView>) -> String {
@@ -211,8 +225,10 @@ pub(crate) fn story(story: &Story) -> String {
         None if turn.in_flight => {
             format!("Not yet. To stop it: checkrein stop {}", turn.mission.short())
         }
-        None if turn.outcome == Outcome::NotSent => "There was nothing to stop.".into(),
-        None => toned(Tone::Good, "It ended by itself."),
+        None => {
+            let end = WorkEnd::of(turn.outcome, turn.result.as_ref(), turn.evidence.as_deref());
+            without_stop(&mut ceased, end)
+        }
         Some(stop) => {
             add_stop(&mut ceased, stop);
             add_quarantine(&mut ceased, stop, turn.reconciliation.as_ref());

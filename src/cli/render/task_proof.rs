@@ -5,8 +5,10 @@ use checkrein_events::visible;
 use checkrein_projections::view::{Verdict, because, word};
 use checkrein_replay::{MessageAnswer, TaskAnswers, TaskTurnAnswer};
 
+use super::evidence::work_end;
 use super::layout::Facts;
 use super::words::{self, Tone, bold, content, count, time, toned};
+use crate::work_end::WorkEnd;
 
 pub(super) fn answers(task: &TaskAnswers) -> String {
     let (mut about, checkpoint) = (Facts::default(), &task.checkpoint);
@@ -94,7 +96,11 @@ fn stopped(task: &TaskAnswers) -> String {
             format_args!("{}: {}", time(cancelled.cancelled_at), word(&cancelled.cause)),
         );
     }
-    for (turn, number) in task.turns.iter().zip(1..) {
+    let ends = Vec::from_iter(task.turns.iter().map(|turn| turn.receipt.as_ref().map(work_end)));
+    for ((turn, end), number) in task.turns.iter().zip(&ends).zip(1..) {
+        if let Some(WorkEnd::ByAdapter(how)) = end {
+            facts.add("Ended", format_args!("turn {number}: {}", visible(how)));
+        }
         if let Some(stop) = &turn.stop {
             let (cause, evidence) = (because(stop.cause), content(stop.evidence.as_deref()));
             facts.add("Stopped", format_args!("turn {number}, because {cause}: {evidence}"));
@@ -116,6 +122,10 @@ fn stopped(task: &TaskAnswers) -> String {
         toned(Tone::Good, "Yes, verified.")
     } else if task.turns.is_empty() {
         "There was nothing to stop.".into()
+    } else if ends.iter().any(|end| matches!(end, Some(WorkEnd::ByAdapter(_)))) {
+        toned(Tone::Good, "Yes, but not every turn by itself.")
+    } else if ends.contains(&Some(WorkEnd::NotShown)) {
+        WorkEnd::NotShown.answer().into()
     } else {
         toned(Tone::Good, "Each turn ended by itself.")
     };

@@ -15,6 +15,7 @@ use super::words::*;
 use super::{Section, View};
 use crate::console::json::{Listing, list};
 use crate::console::visit::Visit;
+use crate::work_end::WorkEnd;
 
 /// A timeline shows this many of the latest turns, and this many of the steps to come.
 const TURNS_SHOWN: usize = 50;
@@ -65,6 +66,13 @@ impl Mission {
 struct Receipt {
     receipt: Box<ReceiptView>,
     story: Story,
+}
+
+impl Receipt {
+    fn work_end(&self) -> WorkEnd<'_> {
+        let ReceiptView { outcome, result, evidence, .. } = &*self.receipt;
+        WorkEnd::of(*outcome, result.as_ref(), evidence.as_deref())
+    }
 }
 
 #[derive(Template)]

@@ -41,6 +41,8 @@ fn each_capability_succeeds_on_what_is_seen_and_repeats_within_its_bounds() {
     assert_eq!(receipts[1]["result"]["orders"], 4);
     assert_evidence(&receipts[2], "2 of 2 times: it struck rat 2, which fell to 0 health");
     assert_evidence(&receipts[3], "strike Goblin 5; then it stood");
+    let why = bot.scene.cli(&format!("why {}", receipts[3].text("receipt"))).run();
+    why.says(&["Yes, but not by itself.", "the character was halted"]);
     assert_evidence(&receipts[4], "it had 0 Bones, and then 1");
     assert_evidence(&receipts[5], "following ranger");
     assert_evidence(&receipts[6], "with no route or target");

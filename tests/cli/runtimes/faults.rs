@@ -116,6 +116,22 @@ fn a_budget_takes_no_silence_for_zero_and_ends_a_turn_that_passes_it() {
 }
 
 #[test]
+fn a_turn_that_passed_its_budget_or_left_a_process_did_not_end_by_itself() {
+    let scene = Scene::new();
+    for (fault, prompt, how) in [
+        ("spends", json!({"tokens": 500}), "it was ended, because"),
+        ("litters", json!({}), "it left processes behind: sent TERM"),
+    ] {
+        let receipt = receipts(&scene, fault, &[prompt])[0].take();
+        let id = receipt.text("receipt");
+        scene.cli(&format!("prove {id} {fault}.proof")).text();
+        for command in [format!("why {id}"), format!("verify {fault}.proof")] {
+            scene.cli(&command).run().says(&["Did it really stop? Yes, but not by itself.", how]);
+        }
+    }
+}
+
+#[test]
 fn an_acknowledged_cancel_is_verified_only_once_its_child_is_gone() {
     let scene = Scene::new();
     let id = start(&scene, "lingers", &[json!({})]);

@@ -97,6 +97,8 @@ def prompt(blocks: object) -> dict[str, Any]:
         note("heard", json.loads(input())["result"]["outcome"]["optionId"])
         update("tool_call", status="completed", **call)
         return until_cancelled()
+    if FAULT == "litters":
+        subprocess.Popen(["sleep", "300"], start_new_session=True)
     if FAULT == "lingers":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         note("pids", subprocess.Popen(["sleep", "300"], start_new_session=True).pid)
