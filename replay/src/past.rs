@@ -99,6 +99,20 @@ impl<'a> Past<'a> {
         Ok(items)
     }
 
+    /// A list of missions leaves out their receipts' content, so each one's receipts are read as a list of their own.
+    fn missions(&self, filter: &Filter, limit: usize) -> Result<Vec<MissionView>> {
+        let mut missions =
+            self.latest(limit, |query, before, limit| query.missions(filter, before, limit))?;
+        for mission in &mut missions {
+            let mut only = Filter::default();
+            only.mission = Some(mission.mission);
+            mission.receipts = self.latest(mission.receipts.len(), |query, before, limit| {
+                query.receipts(&only, before, limit)
+            })?;
+        }
+        Ok(missions)
+    }
+
     /// What `filter` admits, with the latest `limit` of each kind.
     pub fn standing(&self, filter: &Filter, limit: usize) -> Result<Standing> {
         let overview = self.query().overview();
@@ -110,8 +124,7 @@ impl<'a> Past<'a> {
                 .latest(limit, |query, before, limit| query.accounts(filter, before, limit))?,
             grants: self
                 .latest(limit, |query, before, limit| query.grants(filter, before, limit))?,
-            missions: self
-                .latest(limit, |query, before, limit| query.missions(filter, before, limit))?,
+            missions: self.missions(filter, limit)?,
             quarantine: self
                 .latest(limit, |query, before, limit| query.quarantines(filter, before, limit))?,
         })

@@ -130,6 +130,28 @@ fn a_proof_gives_a_stranger_the_three_answers_and_nothing_of_other_missions() {
 }
 
 #[test]
+fn replay_gives_each_receipt_as_the_list_of_receipts_does() {
+    let scene = Scene::with_site();
+    let fixed = scene.start(&shell_mission(&["echo one", "exit 7"]));
+    scene.await_past("running", &fixed);
+    let bounds = json!({"turns": 1, "actions": ["exec"]});
+    let open = scene.start(&json!({"title": "Open", "account": "site", "bounds": bounds}));
+    scene.cli(&format!("step {open} exec --key 1 --args")).args([r#"{"argv": ["true"]}"#]).text();
+    scene.cli("export log").text();
+
+    let past = stranger(&scene, &["log"]).cli("replay log --json").json();
+    let failed = &past["missions"][0]["receipts"][1];
+    assert_eq!(
+        (failed.text("evidence"), &failed["result"]["exit_code"]),
+        ("exited with status 7", &json!(7))
+    );
+    for (index, mission) in [fixed, open].iter().enumerate() {
+        let listed = scene.cli(&format!("receipts --mission {mission} --json")).json();
+        assert_eq!(past["missions"][index]["receipts"], listed);
+    }
+}
+
+#[test]
 fn replay_shows_what_stood_at_a_position_or_a_time_and_runs_nothing() {
     let scene = Scene::new();
     scene.enroll_site();
