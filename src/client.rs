@@ -112,7 +112,7 @@ impl Client {
             |progress| watch.iter_mut().for_each(|watch| watch(Progress::clone(&progress)));
         for _ in 1..ATTEMPTS_MAX {
             match self.exchange(&request, &mut watch) {
-                // The key makes this safe.
+                // Sending it again is safe, since the daemon carries out a request key only once.
                 Err(error) if error.code == "actor_restarted" => {}
                 answer => return answer,
             }
@@ -120,7 +120,7 @@ impl Client {
         self.exchange(&request, &mut watch)
     }
 
-    /// Sends a request once and never again, under `key` or a fresh one. Silence for `patience` loses its answer.
+    /// Sends a request once and never again, under `key` or a fresh one. It gives up if the daemon is silent for `patience`.
     pub fn call_once<C: Call>(
         &mut self,
         request: &C,

@@ -1,4 +1,4 @@
-//! The way in for the fuzzer, which needs the mission reader and the checks behind it.
+//! The fuzzer's entry point, which needs the mission reader and the checks behind it.
 
 use std::sync::Arc;
 

@@ -148,7 +148,7 @@ fn check_kernel() -> Result<String> {
     Ok("process trees can be tracked and stopped".into())
 }
 
-/// Having none is no fault unless one is named, since only browser accounts need it.
+/// A missing Chromium is a fault only if the settings name one, since only browser accounts need it.
 fn check_browser(chromium: &Chromium) -> Result<String> {
     match chromium.find() {
         Err(_) if chromium.program.is_none() => {

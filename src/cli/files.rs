@@ -15,7 +15,7 @@ use super::render::ProgressBar;
 use super::session::Session;
 use crate::Client;
 
-/// Above any proof or checkpoint. Their readers have tighter limits of their own.
+/// Larger than any proof or checkpoint. The code that parses those has tighter limits of its own.
 const SMALL_FILE_BYTES_MAX: u64 = 128 << 20;
 
 fn shown(path: &Path) -> String {
@@ -66,7 +66,7 @@ pub(super) fn open_archive(path: &Path) -> Result<Archive> {
     Archive::open(path, |position| bar.count(position))
 }
 
-/// The archive at `path`, which needs no daemon and no home, or else the session's log.
+/// The archive at `path`, which needs no daemon and no home, or else the log of the command's home.
 pub(super) fn open_log(session: &mut Session, archive: Option<&Path>) -> Result<Box<dyn Source>> {
     if let Some(path) = archive {
         return Ok(Box::new(open_archive(path)?));

@@ -90,7 +90,7 @@ pub(super) fn warn_of_lost(session: &Session) {
     }
 }
 
-/// The agents' socket. An operator's launch first sees to the daemon and the policy.
+/// Returns the agents' socket. For an operator, it first starts the daemon and approves a policy if need be.
 fn prepare(session: &mut Session, agent: &Name) -> Result<PathBuf> {
     if session.agent.as_ref() != Some(agent) {
         session.check_operator("launch --agent")?;

@@ -181,7 +181,7 @@ pub(super) fn why(session: &mut Session, receipt: String) -> Result<Exit> {
     }
 }
 
-/// A reader that loses the daemon has no outcome to be unsure of.
+/// A command that only reads has changed nothing, so losing the daemon leaves no outcome unknown.
 pub(super) fn nothing_in_doubt(error: Error) -> Error {
     match &*error.code {
         LOST_CODE => {

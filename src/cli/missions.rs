@@ -51,7 +51,7 @@ pub(super) fn review(session: &mut Session, id: String) -> Result<Exit> {
     }
 }
 
-/// The key signs only what its owner says that they have read.
+/// The user gives the digest of what they read, and the key signs only if that matches.
 pub(super) fn check_digest(what: &str, id: &str, actual: Hash, given: Hash) -> Result<()> {
     if actual == given {
         return Ok(());

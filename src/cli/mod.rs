@@ -73,7 +73,7 @@ pub fn main() -> ExitCode {
         Some(command) if command == crate::demo::worker::COMMAND => {
             return crate::demo::worker::main();
         }
-        // The hook must fail closed in its client's own terms, so no parser may answer for it.
+        // A failing hook must block the tool with the answer that its client expects, which clap's errors are not.
         Some(command)
             if command == "hook" && !words.any(|word| word == "--help" || word == "-h") =>
         {

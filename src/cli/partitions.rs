@@ -78,7 +78,7 @@ pub(super) fn answers_as_writer(client: &mut Client) -> bool {
     node.is_some_and(|node| node.role == Role::Writer)
 }
 
-/// Stops all the work of the session's partition, which this node does not write.
+/// Stops all the work of the command's partition, which this node does not write.
 pub(super) fn stop_elsewhere(session: &Session) -> Result<Exit> {
     let store = store(session, "stop --all")?;
     Ok(report(session, &ask(session, &store, vec![store.name.clone()])?, None))

@@ -48,7 +48,7 @@ pub(super) fn compute(
     let mut interrupter = Some(Interrupter::new(session)?);
     let mut watch = |progress| {
         if let Progress::CalculationBegan { research } = progress {
-            // Without it, Ctrl-C only leaves, and the calculation ends at its time limit.
+            // If the handler cannot be set up, Ctrl-C ends only this command, and the calculation runs to its time limit.
             let _ = interrupter
                 .take()
                 .map(|interrupter| interrupter.stop_on_signal(research.to_string()));

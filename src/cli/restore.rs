@@ -60,7 +60,7 @@ fn check_sound(archive: &Archive) -> Result<()> {
 
 pub(super) fn restore(session: &mut Session, file: &Path) -> Result<Exit> {
     let home = session.operator_home("restore")?.clone();
-    // They may name the store, so a mistake in them must not send the log elsewhere.
+    // The settings may name the store, so ignoring a mistake in them could restore the log to the wrong place.
     session.config()?;
     check_empty(&home)?;
     let archive = open_archive(file)?;

@@ -1,4 +1,4 @@
-//! Who this command is, and its way to the daemon.
+//! One run of a command: whom it acts as, which home it uses, and its connection to the daemon.
 
 use std::path::PathBuf;
 
@@ -37,7 +37,7 @@ impl Session {
             std::env::var_os("CHECKREIN_SOCKET").filter(|path| !path.is_empty()).map(PathBuf::from);
         let home = cli.home.as_ref().filter(|path| !path.is_empty());
         let home = match home.map_or_else(Home::by_default, Home::at) {
-            // A socket is all that these two reach, whatever is behind it.
+            // An agent, or a command that was given a socket, talks only to that socket and needs no choice of store.
             Ok(home) if agent.is_none() && given_socket.is_none() => Ok(store::choose(home, cli)?),
             home => home,
         };
@@ -133,7 +133,7 @@ impl Session {
         let home = self.home.clone()?;
         let is_new = home.partition().is_none() && !home.has_own_log();
         let client = daemon::connect_or_start(&home, Ambition::Write)?;
-        // An audit or a backup of the wrong home would otherwise pass without a word.
+        // Without this note, an audit or a backup of the wrong home would succeed and look fine.
         if is_new && self.only_reads {
             let path = render::quoted(&home.path().to_string_lossy());
             render::note(&format!("note: {path} had no log, so an empty one was begun."));

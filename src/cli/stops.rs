@@ -63,7 +63,7 @@ fn is_written_elsewhere(session: &mut Session) -> bool {
         return false;
     }
     let is_node = session.home().is_some_and(|home| home.membership().is_some());
-    // One that was deposed has stopped its own work already.
+    // A node that lost the partition to another writer has already stopped its own work.
     !(is_node && session.client().is_ok_and(super::partitions::answers_as_writer))
 }
 

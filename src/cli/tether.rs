@@ -1,4 +1,4 @@
-//! A launcher's line to the daemon, by which a stop reaches its agent.
+//! The connection that `launch` keeps open to the daemon, so that a stop can reach its agent.
 
 use std::io::Write;
 use std::os::unix::net::UnixStream;
@@ -12,7 +12,7 @@ use checkrein_projections::view::SessionView;
 
 use crate::Client;
 
-/// How often a launcher that has lost the daemon looks for its successor.
+/// How often a launcher that has lost the daemon tries to connect again.
 const RETRY: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(10);
 const COMMAND_CHARS_MAX: usize = 1_000;
@@ -106,7 +106,7 @@ fn hold(
         };
         let ended = Client::connect(&socket, Some(agent.clone()))
             .and_then(|mut client| client.call_with(request, None, Some(&mut watch)));
-        // A successor that refuses, as it does after a stop-all, is obeyed like a stop.
+        // If a restarted daemon refuses the session, as it does after a stop-all, the agent is stopped.
         let refused = ended.as_ref().is_err_and(|error| error.kind == ErrorKind::Refused);
         if was_open && refused {
             halt();

@@ -1,4 +1,4 @@
-//! The way to the runtime and to the operator's key.
+//! How the console reaches the runtime and the operator's key.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use checkrein_events::{Error, MissionId, Result};
 
 const ANSWERS_AT_ONCE: usize = 16;
-/// Of each answer. Its receipt will have the rest.
+/// How much of each unfinished answer is kept. Its receipt will have the rest.
 const BYTES_MAX: usize = 256 << 10;
 
 #[derive(Default)]

@@ -227,7 +227,7 @@ impl Connection {
                 biased;
                 answer = &mut call => break answer,
                 Some(progress) = async { watching.as_mut()?.next().await } => self.send(&Response::Progress(progress)).await?,
-                // What it asked for goes on without it. Only the waiting ends.
+                // The client has left. Its request still runs to the end, and only the wait for the reply is dropped.
                 more = self.socket.fill_buf(), if client_is_quiet => match more? {
                     [] => return Err(io::ErrorKind::UnexpectedEof.into()),
                     _ => client_is_quiet = false,

@@ -79,7 +79,7 @@ pub(crate) fn serve(
         let mut runtime = tokio::select! {
             biased;
             started = builder.start() => started?,
-            // A node may have to wait out a silent writer's tenure.
+            // A node may have to wait until an unresponsive writer's right to write has expired.
             () = &mut asked_to_leave, if home.partition().is_some() && ambition != Ambition::Read => return Ok(()),
         };
         loop {
@@ -144,7 +144,7 @@ async fn serve_runtime(
         never = sockets[1].serve(&server) => match never {},
         Some(never) = async { Some(for_others.as_ref()?.serve(&server).await) } => match never {},
     };
-    // They go while the log is still locked, so they cannot be a successor's.
+    // The sockets are removed while the log is still locked, so that a later daemon's are never removed by mistake.
     drop((sockets, for_others));
     let closed = runtime.close_store().await;
     tell_left.send_replace(Some(stops));
@@ -171,7 +171,7 @@ async fn until_removed(home: &Home, socket: &Socket, operator: &Operator) {
     tracing::warn!("the home's socket is gone, so the daemon is leaving");
 }
 
-/// A deposed runtime is served until the database answers, so that `status` can say what is wrong.
+/// A runtime that lost its partition is still served until the database answers, so that `status` can say what is wrong.
 async fn until_able_to_rejoin(home: &Home, runtime: &Runtime) {
     runtime.until_deposed().await;
     while let Some(database) = home.partition().map(|it| it.database.clone()) {
@@ -192,7 +192,7 @@ async fn rejoin(home: &Home, config: &Config) -> Result<Runtime> {
                 tracing::warn!("not yet rejoined: {error}");
                 tokio::time::sleep(REJOIN_INTERVAL * 4).await;
             }
-            // A daemon that a command started in the gap soon gives way, unless it became the writer.
+            // A command may have started another daemon meanwhile. That one soon exits, unless it became the writer.
             Err(error) if error.code == "store_locked" && began.elapsed() < REJOIN_PATIENCE => {
                 tokio::time::sleep(REJOIN_INTERVAL).await;
             }

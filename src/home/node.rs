@@ -160,7 +160,7 @@ impl Home {
         let mark = Hash::of("checkrein node 1", &[boot.as_bytes(), processes, home]);
         let mut node = Node::new(format!("{}-{mark:.6}", system_file("/proc/sys/kernel/hostname")));
         node.tenure = partition.takeover_after;
-        // Whoever held this very lock before, since this boot, is dead, so its tenure need not be waited out.
+        // Any process that held this lock earlier in this boot is dead, so this node can take over from it at once.
         if !boot.is_empty() {
             node.token = format!("{} {boot} {} {}", node.name, file.dev(), file.ino());
         }

@@ -1,4 +1,4 @@
-//! The agent that the bridge acts for, and one call's way to the daemon.
+//! The agent that the bridge acts for, and how one tool call reaches the daemon.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -9,7 +9,7 @@ use checkrein_iocalc::protocol::{check_base_url, check_sandbox_id};
 use super::seat::Answering;
 use crate::{Account, Settings};
 
-/// Above any step's own timeout, which is the one that counts.
+/// Longer than any step's own timeout, so that the step's timeout always comes first.
 const PATIENCE: Duration = Duration::from_secs(90);
 
 pub(super) fn sandbox(name: &Name, settings: &Settings) -> String {

@@ -18,7 +18,7 @@ pub(super) struct Progress {
     pub answer: Option<Value>,
     /// How many calls are known to have been carried out.
     pub done: usize,
-    /// Something that could change the game has left, and its effect has not been seen.
+    /// Something that could change the game has been sent, and its effect has not been seen.
     pub at_large: bool,
 }
 
@@ -32,7 +32,7 @@ pub(super) enum Halt {
 /// What an unknown's result holds, so that the game can settle it later.
 #[derive(Clone, Deserialize)]
 pub(super) struct Doubt {
-    /// Only a season that has left can be settled by the seasons that follow.
+    /// The unknown move was a season. Only then can the game's later history show whether it took effect.
     season_in_doubt: bool,
     pub before: Sight,
     pub command: Option<String>,
@@ -89,7 +89,7 @@ fn outcome(play: &Play, progress: &Progress, halt: Option<Halt>) -> (Outcome, St
     };
     let never_left = match &halt {
         Halt::Fault(fault) => matches!(fault, Fault::NotSent(_) | Fault::Unsupported(_)),
-        // A season is marked just before it leaves. Other calls may leave unmarked.
+        // Sending a season is always noted in `progress`. Another call may have been sent with no such note.
         Halt::TimedOut | Halt::Stopped => matches!(play.calls.first(), Some(Call::Resolve { .. })),
     };
     let rest = match progress.done {

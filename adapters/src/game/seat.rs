@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::sight::Sight;
 
-/// To be called just before anything leaves that could change the game. After an error, nothing may.
+/// Call this just before sending anything that could change the game. If it fails, send nothing.
 pub(super) type Leave<'a> = &'a dyn Fn() -> Result<(), Fault>;
 
 #[async_trait(?Send)]
@@ -34,7 +34,7 @@ pub(super) trait Seat {
     }
 }
 
-/// A seat at a game that answers each call.
+/// Access to a game that answers each call.
 pub(super) struct Answering<P>(pub P);
 
 #[async_trait(?Send)]

@@ -20,7 +20,7 @@ use crate::{
     Channel, Connection, Lookup, Observation, Output, Reading, Reply, Turn, Unsettled, Work,
 };
 
-/// A move that has left gets this long after a stop, since its answer is worth more than an unknown.
+/// After a stop, a move that was already sent gets this long to answer, so that its outcome need not be unknown.
 const STOP_GRACE: Duration = Duration::from_millis(250);
 const SCREENSHOT_PATIENCE: Duration = Duration::from_secs(3);
 /// For a page that shows its result some time after the click.

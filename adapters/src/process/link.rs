@@ -1,4 +1,4 @@
-//! The adapter's end of one warden: starting it, hearing its final word and passing on its command's output.
+//! The adapter's end of one warden: starting it, reading its report and passing on its command's output.
 
 use std::ffi::OsString;
 use std::io;
@@ -64,7 +64,7 @@ impl Link {
         Ok((Self { warden, socket, order }, stdout, stderr))
     }
 
-    /// Gives the order, passes on a stop, and reaps the warden. The error says how it ended without a final word.
+    /// Gives the order, passes on a stop, and reaps the warden. The error says how it ended without a report.
     pub async fn finish(self, mut stop: watch::Receiver<bool>) -> Result<FinalWord, String> {
         let Self { mut warden, mut socket, order } = self;
         let pid = warden.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));

@@ -1,4 +1,4 @@
-//! Finds a turn's processes by the mark in their environment, when no warden can speak for them.
+//! Finds a turn's processes by the mark in their environment, when there is no warden to report on them.
 
 use std::{fs, io};
 
@@ -24,7 +24,7 @@ enum Role {
     Warden,
 }
 
-/// Looks at every process, and with `kill` kills the turn's. A warden is left to finish: it sees the unmarked too.
+/// Looks at every process, and with `kill` kills the turn's. A warden is spared, since it also ends unmarked ones.
 pub(super) fn sweep(turn: ReceiptId, kill: bool) -> io::Result<Found> {
     let marks = [(TURN_MARK, Role::Command), (WARDEN_MARK, Role::Warden)]
         .map(|(name, role)| (format!("{name}={turn}"), role));

@@ -27,7 +27,7 @@ pub(super) struct Order {
     pub cwd: Option<String>,
     pub search_path: OsString,
     pub environment: Secrets,
-    /// A file in which the warden also leaves its final word, for a daemon that comes later.
+    /// A file to which the warden also writes its report, so that a restarted daemon can read it.
     pub will: Option<PathBuf>,
 }
 
@@ -56,7 +56,7 @@ pub(super) fn offered_input(socket: &UnixStream) -> Option<OwnedFd> {
     })
 }
 
-/// What became of it. A warden says this only when it has no descendant.
+/// What became of the command. A warden reports only once it has no descendant left.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum FinalWord {
     /// A stop came before the command started.

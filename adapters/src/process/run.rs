@@ -21,7 +21,7 @@ enum State {
     Running,
     /// Nothing of it is left.
     Ended(FinalWord),
-    /// No warden will speak for it, for this reason.
+    /// No warden will report on it, for this reason.
     Unaccounted(String),
 }
 

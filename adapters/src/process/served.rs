@@ -19,7 +19,7 @@ use crate::{Observation, Secrets};
 /// The program and all that it starts. Dropping this ends them.
 pub(crate) struct Served {
     run: Run,
-    /// Where the warden leaves its final word.
+    /// The file to which the warden writes its report.
     will: Option<PathBuf>,
 }
 
@@ -81,7 +81,7 @@ impl Served {
 
     pub async fn observe(&self) -> Observation {
         let seen = self.run.observe().await;
-        // The look has just found neither warden nor mark, and the will rules out a process that dropped its mark.
+        // No warden and no marked process was found. Only the warden's saved report can rule out an unmarked one.
         let will = self.will.as_ref().filter(|_| matches!(seen, Observation::Unknowable(_)));
         let Some(will) = will.cloned() else { return seen };
         let word = tokio::task::spawn_blocking(move || {

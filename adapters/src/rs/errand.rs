@@ -1,4 +1,4 @@
-//! One round of a step: what to order next, and when the sights amount to evidence. It is shown fresh sights only.
+//! One round of a step: decides the next order, and when the readings prove the goal. It is given only fresh readings.
 
 use std::time::Duration;
 

@@ -79,7 +79,7 @@ impl Halting {
         Observation::Active(self.seen.into())
     }
 
-    /// Tends the character until it is at rest. `Err` says what was seen in place of that.
+    /// Halts and watches the character until it is at rest. `Err` says what was seen in place of that.
     pub async fn settle(
         mut self,
         client: &Client,

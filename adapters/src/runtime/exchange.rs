@@ -1,4 +1,4 @@
-//! One prompt's time with a runtime: what a dialect is told, and what it tells.
+//! One prompt to a runtime: what the protocol's code is given, and how it reports back.
 
 use std::cell::Cell;
 use std::path::PathBuf;

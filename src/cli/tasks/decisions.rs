@@ -20,7 +20,7 @@ fn report(party: &Party, done: &str, task: &TaskView) -> Exit {
     Exit::Done
 }
 
-/// The key signs only what its owner says that they have read.
+/// The user gives the digest of what they read, and the key signs only if that matches.
 fn mismatch(task: &TaskView, what: &str) -> Error {
     Error::refused(
         "digest_mismatch",

@@ -16,7 +16,7 @@ use crate::process::protocol::Order;
 use crate::process::workdir;
 use crate::shown::quoted;
 
-/// A command that is ready to start. Errors are the evidence for a failed turn.
+/// A command that is ready to start. An error's text becomes the evidence of a turn that was not sent.
 pub(super) struct Launch<'a> {
     name: &'a str,
     command: Command,

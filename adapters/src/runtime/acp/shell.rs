@@ -49,7 +49,7 @@ pub(super) async fn install(scratch: PathBuf) -> Result<()> {
     off_thread(move || make(&scratch).map_err(|error| unusable(&scratch, &error))).await
 }
 
-/// Lets the shell run `line`. That buys no second run, since OpenCode asks about the same line each time.
+/// Lets the shell run `line`. OpenCode asks again before each run, so this cannot allow a second one.
 pub(super) async fn admit(scratch: &Path, line: &str) {
     let ticket = scratch.join(hex::encode(Sha256::digest(line)));
     // Without its ticket the line is refused, and the call is reported as failed.

@@ -78,7 +78,7 @@ impl Hold {
         self.epoch() > 0
     }
 
-    /// It counts from before the request, since a standby counts from after it.
+    /// The writer counts its time from before the request and a standby from after it, so the writer's ends first.
     fn extend(&self, asked: Duration, tenure: Duration) {
         let until = asked + tenure.mul_f64(TRUSTED_SHARE);
         self.until.store(until.as_millis() as u64, Ordering::SeqCst);
