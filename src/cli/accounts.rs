@@ -6,11 +6,11 @@ use checkrein_actors::api::{self, Call, Credentials, IssueGrant};
 use checkrein_events::{Error, Result, visible};
 use checkrein_projections::view::AccountView;
 
-use super::args::{Enroll, Grant, Key};
-use super::session::{Session, current_directory};
+use super::args::{Enroll, Grant, RequestKeyFlag};
+use super::invocation::{Invocation, current_directory};
 use super::{Exit, render};
 
-pub(super) fn enroll(session: &mut Session, enroll: Enroll) -> Result<Exit> {
+pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit> {
     let mut settings = BTreeMap::new();
     for (name, mut value) in enroll.set {
         // The daemon has a directory of its own, so a relative one is made whole here.
@@ -31,8 +31,8 @@ pub(super) fn enroll(session: &mut Session, enroll: Enroll) -> Result<Exit> {
     let credentials = credentials.transpose()?;
     let request =
         api::Enroll { account: enroll.account, adapter: enroll.adapter, settings, credentials };
-    let account = session.call_keyed(&request, &enroll.key)?;
-    session.screen.show(&account, || {
+    let account = invocation.call_keyed(&request, &enroll.key)?;
+    invocation.screen.show(&account, || {
         let allowed = match account.adapter.as_str() {
             "process" => "exec",
             "acp" | "codex" => "prompt",
@@ -52,20 +52,20 @@ pub(super) fn enroll(session: &mut Session, enroll: Enroll) -> Result<Exit> {
 
 /// Makes a request that changes an account.
 pub(super) fn change(
-    session: &mut Session,
+    invocation: &mut Invocation,
     request: &impl Call<Reply = AccountView>,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    let account = session.call_keyed(request, key)?;
-    session.screen.show(&account, || render::account(&account));
+    let account = invocation.call_keyed(request, key)?;
+    invocation.screen.show(&account, || render::account(&account));
     Ok(Exit::Done)
 }
 
-pub(super) fn grant(session: &mut Session, grant: Grant) -> Result<Exit> {
+pub(super) fn grant(invocation: &mut Invocation, grant: Grant) -> Result<Exit> {
     let Grant { account, allow, lifetime, agent, programs, key } = grant;
     let grant =
-        session.call_keyed(&IssueGrant { account, allow, lifetime, agent, programs }, &key)?;
-    session.screen.show(&grant, || {
+        invocation.call_keyed(&IssueGrant { account, allow, lifetime, agent, programs }, &key)?;
+    invocation.screen.show(&grant, || {
         format!(
             "{}\n\nTo end it early: checkrein revoke {}",
             render::grant(&grant),

@@ -7,16 +7,16 @@ use checkrein_projections::view::GrantState;
 
 use super::args::Ask;
 use super::interrupt::stop_on_signal;
+use super::invocation::Invocation;
 use super::render::{self, Live};
-use super::session::Session;
 use super::{Exit, run};
 
-pub(super) fn ask(session: &mut Session, ask: Ask) -> Result<Exit> {
-    let key = session.operator_key("ask")?;
+pub(super) fn ask(invocation: &mut Invocation, ask: Ask) -> Result<Exit> {
+    let key = invocation.operator_key("ask")?;
     let Ask { question, account, follows, model, effort, tokens } = ask;
     let follows =
-        follows.map(|given| given.map_or_else(|| latest(session, &account), Ok)).transpose()?;
-    let posed = session.call(&PoseQuestion {
+        follows.map(|given| given.map_or_else(|| latest(invocation, &account), Ok)).transpose()?;
+    let posed = invocation.call(&PoseQuestion {
         follows,
         model,
         effort,
@@ -28,29 +28,29 @@ pub(super) fn ask(session: &mut Session, ask: Ask) -> Result<Exit> {
             Error::refused("mission_over", "the question was decided elsewhere", "Ask it again.")
         })
     })?;
-    if !can_read(session, &account)? {
+    if !can_read(invocation, &account)? {
         render::note(&format!(
             "The assistant can read nothing yet. To let it: checkrein grant ACCOUNT --allow research --for 8h --agent {account}"
         ));
     }
-    stop_on_signal(session, posed.mission.mission.to_string())?;
+    stop_on_signal(invocation, posed.mission.mission.to_string())?;
     let (request, mut live) = (
-        AnswerQuestion { approve, environment: session.environment() },
-        Live::new(session.screen, &[]),
+        AnswerQuestion { approve, environment: invocation.environment() },
+        Live::new(invocation.screen, &[]),
     );
     let answered =
-        session.client()?.call_with(&request, None, Some(&mut |progress| live.show(progress)));
+        invocation.client()?.call_with(&request, None, Some(&mut |progress| live.show(progress)));
     live.finish();
     let answer = answered?;
-    session.screen.show(&answer, || render::answered(&answer));
+    invocation.screen.show(&answer, || render::answered(&answer));
     Ok(run::exit_of(&answer.mission))
 }
 
 /// The mission of the account's last question.
-fn latest(session: &mut Session, account: &Name) -> Result<String> {
+fn latest(invocation: &mut Invocation, account: &Name) -> Result<String> {
     let mut list = List::default();
     (list.filter.account, list.limit) = (Some(account.clone()), Some(1));
-    let last = session
+    let last = invocation
         .call(&ListAnswers(list))?
         .items
         .pop()
@@ -64,10 +64,10 @@ fn latest(session: &mut Session, account: &Name) -> Result<String> {
     })
 }
 
-fn can_read(session: &mut Session, agent: &Name) -> Result<bool> {
+fn can_read(invocation: &mut Invocation, agent: &Name) -> Result<bool> {
     let mut list = List::default();
     list.filter.agent = Some(agent.clone());
-    let grants = session.call(&ListGrants(list))?.items;
+    let grants = invocation.call(&ListGrants(list))?.items;
     Ok(grants.iter().any(|grant| {
         grant.state == GrantState::Live && grant.capabilities.iter().any(|name| *name == *RESEARCH)
     }))

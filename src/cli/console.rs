@@ -10,8 +10,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::json;
 
 use super::Exit;
+use super::invocation::{Invocation, key_lost};
 use super::render::{self, Screen};
-use super::session::{Session, key_lost};
 use crate::Home;
 use crate::console::standalone::{Daemon, Standalone};
 use crate::home::unusable;
@@ -21,11 +21,11 @@ const TOKEN_FILE_BYTES_MAX: u64 = 128;
 const BACKGROUND_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) fn console(
-    session: &mut Session,
+    invocation: &mut Invocation,
     listen: SocketAddr,
     origin: Option<&str>,
 ) -> Result<Exit> {
-    let home = session.operator_home("console")?.clone();
+    let home = invocation.operator_home("console")?.clone();
     let cannot_listen = |error: io::Error| {
         let message = format!("the console cannot listen on {listen}: {error}");
         Error::unavailable(
@@ -37,21 +37,21 @@ pub(super) fn console(
     let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
     let (token, startable) =
-        (metrics_token(&home)?, session.given_socket.is_none().then(|| home.clone()));
+        (metrics_token(&home)?, invocation.given_socket.is_none().then(|| home.clone()));
     let key =
         move || if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) };
     let console =
-        Standalone::new(Daemon::new(session.socket()?, startable, key), address, origin, token)?;
+        Standalone::new(Daemon::new(invocation.socket()?, startable, key), address, origin, token)?;
     // This starts the daemon if need be, and fails on a socket that is not an operator's.
-    session.call(&ListOperators {})?;
-    session.operator_key("console")?;
+    invocation.call(&ListOperators {})?;
+    invocation.operator_key("console")?;
 
     if !address.ip().is_loopback() {
         render::note(
             "The console speaks plain HTTP: anyone who can watch this network can act as you.",
         );
     }
-    let screen = session.screen;
+    let screen = invocation.screen;
     announce(screen, &console);
     let links = console.clone();
     std::thread::spawn(move || {

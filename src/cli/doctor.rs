@@ -9,7 +9,7 @@ use checkrein_projections::view::{Dispatch, way_out};
 use serde::Serialize;
 use serde_json::json;
 
-use super::session::{Session, key_lost};
+use super::invocation::{Invocation, key_lost};
 use super::{Exit, render};
 use crate::client::NOT_RUNNING_CODE;
 use crate::config::{self, Config};
@@ -25,20 +25,20 @@ struct Check<'a> {
 
 type Finding = (&'static str, Result<String>);
 
-pub(super) fn doctor(session: &Session) -> Result<Exit> {
-    let home = session.operator_home("doctor")?;
+pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
+    let home = invocation.operator_home("doctor")?;
     let config = config::read(home);
     let mut findings: Vec<Finding> = vec![
         ("home", check_home(home)),
         ("config", config.as_ref().map_err(Error::clone).and_then(check_config)),
         (
             "key",
-            check_key(home).and_then(|found| check_key_is_known(session, home).map(|()| found)),
+            check_key(home).and_then(|found| check_key_is_known(invocation, home).map(|()| found)),
         ),
         ("kernel", check_kernel()),
         ("browser", check_browser(&config.unwrap_or_default().chromium)),
     ];
-    match session.connect().and_then(|mut client| client.call(&Status {})) {
+    match invocation.connect().and_then(|mut client| client.call(&Status {})) {
         Ok(status) => findings.extend(check_running(&status)),
         Err(error) if error.code == NOT_RUNNING_CODE => {
             findings.extend([
@@ -66,7 +66,7 @@ pub(super) fn doctor(session: &Session) -> Result<Exit> {
             _ => Exit::Failed,
         })
         .max();
-    session
+    invocation
         .screen
         .show(&json!({"ok": worst.is_none(), "checks": checks}), || render::findings(&findings));
     Ok(worst.unwrap_or(Exit::Done))
@@ -119,8 +119,9 @@ fn check_key(home: &Home) -> Result<String> {
 }
 
 /// Only a running daemon can say which keys the log accepts.
-fn check_key_is_known(session: &Session, home: &Home) -> Result<()> {
-    let Ok(listed) = session.connect().and_then(|mut client| client.call(&ListOperators {})) else {
+fn check_key_is_known(invocation: &Invocation, home: &Home) -> Result<()> {
+    let Ok(listed) = invocation.connect().and_then(|mut client| client.call(&ListOperators {}))
+    else {
         return Ok(());
     };
     let own =

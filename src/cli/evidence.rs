@@ -9,12 +9,12 @@ use checkrein_projections::Filter;
 use checkrein_replay::{Archive, Checkpoint, Past, Point, audit_against, write_archive};
 use serde_json::json;
 
-use super::args::{Audit, Key, Replay, Target};
+use super::args::{Audit, Replay, RequestKeyFlag, Target};
 use super::files::{
     check_replaceable, open_archive, open_log, progress, read_small, write_text, write_whole,
 };
+use super::invocation::Invocation;
 use super::render::{self, ProgressBar, quoted};
-use super::session::Session;
 use super::{Exit, lists, tools};
 
 fn name_of(path: &Path) -> String {
@@ -22,18 +22,18 @@ fn name_of(path: &Path) -> String {
 }
 
 pub(super) fn export(
-    session: &mut Session,
+    invocation: &mut Invocation,
     Target { file, force }: &Target,
     no_content: bool,
 ) -> Result<Exit> {
     check_replaceable(file, *force)?;
-    let log = open_log(session, None)?;
+    let log = open_log(invocation, None)?;
     let (detail, progress) = (
         if no_content { Detail::Records } else { Detail::WithContent },
         progress("Exporting", &*log)?,
     );
     let exported = write_whole(file, |out| write_archive(&*log, detail, out, progress))?;
-    session.screen.show(&exported, || {
+    invocation.screen.show(&exported, || {
         let (events, size) = (render::count(exported.head.position as usize, "event"), bytesize::ByteSize(exported.bytes));
         let (content, file) = (if no_content { "without" } else { "with" }, name_of(file));
         format!("Wrote {events}, {content} content, to {file} ({size}).\nAnyone can check it with: checkrein audit {file}")
@@ -41,12 +41,15 @@ pub(super) fn export(
     Ok(Exit::Done)
 }
 
-pub(super) fn checkpoint(session: &mut Session, Target { file, force }: &Target) -> Result<Exit> {
+pub(super) fn checkpoint(
+    invocation: &mut Invocation,
+    Target { file, force }: &Target,
+) -> Result<Exit> {
     check_replaceable(file, *force)?;
-    let (key, log) = (session.operator_key("checkpoint")?, open_log(session, None)?);
+    let (key, log) = (invocation.operator_key("checkpoint")?, open_log(invocation, None)?);
     let checkpoint = Checkpoint::make(&*log, &key, SystemClock.now(), progress("Hashing", &*log)?)?;
     write_text(file, checkpoint.to_json())?;
-    session.screen.show(&checkpoint, || {
+    invocation.screen.show(&checkpoint, || {
         let (head, signer, file) = (checkpoint.position, key.public().fingerprint(), name_of(file));
         format!("Wrote a checkpoint at position {head}, signed by {signer}, to {file}.\nKeep it where this machine cannot change it. Later: checkrein audit [ARCHIVE] --checkpoint {file}")
     });
@@ -54,36 +57,36 @@ pub(super) fn checkpoint(session: &mut Session, Target { file, force }: &Target)
 }
 
 pub(super) fn prove(
-    session: &mut Session,
+    invocation: &mut Invocation,
     subject: String,
     Target { file, force }: &Target,
 ) -> Result<Exit> {
     check_replaceable(file, *force)?;
-    session.operator_home("prove")?;
+    invocation.operator_home("prove")?;
     // A task's name is exact and a receipt's may be a prefix, so the task comes first.
-    match session.call(&ShowTask { task: subject.clone() }) {
-        Err(error) if error.code == "no_such_task" => prove_receipt(session, subject, file),
-        found => prove_task(session, &found?.task, file),
+    match invocation.call(&ShowTask { task: subject.clone() }) {
+        Err(error) if error.code == "no_such_task" => prove_receipt(invocation, subject, file),
+        found => prove_task(invocation, &found?.task, file),
     }
 }
 
-fn prove_task(session: &mut Session, task: &str, file: &Path) -> Result<Exit> {
-    let (key, log) = (session.operator_key("prove")?, open_log(session, None)?);
+fn prove_task(invocation: &mut Invocation, task: &str, file: &Path) -> Result<Exit> {
+    let (key, log) = (invocation.operator_key("prove")?, open_log(invocation, None)?);
     let progress = progress("Hashing", &*log)?;
     let proof = checkrein_replay::prove_task(&*log, task, &key, SystemClock.now(), progress)?;
     write_text(file, proof.to_json())?;
-    session.screen.show(&json!({"task": task, "file": file.to_string_lossy()}), || {
+    invocation.screen.show(&json!({"task": task, "file": file.to_string_lossy()}), || {
         let file = name_of(file);
         format!("Wrote the proof of task {task} to {file}.\nAnyone can check it with: checkrein verify {file}")
     });
     Ok(Exit::Done)
 }
 
-fn prove_receipt(session: &mut Session, receipt: String, file: &Path) -> Result<Exit> {
-    let turn = match session.call(&Why { receipt: receipt.clone() }) {
+fn prove_receipt(invocation: &mut Invocation, receipt: String, file: &Path) -> Result<Exit> {
+    let turn = match invocation.call(&Why { receipt: receipt.clone() }) {
         Ok(story) => story.turn,
         Err(error) => {
-            let call = tools::call_instead(session, receipt, error)?.receipt.short();
+            let call = tools::call_instead(invocation, receipt, error)?.receipt.short();
             let message =
                 format!("{call} is a tool call, which its client reported, so it has no proof");
             return Err(Error::refused(
@@ -93,7 +96,7 @@ fn prove_receipt(session: &mut Session, receipt: String, file: &Path) -> Result<
             ));
         }
     };
-    let (key, log) = (session.operator_key("prove")?, open_log(session, None)?);
+    let (key, log) = (invocation.operator_key("prove")?, open_log(invocation, None)?);
     let proof = checkrein_replay::prove(
         &*log,
         turn.mission,
@@ -105,33 +108,33 @@ fn prove_receipt(session: &mut Session, receipt: String, file: &Path) -> Result<
     write_text(file, proof.to_json())?;
     let written =
         json!({"receipt": turn.receipt, "mission": turn.mission, "file": file.to_string_lossy()});
-    session.screen.show(&written, || {
+    invocation.screen.show(&written, || {
         let file = name_of(file);
         format!("Wrote the proof of receipt {} to {file}. It is of turn {} alone.\nAnyone can check it with: checkrein verify {file}", turn.receipt.short(), turn.turn)
     });
     Ok(Exit::Done)
 }
 
-pub(super) fn verify(session: &Session, file: &Path, signer: Option<&str>) -> Result<Exit> {
+pub(super) fn verify(invocation: &Invocation, file: &Path, signer: Option<&str>) -> Result<Exit> {
     let verified = checkrein_replay::verify(&read_small(file)?, signer);
-    session.screen.show(&verified, || render::verified(&verified));
+    invocation.screen.show(&verified, || render::verified(&verified));
     Ok(if verified.ok { Exit::Done } else { Exit::Failed })
 }
 
-pub(super) fn audit(session: &mut Session, flags: &Audit) -> Result<Exit> {
-    let audit = match audit_as_asked(session, flags) {
+pub(super) fn audit(invocation: &mut Invocation, flags: &Audit) -> Result<Exit> {
+    let audit = match audit_as_asked(invocation, flags) {
         // A file that does not hold together is a finding of the audit, and not a fault of the command.
-        Err(error) if error.kind == ErrorKind::Failed && session.screen.json => {
+        Err(error) if error.kind == ErrorKind::Failed && invocation.screen.json => {
             let violations = [
                 json!({"position": null, "rule": error.code, "mission": null, "message": error.message}),
             ];
             let found = json!({"ok": false, "complete": false, "events": null, "violations": violations, "error": error});
-            session.screen.show(&found, String::new);
+            invocation.screen.show(&found, String::new);
             return Ok(Exit::Failed);
         }
         audit => audit?,
     };
-    session.screen.show(&audit, || {
+    invocation.screen.show(&audit, || {
         let page =
             flags.html.as_deref().map(|page| format!("\n\nThe report is in {}.", name_of(page)));
         render::audit(&audit) + &page.unwrap_or_default()
@@ -139,14 +142,14 @@ pub(super) fn audit(session: &mut Session, flags: &Audit) -> Result<Exit> {
     Ok(if audit.ok { Exit::Done } else { Exit::Failed })
 }
 
-fn audit_as_asked(session: &mut Session, flags: &Audit) -> Result<checkrein_replay::Audit> {
+fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrein_replay::Audit> {
     let checkpoint = flags
         .checkpoint
         .as_deref()
         .map(|file| Checkpoint::parse(&read_small(file)?))
         .transpose()?;
     let plain = checkpoint.is_none() && flags.html.is_none() && !flags.recompute;
-    if plain && flags.archive.is_none() && session.partition().is_none() {
+    if plain && flags.archive.is_none() && invocation.partition().is_none() {
         // The daemon has the files at hand, which is several times faster than the socket.
         let mut bar = ProgressBar::new("Auditing");
         let mut watch = |progress| {
@@ -154,7 +157,7 @@ fn audit_as_asked(session: &mut Session, flags: &Audit) -> Result<checkrein_repl
                 bar.set(position, head);
             }
         };
-        return session.client()?.call_with(&api::Audit {}, None, Some(&mut watch));
+        return invocation.client()?.call_with(&api::Audit {}, None, Some(&mut watch));
     }
     if let Some(page) = flags.html.as_deref().filter(|page| !crate::report::is_report(page)) {
         let hint =
@@ -165,12 +168,12 @@ fn audit_as_asked(session: &mut Session, flags: &Audit) -> Result<checkrein_repl
     let claims_content = archive.as_ref().is_some_and(Archive::with_content);
     let log = match archive {
         Some(archive) => Box::new(archive),
-        None => open_log(session, None)?,
+        None => open_log(invocation, None)?,
     };
     let mut audit = audit_against(&*log, checkpoint.as_ref(), progress("Auditing", &*log)?)?;
     check_content_as_claimed(claims_content, &audit)?;
     if flags.recompute {
-        let setup = session.config()?.compute;
+        let setup = invocation.config()?.compute;
         checkrein_actors::recompute(&*log, &setup, &mut audit, progress("Recomputing", &*log)?)?;
     }
     if let Some(page) = &flags.html {
@@ -201,21 +204,25 @@ fn report(log: &dyn Source, audit: &checkrein_replay::Audit) -> Result<String> {
     })
 }
 
-pub(super) fn replay(session: &mut Session, flags: Replay) -> Result<Exit> {
-    let log = open_log(session, flags.archive.as_deref())?;
+pub(super) fn replay(invocation: &mut Invocation, flags: Replay) -> Result<Exit> {
+    let log = open_log(invocation, flags.archive.as_deref())?;
     let point = flags.at.map_or_else(|| log.head().map(Point::Position), Ok)?;
     let mut filter = Filter::default();
     filter.account = flags.account;
-    let limit = usize::try_from(lists::limit(session, flags.limit)).unwrap_or(usize::MAX);
+    let limit = usize::try_from(lists::limit(invocation, flags.limit)).unwrap_or(usize::MAX);
     let standing =
         Past::at(&*log, point, progress("Replaying", &*log)?)?.standing(&filter, limit)?;
-    session.screen.show(&standing, || render::standing(&standing, limit));
+    invocation.screen.show(&standing, || render::standing(&standing, limit));
     Ok(Exit::Done)
 }
 
-pub(super) fn erase(session: &mut Session, mission: String, key: &Key) -> Result<Exit> {
-    let erased = session.call_keyed(&Erase { mission }, key)?;
-    session.screen.show(&erased, || {
+pub(super) fn erase(
+    invocation: &mut Invocation,
+    mission: String,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
+    let erased = invocation.call_keyed(&Erase { mission }, key)?;
+    invocation.screen.show(&erased, || {
         let missions = erased.mission.iter().map(|mission| format!("mission {}", mission.short()));
         let research = erased.research.iter().map(|research| format!("research turn {}", research.short()));
         let (what, events) = (render::in_a_row(&Vec::from_iter(missions.chain(research))), render::count(erased.events, "event"));

@@ -11,8 +11,8 @@ use checkrein_events::{Error, Position, Result, visible};
 use checkrein_projections::view::{AttachmentView, ReceiptView};
 use checkrein_replay::Archive;
 
+use super::invocation::Invocation;
 use super::render::ProgressBar;
-use super::session::Session;
 use crate::Client;
 
 /// Larger than any proof or checkpoint. The code that parses those has tighter limits of its own.
@@ -67,15 +67,18 @@ pub(super) fn open_archive(path: &Path) -> Result<Archive> {
 }
 
 /// The archive at `path`, which needs no daemon and no home, or else the log of the command's home.
-pub(super) fn open_log(session: &mut Session, archive: Option<&Path>) -> Result<Box<dyn Source>> {
+pub(super) fn open_log(
+    invocation: &mut Invocation,
+    archive: Option<&Path>,
+) -> Result<Box<dyn Source>> {
     if let Some(path) = archive {
         return Ok(Box::new(open_archive(path)?));
     }
-    if let Some(partition) = session.partition() {
+    if let Some(partition) = invocation.partition() {
         return snapshot(PostgresStore::open_to_read(&partition.database, partition.name.clone())?);
     }
-    session.client()?;
-    snapshot(DaemonLog(Mutex::new(session.connect()?)))
+    invocation.client()?;
+    snapshot(DaemonLog(Mutex::new(invocation.connect()?)))
 }
 
 /// Shows how far a pass over `log` has come.

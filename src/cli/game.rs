@@ -16,21 +16,21 @@ use serde_json::json;
 
 use super::Exit;
 use super::args::GameCommand;
+use super::invocation::Invocation;
 use super::render::{self, Screen};
-use super::session::Session;
 use crate::config::Config;
 use crate::document::Document;
 
-pub(super) fn game(session: &Session, command: GameCommand) -> Result<Exit> {
+pub(super) fn game(invocation: &Invocation, command: GameCommand) -> Result<Exit> {
     let system = actix::System::new();
     let report = match command {
-        GameCommand::Serve { listen } => return system.block_on(serve(session.screen, listen)),
+        GameCommand::Serve { listen } => return system.block_on(serve(invocation.screen, listen)),
         GameCommand::Check { url, browser: false } => system.block_on(check_routes(&url))?,
         GameCommand::Check { url, browser: true } => {
-            system.block_on(check_page(&session.config()?, &url))?
+            system.block_on(check_page(&invocation.config()?, &url))?
         }
     };
-    session.screen.show(&report, || render::conformance(&report));
+    invocation.screen.show(&report, || render::conformance(&report));
     Ok(if report.ok { Exit::Done } else { Exit::Failed })
 }
 

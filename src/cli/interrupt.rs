@@ -8,8 +8,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::Exit;
+use super::invocation::Invocation;
 use super::render::{Screen, note};
-use super::session::Session;
 use crate::Client;
 
 /// What is needed to ask for a stop from another thread.
@@ -19,13 +19,17 @@ pub(super) struct Interrupter {
     screen: Screen,
 }
 
-pub(super) fn stop_on_signal(session: &Session, mission: String) -> Result<()> {
-    Interrupter::new(session)?.stop_on_signal(mission)
+pub(super) fn stop_on_signal(invocation: &Invocation, mission: String) -> Result<()> {
+    Interrupter::new(invocation)?.stop_on_signal(mission)
 }
 
 impl Interrupter {
-    pub fn new(session: &Session) -> Result<Self> {
-        Ok(Self { socket: session.socket()?, agent: session.agent.clone(), screen: session.screen })
+    pub fn new(invocation: &Invocation) -> Result<Self> {
+        Ok(Self {
+            socket: invocation.socket()?,
+            agent: invocation.agent.clone(),
+            screen: invocation.screen,
+        })
     }
 
     /// From now on the first signal stops `mission`, and whoever waits for it sees how. A second leaves at once.

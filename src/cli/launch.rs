@@ -14,17 +14,21 @@ use checkrein_events::{Error, Name, Result, visible};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
-use super::args::Key;
-use super::session::{Session, current_directory};
-use super::tether::Tether;
+use super::args::RequestKeyFlag;
+use super::invocation::{Invocation, current_directory};
+use super::launcher_connection::LauncherConnection;
 use super::{Exit, render, tools};
 use crate::{daemon, install};
 
 /// Exits with the agent's own status, unless the agent was stopped.
-pub(super) fn launch(session: &mut Session, agent: Name, command: &[OsString]) -> Result<Exit> {
+pub(super) fn launch(
+    invocation: &mut Invocation,
+    agent: Name,
+    command: &[OsString],
+) -> Result<Exit> {
     let words: Vec<String> =
         command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let (root, socket) = (current_directory()?, prepare(session, &agent)?);
+    let (root, socket) = (current_directory()?, prepare(invocation, &agent)?);
     let confining = install::confining(&command[0], &command[1..]);
     for gap in install::ungated(command[0].as_ref()).iter().chain(confining.as_ref().err()) {
         let (why, hint) = (visible(&gap.message), &gap.hint);
@@ -49,32 +53,37 @@ pub(super) fn launch(session: &mut Session, agent: Name, command: &[OsString]) -
     let (stop, stopped) = UnixStream::pair().map_err(unstartable)?;
     // The agent runs as this user, and must not read the session's token out of this process.
     let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
-    let tether = Tether::tie(socket, agent, render::plain(&render::command_line(&words)), stop)?;
+    let connection = LauncherConnection::open(
+        socket,
+        agent,
+        render::plain(&render::command_line(&words)),
+        stop,
+    )?;
     let terminal = tcgetattr(io::stdin()).ok();
     let ended = checkrein_adapters::run_at_terminal(&mut child, &stopped).map_err(unstartable);
     let evidence =
         ended.as_ref().map_or_else(|error| error.message.clone(), |ended| ended.evidence.clone());
-    let untied = tether.untie(ended.as_ref().is_ok_and(|ended| ended.status == 0), evidence);
+    let closed = connection.close(ended.as_ref().is_ok_and(|ended| ended.status == 0), evidence);
     let ended = ended?;
     // An agent that is ended cannot put the terminal back itself.
     if let Some(modes) = terminal.filter(|_| ended.signalled > 0 || ended.status > 128) {
         let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &modes);
         render::leave_full_screen();
     }
-    match untied.session {
-        Some(view) if untied.stopped => render::note(&render::session(&view)),
-        _ if untied.stopped => render::note(&format!("The agent was stopped: {}", ended.evidence)),
+    match closed.session {
+        Some(view) if closed.stopped => render::note(&render::session(&view)),
+        _ if closed.stopped => render::note(&format!("The agent was stopped: {}", ended.evidence)),
         _ if ended.signalled > 0 => {
             render::note(&format!("The agent has exited: {}", ended.evidence))
         }
         _ => {}
     }
-    if untied.stopped { Ok(Exit::Failed) } else { std::process::exit(ended.status.into()) }
+    if closed.stopped { Ok(Exit::Failed) } else { std::process::exit(ended.status.into()) }
 }
 
 /// After a stop-all, names each agent that was last seen running and whose launcher is not connected.
-pub(super) fn warn_of_lost(session: &Session) {
-    let latest = session.connect().and_then(|mut client| {
+pub(super) fn warn_of_lost(invocation: &Invocation) {
+    let latest = invocation.connect().and_then(|mut client| {
         client.call_once(&ListSessions(List::default()), None, Duration::from_secs(2))
     });
     let mut sessions = latest.map(|page| page.items).unwrap_or_default();
@@ -91,16 +100,16 @@ pub(super) fn warn_of_lost(session: &Session) {
 }
 
 /// Returns the agents' socket. For an operator, it first starts the daemon and approves a policy if need be.
-fn prepare(session: &mut Session, agent: &Name) -> Result<PathBuf> {
-    if session.agent.as_ref() != Some(agent) {
-        session.check_operator("launch --agent")?;
+fn prepare(invocation: &mut Invocation, agent: &Name) -> Result<PathBuf> {
+    if invocation.agent.as_ref() != Some(agent) {
+        invocation.check_operator("launch --agent")?;
     }
-    if session.agent.is_some() || session.given_socket.is_some() {
-        return session.socket().map(|socket| std::path::absolute(&socket).unwrap_or(socket));
+    if invocation.agent.is_some() || invocation.given_socket.is_some() {
+        return invocation.socket().map(|socket| std::path::absolute(&socket).unwrap_or(socket));
     }
-    let home = session.operator_home("launch")?.clone();
+    let home = invocation.operator_home("launch")?.clone();
     // A daemon that was this process's child would be ended along with the agent. If this fails, the next call says why.
-    if session.connect().is_err() {
+    if invocation.connect().is_err() {
         let _ = daemon::own_command(&home)
             .args(["up", "--no-standby"])
             .stdin(Stdio::null())
@@ -108,8 +117,8 @@ fn prepare(session: &mut Session, agent: &Name) -> Result<PathBuf> {
             .stderr(Stdio::null())
             .status();
     }
-    if session.call(&ShowPolicy { agent: agent.clone() })?.is_none() {
-        tools::approve_policy(session, agent.clone(), None, &Key { key: None })?;
+    if invocation.call(&ShowPolicy { agent: agent.clone() })?.is_none() {
+        tools::approve_policy(invocation, agent.clone(), None, &RequestKeyFlag { key: None })?;
         render::note(&format!(
             "Agent {agent} now has the starter policy: it may read, and anything else waits for you.\n  To decide, in another terminal: checkrein calls --pending\n  To see the policy: checkrein policy show {agent}"
         ));

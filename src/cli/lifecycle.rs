@@ -7,7 +7,7 @@ use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
 use super::args::Standby;
-use super::session::Session;
+use super::invocation::Invocation;
 use super::{Exit, render, stops};
 use crate::client::NOT_RUNNING_CODE;
 use crate::{Ambition, Client, daemon};
@@ -21,7 +21,7 @@ pub(super) enum Isolation {
 }
 
 #[derive(Serialize)]
-pub(super) struct Standing<'a> {
+pub(super) struct StatusReport<'a> {
     #[serde(flatten)]
     pub status: &'a StatusView,
     pub socket: String,
@@ -31,17 +31,17 @@ pub(super) struct Standing<'a> {
     pub restored: Option<Head>,
 }
 
-fn standing<'a>(session: &Session, status: &'a StatusView) -> Result<Standing<'a>> {
+fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<StatusReport<'a>> {
     use std::os::unix::fs::MetadataExt;
-    let (socket, me) = (session.socket()?, rustix::process::geteuid());
+    let (socket, me) = (invocation.socket()?, rustix::process::geteuid());
     let another_user =
         !me.is_root() && socket.metadata().is_ok_and(|socket| socket.uid() != me.as_raw());
-    let isolation = if another_user && session.agent.is_some() {
+    let isolation = if another_user && invocation.agent.is_some() {
         Isolation::OtherUser
     } else {
         Isolation::SameUser
     };
-    Ok(Standing {
+    Ok(StatusReport {
         status,
         socket: socket.to_string_lossy().into_owned(),
         isolation,
@@ -49,9 +49,13 @@ fn standing<'a>(session: &Session, status: &'a StatusView) -> Result<Standing<'a
     })
 }
 
-pub(super) fn show(session: &Session, status: &StatusView, restored: Option<Head>) -> Result<Exit> {
-    let standing = Standing { restored, ..standing(session, status)? };
-    session.screen.show(&standing, || {
+pub(super) fn show(
+    invocation: &Invocation,
+    status: &StatusView,
+    restored: Option<Head>,
+) -> Result<Exit> {
+    let standing = StatusReport { restored, ..standing(invocation, status)? };
+    invocation.screen.show(&standing, || {
         render::status(status, &standing.socket, standing.isolation == Isolation::OtherUser)
     });
     Ok(if status.problem.as_ref().is_some_and(|problem| problem.code == "halted") {
@@ -61,30 +65,33 @@ pub(super) fn show(session: &Session, status: &StatusView, restored: Option<Head
     })
 }
 
-pub(super) fn status(session: &Session) -> Result<Exit> {
-    show(session, &session.connect()?.call(&Status {})?, None)
+pub(super) fn status(invocation: &Invocation) -> Result<Exit> {
+    show(invocation, &invocation.connect()?.call(&Status {})?, None)
 }
 
 pub(super) fn ambition(standby: &Standby) -> Ambition {
     if standby.no_standby { Ambition::Write } else { Ambition::StandBy }
 }
 
-pub(super) fn up(session: &mut Session, standby: &Standby) -> Result<Exit> {
-    let home = session.operator_home("up")?;
+pub(super) fn up(invocation: &mut Invocation, standby: &Standby) -> Result<Exit> {
+    let home = invocation.operator_home("up")?;
     if home.partition().is_some() {
         daemon::connect_or_start(home, ambition(standby))?;
     }
-    let status = session.call(&Status {})?;
-    show(session, &status, None)
+    let status = invocation.call(&Status {})?;
+    show(invocation, &status, None)
 }
 
-pub(super) fn down(session: &Session) -> Result<Exit> {
-    let home = session.operator_home("down")?;
+pub(super) fn down(invocation: &Invocation) -> Result<Exit> {
+    let home = invocation.operator_home("down")?;
     // The store's URL may have been changed, and that is when a daemon is brought down.
     let same_name =
         home.partition().zip(home.membership()).is_some_and(|(it, own)| it.name == own.partition);
-    let connected =
-        if same_name { Client::connect(&home.operator_socket(), None) } else { session.connect() };
+    let connected = if same_name {
+        Client::connect(&home.operator_socket(), None)
+    } else {
+        invocation.connect()
+    };
     let stops = match connected {
         Err(error) if error.code == NOT_RUNNING_CODE && home.is_locked_as_node() => {
             return Err(Error::unavailable(
@@ -98,7 +105,7 @@ pub(super) fn down(session: &Session) -> Result<Exit> {
     };
     let json =
         json!({"was_running": stops.is_some(), "stops": stops.as_deref().unwrap_or_default()});
-    session.screen.show(&json, || match stops.as_deref() {
+    invocation.screen.show(&json, || match stops.as_deref() {
         None => "The daemon was not running.".into(),
         Some([]) => "The daemon has ended.".into(),
         Some(stops) => format!("{}\nThe daemon has ended.", render::stops(stops)),
@@ -107,12 +114,12 @@ pub(super) fn down(session: &Session) -> Result<Exit> {
 }
 
 pub(super) fn serve(
-    session: &Session,
+    invocation: &Invocation,
     managed: bool,
     detach: bool,
     ambition: Ambition,
 ) -> Result<Exit> {
-    let home = session.operator_home("serve")?;
+    let home = invocation.operator_home("serve")?;
     if detach {
         // Out of its starter's session, Ctrl-C and a closing terminal do not reach it.
         let _ = rustix::process::setsid();
@@ -132,8 +139,9 @@ pub(super) fn serve(
     logs.log_internal_errors(false).init();
     daemon::serve(home, managed, ambition, |status| {
         let socket = home.operator_socket().to_string_lossy().into_owned();
-        let standing = Standing { status, socket, isolation: Isolation::SameUser, restored: None };
-        session.screen.show(&standing, || {
+        let standing =
+            StatusReport { status, socket, isolation: Isolation::SameUser, restored: None };
+        invocation.screen.show(&standing, || {
             let node = status.node.as_ref().map(|node| format!(" This is {}.", render::node(node)));
             format!(
                 "Serving {} as process {}.{}",

@@ -13,21 +13,21 @@ use checkrein_projections::view::{EventView, MissionState};
 use serde::Serialize;
 
 use super::args::{ListFlags, Log};
+use super::invocation::Invocation;
 use super::render::{self, Format, Listed, Sheet};
-use super::session::Session;
 use super::{Exit, tools};
 use crate::client::{LOST_CODE, NOT_RUNNING_CODE};
 
 const SHOWN_BY_DEFAULT: u64 = 50;
 
-pub(super) fn limit(session: &Session, given: Option<u64>) -> u64 {
-    given.unwrap_or(if session.screen.json { u64::MAX } else { SHOWN_BY_DEFAULT })
+pub(super) fn limit(invocation: &Invocation, given: Option<u64>) -> u64 {
+    given.unwrap_or(if invocation.screen.json { u64::MAX } else { SHOWN_BY_DEFAULT })
 }
 
 /// The whole id of what `prefix` names. An account's name stands for itself.
 #[warn(clippy::wildcard_enum_match_arm)]
-fn whole_id(session: &mut Session, prefix: String) -> Result<String> {
-    Ok(match session.call(&Show { id: prefix })? {
+fn whole_id(invocation: &mut Invocation, prefix: String) -> Result<String> {
+    Ok(match invocation.call(&Show { id: prefix })? {
         Shown::Mission(mission) => mission.mission.to_string(),
         Shown::Receipt(receipt) => receipt.receipt.to_string(),
         Shown::Grant(grant) => grant.grant.to_string(),
@@ -40,7 +40,7 @@ fn whole_id(session: &mut Session, prefix: String) -> Result<String> {
 }
 
 pub(super) fn list<C, T>(
-    session: &mut Session,
+    invocation: &mut Invocation,
     flags: ListFlags,
     list: List,
     request: fn(List) -> C,
@@ -49,42 +49,42 @@ where
     C: Call<Reply = Page<T>>,
     T: Listed + Serialize,
 {
-    let asked = Asked::new(session, flags, list)?;
-    let items = asked.newest(session, request)?;
-    Ok(asked.show(session, items))
+    let asked = ListQuery::new(invocation, flags, list)?;
+    let items = asked.newest(invocation, request)?;
+    Ok(asked.show(invocation, items))
 }
 
 /// Which entries of a list a command asks for.
-pub(super) struct Asked {
+pub(super) struct ListQuery {
     list: List,
     wanted: usize,
 }
 
-impl Asked {
-    pub fn new(session: &mut Session, flags: ListFlags, mut list: List) -> Result<Self> {
+impl ListQuery {
+    pub fn new(invocation: &mut Invocation, flags: ListFlags, mut list: List) -> Result<Self> {
         let filter = &mut list.filter;
         (filter.account, filter.agent, filter.since, filter.until) =
             (flags.account, flags.agent, flags.since, flags.until);
         if let Some(mission) = flags.mission {
-            filter.mission = Some(session.call(&Review { mission })?.mission.mission);
+            filter.mission = Some(invocation.call(&Review { mission })?.mission.mission);
         }
-        list.before = flags.before.map(|prefix| whole_id(session, prefix)).transpose()?;
+        list.before = flags.before.map(|prefix| whole_id(invocation, prefix)).transpose()?;
         Ok(Self {
             list,
-            wanted: usize::try_from(limit(session, flags.limit)).unwrap_or(usize::MAX),
+            wanted: usize::try_from(limit(invocation, flags.limit)).unwrap_or(usize::MAX),
         })
     }
 
     /// Newest first. One more than is wanted shows whether there are older ones.
     pub fn newest<C: Call<Reply = Page<T>>, T>(
         &self,
-        session: &mut Session,
+        invocation: &mut Invocation,
         request: fn(List) -> C,
     ) -> Result<Vec<T>> {
         let (mut list, mut items) = (self.list.clone(), Vec::new());
         while items.len() <= self.wanted {
             list.limit = Some((self.wanted - items.len()).saturating_add(1));
-            let page = session.call(&request(list.clone()))?;
+            let page = invocation.call(&request(list.clone()))?;
             items.extend(page.items);
             list.before = page.next;
             if list.before.is_none() {
@@ -101,42 +101,42 @@ impl Asked {
         newest
     }
 
-    pub fn show<T: Listed + Serialize>(&self, session: &Session, newest: Vec<T>) -> Exit {
+    pub fn show<T: Listed + Serialize>(&self, invocation: &Invocation, newest: Vec<T>) -> Exit {
         let filtered = self.list.filter != Default::default() || self.list.before.is_some();
         let (has_older, items) = (newest.len() > self.wanted, self.in_order(newest));
-        session.screen.show(&items, || render::list(&items, filtered, has_older));
+        invocation.screen.show(&items, || render::list(&items, filtered, has_older));
         Exit::Done
     }
 }
 
 pub(super) fn missions(
-    session: &mut Session,
+    invocation: &mut Invocation,
     state: Option<MissionState>,
     outcome: Option<Outcome>,
     flags: ListFlags,
 ) -> Result<Exit> {
     let mut wanted = List::default();
     (wanted.filter.state, wanted.filter.outcome) = (state, outcome);
-    list(session, flags, wanted, ListMissions)
+    list(invocation, flags, wanted, ListMissions)
 }
 
-pub(super) fn accounts(session: &mut Session, flags: ListFlags) -> Result<Exit> {
-    list(session, flags, List::default(), ListAccounts)
+pub(super) fn accounts(invocation: &mut Invocation, flags: ListFlags) -> Result<Exit> {
+    list(invocation, flags, List::default(), ListAccounts)
 }
 
-pub(super) fn grants(session: &mut Session, live: bool, flags: ListFlags) -> Result<Exit> {
+pub(super) fn grants(invocation: &mut Invocation, live: bool, flags: ListFlags) -> Result<Exit> {
     let mut wanted = List::default();
     wanted.filter.live = live;
-    list(session, flags, wanted, ListGrants)
+    list(invocation, flags, wanted, ListGrants)
 }
 
-pub(super) fn quarantine(session: &mut Session, flags: ListFlags) -> Result<Exit> {
-    list(session, flags, List::default(), ListQuarantine)
+pub(super) fn quarantine(invocation: &mut Invocation, flags: ListFlags) -> Result<Exit> {
+    list(invocation, flags, List::default(), ListQuarantine)
 }
 
 #[warn(clippy::wildcard_enum_match_arm)]
-pub(super) fn show(session: &mut Session, id: String, save: Option<&Path>) -> Result<Exit> {
-    let (screen, shown) = (session.screen, session.call(&Show { id })?);
+pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>) -> Result<Exit> {
+    let (screen, shown) = (invocation.screen, invocation.call(&Show { id })?);
     if let Some(folder) = save {
         let saved = save_attachments(&shown, folder)?;
         screen.show(&saved, || {
@@ -170,14 +170,14 @@ fn save_attachments(shown: &Shown, folder: &Path) -> Result<Vec<String>> {
     }
 }
 
-pub(super) fn why(session: &mut Session, receipt: String) -> Result<Exit> {
-    match session.call(&Why { receipt: receipt.clone() }) {
+pub(super) fn why(invocation: &mut Invocation, receipt: String) -> Result<Exit> {
+    match invocation.call(&Why { receipt: receipt.clone() }) {
         Ok(story) => {
-            session.screen.show(&story, || render::story(&story));
+            invocation.screen.show(&story, || render::story(&story));
             Ok(Exit::Done)
         }
-        Err(error) => tools::call_instead(session, receipt, error)
-            .map(|call| tools::show_call(session, &call)),
+        Err(error) => tools::call_instead(invocation, receipt, error)
+            .map(|call| tools::show_call(invocation, &call)),
     }
 }
 
@@ -191,22 +191,22 @@ pub(super) fn nothing_in_doubt(error: Error) -> Error {
     }
 }
 
-pub(super) fn log(session: &mut Session, flags: &Log) -> Result<Exit> {
+pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
     let as_json =
-        session.screen.json.then_some(if flags.follow { Format::Jsonl } else { Format::Json });
+        invocation.screen.json.then_some(if flags.follow { Format::Jsonl } else { Format::Json });
     let format = flags.sheet.format.or(as_json);
-    let mission = flags.mission.clone().map(|mission| session.call(&Review { mission }));
+    let mission = flags.mission.clone().map(|mission| invocation.call(&Review { mission }));
     let mission = mission.transpose()?.map(|it| it.mission.mission);
     let all = (format.is_some() || mission.is_some()).then_some(u64::MAX);
-    let (screen, limit) = (session.screen, limit(session, flags.limit.or(all)));
-    let head = session.call(&Status {})?.head.position;
+    let (screen, limit) = (invocation.screen, limit(invocation, flags.limit.or(all)));
+    let head = invocation.call(&Status {})?.head.position;
     let mut after = flags.after.unwrap_or(head.saturating_sub(limit));
     let last = if flags.follow { u64::MAX } else { head.min(after.saturating_add(limit)) };
     let mut sheet = format.map(Sheet::begin::<EventView>);
     while after < last {
         let limit = usize::try_from(last - after).unwrap_or(usize::MAX).min(limits::PAGE_MAX);
         for event in
-            session.call(&ReadLog { after, limit, wait: true }).map_err(nothing_in_doubt)?
+            invocation.call(&ReadLog { after, limit, wait: true }).map_err(nothing_in_doubt)?
         {
             after = event.position;
             match &mut sheet {

@@ -7,8 +7,8 @@ use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::{MissionState, MissionView};
 use serde_json::Value;
 
-use super::args::Key;
-use super::session::{Session, current_directory};
+use super::args::RequestKeyFlag;
+use super::invocation::{Invocation, current_directory};
 use super::{Exit, render, tools};
 use crate::document::Document;
 
@@ -17,8 +17,8 @@ pub(super) fn directory_for(mission: &Value) -> Result<Option<String>> {
     mission.get("account").is_none_or(Value::is_null).then(current_directory).transpose()
 }
 
-fn show_review(session: &Session, reviewed: &checkrein_actors::api::Reviewed) {
-    session.screen.show(&reviewed.mission, || {
+fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Reviewed) {
+    invocation.screen.show(&reviewed.mission, || {
         let next = match (&reviewed.obstacle, reviewed.mission.state) {
             (Some(obstacle), _) => format!("It cannot be approved: {obstacle}. {}", obstacle.hint),
             (None, MissionState::Proposed) => render::how_to_approve(&reviewed.mission, false),
@@ -28,26 +28,29 @@ fn show_review(session: &Session, reviewed: &checkrein_actors::api::Reviewed) {
     });
 }
 
-pub(super) fn propose(session: &mut Session, file: &Path, key: &Key) -> Result<Exit> {
+pub(super) fn propose(
+    invocation: &mut Invocation,
+    file: &Path,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
     let document = Document::read(file)?;
     let propose = Propose {
         directory: directory_for(&document.value)?,
         ..Propose::new(document.value.clone())
     };
-    let reviewed = session.call_about(Some(&document), &propose, key)?;
-    show_review(session, &reviewed);
+    let reviewed = invocation.call_about(Some(&document), &propose, key)?;
+    show_review(invocation, &reviewed);
     Ok(Exit::Done)
 }
 
-pub(super) fn review(session: &mut Session, id: String) -> Result<Exit> {
-    match session.call(&Review { mission: id.clone() }) {
+pub(super) fn review(invocation: &mut Invocation, id: String) -> Result<Exit> {
+    match invocation.call(&Review { mission: id.clone() }) {
         Ok(reviewed) => {
-            show_review(session, &reviewed);
+            show_review(invocation, &reviewed);
             Ok(Exit::Done)
         }
-        Err(error) => {
-            tools::call_instead(session, id, error).map(|call| tools::show_call(session, &call))
-        }
+        Err(error) => tools::call_instead(invocation, id, error)
+            .map(|call| tools::show_call(invocation, &call)),
     }
 }
 
@@ -61,52 +64,54 @@ pub(super) fn check_digest(what: &str, id: &str, actual: Hash, given: Hash) -> R
 }
 
 pub(super) fn reject(
-    session: &mut Session,
+    invocation: &mut Invocation,
     id: String,
     reason: Option<String>,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    change(session, &Reject { mission: id.clone(), reason: reason.clone() }, key).or_else(|error| {
-        let call = tools::call_instead(session, id, error)?.receipt.to_string();
-        let rejected = session.call_keyed(&RejectToolCall { call, reason }, key)?;
-        Ok(tools::show_call(session, &rejected))
-    })
+    change(invocation, &Reject { mission: id.clone(), reason: reason.clone() }, key).or_else(
+        |error| {
+            let call = tools::call_instead(invocation, id, error)?.receipt.to_string();
+            let rejected = invocation.call_keyed(&RejectToolCall { call, reason }, key)?;
+            Ok(tools::show_call(invocation, &rejected))
+        },
+    )
 }
 
 pub(super) fn approve(
-    session: &mut Session,
+    invocation: &mut Invocation,
     mission: String,
     digest: Hash,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    session.operator_home("approve")?;
-    let reviewed = match session.call(&Review { mission: mission.clone() }) {
+    invocation.operator_home("approve")?;
+    let reviewed = match invocation.call(&Review { mission: mission.clone() }) {
         Ok(reviewed) => reviewed,
         Err(error) => {
-            let call = tools::call_instead(session, mission, error)?;
-            return tools::approve_call(session, &call, digest, key);
+            let call = tools::call_instead(invocation, mission, error)?;
+            return tools::approve_call(invocation, &call, digest, key);
         }
     };
     check_digest("mission", &reviewed.mission.mission.short(), reviewed.mission.digest, digest)?;
     reviewed.obstacle.clone().map_or(Ok(()), Err)?;
-    match reviewed.approve(&session.operator_key("approve")?) {
-        Some(approve) => change(session, &approve, key),
-        None => Ok(show_state(session, &reviewed.mission)),
+    match reviewed.approve(&invocation.operator_key("approve")?) {
+        Some(approve) => change(invocation, &approve, key),
+        None => Ok(show_state(invocation, &reviewed.mission)),
     }
 }
 
 /// Makes a request that moves a mission to another state.
 pub(super) fn change(
-    session: &mut Session,
+    invocation: &mut Invocation,
     request: &impl Call<Reply = MissionView>,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    let mission = session.call_keyed(request, key)?;
-    Ok(show_state(session, &mission))
+    let mission = invocation.call_keyed(request, key)?;
+    Ok(show_state(invocation, &mission))
 }
 
-fn show_state(session: &Session, mission: &MissionView) -> Exit {
-    session
+fn show_state(invocation: &Invocation, mission: &MissionView) -> Exit {
+    invocation
         .screen
         .show(mission, || format!("{}\n{}", render::headline(mission), render::next_step(mission)));
     Exit::Done

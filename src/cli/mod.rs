@@ -10,7 +10,9 @@ mod evidence;
 mod files;
 pub(crate) mod game;
 mod interrupt;
+mod invocation;
 mod launch;
+mod launcher_connection;
 mod lifecycle;
 mod lists;
 mod manual;
@@ -22,12 +24,10 @@ pub(crate) mod render;
 mod research;
 mod restore;
 mod run;
-mod session;
 mod shell;
 mod stops;
 mod store;
 mod tasks;
-mod tether;
 mod tools;
 
 use std::process::ExitCode;
@@ -37,8 +37,8 @@ use args::{Cli, Command, McpCommand};
 use checkrein_events::store::SledStore;
 use checkrein_events::{Error, ErrorKind, Result};
 use clap::Parser;
+use invocation::Invocation;
 use render::Screen;
-use session::Session;
 
 use crate::Ambition;
 
@@ -124,8 +124,8 @@ fn quiet_expected_panics() {
 }
 
 fn dispatch(cli: Cli) -> Result<Exit> {
-    let session = &mut match (Session::new(&cli), &cli.command) {
-        (Ok(session), _) => session,
+    let invocation = &mut match (Invocation::new(&cli), &cli.command) {
+        (Ok(invocation), _) => invocation,
         // The bridge must start even if CHECKREIN_AGENT is not a valid name, so that it can explain that to its client.
         (Err(_), Command::Mcp { command: McpCommand::Serve { profile, .. } }) => {
             return crate::mcp::serve(*profile);
@@ -134,113 +134,119 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         (Err(error), _) => return Err(error),
     };
     match cli.command {
-        Command::Run(run) => run::run(session, run),
-        Command::Demo { name } => crate::demo::show(session.screen, name),
-        Command::Stop { every_partition: true, key, .. } => partitions::stop_every(session, &key),
-        Command::Stop { mission, key, .. } => stops::stop(session, mission, &key),
-        Command::Resume(key) => stops::resume(session, &key),
-        Command::Revoke { grant, key } => stops::revoke(session, grant, &key),
-        Command::Reconcile(reconcile) => stops::reconcile(session, reconcile),
-        Command::Why { receipt } => lists::why(session, receipt),
-        Command::Show { id, save } => lists::show(session, id, save.as_deref()),
+        Command::Run(run) => run::run(invocation, run),
+        Command::Demo { name } => crate::demo::show(invocation.screen, name),
+        Command::Stop { every_partition: true, key, .. } => {
+            partitions::stop_every(invocation, &key)
+        }
+        Command::Stop { mission, key, .. } => stops::stop(invocation, mission, &key),
+        Command::Resume(key) => stops::resume(invocation, &key),
+        Command::Revoke { grant, key } => stops::revoke(invocation, grant, &key),
+        Command::Reconcile(reconcile) => stops::reconcile(invocation, reconcile),
+        Command::Why { receipt } => lists::why(invocation, receipt),
+        Command::Show { id, save } => lists::show(invocation, id, save.as_deref()),
         Command::Missions { state, outcome, list } => {
-            lists::missions(session, state, outcome.outcome, list)
+            lists::missions(invocation, state, outcome.outcome, list)
         }
         Command::Receipts { sheet, outcome, list } => {
-            receipts::receipts(session, sheet.format, outcome.outcome, list)
+            receipts::receipts(invocation, sheet.format, outcome.outcome, list)
         }
-        Command::Accounts(list) => lists::accounts(session, list),
-        Command::Grants { live, list } => lists::grants(session, live, list),
-        Command::Quarantine(list) => lists::quarantine(session, list),
-        Command::Log(log) => lists::log(session, &log),
-        Command::Audit(audit) => evidence::audit(session, &audit),
-        Command::Replay(replay) => evidence::replay(session, replay),
-        Command::Export { to, no_content } => evidence::export(session, &to, no_content),
-        Command::Restore { file } => restore::restore(session, &file),
-        Command::Checkpoint(to) => evidence::checkpoint(session, &to),
-        Command::Prove { receipt, to } => evidence::prove(session, receipt, &to),
-        Command::Verify { file, signer } => evidence::verify(session, &file, signer.as_deref()),
-        Command::Erase { mission, key } => evidence::erase(session, mission, &key),
-        Command::Operator { command } => operators::operator(session, command),
-        Command::Enroll(enroll) => accounts::enroll(session, enroll),
+        Command::Accounts(list) => lists::accounts(invocation, list),
+        Command::Grants { live, list } => lists::grants(invocation, live, list),
+        Command::Quarantine(list) => lists::quarantine(invocation, list),
+        Command::Log(log) => lists::log(invocation, &log),
+        Command::Audit(audit) => evidence::audit(invocation, &audit),
+        Command::Replay(replay) => evidence::replay(invocation, replay),
+        Command::Export { to, no_content } => evidence::export(invocation, &to, no_content),
+        Command::Restore { file } => restore::restore(invocation, &file),
+        Command::Checkpoint(to) => evidence::checkpoint(invocation, &to),
+        Command::Prove { receipt, to } => evidence::prove(invocation, receipt, &to),
+        Command::Verify { file, signer } => evidence::verify(invocation, &file, signer.as_deref()),
+        Command::Erase { mission, key } => evidence::erase(invocation, mission, &key),
+        Command::Operator { command } => operators::operator(invocation, command),
+        Command::Enroll(enroll) => accounts::enroll(invocation, enroll),
         Command::Connect { account, previous_controller_stopped, note, key } => accounts::change(
-            session,
+            invocation,
             &crate::api::Connect { account, previous_controller_stopped, note },
             &key,
         ),
         Command::Disconnect { account, key } => {
-            accounts::change(session, &crate::api::Disconnect { account }, &key)
+            accounts::change(invocation, &crate::api::Disconnect { account }, &key)
         }
-        Command::Certify { account, capability, receipt, key } => {
-            accounts::change(session, &crate::api::Certify { account, capability, receipt }, &key)
-        }
-        Command::Grant(grant) => accounts::grant(session, grant),
-        Command::Propose { file, key } => missions::propose(session, &file, &key),
-        Command::Review { mission } => missions::review(session, mission),
+        Command::Certify { account, capability, receipt, key } => accounts::change(
+            invocation,
+            &crate::api::Certify { account, capability, receipt },
+            &key,
+        ),
+        Command::Grant(grant) => accounts::grant(invocation, grant),
+        Command::Propose { file, key } => missions::propose(invocation, &file, &key),
+        Command::Review { mission } => missions::review(invocation, mission),
         Command::Approve { mission, digest, key } => {
-            missions::approve(session, mission, digest, &key)
+            missions::approve(invocation, mission, digest, &key)
         }
         Command::Reject { mission, reason, key } => {
-            missions::reject(session, mission, reason, &key)
+            missions::reject(invocation, mission, reason, &key)
         }
         Command::Finish { mission, key } => {
-            missions::change(session, &crate::api::Finish { mission }, &key)
+            missions::change(invocation, &crate::api::Finish { mission }, &key)
         }
-        Command::Start { mission, wait, key } => run::start(session, mission, wait, &key),
-        Command::Step(step) => run::step(session, step),
-        Command::Compute(compute) => research::compute(session, compute),
-        Command::Research { command } => research::research(session, command),
-        Command::Ask(question) => ask::ask(session, question),
+        Command::Start { mission, wait, key } => run::start(invocation, mission, wait, &key),
+        Command::Step(step) => run::step(invocation, step),
+        Command::Compute(compute) => research::compute(invocation, compute),
+        Command::Research { command } => research::research(invocation, command),
+        Command::Ask(question) => ask::ask(invocation, question),
         Command::Answers(list) => {
-            lists::list(session, list, Default::default(), crate::api::ListAnswers)
+            lists::list(invocation, list, Default::default(), crate::api::ListAnswers)
         }
-        Command::Task { command } => tasks::task(session, command),
-        Command::Game { command } => game::game(session, command),
+        Command::Task { command } => tasks::task(invocation, command),
+        Command::Game { command } => game::game(invocation, command),
         Command::Guard { file } => game::guard(&file),
-        Command::Launch { agent, command } => launch::launch(session, agent, &command),
-        Command::Policy { command } => tools::policy(session, command),
+        Command::Launch { agent, command } => launch::launch(invocation, agent, &command),
+        Command::Policy { command } => tools::policy(invocation, command),
         Command::Calls { pending, outcome, list } => {
-            tools::calls(session, pending, outcome.outcome, list)
+            tools::calls(invocation, pending, outcome.outcome, list)
         }
         Command::Sessions(list) => {
-            lists::list(session, list, Default::default(), crate::api::ListSessions)
+            lists::list(invocation, list, Default::default(), crate::api::ListSessions)
         }
-        Command::Mcp { command } => mcp(session, command),
+        Command::Mcp { command } => mcp(invocation, command),
         Command::Hook { .. } => Err(Error::input(
             "bad_usage",
             "`hook` takes a provider and no options",
             "Write: checkrein hook PROVIDER",
         )),
-        Command::Shell => shell::shell(session),
-        Command::Tree => actors::tree(session),
-        Command::Inspect { actor } => actors::inspect(session, actor),
-        Command::Restart { actor, force } => actors::restart(session, actor, force),
-        Command::Watch { actor, tree } => actors::watch(session, actor, tree),
-        Command::Completions { shell } => manual::completions(session.screen, shell),
-        Command::Man => manual::man(session.screen),
-        Command::Status => lifecycle::status(session),
-        Command::Up(standby) => lifecycle::up(session, &standby),
-        Command::Partitions => partitions::list(session),
-        Command::Down => lifecycle::down(session),
+        Command::Shell => shell::shell(invocation),
+        Command::Tree => actors::tree(invocation),
+        Command::Inspect { actor } => actors::inspect(invocation, actor),
+        Command::Restart { actor, force } => actors::restart(invocation, actor, force),
+        Command::Watch { actor, tree } => actors::watch(invocation, actor, tree),
+        Command::Completions { shell } => manual::completions(invocation.screen, shell),
+        Command::Man => manual::man(invocation.screen),
+        Command::Status => lifecycle::status(invocation),
+        Command::Up(standby) => lifecycle::up(invocation, &standby),
+        Command::Partitions => partitions::list(invocation),
+        Command::Down => lifecycle::down(invocation),
         Command::Serve { managed, detach, read_only, standby } => {
             let ambition = if read_only { Ambition::Read } else { lifecycle::ambition(&standby) };
-            lifecycle::serve(session, managed, detach, ambition)
+            lifecycle::serve(invocation, managed, detach, ambition)
         }
-        Command::Doctor => doctor::doctor(session),
-        Command::Console { listen, origin } => console::console(session, listen, origin.as_deref()),
+        Command::Doctor => doctor::doctor(invocation),
+        Command::Console { listen, origin } => {
+            console::console(invocation, listen, origin.as_deref())
+        }
     }
 }
 
-fn mcp(session: &Session, command: McpCommand) -> Result<Exit> {
+fn mcp(invocation: &Invocation, command: McpCommand) -> Result<Exit> {
     match command {
         McpCommand::Serve { profile, managed_registration: _ } => crate::mcp::serve(profile),
         McpCommand::Install(it) => {
-            session.check_operator("mcp install")?;
-            crate::install::install(session.screen, it.provider, it.dry_run)
+            invocation.check_operator("mcp install")?;
+            crate::install::install(invocation.screen, it.provider, it.dry_run)
         }
         McpCommand::Uninstall(it) => {
-            session.check_operator("mcp uninstall")?;
-            crate::install::uninstall(session.screen, it.provider, it.dry_run)
+            invocation.check_operator("mcp uninstall")?;
+            crate::install::uninstall(invocation.screen, it.provider, it.dry_run)
         }
     }
 }

@@ -5,44 +5,49 @@ use checkrein_events::{Error, PublicKey, Result, visible};
 use serde_json::json;
 
 use super::args::OperatorCommand;
-use super::session::Session;
+use super::invocation::Invocation;
 use super::{Exit, render};
 
-pub(super) fn operator(session: &mut Session, command: Option<OperatorCommand>) -> Result<Exit> {
-    let home = session.operator_home("operator")?.clone();
+pub(super) fn operator(
+    invocation: &mut Invocation,
+    command: Option<OperatorCommand>,
+) -> Result<Exit> {
+    let home = invocation.operator_home("operator")?.clone();
     let operators = match command.unwrap_or(OperatorCommand::List) {
         OperatorCommand::Key => {
             let key = home.operator_key()?.public();
-            session.screen.show(&json!({"key": key, "fingerprint": key.fingerprint()}), || {
+            invocation.screen.show(&json!({"key": key, "fingerprint": key.fingerprint()}), || {
                 format!("Fingerprint {}\nAn operator can make you an operator too:\n  checkrein operator add NAME {key}\nOr only the owner of an agent, for its tasks:\n  checkrein task bind AGENT {key}", key.fingerprint())
             });
             return Ok(Exit::Done);
         }
-        OperatorCommand::List => session.call(&ListOperators {})?,
+        OperatorCommand::List => invocation.call(&ListOperators {})?,
         OperatorCommand::Add { name, public_key, key } => {
-            let add = session.call(&ListOperators {})?.add(
-                &session.operator_key("operator")?,
+            let add = invocation.call(&ListOperators {})?.add(
+                &invocation.operator_key("operator")?,
                 public_key,
                 &name,
             );
-            session.call_keyed(&add, &key)?
+            invocation.call_keyed(&add, &key)?
         }
         OperatorCommand::Revoke { operator, key } => {
-            let operators = session.call(&ListOperators {})?;
-            let revoke =
-                operators.revoke(&session.operator_key("operator")?, find(&operators, &operator)?);
-            session.call_keyed(&revoke, &key)?
+            let operators = invocation.call(&ListOperators {})?;
+            let revoke = operators
+                .revoke(&invocation.operator_key("operator")?, find(&operators, &operator)?);
+            invocation.call_keyed(&revoke, &key)?
         }
         OperatorCommand::Rotate => {
             // The new key is on disk before the log hears of it, so that no crash can lose it.
-            let (old, new) = (session.operator_key("operator")?, home.next_operator_key()?);
-            let rotate = session.call(&ListOperators {})?.rotate(&old, &new);
-            let operators = session.call(&rotate)?;
+            let (old, new) = (invocation.operator_key("operator")?, home.next_operator_key()?);
+            let rotate = invocation.call(&ListOperators {})?.rotate(&old, &new);
+            let operators = invocation.call(&rotate)?;
             home.adopt_next_operator_key()?;
             operators
         }
     };
-    session.screen.show(&operators.operators, || render::list(&operators.operators, false, false));
+    invocation
+        .screen
+        .show(&operators.operators, || render::list(&operators.operators, false, false));
     Ok(Exit::Done)
 }
 

@@ -9,28 +9,28 @@ use checkrein_projections::view::StopView;
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::Key;
-use super::session::Session;
+use super::args::RequestKeyFlag;
+use super::invocation::Invocation;
 use super::store::no_store;
 use super::{Exit, render, stops};
 use crate::{Client, Partition};
 
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 
-fn store(session: &Session, what: &str) -> Result<Partition> {
-    session.check_operator(what)?;
-    session.partition().cloned().ok_or_else(|| no_store(&format!("`{what}`")))
+fn store(invocation: &Invocation, what: &str) -> Result<Partition> {
+    invocation.check_operator(what)?;
+    invocation.partition().cloned().ok_or_else(|| no_store(&format!("`{what}`")))
 }
 
-pub(super) fn list(session: &Session) -> Result<Exit> {
-    let partitions = store(session, "partitions")?.database.partitions()?;
-    session.screen.show(&partitions, || render::list(&partitions, false, false));
+pub(super) fn list(invocation: &Invocation) -> Result<Exit> {
+    let partitions = store(invocation, "partitions")?.database.partitions()?;
+    invocation.screen.show(&partitions, || render::list(&partitions, false, false));
     Ok(Exit::Done)
 }
 
 /// What came of a stop-all in one partition.
 #[derive(Serialize)]
-struct Reach {
+struct PartitionStop {
     partition: Name,
     reached: bool,
     /// Why it was not reached.
@@ -39,7 +39,7 @@ struct Reach {
     stopped: Option<Stopped>,
 }
 
-impl Reach {
+impl PartitionStop {
     fn new(partition: Name, stopped: Result<Stopped, String>) -> Self {
         let reason = stopped.as_ref().err().cloned();
         Self { partition, reached: stopped.is_ok(), reason, stopped: stopped.ok() }
@@ -59,9 +59,9 @@ fn heard(answer: StopAnswer) -> Result<Stopped, String> {
     }
 }
 
-fn ask(session: &Session, store: &Partition, names: Vec<Name>) -> Result<Vec<Reach>> {
+fn ask(invocation: &Invocation, store: &Partition, names: Vec<Name>) -> Result<Vec<PartitionStop>> {
     // Long enough for a standby to take over, and then for its stops to give up.
-    let stop_patience = session.config().unwrap_or_default().limits.stop_patience;
+    let stop_patience = invocation.config().unwrap_or_default().limits.stop_patience;
     let (by, patience) = (crate::daemon::own_user_name(), store.takeover_after + stop_patience);
     let answers = store.database.stop_all(&names, &by, patience + Duration::from_secs(2))?;
     if let [StopAnswer::Failed(error)] = &answers[..]
@@ -69,7 +69,11 @@ fn ask(session: &Session, store: &Partition, names: Vec<Name>) -> Result<Vec<Rea
     {
         return Err(error.clone());
     }
-    Ok(names.into_iter().zip(answers).map(|(name, it)| Reach::new(name, heard(it))).collect())
+    Ok(names
+        .into_iter()
+        .zip(answers)
+        .map(|(name, it)| PartitionStop::new(name, heard(it)))
+        .collect())
 }
 
 /// A daemon that hangs must not hold up a stop, which the database can carry instead.
@@ -79,15 +83,16 @@ pub(super) fn answers_as_writer(client: &mut Client) -> bool {
 }
 
 /// Stops all the work of the command's partition, which this node does not write.
-pub(super) fn stop_elsewhere(session: &Session) -> Result<Exit> {
-    let store = store(session, "stop --all")?;
-    Ok(report(session, &ask(session, &store, vec![store.name.clone()])?, None))
+pub(super) fn stop_elsewhere(invocation: &Invocation) -> Result<Exit> {
+    let store = store(invocation, "stop --all")?;
+    Ok(report(invocation, &ask(invocation, &store, vec![store.name.clone()])?, None))
 }
 
-pub(super) fn stop_every(session: &Session, key: &Key) -> Result<Exit> {
-    let store = store(session, "stop --all --every-partition")?;
+pub(super) fn stop_every(invocation: &Invocation, key: &RequestKeyFlag) -> Result<Exit> {
+    let store = store(invocation, "stop --all --every-partition")?;
     // This node's own work is stopped directly and at the same time, so neither waits for the other or needs it.
-    let local = session.home().and_then(|home| Some((home.membership()?, home.operator_socket())));
+    let local =
+        invocation.home().and_then(|home| Some((home.membership()?, home.operator_socket())));
     let local = local.filter(|(own, _)| own.store == store.database.to_string());
     let writes = |socket: &std::path::Path| {
         let mut client = Client::connect(socket, None).ok()?;
@@ -99,12 +104,12 @@ pub(super) fn stop_every(session: &Session, key: &Key) -> Result<Exit> {
         let here = scope.spawn(|| {
             local.map(|(name, mut client)| {
                 let stopped = client.call_with(&StopAll {}, key.key.as_deref(), None);
-                Reach::new(name, stopped.map_err(|error| format!("{error}.")))
+                PartitionStop::new(name, stopped.map_err(|error| format!("{error}.")))
             })
         });
         let elsewhere = store.database.partitions().and_then(|all| {
             let names = all.into_iter().map(|it| it.partition);
-            ask(session, &store, names.filter(|name| Some(name) != own.as_ref()).collect())
+            ask(invocation, &store, names.filter(|name| Some(name) != own.as_ref()).collect())
         });
         (here.join().ok().flatten(), elsewhere)
     });
@@ -115,17 +120,17 @@ pub(super) fn stop_every(session: &Session, key: &Key) -> Result<Exit> {
     };
     reaches.extend(here);
     reaches.sort_by(|a, b| a.partition.cmp(&b.partition));
-    Ok(report(session, &reaches, unlisted.as_ref()))
+    Ok(report(invocation, &reaches, unlisted.as_ref()))
 }
 
 /// `unlisted` is why the other partitions could not even be named.
-fn report(session: &Session, reaches: &[Reach], unlisted: Option<&Error>) -> Exit {
+fn report(invocation: &Invocation, reaches: &[PartitionStop], unlisted: Option<&Error>) -> Exit {
     let stopped = || reaches.iter().filter_map(|it| it.stopped.as_ref());
     let stops: Vec<&StopView> = stopped().flat_map(|it| &it.stops).collect();
     let unreached: Vec<&Name> =
         reaches.iter().filter(|it| !it.reached).map(|it| &it.partition).collect();
     let json = json!({"stops": stops, "unreached": unreached, "partitions": reaches, "unlisted": unlisted});
-    session.screen.show(&json, || {
+    invocation.screen.show(&json, || {
         let each = reaches.iter().map(|it| match &it.stopped {
             Some(stopped) => render::reached(&it.partition, stops::said(stopped, "").trim_end()),
             None => render::not_reached(&it.partition, it.reason.as_deref().unwrap_or_default()),

@@ -9,7 +9,7 @@ use checkrein_events::{Error, Result};
 
 use super::args::{Compute, InResearch, ResearchCommand};
 use super::interrupt::Interrupter;
-use super::session::Session;
+use super::invocation::Invocation;
 use super::{Exit, lists, render};
 use crate::client::LOST_CODE;
 use crate::document::{Document, Source};
@@ -39,13 +39,13 @@ fn with_own_hint(error: Error) -> Error {
 }
 
 pub(super) fn compute(
-    session: &mut Session,
+    invocation: &mut Invocation,
     Compute { file, input, turn }: Compute,
 ) -> Result<Exit> {
     let InResearch { research, key } = turn;
     let input = Document::parse("--input".into(), &input, true)?.value;
     let request = api::Compute { input, research, ..read_code(&file)? };
-    let mut interrupter = Some(Interrupter::new(session)?);
+    let mut interrupter = Some(Interrupter::new(invocation)?);
     let mut watch = |progress| {
         if let Progress::CalculationBegan { research } = progress {
             // If the handler cannot be set up, Ctrl-C ends only this command, and the calculation runs to its time limit.
@@ -54,16 +54,16 @@ pub(super) fn compute(
                 .map(|interrupter| interrupter.stop_on_signal(research.to_string()));
         }
     };
-    let calculation = session
+    let calculation = invocation
         .client()?
         .call_with(&request, key.key.as_deref(), Some(&mut watch))
         .map_err(with_own_hint)?;
     // The value alone goes to standard output, so that it can be piped.
-    if !session.screen.json {
+    if !invocation.screen.json {
         render::note(&render::calculation(&calculation));
     }
-    if session.screen.json || calculation.outcome == Outcome::Succeeded {
-        session.screen.show(&calculation, || render::json_text(calculation.value.as_ref()));
+    if invocation.screen.json || calculation.outcome == Outcome::Succeeded {
+        invocation.screen.show(&calculation, || render::json_text(calculation.value.as_ref()));
     }
     Ok(match calculation.outcome {
         Outcome::Succeeded => Exit::Done,
@@ -72,27 +72,27 @@ pub(super) fn compute(
     })
 }
 
-pub(super) fn research(session: &mut Session, command: ResearchCommand) -> Result<Exit> {
+pub(super) fn research(invocation: &mut Invocation, command: ResearchCommand) -> Result<Exit> {
     let turn = match command {
         ResearchCommand::List(flags) => {
-            return lists::list(session, flags, List::default(), ListResearch);
+            return lists::list(invocation, flags, List::default(), ListResearch);
         }
         ResearchCommand::Read { source, turn: InResearch { research, key } } => {
             let read =
-                session.call_keyed(&Read { source, research }, &key).map_err(with_own_hint)?;
-            if !session.screen.json {
+                invocation.call_keyed(&Read { source, research }, &key).map_err(with_own_hint)?;
+            if !invocation.screen.json {
                 render::note(&render::source(&read));
             }
-            session.screen.show(&read, || render::data(read.data.as_ref()));
+            invocation.screen.show(&read, || render::data(read.data.as_ref()));
             return Ok(Exit::Done);
         }
         ResearchCommand::Open { question, key } => {
-            session.call_keyed(&OpenResearch { question }, &key).map_err(with_own_hint)?
+            invocation.call_keyed(&OpenResearch { question }, &key).map_err(with_own_hint)?
         }
         ResearchCommand::Report { research, text, key } => {
-            session.call_keyed(&Report { research, text }, &key).map_err(with_own_hint)?
+            invocation.call_keyed(&Report { research, text }, &key).map_err(with_own_hint)?
         }
     };
-    session.screen.show(&turn, || render::research(&turn));
+    invocation.screen.show(&turn, || render::research(&turn));
     Ok(Exit::Done)
 }

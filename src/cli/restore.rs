@@ -8,7 +8,7 @@ use checkrein_events::{Clock, Error, Head, Result, SystemClock};
 use checkrein_replay::{Archive, audit_store};
 
 use super::files::{open_archive, progress};
-use super::session::Session;
+use super::invocation::Invocation;
 use super::{Exit, lifecycle, render};
 use crate::Home;
 use crate::home::unusable;
@@ -58,10 +58,10 @@ fn check_sound(archive: &Archive) -> Result<()> {
     }
 }
 
-pub(super) fn restore(session: &mut Session, file: &Path) -> Result<Exit> {
-    let home = session.operator_home("restore")?.clone();
+pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> {
+    let home = invocation.operator_home("restore")?.clone();
     // The settings may name the store, so ignoring a mistake in them could restore the log to the wrong place.
-    session.config()?;
+    invocation.config()?;
     check_empty(&home)?;
     let archive = open_archive(file)?;
     check_sound(&archive)?;
@@ -71,8 +71,8 @@ pub(super) fn restore(session: &mut Session, file: &Path) -> Result<Exit> {
         check_empty(&home)?;
         fill(&home, &archive)?
     };
-    let status = session.call(&Status {})?;
-    session.screen.say(|| {
+    let status = invocation.call(&Status {})?;
+    invocation.screen.say(|| {
         format!(
             "Restored {}, with head {:.16} at event {}.\nWhatever came after its export is lost, so before `checkrein resume`:\n  - repeat any later revocation or erasure (see `checkrein grants` and `checkrein operator list`);\n  - settle each unknown (see `checkrein quarantine`);\n  - reject any proposal that has run since (see `checkrein missions --state proposed`);\n  - bring vault/ and accounts/ from the old home: no archive holds credentials, logins or local games.\n",
             render::quoted(&file.to_string_lossy()),
@@ -80,7 +80,7 @@ pub(super) fn restore(session: &mut Session, file: &Path) -> Result<Exit> {
             restored.position
         )
     });
-    lifecycle::show(session, &status, Some(restored))
+    lifecycle::show(invocation, &status, Some(restored))
 }
 
 /// The log is built aside and moved in whole. Part of one, with dispatch enabled, could repeat effects.

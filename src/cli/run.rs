@@ -12,11 +12,11 @@ use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Value, json};
 
 use super::Exit;
-use super::args::{Key, Run, Step};
+use super::args::{RequestKeyFlag, Run, Step};
 use super::interrupt::stop_on_signal;
+use super::invocation::Invocation;
 use super::missions::directory_for;
 use super::render::{self, Live};
-use super::session::Session;
 use crate::document::Document;
 
 /// A title is for lists. The step itself shows the whole command.
@@ -31,7 +31,7 @@ fn one_command(run: &Run) -> Value {
     json!({"title": title, "account": run.account, "deadline": run.deadline, "steps": [step]})
 }
 
-pub(super) fn run(session: &mut Session, run: Run) -> Result<Exit> {
+pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
     if let Some(file) = run.file.as_ref().filter(|_| !run.stray.is_empty()) {
         let program = render::quoted(&file.to_string_lossy());
         let arguments = render::command_line(&run.stray);
@@ -50,41 +50,41 @@ pub(super) fn run(session: &mut Session, run: Run) -> Result<Exit> {
         })?;
     let mission =
         document.as_ref().map_or_else(|| one_command(&run), |document| document.value.clone());
-    let (screen, directory) = (session.screen, directory_for(&mission)?);
+    let (screen, directory) = (invocation.screen, directory_for(&mission)?);
     if run.dry_run {
-        let checked = session.call_about(
+        let checked = invocation.call_about(
             document.as_ref(),
             &DryRun { mission, directory },
-            &Key { key: None },
+            &RequestKeyFlag { key: None },
         )?;
         screen.show(&checked, || render::dry_run(&checked));
         return Ok(Exit::Done);
     }
     let propose = Propose { mission, directory, ready_now: true };
-    let reviewed = session.call_about(document.as_ref(), &propose, &run.key)?;
+    let reviewed = invocation.call_about(document.as_ref(), &propose, &run.key)?;
     let id = reviewed.mission.mission.to_string();
     if reviewed.mission.state.is_over() {
         screen.say(|| "This key was used before, so nothing is run again.\n".into());
-        return Ok(report(session, &reviewed.mission, false));
+        return Ok(report(invocation, &reviewed.mission, false));
     }
     if reviewed.mission.state == MissionState::Proposed {
         screen.say(|| render::review(&reviewed));
-        if let Some(exit) = withhold_approval(session, &reviewed, run.yes)? {
+        if let Some(exit) = withhold_approval(invocation, &reviewed, run.yes)? {
             return Ok(exit);
         }
     }
-    stop_on_signal(session, id.clone())?;
-    let ran = approve_and_start(session, &reviewed).or_else(|error| match &*error.code {
+    stop_on_signal(invocation, id.clone())?;
+    let ran = approve_and_start(invocation, &reviewed).or_else(|error| match &*error.code {
         // Ctrl-C came before the start did.
-        "mission_stopped" | "mission_over" => session.call(&Wait { mission: id }),
+        "mission_stopped" | "mission_over" => invocation.call(&Wait { mission: id }),
         _ => Err(error),
     })?;
-    Ok(report(session, &ran, true))
+    Ok(report(invocation, &ran, true))
 }
 
 /// Asks once. It returns how to exit if the mission is not to be approved now.
 fn withhold_approval(
-    session: &mut Session,
+    invocation: &mut Invocation,
     reviewed: &Reviewed,
     yes: bool,
 ) -> Result<Option<Exit>> {
@@ -92,10 +92,10 @@ fn withhold_approval(
     if let Some(obstacle) = &reviewed.obstacle {
         return Err(obstacle.clone());
     }
-    if session.agent.is_some() || !yes && !std::io::stdin().is_terminal() {
-        let next = render::how_to_approve(mission, session.agent.is_none());
-        session.screen.show(mission, || format!("\nNothing has run. {next}"));
-        if session.screen.json {
+    if invocation.agent.is_some() || !yes && !std::io::stdin().is_terminal() {
+        let next = render::how_to_approve(mission, invocation.agent.is_none());
+        invocation.screen.show(mission, || format!("\nNothing has run. {next}"));
+        if invocation.screen.json {
             render::note(&next);
         }
         return Ok(Some(Exit::Refused));
@@ -103,26 +103,27 @@ fn withhold_approval(
     if yes {
         return Ok(None);
     }
-    if session.screen.json {
+    if invocation.screen.json {
         render::note(&render::review(reviewed));
     }
     if render::confirm("\nApprove and run this?") {
         return Ok(None);
     }
-    let rejected = session.call(&Reject { mission: mission.mission.to_string(), reason: None })?;
-    session.screen.show(&rejected, || "Rejected. Nothing has run.".into());
+    let rejected =
+        invocation.call(&Reject { mission: mission.mission.to_string(), reason: None })?;
+    invocation.screen.show(&rejected, || "Rejected. Nothing has run.".into());
     Ok(Some(Exit::Refused))
 }
 
-fn approve_and_start(session: &mut Session, reviewed: &Reviewed) -> Result<MissionView> {
+fn approve_and_start(invocation: &mut Invocation, reviewed: &Reviewed) -> Result<MissionView> {
     // An open mission has nothing to wait for until someone takes a step.
-    let (mission, environment) = (&reviewed.mission, session.environment());
+    let (mission, environment) = (&reviewed.mission, invocation.environment());
     let wait = mission.bounds.is_none();
     if reviewed.to_sign.is_some()
-        && let Some(approve) = reviewed.approve(&session.operator_key("approve")?)
+        && let Some(approve) = reviewed.approve(&invocation.operator_key("approve")?)
     {
         return watch(
-            session,
+            invocation,
             mission,
             &ApproveAndStart { approve, wait, environment },
             wait,
@@ -130,7 +131,7 @@ fn approve_and_start(session: &mut Session, reviewed: &Reviewed) -> Result<Missi
         );
     }
     watch(
-        session,
+        invocation,
         mission,
         &Start { mission: mission.mission.to_string(), wait, environment },
         wait,
@@ -140,21 +141,21 @@ fn approve_and_start(session: &mut Session, reviewed: &Reviewed) -> Result<Missi
 
 /// Makes a request that starts `mission`, and shows its turns if the request waits for them.
 fn watch(
-    session: &mut Session,
+    invocation: &mut Invocation,
     mission: &MissionView,
     start: &impl Call<Reply = MissionView>,
     waits: bool,
     key: Option<&str>,
 ) -> Result<MissionView> {
-    let mut live = Live::new(session.screen, &mission.steps);
+    let mut live = Live::new(invocation.screen, &mission.steps);
     let mut show = |progress| live.show(progress);
-    let ended = session.client()?.call_with(start, key, waits.then_some(&mut show));
+    let ended = invocation.client()?.call_with(start, key, waits.then_some(&mut show));
     live.finish();
     ended
 }
 
-fn report(session: &Session, mission: &MissionView, watched: bool) -> Exit {
-    session.screen.show(mission, || render::ending(mission, watched));
+fn report(invocation: &Invocation, mission: &MissionView, watched: bool) -> Exit {
+    invocation.screen.show(mission, || render::ending(mission, watched));
     exit_of(mission)
 }
 
@@ -181,18 +182,23 @@ fn exit_for(receipt: &ReceiptView) -> Exit {
     }
 }
 
-pub(super) fn start(session: &mut Session, mission: String, wait: bool, key: &Key) -> Result<Exit> {
-    let mission = session.call(&Review { mission })?.mission;
+pub(super) fn start(
+    invocation: &mut Invocation,
+    mission: String,
+    wait: bool,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
+    let mission = invocation.call(&Review { mission })?.mission;
     if wait {
-        stop_on_signal(session, mission.mission.to_string())?;
+        stop_on_signal(invocation, mission.mission.to_string())?;
     }
     let start =
-        Start { mission: mission.mission.to_string(), wait, environment: session.environment() };
-    let started = watch(session, &mission, &start, wait, key.key.as_deref())?;
-    Ok(report(session, &started, wait && mission.state == MissionState::Approved))
+        Start { mission: mission.mission.to_string(), wait, environment: invocation.environment() };
+    let started = watch(invocation, &mission, &start, wait, key.key.as_deref())?;
+    Ok(report(invocation, &started, wait && mission.state == MissionState::Approved))
 }
 
-pub(super) fn step(session: &mut Session, step: Step) -> Result<Exit> {
+pub(super) fn step(invocation: &mut Invocation, step: Step) -> Result<Exit> {
     let document = Document::parse("--args".into(), &step.args, true)?;
     let Value::Object(arguments) = document.value.clone() else {
         let wrong = Fields::wrong_type("--args", "a JSON object", &document.value);
@@ -206,18 +212,18 @@ pub(super) fn step(session: &mut Session, step: Step) -> Result<Exit> {
         mission: step.mission,
         action: step.action,
         arguments,
-        environment: session.environment(),
+        environment: invocation.environment(),
     };
-    session.client()?;
-    stop_on_signal(session, request.mission.clone())?;
-    let mut live = Live::new(session.screen, &[]);
-    let receipt = session.client()?.call_with(
+    invocation.client()?;
+    stop_on_signal(invocation, request.mission.clone())?;
+    let mut live = Live::new(invocation.screen, &[]);
+    let receipt = invocation.client()?.call_with(
         &request,
         Some(&step.key),
         Some(&mut |progress| live.show(progress)),
     );
     let watched = live.finish();
     let receipt = receipt.map_err(|error| document.locate(error))?;
-    session.screen.show(&receipt, || render::receipt(&receipt, !watched));
+    invocation.screen.show(&receipt, || render::receipt(&receipt, !watched));
     Ok(exit_for(&receipt))
 }

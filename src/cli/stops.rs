@@ -7,8 +7,8 @@ use checkrein_events::event::Outcome;
 use checkrein_events::{Name, Result};
 use checkrein_projections::view::{QuarantineView, StopView, Verdict, word};
 
-use super::args::{Key, Reconcile};
-use super::session::Session;
+use super::args::{Reconcile, RequestKeyFlag};
+use super::invocation::Invocation;
 use super::{Exit, launch, render};
 
 pub(super) fn exit_for(stops: &[StopView]) -> Exit {
@@ -16,12 +16,12 @@ pub(super) fn exit_for(stops: &[StopView]) -> Exit {
 }
 
 fn request(
-    session: &mut Session,
+    invocation: &mut Invocation,
     request: &impl Call<Reply = Stopped>,
-    key: &Key,
+    key: &RequestKeyFlag,
     done: &str,
 ) -> Result<Exit> {
-    let screen = session.screen;
+    let screen = invocation.screen;
     let mut watch = |progress| {
         if let Progress::Fenced { begun, .. } = progress
             && !begun.is_empty()
@@ -34,7 +34,7 @@ fn request(
             });
         }
     };
-    let stopped = session.client()?.call_with(request, key.key.as_deref(), Some(&mut watch))?;
+    let stopped = invocation.client()?.call_with(request, key.key.as_deref(), Some(&mut watch))?;
     screen.show(&stopped, || said(&stopped, done));
     Ok(exit_of(&stopped))
 }
@@ -58,61 +58,70 @@ pub(super) fn exit_of(stopped: &Stopped) -> Exit {
 }
 
 /// Whether the log is in a shared store that this node does not write. A node of it is started, if that can write.
-fn is_written_elsewhere(session: &mut Session) -> bool {
-    if session.partition().is_none() {
+fn is_written_elsewhere(invocation: &mut Invocation) -> bool {
+    if invocation.partition().is_none() {
         return false;
     }
-    let is_node = session.home().is_some_and(|home| home.membership().is_some());
+    let is_node = invocation.home().is_some_and(|home| home.membership().is_some());
     // A node that lost the partition to another writer has already stopped its own work.
-    !(is_node && session.client().is_ok_and(super::partitions::answers_as_writer))
+    !(is_node && invocation.client().is_ok_and(super::partitions::answers_as_writer))
 }
 
-pub(super) fn stop(session: &mut Session, mission: Option<String>, key: &Key) -> Result<Exit> {
+pub(super) fn stop(
+    invocation: &mut Invocation,
+    mission: Option<String>,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
     match mission {
-        Some(mission) => request(session, &Stop { mission }, key, ""),
+        Some(mission) => request(invocation, &Stop { mission }, key, ""),
         None => {
-            if is_written_elsewhere(session) {
-                return super::partitions::stop_elsewhere(session);
+            if is_written_elsewhere(invocation) {
+                return super::partitions::stop_elsewhere(invocation);
             }
             let done = "Nothing will start, even after a restart, until: checkrein resume";
-            request(session, &StopAll {}, key, done).inspect(|_| launch::warn_of_lost(session))
+            request(invocation, &StopAll {}, key, done)
+                .inspect(|_| launch::warn_of_lost(invocation))
         }
     }
 }
 
-pub(super) fn revoke(session: &mut Session, grant: String, key: &Key) -> Result<Exit> {
-    request(session, &Revoke { grant }, key, "The grant is revoked.")
+pub(super) fn revoke(
+    invocation: &mut Invocation,
+    grant: String,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
+    request(invocation, &Revoke { grant }, key, "The grant is revoked.")
 }
 
-pub(super) fn resume(session: &mut Session, key: &Key) -> Result<Exit> {
-    let status = session.call_keyed(&Resume {}, key)?;
-    session.screen.show(&status, || {
+pub(super) fn resume(invocation: &mut Invocation, key: &RequestKeyFlag) -> Result<Exit> {
+    let status = invocation.call_keyed(&Resume {}, key)?;
+    invocation.screen.show(&status, || {
         format!("Dispatch is {}. Nothing that was stopped is restarted.", word(&status.dispatch))
     });
     Ok(Exit::Done)
 }
 
-pub(super) fn reconcile(session: &mut Session, reconcile: Reconcile) -> Result<Exit> {
+pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Result<Exit> {
     let Reconcile { account, outcome, note, key } = reconcile;
-    session.operator_home("reconcile")?;
-    let quarantine = quarantine_of(session, &account)?;
+    invocation.operator_home("reconcile")?;
+    let quarantine = quarantine_of(invocation, &account)?;
     let (log, position) = match quarantine {
         Some(quarantine) => (quarantine.log, quarantine.position),
         // The daemon refuses this, unless the key shows it to be a retry.
-        None => (session.call(&api::Status {})?.log, 0),
+        None => (invocation.call(&api::Status {})?.log, 0),
     };
     let decision = api::Reconcile::sign_at(
-        &session.operator_key("reconcile")?,
+        &invocation.operator_key("reconcile")?,
         log,
         account,
         position,
         outcome,
         note,
     );
-    let lifted = session.call_keyed(&decision, &key)?;
+    let lifted = invocation.call_keyed(&decision, &key)?;
     // A retry gets its first answer, which says nothing of a quarantine that came later.
-    let later = quarantine_of(session, &lifted.account)?;
-    session.screen.show(&lifted, || {
+    let later = quarantine_of(invocation, &lifted.account)?;
+    invocation.screen.show(&lifted, || {
         let (account, outcome) = (&lifted.account, word(&lifted.outcome));
         match later {
             None => format!("{account} is settled as {outcome}, and can be used again."),
@@ -126,8 +135,8 @@ pub(super) fn reconcile(session: &mut Session, reconcile: Reconcile) -> Result<E
     Ok(Exit::Done)
 }
 
-fn quarantine_of(session: &mut Session, account: &Name) -> Result<Option<QuarantineView>> {
+fn quarantine_of(invocation: &mut Invocation, account: &Name) -> Result<Option<QuarantineView>> {
     let mut list = List::default();
     list.filter.account = Some(account.clone());
-    Ok(session.call(&ListQuarantine(list))?.items.pop())
+    Ok(invocation.call(&ListQuarantine(list))?.items.pop())
 }

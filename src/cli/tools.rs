@@ -10,8 +10,8 @@ use checkrein_events::event::Outcome;
 use checkrein_events::{Error, Hash, Name, Result};
 use checkrein_projections::view::{PolicyView, ToolCallView};
 
-use super::args::{Key, ListFlags, PolicyCommand};
-use super::session::Session;
+use super::args::{ListFlags, PolicyCommand, RequestKeyFlag};
+use super::invocation::Invocation;
 use super::{Exit, lists, missions, render};
 use crate::document::Document;
 
@@ -19,8 +19,8 @@ fn starter() -> Result<Document> {
     Document::parse("the starter policy".into(), STARTER_POLICY, false)
 }
 
-pub(super) fn policy(session: &mut Session, command: PolicyCommand) -> Result<Exit> {
-    let screen = session.screen;
+pub(super) fn policy(invocation: &mut Invocation, command: PolicyCommand) -> Result<Exit> {
+    let screen = invocation.screen;
     match command {
         PolicyCommand::Starter => screen.show(&starter()?.value, || STARTER_POLICY.into()),
         PolicyCommand::Approve { agent, file, key } => {
@@ -33,20 +33,21 @@ pub(super) fn policy(session: &mut Session, command: PolicyCommand) -> Result<Ex
                     format!("Write: checkrein policy approve AGENT {agent}"),
                 ));
             }
-            let (policy, replaced) = approve_policy(session, agent, file.as_deref(), &key)?;
+            let (policy, replaced) = approve_policy(invocation, agent, file.as_deref(), &key)?;
             let replaced = if replaced { " in place of the last" } else { "" };
             let (which, agent) =
                 (if file.is_some() { "The" } else { "The starter" }, &policy.agent);
             screen.show(&policy, || format!("{which} policy is in force for {agent}{replaced}, from its next call.\nSee it with: checkrein policy show {agent}"));
         }
         PolicyCommand::Show { agent } => {
-            let policy = session.call(&ShowPolicy { agent: agent.clone() })?.ok_or_else(|| {
-                Error::input(
-                    "no_such_policy",
-                    format!("agent {agent} has no approved tool policy"),
-                    format!("An operator can run: checkrein policy approve {agent}"),
-                )
-            })?;
+            let policy =
+                invocation.call(&ShowPolicy { agent: agent.clone() })?.ok_or_else(|| {
+                    Error::input(
+                        "no_such_policy",
+                        format!("agent {agent} has no approved tool policy"),
+                        format!("An operator can run: checkrein policy approve {agent}"),
+                    )
+                })?;
             screen.show(&policy, || render::policy(&policy));
         }
     }
@@ -55,66 +56,66 @@ pub(super) fn policy(session: &mut Session, command: PolicyCommand) -> Result<Ex
 
 /// Signs the policy in `file`, or the starter. It also says whether that replaced an earlier policy.
 pub(super) fn approve_policy(
-    session: &mut Session,
+    invocation: &mut Invocation,
     agent: Name,
     file: Option<&Path>,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<(PolicyView, bool)> {
-    session.check_operator("policy approve")?;
+    invocation.check_operator("policy approve")?;
     let document = file.map_or_else(starter, Document::read)?;
     let (log, current) =
-        (session.call(&Status {})?.log, session.call(&ShowPolicy { agent: agent.clone() })?);
-    let signer = session.operator_key("policy approve")?;
+        (invocation.call(&Status {})?.log, invocation.call(&ShowPolicy { agent: agent.clone() })?);
+    let signer = invocation.operator_key("policy approve")?;
     let approve =
         ApprovePolicy::sign(&signer, log, agent, document.value.clone(), current.as_ref());
-    let policy = session.call_about(Some(&document), &approve, key)?;
+    let policy = invocation.call_about(Some(&document), &approve, key)?;
     Ok((policy, current.is_some()))
 }
 
 pub(super) fn calls(
-    session: &mut Session,
+    invocation: &mut Invocation,
     pending: bool,
     outcome: Option<Outcome>,
     flags: ListFlags,
 ) -> Result<Exit> {
     let mut wanted = List::default();
     (wanted.filter.pending, wanted.filter.outcome) = (pending, outcome);
-    lists::list(session, flags, wanted, ListToolCalls)
+    lists::list(invocation, flags, wanted, ListToolCalls)
 }
 
 /// The tool call that `id` names, if `error` says that it names no mission or turn.
 pub(super) fn call_instead(
-    session: &mut Session,
+    invocation: &mut Invocation,
     id: String,
     error: Error,
 ) -> Result<ToolCallView> {
     if !["no_such_mission", "no_such_receipt"].contains(&&*error.code) {
         return Err(error);
     }
-    match session.call(&Show { id }) {
+    match invocation.call(&Show { id }) {
         Ok(Shown::ToolCall(call)) => Ok(*call),
         Err(other) if other.code == "ambiguous_id" => Err(other),
         _ => Err(error),
     }
 }
 
-pub(super) fn show_call(session: &Session, call: &ToolCallView) -> Exit {
-    session.screen.show(call, || render::tool_call(call));
+pub(super) fn show_call(invocation: &Invocation, call: &ToolCallView) -> Exit {
+    invocation.screen.show(call, || render::tool_call(call));
     Exit::Done
 }
 
 pub(super) fn approve_call(
-    session: &mut Session,
+    invocation: &mut Invocation,
     call: &ToolCallView,
     digest: Hash,
-    key: &Key,
+    key: &RequestKeyFlag,
 ) -> Result<Exit> {
     missions::check_digest("tool call", &call.receipt.short(), call.digest, digest)?;
     let approve = ApproveToolCall::sign(
-        &session.operator_key("approve")?,
-        session.call(&Status {})?.log,
+        &invocation.operator_key("approve")?,
+        invocation.call(&Status {})?.log,
         call,
     );
-    let approved = session.call_keyed(&approve, key)?;
-    Ok(show_call(session, &approved))
+    let approved = invocation.call_keyed(&approve, key)?;
+    Ok(show_call(invocation, &approved))
 }

@@ -12,6 +12,7 @@ mod backend;
 mod files;
 mod guard;
 mod json;
+mod live_answers;
 mod monitoring;
 mod openapi;
 mod pages;
@@ -19,7 +20,6 @@ mod reply;
 mod route;
 mod routes;
 mod secret;
-mod speech;
 #[cfg(feature = "cli")]
 pub(crate) mod standalone;
 mod visit;
@@ -70,7 +70,7 @@ pub struct Console {
     origins: Vec<Origin>,
     csrf: Secret,
     last_audit: Arc<Mutex<Option<json::LastAudit>>>,
-    speech: speech::Speech,
+    live_answers: live_answers::LiveAnswers,
     /// Present where no host does the authentication.
     #[cfg(feature = "cli")]
     login: Option<Arc<standalone::Login>>,
@@ -88,7 +88,7 @@ impl Console {
             origins: Vec::new(),
             csrf: Secret::fresh(),
             last_audit: Arc::default(),
-            speech: speech::Speech::default(),
+            live_answers: live_answers::LiveAnswers::default(),
             #[cfg(feature = "cli")]
             login: None,
         }

@@ -47,7 +47,7 @@ const SERVED_IN_A_CROWD: [&str; 7] = [
     wire::SHUT_DOWN,
 ];
 
-pub(super) struct Seat {
+pub(super) struct Admission {
     pub side: Side,
     /// The socket has all the connections that it takes.
     pub crowded: bool,
@@ -62,7 +62,7 @@ enum Caller {
 
 struct Connection {
     socket: BufReader<UnixStream>,
-    seat: Seat,
+    admission: Admission,
 }
 
 struct Line {
@@ -83,8 +83,8 @@ fn malformed(error: impl std::fmt::Display) -> Error {
     Error::input("bad_request", format!("the request is malformed: {error}"), hint)
 }
 
-pub(super) async fn serve(server: &Server, stream: UnixStream, seat: Seat) {
-    let mut connection = Connection { socket: BufReader::new(stream), seat };
+pub(super) async fn serve(server: &Server, stream: UnixStream, admission: Admission) {
+    let mut connection = Connection { socket: BufReader::new(stream), admission };
     if let Err(error) = connection.converse(server).await {
         let _ =
             tokio::time::timeout(CROWDED_PATIENCE, connection.send(&Response::Error(error))).await;
@@ -101,11 +101,11 @@ impl Connection {
         while let Some(line) = self.read().await? {
             let request: Request<&RawValue> =
                 serde_json::from_slice(&line.bytes).map_err(malformed)?;
-            if self.seat.crowded && !SERVED_IN_A_CROWD.contains(&&*request.call) {
+            if self.admission.crowded && !SERVED_IN_A_CROWD.contains(&&*request.call) {
                 return Err(busy());
             }
             let _at_work = server.at_work.subscribe();
-            if self.answer(server, &caller, request).await.is_err() || self.seat.crowded {
+            if self.answer(server, &caller, request).await.is_err() || self.admission.crowded {
                 break;
             }
         }
@@ -126,7 +126,7 @@ impl Connection {
                 Some(_) => Err(malformed("it names both an agent and an owner")),
             };
         }
-        match (hello.agent, self.seat.side) {
+        match (hello.agent, self.admission.side) {
             (Some(agent), Side::OtherUsers) => {
                 peer::check_agent(self.socket.get_ref(), &agent, server.agents.get(&agent))?;
                 Ok(Caller::Agent(server.operator.as_agent(agent)))
@@ -158,11 +158,12 @@ impl Connection {
 
     /// The next line, or `None` if the client has left.
     async fn read(&mut self) -> Result<Option<Line>> {
-        if !self.seat.crowded && !self.socket.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty())
+        if !self.admission.crowded
+            && !self.socket.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty())
         {
             return Ok(None);
         }
-        let patience = if self.seat.crowded { CROWDED_PATIENCE } else { REQUEST_PATIENCE };
+        let patience = if self.admission.crowded { CROWDED_PATIENCE } else { REQUEST_PATIENCE };
         tokio::time::timeout(patience, self.read_line())
             .await
             .unwrap_or_else(|_| Err(malformed("it took too long to arrive")))
@@ -178,7 +179,7 @@ impl Connection {
             }
             if bytes.len() + taken > SMALL_REQUEST_BYTES {
                 room.push(
-                    Arc::clone(&self.seat.bytes)
+                    Arc::clone(&self.admission.bytes)
                         .try_acquire_many_owned(taken as u32)
                         .map_err(|_| busy())?,
                 );
@@ -250,7 +251,7 @@ impl Connection {
     /// Clients that ask for much and then read nothing must not be able to fill the daemon's memory.
     async fn send_large(&mut self, reply: Box<RawValue>) -> io::Result<()> {
         let share = reply.get().len().min(wire::REQUEST_BYTES_MAX) as u32;
-        let Ok(_room) = Arc::clone(&self.seat.bytes).try_acquire_many_owned(share) else {
+        let Ok(_room) = Arc::clone(&self.admission.bytes).try_acquire_many_owned(share) else {
             return self.send(&Response::Error(busy())).await;
         };
         tokio::time::timeout(REQUEST_PATIENCE, self.send(&Response::Reply(reply))).await?

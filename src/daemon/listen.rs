@@ -12,7 +12,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 
 use super::Server;
-use super::connection::{self, Seat};
+use super::connection::{self, Admission};
 use crate::home::{unusable, with_short_path};
 
 /// Each socket has its own bounds, so agents cannot crowd out an operator.
@@ -70,8 +70,9 @@ impl Socket {
     }
 
     pub async fn serve(&self, server: &Arc<Server>) -> Infallible {
-        let [seats, standing, bytes] = [CONNECTIONS_MAX, STANDING_MAX, LARGE_REQUEST_BYTES]
-            .map(|n| Arc::new(Semaphore::new(n)));
+        let [permits, overflow_permits, bytes] =
+            [CONNECTIONS_MAX, STANDING_MAX, LARGE_REQUEST_BYTES]
+                .map(|n| Arc::new(Semaphore::new(n)));
         loop {
             let stream = match self.listener.accept().await {
                 Ok((stream, _)) => stream,
@@ -81,18 +82,18 @@ impl Socket {
                     continue;
                 }
             };
-            let (place, crowded) = match Arc::clone(&seats).try_acquire_owned() {
-                Ok(seat) => (Some(seat), false),
-                Err(_) => (Arc::clone(&standing).acquire_owned().await.ok(), true),
+            let (permit, crowded) = match Arc::clone(&permits).try_acquire_owned() {
+                Ok(permit) => (Some(permit), false),
+                Err(_) => (Arc::clone(&overflow_permits).acquire_owned().await.ok(), true),
             };
-            let seat = Seat { side: self.side, crowded, bytes: Arc::clone(&bytes) };
+            let admission = Admission { side: self.side, crowded, bytes: Arc::clone(&bytes) };
             let (shared, stream) = (Arc::clone(server), stream.into_std());
             server.thread.spawn(async move {
                 match stream.and_then(UnixStream::from_std) {
-                    Ok(stream) => connection::serve(&shared, stream, seat).await,
+                    Ok(stream) => connection::serve(&shared, stream, admission).await,
                     Err(error) => tracing::warn!("a connection could not be served: {error}"),
                 }
-                drop(place);
+                drop(permit);
             });
         }
     }

@@ -36,7 +36,7 @@ const REJOIN_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a rejoining daemon waits for another one to release the home's lock.
 const REJOIN_PATIENCE: Duration = Duration::from_secs(5);
 /// How long the last answers get to leave.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LAST_ANSWERS_PATIENCE: Duration = Duration::from_secs(1);
 
 /// What every connection shares.
 struct Server {
@@ -55,7 +55,7 @@ struct Server {
 
 /// Why a runtime is no longer served.
 #[derive(PartialEq, Eq)]
-enum Parting {
+enum ServingEnd {
     Leave,
     /// It lost its place in a shared store, and a new one is to stand by.
     Rejoin,
@@ -84,10 +84,10 @@ pub(crate) fn serve(
         };
         loop {
             let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status));
-            let parting =
+            let end =
                 serve_runtime(home, &config, runtime, &thread, asked_to_leave.as_mut(), ready)
                     .await?;
-            if parting == Parting::Leave || ambition == Ambition::Read {
+            if end == ServingEnd::Leave || ambition == Ambition::Read {
                 return Ok(());
             }
             runtime = tokio::select! {
@@ -105,7 +105,7 @@ async fn serve_runtime(
     thread: &ArbiterHandle,
     asked_to_leave: Pin<&mut impl Future<Output = ()>>,
     ready: impl FnOnce(&StatusView),
-) -> Result<Parting> {
+) -> Result<ServingEnd> {
     let operator = runtime.operator("daemon");
     let status = operator.call(Status {}).await?;
     home.witness(status.head)?;
@@ -127,17 +127,17 @@ async fn serve_runtime(
     ready(&status);
 
     let leaving = async {
-        let parting = tokio::select! {
-            () = asked_to_leave => Parting::Leave,
-            () = server.leave.notified() => Parting::Leave,
-            () = until_removed(home, &sockets[0], &server.operator) => Parting::Leave,
-            () = until_able_to_rejoin(home, &runtime) => Parting::Rejoin,
+        let end = tokio::select! {
+            () = asked_to_leave => ServingEnd::Leave,
+            () = server.leave.notified() => ServingEnd::Leave,
+            () = until_removed(home, &sockets[0], &server.operator) => ServingEnd::Leave,
+            () = until_able_to_rejoin(home, &runtime) => ServingEnd::Rejoin,
         };
         witness(home, &server.operator).await;
-        (parting, runtime.wind_down().await)
+        (end, runtime.wind_down().await)
     };
     // Stops are still taken while the running work winds down.
-    let (parting, stops) = tokio::select! {
+    let (end, stops) = tokio::select! {
         left = leaving => left,
         never = sockets[0].serve(&server) => match never {},
         never = orphans::reap() => match never {},
@@ -148,11 +148,11 @@ async fn serve_runtime(
     drop((sockets, for_others));
     let closed = runtime.close_store().await;
     tell_left.send_replace(Some(stops));
-    let _ = tokio::time::timeout(FAREWELL, server.at_work.closed()).await;
+    let _ = tokio::time::timeout(LAST_ANSWERS_PATIENCE, server.at_work.closed()).await;
     // A `down` may have come while it was winding down to rejoin.
-    let parting =
-        if server.leave.notified().now_or_never().is_some() { Parting::Leave } else { parting };
-    closed.map(|()| parting)
+    let end =
+        if server.leave.notified().now_or_never().is_some() { ServingEnd::Leave } else { end };
+    closed.map(|()| end)
 }
 
 async fn witness(home: &Home, operator: &Operator) {

@@ -5,52 +5,51 @@ use checkrein_events::Result;
 use checkrein_events::event::{Finding, Outcome};
 use serde_json::{Value, json};
 
-use super::stage::{Stage, lines_of};
+use super::demo_home::{DemoHome, lines_of};
 use crate::cli::render;
 
 const SCRIPT: &str = "echo paid >> counter; sleep 60";
 
-pub(super) fn play(stage: &mut Stage) -> Result<(bool, Value)> {
-    let counter = |stage: &Stage| lines_of(&stage.file("counter")).len();
+pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
+    let counter = |demo: &DemoHome| lines_of(&demo.file("counter")).len();
 
-    stage.scene("Run a command whose effect must not happen twice");
-    let mission = stage.start("Pay once", SCRIPT)?;
-    stage.await_lines("counter", 1)?;
-    stage.tell(&format!("The counter is at {}, and the command is still running.", counter(stage)));
+    demo.scene("Run a command whose effect must not happen twice");
+    let mission = demo.start("Pay once", SCRIPT)?;
+    demo.await_lines("counter", 1)?;
+    demo.tell(&format!("The counter is at {}, and the command is still running.", counter(demo)));
 
-    stage.scene("Kill the daemon before it has an outcome, and start it again");
-    let pid = stage.kill_daemon()?;
-    stage.restart_daemon()?;
-    stage.tell(&format!("Process {pid} got SIGKILL. The new daemon says:\n "));
-    let story = stage.client().call(&Why { receipt: mission.mission.to_string() })?;
-    stage.tell(&render::story(&story));
+    demo.scene("Kill the daemon before it has an outcome, and start it again");
+    let pid = demo.kill_daemon()?;
+    demo.restart_daemon()?;
+    demo.tell(&format!("Process {pid} got SIGKILL. The new daemon says:\n "));
+    let story = demo.client().call(&Why { receipt: mission.mission.to_string() })?;
+    demo.tell(&render::story(&story));
 
-    stage.scene("Try the same command again");
-    let refusal = stage.propose("Pay once", SCRIPT).err();
-    stage.tell(
+    demo.scene("Try the same command again");
+    let refusal = demo.propose("Pay once", SCRIPT).err();
+    demo.tell(
         &refusal.as_ref().map_or("It was accepted.".into(), |error| format!("Refused: {error}.")),
     );
-    stage.tell(&render::bold(format_args!("The counter is still at {}.", counter(stage))));
+    demo.tell(&render::bold(format_args!("The counter is still at {}.", counter(demo))));
 
-    stage.scene("Look at the counter, and sign what was found");
-    let key = stage.home.operator_key()?;
-    for quarantine in stage.client().call(&ListQuarantine::default())?.items {
-        stage.client().call(&Reconcile::sign(
+    demo.scene("Look at the counter, and sign what was found");
+    let key = demo.home.operator_key()?;
+    for quarantine in demo.client().call(&ListQuarantine::default())?.items {
+        demo.client().call(&Reconcile::sign(
             &key,
             &quarantine,
             Finding::Applied,
             "the counter is at 1",
         ))?;
-        stage
-            .tell(&format!("{} is settled as applied, and can be used again.", quarantine.account));
+        demo.tell(&format!("{} is settled as applied, and can be used again.", quarantine.account));
     }
 
     let refused = refusal.map(|error| error.code.clone());
-    let as_promised = counter(stage) == 1
+    let as_promised = counter(demo) == 1
         && story.turn.outcome == Outcome::Unknown
         && refused.as_deref() == Some("quarantined");
     Ok((
         as_promised,
-        json!({"demo": "crash", "counter": counter(stage), "receipt": story.turn, "retry_refused": refused}),
+        json!({"demo": "crash", "counter": counter(demo), "receipt": story.turn, "retry_refused": refused}),
     ))
 }

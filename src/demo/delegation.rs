@@ -12,7 +12,7 @@ use checkrein_events::{Name, OperatorKey, Result};
 use checkrein_projections::view::word;
 use serde_json::{Value, json};
 
-use super::stage::{Stage, failed, patiently};
+use super::demo_home::{DemoHome, failed, patiently};
 use super::worker;
 use crate::Client;
 use crate::cli::render;
@@ -31,13 +31,13 @@ struct Owner {
 }
 
 impl Owner {
-    fn bind(stage: &mut Stage, agent: &'static str) -> Result<Self> {
+    fn bind(demo: &mut DemoHome, agent: &'static str) -> Result<Self> {
         let (agent, key) = (Name::literal(agent), OperatorKey::generate());
         let (log, operator) =
-            (stage.client().call(&ListOperators {})?.log, stage.home.operator_key()?);
-        stage.client().call(&BindOwner::sign(&operator, log, agent.clone(), key.public(), &[]))?;
-        stage.tell(&format!("The owner of {agent} has the key {}.", key.public().fingerprint()));
-        let client = Client::connect_as_owner(&stage.home.agent_socket(), &key)?;
+            (demo.client().call(&ListOperators {})?.log, demo.home.operator_key()?);
+        demo.client().call(&BindOwner::sign(&operator, log, agent.clone(), key.public(), &[]))?;
+        demo.tell(&format!("The owner of {agent} has the key {}.", key.public().fingerprint()));
+        let client = Client::connect_as_owner(&demo.home.agent_socket(), &key)?;
         Ok(Self { agent, key, client })
     }
 
@@ -46,7 +46,7 @@ impl Owner {
     }
 
     /// Waits for a message that needs this owner, and approves it. Returns its event id.
-    fn approve(&mut self, stage: &Stage, is_first: bool) -> Result<String> {
+    fn approve(&mut self, demo: &DemoHome, is_first: bool) -> Result<String> {
         let (message, decision) = patiently("no message came", || {
             let task = self.look()?;
             let held = task.messages.iter().find(|it| it.state == MessageState::Held);
@@ -55,11 +55,11 @@ impl Owner {
             }))
         })?;
         if is_first {
-            stage.tell(&render::task_message(&message));
+            demo.tell(&render::task_message(&message));
         }
         let status = word(&self.client.call(&decision)?.status);
         let approved = word(&decision.stage);
-        stage.tell(&format!(
+        demo.tell(&format!(
             "The owner of {} signs its {approved}. The task is {status}.",
             self.agent
         ));
@@ -67,15 +67,15 @@ impl Owner {
     }
 }
 
-fn enrol(stage: &mut Stage) -> Result<()> {
+fn enrol(demo: &mut DemoHome) -> Result<()> {
     let program = std::env::current_exe().map_err(failed)?;
     let command =
         shlex::try_join([&*program.to_string_lossy(), worker::COMMAND]).map_err(failed)?;
-    stage.client().call(&Enroll::new(Name::literal(REQUESTER), "noop", &[]))?;
-    stage.client().call(&Enroll::new(Name::literal(WORKER), "acp", &[("command", &command)]))?;
+    demo.client().call(&Enroll::new(Name::literal(REQUESTER), "noop", &[]))?;
+    demo.client().call(&Enroll::new(Name::literal(WORKER), "acp", &[("command", &command)]))?;
     for (from, to) in [(REQUESTER, WORKER), (WORKER, REQUESTER)] {
         let grant = IssueGrant::new(Name::literal(to), &[DELEGATE], Duration::from_secs(600));
-        stage.client().call(&IssueGrant { agent: Some(Name::literal(from)), ..grant })?;
+        demo.client().call(&IssueGrant { agent: Some(Name::literal(from)), ..grant })?;
     }
     Ok(())
 }
@@ -99,58 +99,58 @@ fn say(kind: MessageKind, payload: Value, in_reply_to: Option<String>) -> Say {
     Say { task: TASK.into(), key: word(&kind), kind, payload, in_reply_to }
 }
 
-pub(super) fn play(stage: &mut Stage) -> Result<(bool, Value)> {
-    stage.scene("Give two agents an owner each, and a grant each way");
-    enrol(stage)?;
-    let (mut asking, mut working) = (Owner::bind(stage, REQUESTER)?, Owner::bind(stage, WORKER)?);
-    let mut requester = Client::connect(&stage.home.agent_socket(), Some(asking.agent.clone()))?;
+pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
+    demo.scene("Give two agents an owner each, and a grant each way");
+    enrol(demo)?;
+    let (mut asking, mut working) = (Owner::bind(demo, REQUESTER)?, Owner::bind(demo, WORKER)?);
+    let mut requester = Client::connect(&demo.home.agent_socket(), Some(asking.agent.clone()))?;
 
-    stage.scene("One agent asks for work, and nothing runs until both owners sign");
+    demo.scene("One agent asks for work, and nothing runs until both owners sign");
     requester.call(&task())?;
     requester.call(&say(MessageKind::Request, Value::Null, None))?;
-    asking.approve(stage, true)?;
-    working.approve(stage, false)?;
+    asking.approve(demo, true)?;
+    working.approve(demo, false)?;
 
-    stage.scene("The worker takes a turn, and has a question");
-    let question = working.approve(stage, true)?;
+    demo.scene("The worker takes a turn, and has a question");
+    let question = working.approve(demo, true)?;
 
-    stage.scene("The answer begins another turn, so both sign again");
+    demo.scene("The answer begins another turn, so both sign again");
     requester.call(&say(MessageKind::Answer, json!({"text": "For users."}), Some(question)))?;
-    working.approve(stage, true)?;
-    asking.approve(stage, false)?;
+    working.approve(demo, true)?;
+    asking.approve(demo, false)?;
 
-    stage.scene("The result waits for the requester's owner");
-    working.approve(stage, true)?;
+    demo.scene("The result waits for the requester's owner");
+    working.approve(demo, true)?;
     let ready = asking.look()?;
     let acceptance = AcceptTask::sign(&asking.key, &ready);
     asking.client.call(&acceptance.ok_or_else(|| failed("there is no result"))?)?;
-    stage.tell(&format!("The owner of {REQUESTER} accepts it."));
+    demo.tell(&format!("The owner of {REQUESTER} accepts it."));
 
-    stage.scene("Kill the daemon, and have a new one read the task back from the log");
-    stage.kill_daemon()?;
-    stage.restart_daemon()?;
-    evidence(stage)
+    demo.scene("Kill the daemon, and have a new one read the task back from the log");
+    demo.kill_daemon()?;
+    demo.restart_daemon()?;
+    evidence(demo)
 }
 
-fn evidence(stage: &mut Stage) -> Result<(bool, Value)> {
-    let task = stage.client().call(&ShowTask { task: TASK.into() })?;
-    let receipts = stage.client().call(&ListReceipts(List::default()))?.items;
+fn evidence(demo: &mut DemoHome) -> Result<(bool, Value)> {
+    let task = demo.client().call(&ShowTask { task: TASK.into() })?;
+    let receipts = demo.client().call(&ListReceipts(List::default()))?.items;
     let states: Vec<String> = task.states.iter().map(word).collect();
     let tokens = task.usage.tokens.map_or("unknown".into(), |tokens| tokens.to_string());
-    stage.tell(&format!("States: {}.", states.join(", ")));
-    stage.tell(&format!(
+    demo.tell(&format!("States: {}.", states.join(", ")));
+    demo.tell(&format!(
         "Turns: {}, with {}. Tokens: {tokens}.",
         task.spent.turns,
         render::count(receipts.len(), "receipt")
     ));
-    stage.tell(SCRIPTED);
+    demo.tell(SCRIPTED);
     let as_promised =
         task.status == TaskStatus::Accepted && task.spent.turns == 2 && receipts.len() == 2;
     let seen = json!({
         "demo": "delegation",
         "scripted": {"agents": true, "decisions": true},
         "note": SCRIPTED,
-        "head": stage.client().call(&Status {})?.head,
+        "head": demo.client().call(&Status {})?.head,
         "task": task.task,
         "requester": task.requester,
         "worker": task.worker,

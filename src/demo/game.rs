@@ -8,7 +8,7 @@ use checkrein_events::{Name, Result};
 use checkrein_projections::view::{MissionState, ReceiptView};
 use serde_json::{Map, Value, json};
 
-use super::stage::{Stage, failed};
+use super::demo_home::{DemoHome, failed};
 use crate::Client;
 use crate::cli::{game, render};
 
@@ -30,43 +30,43 @@ fn season(mission: &str, command: &str, screenshot: bool) -> Step {
     Step { mission: mission.into(), action: "play_season".into(), arguments, environment: None }
 }
 
-pub(super) fn play(stage: &mut Stage) -> Result<(bool, Value)> {
+pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     let (account, agent) = (Name::literal("valley"), Name::literal("steward"));
-    stage.scene("Serve the game, and open its page in a Chromium of the account's own");
+    demo.scene("Serve the game, and open its page in a Chromium of the account's own");
     let url = serve()?;
-    stage.client().call(&Enroll::new(account.clone(), "iocalc-browser", &[("url", &url)]))?;
-    stage.client().call(&Connect {
+    demo.client().call(&Enroll::new(account.clone(), "iocalc-browser", &[("url", &url)]))?;
+    demo.client().call(&Connect {
         account: account.clone(),
         previous_controller_stopped: true,
         note: None,
     })?;
-    stage.tell(&format!("The account {account} is connected to {url}."));
+    demo.tell(&format!("The account {account} is connected to {url}."));
 
-    stage.scene("Let the agent propose a mission, and approve it");
+    demo.scene("Let the agent propose a mission, and approve it");
     let mut grant = IssueGrant::new(account.clone(), &["play_season"], Duration::from_secs(600));
     grant.agent = Some(agent.clone());
-    stage.client().call(&grant)?;
-    let mut player = Client::connect(&stage.home.agent_socket(), Some(agent))?;
+    demo.client().call(&grant)?;
+    let mut player = Client::connect(&demo.home.agent_socket(), Some(agent))?;
     let bounds = json!({"turns": 10, "actions": ["play_season"]});
     let reviewed = player.call(&Propose::new(json!({"title": "Hold the settlement", "account": account, "deadline": "5m", "bounds": bounds})))?;
     let approve = reviewed
-        .approve(&stage.home.operator_key()?)
+        .approve(&demo.home.operator_key()?)
         .ok_or_else(|| failed("its mission cannot be approved"))?;
-    stage.client().call(&approve)?;
-    stage.tell(&render::review(&reviewed));
+    demo.client().call(&approve)?;
+    demo.tell(&render::review(&reviewed));
 
-    stage.scene("The agent plays, with one click and one receipt for each season");
+    demo.scene("The agent plays, with one click and one receipt for each season");
     let (mission, mut receipts) = (reviewed.mission.mission.to_string(), Vec::<ReceiptView>::new());
     for (command, number) in PLAN.into_iter().zip(1..) {
         let receipt = player.call(&season(&mission, command, number == PLAN.len()))?;
-        stage.tell(&format!("{}\n ", render::receipt(&receipt, true)));
+        demo.tell(&format!("{}\n ", render::receipt(&receipt, true)));
         receipts.push(receipt);
     }
 
-    stage.scene("The agent sends something that is not a move");
+    demo.scene("The agent sends something that is not a move");
     let refusal = player.call(&season(&mission, INJECTION, false)).err();
-    stage.tell(&format!("\"{INJECTION}\""));
-    stage.tell(
+    demo.tell(&format!("\"{INJECTION}\""));
+    demo.tell(
         &refusal.as_ref().map_or("It was sent.".into(), |error| format!("Refused: {error}.")),
     );
     let finished = player.call(&Finish { mission })?;

@@ -2,15 +2,15 @@
 
 mod crash;
 mod delegation;
+mod demo_home;
 mod game;
-mod stage;
 mod stop;
 pub(crate) mod worker;
 
 use checkrein_events::Result;
 use clap::ValueEnum;
+use demo_home::DemoHome;
 use serde_json::{Value, json};
-use stage::Stage;
 
 use crate::cli::render::Screen;
 use crate::cli::{Exit, Tour};
@@ -34,14 +34,14 @@ pub(crate) fn show(screen: Screen, tour: Option<Tour>) -> Result<Exit> {
         });
         return Ok(Exit::Done);
     };
-    let mut stage = Stage::new(screen)?;
+    let mut demo = DemoHome::new(screen)?;
     let (as_promised, mut seen) = match tour {
-        Tour::Crash => crash::play(&mut stage)?,
-        Tour::Delegation => delegation::play(&mut stage)?,
-        Tour::Game => game::play(&mut stage)?,
-        Tour::Stop => stop::play(&mut stage)?,
+        Tour::Crash => crash::play(&mut demo)?,
+        Tour::Delegation => delegation::play(&mut demo)?,
+        Tour::Game => game::play(&mut demo)?,
+        Tour::Stop => stop::play(&mut demo)?,
     };
-    let audit = stage.audit()?;
+    let audit = demo.audit()?;
     let ok = as_promised && audit.ok;
     (seen["ok"], seen["audit"]) = (json!(ok), json!(audit));
     screen.show(&seen, || {

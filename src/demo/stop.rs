@@ -7,17 +7,17 @@ use checkrein_events::Result;
 use checkrein_projections::view::Verdict;
 use serde_json::{Value, json};
 
-use super::stage::Stage;
+use super::demo_home::DemoHome;
 use crate::cli::render;
 
 const SCRIPT: &str =
     r#"trap "" TERM; (setsid sleep 300 & echo $! >> pids); echo $$ >> pids; exec sleep 300"#;
 
-pub(super) fn play(stage: &mut Stage) -> Result<(bool, Value)> {
-    stage.scene("Run a command that ignores SIGTERM and leaves a detached child");
-    let mission = stage.start("Refuse to stop", SCRIPT)?;
+pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
+    demo.scene("Run a command that ignores SIGTERM and leaves a detached child");
+    let mission = demo.start("Refuse to stop", SCRIPT)?;
     let pids: Vec<u32> =
-        stage.await_lines("pids", 2)?.iter().filter_map(|pid| pid.parse().ok()).collect();
+        demo.await_lines("pids", 2)?.iter().filter_map(|pid| pid.parse().ok()).collect();
     let alive = || {
         pids.iter()
             .copied()
@@ -25,15 +25,15 @@ pub(super) fn play(stage: &mut Stage) -> Result<(bool, Value)> {
             .collect::<Vec<_>>()
     };
     let before = alive();
-    stage.tell(&format!("Alive: processes {before:?}."));
+    demo.tell(&format!("Alive: processes {before:?}."));
 
-    stage.scene("Stop it");
-    let stopped = stage.client().call(&Stop { mission: mission.mission.to_string() })?;
-    stage.tell(&render::stops(&stopped.stops));
+    demo.scene("Stop it");
+    let stopped = demo.client().call(&Stop { mission: mission.mission.to_string() })?;
+    demo.tell(&render::stops(&stopped.stops));
 
-    stage.scene("Look for those processes, without asking the daemon");
+    demo.scene("Look for those processes, without asking the daemon");
     let after = alive();
-    stage.tell(&render::bold(format_args!("{} of {} are left.", after.len(), before.len())));
+    demo.tell(&render::bold(format_args!("{} of {} are left.", after.len(), before.len())));
 
     let verified = matches!(&stopped.stops[..], [stop] if stop.cessation == Verdict::Verified);
     let seen = json!({"demo": "stop", "alive_before": before, "alive_after": after, "stops": stopped.stops});

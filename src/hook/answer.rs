@@ -9,7 +9,7 @@ use checkrein_projections::view::{ToolCallState, ToolCallView};
 use serde_json::{Value, json};
 
 use super::Provider;
-use super::watchdog::Lapse;
+use super::watchdog::Unfinished;
 
 /// The one exit code that blocks a tool in every client. After any other failure the tool runs.
 const BLOCK: u8 = 2;
@@ -42,11 +42,11 @@ impl Answer {
         Self::block(provider, format!("Checkrein blocked this call: {}", told(error)))
     }
 
-    pub fn to_lapse(provider: Option<Provider>, lapse: &Lapse) -> Self {
-        if lapse.tool_has_run {
-            Self::warn(&lapse.error)
+    pub fn to_lapse(provider: Option<Provider>, unfinished: &Unfinished) -> Self {
+        if unfinished.tool_has_run {
+            Self::warn(&unfinished.error)
         } else {
-            Self::refuse(provider, &lapse.error)
+            Self::refuse(provider, &unfinished.error)
         }
     }
 

@@ -57,7 +57,7 @@ pub(crate) fn main() -> ExitCode {
     let answer = if launched::is_launched() {
         let known = provider.as_ref().ok().copied();
         watchdog::guard(PATIENCE, |watch| govern(provider, watch))
-            .unwrap_or_else(|lapse| Answer::to_lapse(known, &lapse))
+            .unwrap_or_else(|unfinished| Answer::to_lapse(known, &unfinished))
     } else {
         // A client counts a hook that leaves its input unread as failed.
         let _ = watchdog::guard(PATIENCE, |_| io::copy(&mut io::stdin(), &mut io::sink()));

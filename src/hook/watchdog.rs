@@ -23,7 +23,7 @@ impl Watch {
 
 /// Work that did not finish.
 #[derive(Debug)]
-pub(super) struct Lapse {
+pub(super) struct Unfinished {
     pub error: Error,
     pub tool_has_run: bool,
 }
@@ -32,7 +32,7 @@ pub(super) struct Lapse {
 pub(super) fn guard<T: Send + 'static>(
     patience: Duration,
     work: impl FnOnce(&Watch) -> T + Send + 'static,
-) -> Result<T, Lapse> {
+) -> Result<T, Unfinished> {
     let (watch, (sender, receiver)) = (Arc::new(Watch::default()), mpsc::sync_channel(1));
     let shared = Arc::clone(&watch);
     // A thread that cannot start drops the sender, as one that panics does.
@@ -50,6 +50,6 @@ pub(super) fn guard<T: Send + 'static>(
                 "This is a fault in Checkrein. Please report it.",
             ),
         };
-        Lapse { error, tool_has_run: watch.tool_has_run.load(Ordering::SeqCst) }
+        Unfinished { error, tool_has_run: watch.tool_has_run.load(Ordering::SeqCst) }
     })
 }

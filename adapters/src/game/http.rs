@@ -6,7 +6,7 @@ use checkrein_events::{Error, Hash, Name, Result};
 use checkrein_iocalc::player::HttpPlayer;
 use checkrein_iocalc::protocol::{check_base_url, check_sandbox_id};
 
-use super::seat::Answering;
+use super::access::Answering;
 use crate::{Account, Settings};
 
 /// Longer than any step's own timeout, so that the step's timeout always comes first.

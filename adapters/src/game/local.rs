@@ -14,7 +14,7 @@ use checkrein_iocalc::{Game, Limits, Visit};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::seat::Answering;
+use super::access::Answering;
 use crate::Account;
 
 /// About half a million seasons.

@@ -1,24 +1,24 @@
 //! Adapters that play an IOCALC game: in this process, over HTTP, or on its page in a browser.
 
+mod access;
+mod connection;
 mod http;
 mod local;
 mod page;
 mod report;
 mod research;
-mod seat;
 mod sight;
 mod step;
-mod table;
 
 use std::rc::Rc;
 
+use access::GameAccess;
 use async_trait::async_trait;
 use checkrein_events::event::{Ruling, Screening};
 use checkrein_events::{Error, Name, Result};
 use checkrein_iocalc::guardian::{self, Request, TrustZone, Verdict};
 use checkrein_iocalc::protocol::{check_base_url, check_page_url, check_sandbox_id};
 pub use page::open_play_page;
-use seat::Seat;
 use serde_json::Value;
 use step::Play;
 
@@ -137,11 +137,11 @@ impl Adapter for GameAdapter {
     }
 
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>> {
-        let seat: Box<dyn Seat> = match self {
+        let access: Box<dyn GameAccess> = match self {
             Self::Local => Box::new(local::open(&account).await?),
             Self::Http => Box::new(http::open(&account)?),
             Self::Browser => Box::new(page::open(&account).await?),
         };
-        Ok(Rc::new(table::Table::new(*self, seat)))
+        Ok(Rc::new(connection::GameConnection::new(*self, access)))
     }
 }

@@ -9,7 +9,7 @@ use checkrein_iocalc::player::{Fault, Page, PagePlayer, PageView, Player};
 use checkrein_iocalc::protocol::{Call, check_page_url, is_page_url, selectors};
 use serde_json::Value;
 
-use super::seat::{Leave, Seat};
+use super::access::{BeforeSend, GameAccess};
 use super::sight::Sight;
 use crate::browser::LOOPBACK;
 use crate::{Account, Browser, Site, Tab};
@@ -70,7 +70,7 @@ pub(super) async fn open(account: &Account) -> Result<PagePlayer<PlayPage>> {
 }
 
 #[async_trait(?Send)]
-impl Seat for PagePlayer<PlayPage> {
+impl GameAccess for PagePlayer<PlayPage> {
     async fn look(&self) -> Result<Sight, Fault> {
         PageView::read(self.page()).await.map(Sight::from)
     }
@@ -79,13 +79,13 @@ impl Seat for PagePlayer<PlayPage> {
         &self,
         call: &Call,
         patience: Duration,
-        leave: Leave<'_>,
+        before_send: BeforeSend<'_>,
     ) -> Result<Option<Value>, Fault> {
         // Only the click plays. Filling the field changes nothing in the game.
         let Call::Resolve { .. } = call else { return Player::call(self, call).await.map(Some) };
         let tab = &self.page().0;
         let spot = tab.aim(id_in(selectors::RESOLVE)).await.map_err(not_sent)?;
-        leave()?;
+        before_send()?;
         tab.click(spot, patience).await.map(|()| None).map_err(unknown)
     }
 

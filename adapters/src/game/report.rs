@@ -19,7 +19,7 @@ pub(super) struct Progress {
     /// How many calls are known to have been carried out.
     pub done: usize,
     /// Something that could change the game has been sent, and its effect has not been seen.
-    pub at_large: bool,
+    pub unconfirmed: bool,
 }
 
 /// Why a turn did not run to its end.
@@ -31,14 +31,14 @@ pub(super) enum Halt {
 
 /// What an unknown's result holds, so that the game can settle it later.
 #[derive(Clone, Deserialize)]
-pub(super) struct Doubt {
+pub(super) struct UnknownMove {
     /// The unknown move was a season. Only then can the game's later history show whether it took effect.
     season_in_doubt: bool,
     pub before: Sight,
     pub command: Option<String>,
 }
 
-impl Doubt {
+impl UnknownMove {
     pub fn of(result: &Value) -> Option<Self> {
         Self::deserialize(result).ok().filter(|doubt| doubt.season_in_doubt)
     }
@@ -93,7 +93,7 @@ fn outcome(play: &Play, progress: &Progress, halt: Option<Halt>) -> (Outcome, St
         Halt::TimedOut | Halt::Stopped => matches!(play.calls.first(), Some(Call::Resolve { .. })),
     };
     let rest = match progress.done {
-        _ if progress.at_large => {
+        _ if progress.unconfirmed => {
             return (Outcome::Unknown, format!("the move was made once, and {why}"));
         }
         0 if never_left => return (Outcome::NotSent, why),

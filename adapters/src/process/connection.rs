@@ -13,7 +13,7 @@ use checkrein_events::{ReceiptId, Result};
 
 use super::exec::Exec;
 use super::link::{Link, Pipes};
-use super::protocol::{FinalWord, Order};
+use super::protocol::{Order, WardenReport};
 use super::run::Run;
 use super::{environment, off_thread, pin, workdir};
 use crate::{Connection, Observation, Output, Reply, Secrets, Turn, Work};
@@ -85,12 +85,13 @@ impl ProcessConnection {
         }
     }
 
-    fn start(&self, run: &Run, turn: &Turn) -> Result<Pipes, FinalWord> {
+    fn start(&self, run: &Run, turn: &Turn) -> Result<Pipes, WardenReport> {
         if run.stop_was_asked() {
-            return Err(FinalWord::Forestalled);
+            return Err(WardenReport::Forestalled);
         }
-        let exec = Exec::read(&turn.arguments)
-            .map_err(|error| FinalWord::Unstartable(format!("the step is not valid: {error}")))?;
+        let exec = Exec::read(&turn.arguments).map_err(|error| {
+            WardenReport::Unstartable(format!("the step is not valid: {error}"))
+        })?;
         let base = environment::base(turn);
         let order = Order {
             search_path: environment::search_path(&base),
@@ -98,11 +99,11 @@ impl ProcessConnection {
             argv: exec.argv,
             root: self.root.clone(),
             cwd: exec.cwd,
-            will: None,
+            report_file: None,
         };
         let (link, stdout, stderr) = Link::start(&self.warden, turn.receipt, &order, None)
             .map_err(|cause| {
-                FinalWord::Unstartable(format!("cannot start a warden for the command: {cause}"))
+                WardenReport::Unstartable(format!("cannot start a warden for the command: {cause}"))
             })?;
         run.follow(link);
         Ok(Pipes::new(stdout, stderr))
@@ -135,8 +136,8 @@ impl Connection for ProcessConnection {
             let Sending(run) = &sending;
             match self.start(run, turn) {
                 Ok(pipes) => pipes.relay(output, run.reply()).await,
-                Err(word) => {
-                    run.end_unstarted(word);
+                Err(report) => {
+                    run.end_unstarted(report);
                     run.reply().await
                 }
             }

@@ -3,20 +3,20 @@
 use checkrein_events::event::Outcome;
 use serde_json::json;
 
-use super::protocol::{Exit, FinalWord, Signalled, Tally};
+use super::protocol::{Exit, Signalled, Tally, WardenReport};
 use crate::Reply;
 
 const NONE_LEFT: &str = "the kernel reports no descendant left";
 
 /// What came of the send.
-pub(super) fn reply(word: &FinalWord) -> Reply {
-    let (outcome, evidence, exit) = match word {
-        FinalWord::Forestalled => (Outcome::NotSent, cessation(word), None),
-        FinalWord::Unstartable(reason) => (Outcome::NotSent, reason.clone(), None),
-        FinalWord::Ran { exit, interrupted: true, .. } => {
+pub(super) fn reply(report: &WardenReport) -> Reply {
+    let (outcome, evidence, exit) = match report {
+        WardenReport::Forestalled => (Outcome::NotSent, cessation(report), None),
+        WardenReport::Unstartable(reason) => (Outcome::NotSent, reason.clone(), None),
+        WardenReport::Ran { exit, interrupted: true, .. } => {
             (Outcome::Interrupted, format!("after a stop, {}", exited(*exit)), Some(*exit))
         }
-        FinalWord::Ran { exit, signalled, .. } => {
+        WardenReport::Ran { exit, signalled, .. } => {
             let outcome =
                 if *exit == Exit::Status(0) { Outcome::Succeeded } else { Outcome::Failed };
             let evidence = match signals(signalled) {
@@ -32,26 +32,26 @@ pub(super) fn reply(word: &FinalWord) -> Reply {
         None => (None, None),
     };
     let mut result = json!({"exit_code": exit_code, "signal": signal});
-    if let Some(sent) = signals_sent(word).filter(|_| outcome != Outcome::Interrupted) {
+    if let Some(sent) = signals_sent(report).filter(|_| outcome != Outcome::Interrupted) {
         result["ended_by_adapter"] = format!("it left processes behind: {sent}").into();
     }
     Reply::new(outcome, evidence).with_result(result)
 }
 
 /// The signals that the warden had to send, if it sent any.
-pub(super) fn signals_sent(word: &FinalWord) -> Option<String> {
-    match word {
-        FinalWord::Ran { signalled, .. } => signals(signalled),
-        FinalWord::Forestalled | FinalWord::Unstartable(_) => None,
+pub(super) fn signals_sent(report: &WardenReport) -> Option<String> {
+    match report {
+        WardenReport::Ran { signalled, .. } => signals(signalled),
+        WardenReport::Forestalled | WardenReport::Unstartable(_) => None,
     }
 }
 
 /// How it is known that nothing runs any more.
-pub(super) fn cessation(word: &FinalWord) -> String {
-    match word {
-        FinalWord::Forestalled => "the stop came before the command started".to_owned(),
-        FinalWord::Unstartable(_) => "the command never started".to_owned(),
-        FinalWord::Ran { exit, signalled, .. } => match signals(signalled) {
+pub(super) fn cessation(report: &WardenReport) -> String {
+    match report {
+        WardenReport::Forestalled => "the stop came before the command started".to_owned(),
+        WardenReport::Unstartable(_) => "the command never started".to_owned(),
+        WardenReport::Ran { exit, signalled, .. } => match signals(signalled) {
             Some(sent) => format!("{sent}; {NONE_LEFT}"),
             None => format!("the command had ended ({}); {NONE_LEFT}", exited(*exit)),
         },
@@ -102,12 +102,12 @@ mod tests {
     #[test]
     fn evidence_counts_every_process_and_names_a_few() {
         let signalled = Signalled { term: (40..43).collect(), kill: (41..43).collect() };
-        let word = FinalWord::Ran { exit: Exit::Signal(9), interrupted: true, signalled };
+        let report = WardenReport::Ran { exit: Exit::Signal(9), interrupted: true, signalled };
         assert_eq!(
-            cessation(&word),
+            cessation(&report),
             "sent TERM to 3 processes, then KILL to 2 (pids 41, 42); the kernel reports no descendant left"
         );
-        assert_eq!(reply(&word).evidence, "after a stop, killed by signal 9 (SIGKILL)");
+        assert_eq!(reply(&report).evidence, "after a stop, killed by signal 9 (SIGKILL)");
         assert_eq!(processes(&(1..=20).collect()), "20 processes (pids 1, 2, 3, 4, 5, 6, 7, 8, …)");
         assert_eq!(processes(&(7..8).collect()), "1 process (pid 7)");
     }

@@ -16,7 +16,7 @@ use zeroize::Zeroizing;
 
 use super::environment::WARDEN_MARK;
 use super::evidence;
-use super::protocol::{Exit, FinalWord, Order, offer_input};
+use super::protocol::{Exit, Order, WardenReport, offer_input};
 use crate::{Channel, Output};
 
 const ANSWER_BYTES_MAX: u64 = 64 << 10;
@@ -65,7 +65,7 @@ impl Link {
     }
 
     /// Gives the order, passes on a stop, and reaps the warden. The error says how it ended without a report.
-    pub async fn finish(self, mut stop: watch::Receiver<bool>) -> Result<FinalWord, String> {
+    pub async fn finish(self, mut stop: watch::Receiver<bool>) -> Result<WardenReport, String> {
         let Self { mut warden, mut socket, order } = self;
         let pid = warden.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let (from_warden, mut to_warden) = socket.split();

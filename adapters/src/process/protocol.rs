@@ -1,6 +1,6 @@
 //! What the adapter and a warden say to each other, over a socket pair that is the warden's standard input.
 //!
-//! The adapter sends one [`Order`] as a line of JSON, and the warden answers with one [`FinalWord`]. The end of the
+//! The adapter sends one [`Order`] as a line of JSON, and the warden answers with one [`WardenReport`]. The end of the
 //! adapter's half is the request to stop, so a daemon that is killed asks in the same way as one that means to.
 //! Unlike a pipe, a socket cannot be opened again through `/proc`, so a command cannot write the answer that way.
 
@@ -28,7 +28,8 @@ pub(super) struct Order {
     pub search_path: OsString,
     pub environment: Secrets,
     /// A file to which the warden also writes its report, so that a restarted daemon can read it.
-    pub will: Option<PathBuf>,
+    #[serde(rename = "will")]
+    pub report_file: Option<PathBuf>,
 }
 
 /// Gives the command a standard input. It travels with a space, which goes before the order.
@@ -58,7 +59,7 @@ pub(super) fn offered_input(socket: &UnixStream) -> Option<OwnedFd> {
 
 /// What became of the command. A warden reports only once it has no descendant left.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum FinalWord {
+pub(super) enum WardenReport {
     /// A stop came before the command started.
     Forestalled,
     /// The command could not be started, for this reason.

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::evidence::{self, processes};
 use super::link::Link;
 use super::marked::{self, Found};
-use super::protocol::FinalWord;
+use super::protocol::WardenReport;
 use crate::{Observation, Reply};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,7 +20,7 @@ enum State {
     Pending,
     Running,
     /// Nothing of it is left.
-    Ended(FinalWord),
+    Ended(WardenReport),
     /// No warden will report on it, for this reason.
     Unaccounted(String),
 }
@@ -60,7 +60,7 @@ impl Run {
     #[cfg(feature = "runtimes")]
     pub fn signals_sent(&self) -> Option<String> {
         match &*self.state.borrow() {
-            State::Ended(word) => evidence::signals_sent(word),
+            State::Ended(report) => evidence::signals_sent(report),
             _ => None,
         }
     }
@@ -70,8 +70,8 @@ impl Run {
     }
 
     /// Ends a turn for which no warden was started.
-    pub fn end_unstarted(&self, word: FinalWord) {
-        self.state.send_replace(State::Ended(word));
+    pub fn end_unstarted(&self, report: WardenReport) {
+        self.state.send_replace(State::Ended(report));
     }
 
     /// Follows the warden in a task of its own, so that it is heard and reaped whatever becomes of the send.
@@ -91,7 +91,7 @@ impl Run {
         loop {
             match &*state.borrow_and_update() {
                 State::Pending | State::Running => {}
-                State::Ended(word) => return evidence::reply(word),
+                State::Ended(report) => return evidence::reply(report),
                 State::Unaccounted(why) => return Reply::new(Outcome::Unknown, why),
             }
             // It cannot fail while `self` holds a sender.
@@ -103,7 +103,7 @@ impl Run {
     pub fn abandon(&self) {
         let state = self.state.borrow().clone();
         match state {
-            State::Pending => self.end_unstarted(FinalWord::Forestalled),
+            State::Pending => self.end_unstarted(WardenReport::Forestalled),
             State::Running => self.ask_to_stop(),
             State::Ended(_) | State::Unaccounted(_) => {}
         }
@@ -122,8 +122,8 @@ impl Run {
             State::Running => {
                 Observation::Active("the command or a process it started still runs".into())
             }
-            State::Ended(word) => {
-                Observation::Ceased { evidence: evidence::cessation(&word), age: Duration::ZERO }
+            State::Ended(report) => {
+                Observation::Ceased { evidence: evidence::cessation(&report), age: Duration::ZERO }
             }
             State::Unaccounted(why) => {
                 let (turn, kill) = (self.turn, self.stop_was_asked());

@@ -20,7 +20,7 @@ use crate::{Observation, Secrets};
 pub(crate) struct Served {
     run: Run,
     /// The file to which the warden writes its report.
-    will: Option<PathBuf>,
+    report_file: Option<PathBuf>,
 }
 
 impl Drop for Served {
@@ -31,13 +31,13 @@ impl Drop for Served {
 
 impl Served {
     /// One that is about to be started.
-    pub fn pending(turn: ReceiptId, will: Option<PathBuf>) -> Self {
-        Self { run: Run::pending(turn), will }
+    pub fn pending(turn: ReceiptId, report_file: Option<PathBuf>) -> Self {
+        Self { run: Run::pending(turn), report_file }
     }
 
     /// One that an earlier connection started.
-    pub fn foreign(turn: ReceiptId, will: PathBuf) -> Self {
-        Self { run: Run::foreign(turn), will: Some(will) }
+    pub fn foreign(turn: ReceiptId, report_file: PathBuf) -> Self {
+        Self { run: Run::foreign(turn), report_file: Some(report_file) }
     }
 
     pub fn start(
@@ -55,7 +55,7 @@ impl Served {
             cwd: None,
             search_path: environment::search_path(variables),
             environment: variables.iter().chain([(TURN_MARK.as_ref(), mark.as_ref())]).collect(),
-            will: self.will.clone(),
+            report_file: self.report_file.clone(),
         };
         let input = pipe::Sender::from_owned_fd(writer.into())?;
         let (link, stdout, stderr) = Link::start(warden, turn, &order, Some(reader.into()))?;
@@ -82,16 +82,17 @@ impl Served {
     pub async fn observe(&self) -> Observation {
         let seen = self.run.observe().await;
         // No warden and no marked process was found. Only the warden's saved report can rule out an unmarked one.
-        let will = self.will.as_ref().filter(|_| matches!(seen, Observation::Unknowable(_)));
-        let Some(will) = will.cloned() else { return seen };
-        let word = tokio::task::spawn_blocking(move || {
-            serde_json::from_slice(&std::fs::read(will).ok()?).ok()
+        let report_file =
+            self.report_file.as_ref().filter(|_| matches!(seen, Observation::Unknowable(_)));
+        let Some(report_file) = report_file.cloned() else { return seen };
+        let report = tokio::task::spawn_blocking(move || {
+            serde_json::from_slice(&std::fs::read(report_file).ok()?).ok()
         });
-        match word.await.ok().flatten() {
-            Some(word) => {
+        match report.await.ok().flatten() {
+            Some(report) => {
                 let evidence = format!(
                     "no process has this turn's mark, and its warden ended with the word: {}",
-                    evidence::cessation(&word)
+                    evidence::cessation(&report)
                 );
                 Observation::Ceased { evidence, age: Duration::ZERO }
             }

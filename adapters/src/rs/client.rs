@@ -8,7 +8,7 @@ use checkrein_events::{Error, Result, visible};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::errand::Order;
+use super::round::Order;
 use super::setup::{Setup, is_page, password};
 use super::sight::Sight;
 use crate::{Account, Site, Tab};

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::client::{Client, GONE, POLL};
 use super::halting::Halting;
 use super::protection::Breach;
-use super::pursuit::Pursuit;
+use super::running_step::RunningStep;
 use super::setup::Setup;
 use super::sight::Feed;
 use super::step::{ACTIONS, Goal, Plan};
@@ -72,7 +72,7 @@ impl Connection for Character {
             self.acted.set(Some(turn.mission));
         }
         let (client, stopped, simulated) = (&self.client, &self.stopped, self.setup.simulated);
-        Pursuit { client, turn, plan: &plan, stopped, simulated }.run(output).await
+        RunningStep { client, turn, plan: &plan, stopped, simulated }.run(output).await
     }
 
     async fn stop(&self, work: Work) {
@@ -84,7 +84,7 @@ impl Connection for Character {
         let mut halting =
             self.halting.take().unwrap_or_else(|| Halting::new(self.setup.protection.feed));
         let seen = if self.acted.get() == Some(work.mission) {
-            halting.tend(&self.client, |_| {}).await
+            halting.look_and_halt(&self.client, |_| {}).await
         } else {
             halting.leave_alone(&self.client).await
         };

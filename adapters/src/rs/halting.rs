@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, GONE, POLL};
-use super::errand::Order;
 use super::rest::Rest;
+use super::round::Order;
 use super::sight::{Feed, Sight};
 use crate::Observation;
 
@@ -58,7 +58,11 @@ impl Halting {
     }
 
     /// One look at a character that should be coming to rest. `watch` is shown the sight if it is fresh.
-    pub async fn tend(&mut self, client: &Client, watch: impl FnOnce(&Sight)) -> Observation {
+    pub async fn look_and_halt(
+        &mut self,
+        client: &Client,
+        watch: impl FnOnce(&Sight),
+    ) -> Observation {
         let (sight, now) = match look(client).await {
             Ok(sight) => (sight, Instant::now()),
             Err(why) => return Observation::Unknowable(why),
@@ -87,7 +91,7 @@ impl Halting {
     ) -> Result<String, String> {
         let began = Instant::now();
         loop {
-            match self.tend(client, &mut watch).await {
+            match self.look_and_halt(client, &mut watch).await {
                 Observation::Ceased { evidence, .. } => return Ok(evidence),
                 Observation::Active(_) if began.elapsed() < SETTLING => sleep(POLL).await,
                 Observation::Active(why) | Observation::Unknowable(why) => return Err(why),

@@ -2,11 +2,11 @@
 
 mod client;
 mod connection;
-mod errand;
 mod halting;
 mod protection;
-mod pursuit;
 mod rest;
+mod round;
+mod running_step;
 mod setup;
 mod sight;
 mod step;

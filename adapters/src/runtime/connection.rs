@@ -11,12 +11,12 @@ use checkrein_events::{Entropy, Error, Name, OsEntropy, ReceiptId, ResearchId, R
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::exchange::{self, Exchange, Halt, Kept, Stage, ToolServer};
+use super::exchange::{self, Exchange, Halt, Kept, PromptState, ToolServer};
 use super::ledger::{self, Ledger, Submission};
 use super::prompt::Prompt;
 use super::setup::Setup;
 use super::usage::Spend;
-use super::wire::{Complaint, GONE_CODE, Wire};
+use super::wire::{GONE_CODE, StderrTail, Wire};
 use super::{RuntimeAdapter, START_PATIENCE, environment, runtime_error};
 use crate::process::served::Served;
 use crate::{
@@ -87,8 +87,9 @@ impl RuntimeConnection {
             .find(|live| work.turn.is_none_or(|turn| turn == live.turn))
             .cloned();
         known.or_else(|| {
-            let (turn, served) =
-                work.turn.map(|turn| (turn, Served::foreign(turn, self.ledger.will(turn))))?;
+            let (turn, served) = work
+                .turn
+                .map(|turn| (turn, Served::foreign(turn, self.ledger.report_file(turn))))?;
             // Nobody is talking to it, so there is nobody to ask first.
             served.end();
             Some(self.remember(turn, served))
@@ -113,7 +114,7 @@ impl RuntimeConnection {
         let (input, output, stderr) = started.map_err(|cause| {
             runtime_error("runtime_unstartable", format!("its warden cannot be started: {cause}"))
         })?;
-        let complaint = Complaint::default();
+        let stderr_tail = StderrTail::default();
         let work = async {
             let mut wire = Wire::new(input, output);
             // The warden holds the pipes too, and leaves with the runtime, so a crash shows as their end.
@@ -127,14 +128,14 @@ impl RuntimeConnection {
             }
             (said, served.ended().await)
         };
-        let mut listening = std::pin::pin!(complaint.listen(stderr));
+        let mut listening = std::pin::pin!(stderr_tail.listen(stderr));
         let mut work = std::pin::pin!(work);
         let (said, how) = tokio::select! {
             biased;
             () = &mut listening => work.await,
             done = &mut work => done,
         };
-        said.map_err(|error| match (error.code == GONE_CODE, complaint.text()) {
+        said.map_err(|error| match (error.code == GONE_CODE, stderr_tail.text()) {
             (false, _) => error,
             (true, text) if text.is_empty() => {
                 error.clone().with_message(format!("{error} ({how})"))
@@ -194,7 +195,7 @@ impl RuntimeConnection {
                 output,
                 gate: self.account.gate.clone(),
                 halt: &live.halt,
-                stage: watch::Sender::new(Stage::Opening),
+                prompt_state: watch::Sender::new(PromptState::Opening),
                 usage: Default::default(),
                 answer_bytes: Default::default(),
             },
@@ -207,7 +208,7 @@ impl RuntimeConnection {
             }
         };
         let ended = self.with_runtime(&live.served, (&base, exchange.prompt.own_tools), talk).await;
-        let opening = *exchange.kept.stage.borrow() == Stage::Opening;
+        let opening = *exchange.kept.prompt_state.borrow() == PromptState::Opening;
         let Kept { spent, usage, .. } = &exchange.kept;
         // If this fails, the spend stays marked as incomplete.
         let _ = ledger::write(
@@ -221,15 +222,21 @@ impl RuntimeConnection {
 
 /// Resolves when the runtime has had all the time that it gets to start, or to stop.
 async fn given_up(exchange: &Exchange<'_>) -> Error {
-    let mut stage = exchange.kept.stage.subscribe();
+    let mut prompt_state = exchange.kept.prompt_state.subscribe();
     let slow = async {
-        if timeout(START_PATIENCE, stage.wait_for(|stage| *stage != Stage::Opening)).await.is_ok() {
+        if timeout(
+            START_PATIENCE,
+            prompt_state.wait_for(|prompt_state| *prompt_state != PromptState::Opening),
+        )
+        .await
+        .is_ok()
+        {
             std::future::pending().await
         }
     };
     let deaf = async {
         exchange.halted().await;
-        let opening = *exchange.kept.stage.borrow() == Stage::Opening;
+        let opening = *exchange.kept.prompt_state.borrow() == PromptState::Opening;
         sleep(if opening { Duration::ZERO } else { GRACE }).await;
     };
     tokio::select! {
@@ -247,7 +254,7 @@ impl Connection for RuntimeConnection {
     async fn send(&self, turn: &Turn, output: &dyn Output) -> Reply {
         let sending = Sending(self.remember(
             turn.receipt,
-            Served::pending(turn.receipt, Some(self.ledger.will(turn.receipt))),
+            Served::pending(turn.receipt, Some(self.ledger.report_file(turn.receipt))),
         ));
         let reply = self.exchange(&sending.0, turn, output).await;
         reply.unwrap_or_else(|error| {

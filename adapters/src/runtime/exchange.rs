@@ -33,7 +33,7 @@ pub(super) enum Halt {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
+pub(super) enum PromptState {
     Opening,
     /// The prompt may have reached the runtime.
     Submitted,
@@ -74,7 +74,7 @@ pub(super) struct Kept<'a> {
     pub output: &'a dyn Output,
     pub gate: Option<Rc<dyn ToolGate>>,
     pub halt: &'a watch::Sender<Option<Halt>>,
-    pub stage: watch::Sender<Stage>,
+    pub prompt_state: watch::Sender<PromptState>,
     pub usage: Cell<Option<Usage>>,
     pub answer_bytes: Cell<usize>,
 }
@@ -98,13 +98,13 @@ impl Exchange<'_> {
         if kept.halt.borrow().is_some() {
             return Err(Error::failed("stopped", "it was stopped", "Nothing was submitted."));
         }
-        kept.stage.send_replace(Stage::Submitted);
+        kept.prompt_state.send_replace(PromptState::Submitted);
         Ok(())
     }
 
     /// Notes that the runtime has shown that it has the prompt.
     pub fn accepted(&self) {
-        self.kept.stage.send_replace(Stage::Accepted);
+        self.kept.prompt_state.send_replace(PromptState::Accepted);
     }
 
     /// Passes on a piece of the answer.
@@ -203,15 +203,16 @@ impl Exchange<'_> {
 
     /// The turn's reply. `signals_sent` is what the warden had to do to end the runtime's processes.
     pub(super) fn reply(&self, ended: Result<Ending>, signals_sent: Option<String>) -> Reply {
-        let (stage, usage) = (*self.kept.stage.borrow(), self.kept.usage.get());
-        let (outcome, mut evidence) = conclude(stage, self.kept.halt.borrow().clone(), ended);
+        let (prompt_state, usage) = (*self.kept.prompt_state.borrow(), self.kept.usage.get());
+        let (outcome, mut evidence) =
+            conclude(prompt_state, self.kept.halt.borrow().clone(), ended);
         match (usage.and_then(|usage| usage.total_tokens), self.prompt.tokens) {
             (Some(total), _) if usage.is_some_and(|usage| usage.partial) => {
                 evidence +=
                     &format!("; it reported {total} tokens, which is only part of what it used")
             }
             (Some(total), _) => evidence += &format!("; it reported {total} tokens"),
-            (None, Some(budget)) if stage != Stage::Opening => {
+            (None, Some(budget)) if prompt_state != PromptState::Opening => {
                 evidence += &format!(
                     "; it reported no usage, so the budget of {budget} tokens could not be checked"
                 )
@@ -233,12 +234,16 @@ impl Exchange<'_> {
     }
 }
 
-fn conclude(stage: Stage, halt: Option<Halt>, ended: Result<Ending>) -> (Outcome, String) {
-    match (stage, halt, ended) {
-        (Stage::Opening, Some(Halt::Stop), _) => {
+fn conclude(
+    prompt_state: PromptState,
+    halt: Option<Halt>,
+    ended: Result<Ending>,
+) -> (Outcome, String) {
+    match (prompt_state, halt, ended) {
+        (PromptState::Opening, Some(Halt::Stop), _) => {
             (Outcome::NotSent, "it was stopped before the prompt was submitted".into())
         }
-        (Stage::Opening, _, Err(error)) => {
+        (PromptState::Opening, _, Err(error)) => {
             (Outcome::NotSent, format!("the prompt was not submitted: {error}. {}", error.hint))
         }
         (_, Some(Halt::Overstepped(why)), _) => {
@@ -251,7 +256,7 @@ fn conclude(stage: Stage, halt: Option<Halt>, ended: Result<Ending>) -> (Outcome
             Outcome::Interrupted,
             "the runtime took the request to stop, and then its processes were ended".into(),
         ),
-        (Stage::Accepted, Some(Halt::Stop), Err(_)) => (
+        (PromptState::Accepted, Some(Halt::Stop), Err(_)) => (
             Outcome::Interrupted,
             "the runtime did not answer the request to stop, and its processes were ended".into(),
         ),

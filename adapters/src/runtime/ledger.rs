@@ -63,7 +63,7 @@ impl Ledger {
         self.0.join(format!("turns/{turn}"))
     }
 
-    pub fn will(&self, turn: ReceiptId) -> PathBuf {
+    pub fn report_file(&self, turn: ReceiptId) -> PathBuf {
         self.turn(turn).with_extension("will")
     }
 }

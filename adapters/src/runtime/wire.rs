@@ -80,9 +80,9 @@ impl Incoming {
 
 /// The end of a runtime's standard error.
 #[derive(Default)]
-pub(super) struct Complaint(RefCell<Vec<u8>>);
+pub(super) struct StderrTail(RefCell<Vec<u8>>);
 
-impl Complaint {
+impl StderrTail {
     /// Reads until the end, so that the runtime never waits to write.
     pub async fn listen(&self, mut stderr: ChildStderr) {
         let mut chunk = vec![0; 16 << 10];

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use checkrein_events::Name;
 use clap::{Args, Subcommand};
 
-use super::Key;
+use super::RequestKeyFlag;
 use crate::install::Provider;
 use crate::mcp::Profile;
 
@@ -47,7 +47,7 @@ pub(crate) enum PolicyCommand {
         /// The policy, in TOML or JSON; by default the starter.
         file: Option<PathBuf>,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Show the policy in force.
     Show {

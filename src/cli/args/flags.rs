@@ -14,7 +14,7 @@ use super::word::word;
 use crate::cli::render::Format;
 
 #[derive(Debug, Args)]
-pub(crate) struct Key {
+pub(crate) struct RequestKeyFlag {
     /// Make a retry safe: the same key and request gets the first answer.
     #[arg(long)]
     pub key: Option<String>,
@@ -47,7 +47,7 @@ pub(crate) struct Run {
     #[arg(long, conflicts_with = "file", value_name = "FILE")]
     pub pin: Vec<String>,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Args)]
@@ -64,7 +64,7 @@ pub(crate) struct Enroll {
     #[arg(long, value_name = "FILE")]
     pub credentials: Option<String>,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Args)]
@@ -84,7 +84,7 @@ pub(crate) struct Grant {
     #[arg(long, value_delimiter = ',', value_name = "PROGRAM,…")]
     pub programs: Option<Vec<String>>,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Args)]
@@ -112,7 +112,7 @@ pub(crate) struct Reconcile {
     #[arg(long, value_name = "TEXT")]
     pub note: String,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Args)]
@@ -178,7 +178,7 @@ pub(crate) enum OperatorCommand {
         /// The key, as `checkrein operator key` shows it to its owner.
         public_key: PublicKey,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Replace this home's key with a new one.
     Rotate,
@@ -187,7 +187,7 @@ pub(crate) enum OperatorCommand {
         /// Its owner's name, or its fingerprint.
         operator: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
 }
 
@@ -272,7 +272,7 @@ pub(crate) struct InResearch {
     #[arg(long, value_name = "ID")]
     pub research: Option<String>,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Subcommand)]
@@ -282,7 +282,7 @@ pub(crate) enum ResearchCommand {
         /// What it is about.
         question: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Read an account that a `research` grant covers.
     Read {
@@ -298,7 +298,7 @@ pub(crate) enum ResearchCommand {
         /// What was found.
         text: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// List research turns.
     List(ListFlags),

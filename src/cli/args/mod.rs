@@ -88,10 +88,10 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "mission")]
         every_partition: bool,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Let missions start again after `stop --all`. It restarts nothing.
-    Resume(Key),
+    Resume(RequestKeyFlag),
     /// Say who allowed a turn, whether it ran once, and whether it stopped.
     Why {
         /// The receipt, or a mission for its last turn.
@@ -177,7 +177,7 @@ pub(super) enum Command {
         /// The mission, which must be over, or a research turn.
         mission: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// List, add, rotate and revoke the keys that may sign.
     Operator {
@@ -197,14 +197,14 @@ pub(super) enum Command {
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Close an account's login.
     Disconnect {
         /// The account.
         account: Name,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Record that a pilot proved a capability, so that live missions may use it.
     Certify {
@@ -216,7 +216,7 @@ pub(super) enum Command {
         #[arg(long)]
         receipt: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Allow capabilities on an account for a time.
     Grant(Grant),
@@ -225,14 +225,14 @@ pub(super) enum Command {
         /// The grant.
         grant: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Put a mission file up for approval.
     Propose {
         /// The mission file, in TOML or JSON; `-` reads standard input.
         file: PathBuf,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Show everything that an approval of a mission or a tool call would cover.
     Review {
@@ -247,7 +247,7 @@ pub(super) enum Command {
         #[arg(long)]
         digest: Hash,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Turn a proposal or a tool call down.
     Reject {
@@ -257,7 +257,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Start an approved mission.
     Start {
@@ -267,7 +267,7 @@ pub(super) enum Command {
         #[arg(long)]
         wait: bool,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Take one turn of an open mission.
     Step(Step),
@@ -276,7 +276,7 @@ pub(super) enum Command {
         /// The mission.
         mission: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Settle an unknown and lift the quarantine.
     Reconcile(Reconcile),

@@ -6,7 +6,7 @@ use checkrein_events::event::Finding;
 use checkrein_events::{Hash, Name, Position, PublicKey};
 use clap::{Args, Subcommand};
 
-use super::Key;
+use super::RequestKeyFlag;
 use super::word::word;
 
 pub(super) const WHO_ACTS: &str = "\
@@ -83,7 +83,7 @@ pub(crate) enum TaskCommand {
         /// The task.
         task: String,
         #[command(flatten)]
-        key: Key,
+        key: RequestKeyFlag,
     },
     /// Answer the worker's open question.
     Answer {
@@ -127,7 +127,7 @@ pub(crate) struct Words {
     /// What to say.
     pub text: String,
     #[command(flatten)]
-    pub key: Key,
+    pub key: RequestKeyFlag,
 }
 
 #[derive(Debug, Args)]

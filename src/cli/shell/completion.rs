@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use reedline::{Completer, CompletionResult, CompletionStatus, Span, Suggestion};
 
+use super::background::BackgroundClient;
 use super::candidates::{self, Candidate, Gap, Live, Wanted};
-use super::lookout::Lookout;
 use super::{help, ids};
 use crate::cli::render::quoted;
 
@@ -21,16 +21,16 @@ enum Answer {
 /// Completes one line.
 pub(super) struct Completion {
     root: clap::Command,
-    lookout: Lookout,
+    background: BackgroundClient,
     reviewed: Vec<String>,
     asked: Option<(Live, Answer)>,
 }
 
 impl Completion {
-    pub fn new(lookout: Lookout, reviewed: Vec<String>) -> Self {
+    pub fn new(background: BackgroundClient, reviewed: Vec<String>) -> Self {
         let mut root = help::commands();
         root.build();
-        Self { root, lookout, reviewed, asked: None }
+        Self { root, background, reviewed, asked: None }
     }
 
     /// `None` until the daemon has answered.
@@ -43,7 +43,7 @@ impl Completion {
             _ => {}
         }
         let (question, reviewed) = (live.clone(), self.reviewed.clone());
-        let answer = self.lookout.ask(move |link| match question {
+        let answer = self.background.ask(move |link| match question {
             Live::Ids(kinds) => {
                 kinds.iter().filter_map(|kind| ids::fetch(link, *kind)).flatten().collect()
             }

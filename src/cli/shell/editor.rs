@@ -13,13 +13,13 @@ use reedline::{
     ReedlineMenu, Signal, StyledText, default_emacs_keybindings,
 };
 
+use super::background::BackgroundClient;
 use super::completion::Completion;
 use super::history::History;
 use super::line;
-use super::lookout::Lookout;
 use super::notices::Notices;
+use crate::cli::invocation::Invocation;
 use crate::cli::render::note;
-use crate::cli::session::Session;
 
 const MENU: &str = "completions";
 /// How soon an idle editor shows what the daemon has answered.
@@ -36,19 +36,20 @@ pub(super) struct Editor {
     reedline: Option<Reedline>,
     label: Label,
     history: History,
-    lookout: Lookout,
+    background: BackgroundClient,
     /// Tells [`Notices`] that a command has run.
     outdated: Arc<AtomicBool>,
     terminated: Arc<AtomicBool>,
 }
 
 impl Editor {
-    pub fn new(session: &Session, terminated: &Arc<AtomicBool>) -> Result<Self> {
-        let own_home = session.operator_home("shell").ok().filter(|home| home.key_file().exists());
+    pub fn new(invocation: &Invocation, terminated: &Arc<AtomicBool>) -> Result<Self> {
+        let own_home =
+            invocation.operator_home("shell").ok().filter(|home| home.key_file().exists());
         let key = own_home.and_then(|home| home.operator_key().ok());
-        let lookout = Lookout::new(session.socket()?, session.agent.clone(), key);
+        let background = BackgroundClient::new(invocation.socket()?, invocation.agent.clone(), key);
         // An agent must not read the operator's lines, nor leave one there to be recalled.
-        let history = History::open(session.operator_home("shell").ok());
+        let history = History::open(invocation.operator_home("shell").ok());
         let outdated = Arc::<AtomicBool>::default();
         let colour =
             anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
@@ -60,14 +61,14 @@ impl Editor {
             .use_bracketed_paste(true)
             .with_poll_interval(POLL)
             .with_break_signal(Arc::clone(terminated));
-        if session.agent.is_none() {
-            let notices = Notices::new(lookout.clone(), Arc::clone(&outdated), colour);
+        if invocation.agent.is_none() {
+            let notices = Notices::new(background.clone(), Arc::clone(&outdated), colour);
             reedline = reedline.with_external_printer(notices);
         }
         let capable = std::io::stdout().is_terminal()
             && std::io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-        let label = session
+        let label = invocation
             .agent
             .as_ref()
             .map_or("checkrein".into(), |agent| format!("checkrein ({agent})"));
@@ -75,7 +76,7 @@ impl Editor {
             reedline: capable.then_some(reedline),
             label: Label(label),
             history,
-            lookout,
+            background,
             outdated,
             terminated: Arc::clone(terminated),
         })
@@ -85,7 +86,7 @@ impl Editor {
     pub fn read(&mut self, reviewed: &[String]) -> Result<Typed> {
         let Some(reedline) = self.reedline.take() else { return self.read_plainly() };
         self.outdated.store(true, Ordering::Relaxed);
-        let completion = Completion::new(self.lookout.clone(), reviewed.to_vec());
+        let completion = Completion::new(self.background.clone(), reviewed.to_vec());
         let reedline = self.reedline.insert(reedline.with_completer(Box::new(completion)));
         match reedline.read_line(&self.label) {
             Ok(Signal::Success(text)) => {

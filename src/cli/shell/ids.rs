@@ -9,8 +9,8 @@ use checkrein_actors::api::{
 use checkrein_events::Hash;
 use checkrein_projections::view::{GrantState, MissionState, word};
 
+use super::background::Link;
 use super::candidates::Candidate;
-use super::lookout::Link;
 use crate::cli::render::{Listed, in_brief};
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -16,7 +16,7 @@ use checkrein_events::Head;
 use checkrein_projections::view::MissionState;
 use reedline::ExternalOutput;
 
-use super::lookout::{Link, Lookout};
+use super::background::{BackgroundClient, Link};
 use crate::cli::render;
 
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -101,7 +101,7 @@ fn news(told: &mut BTreeSet<String>, waiting: Vec<Notice>) -> Vec<String> {
 }
 
 pub(super) struct Notices {
-    lookout: Lookout,
+    background: BackgroundClient,
     /// Set when a command has run, which may have settled what an earlier look found.
     outdated: Arc<AtomicBool>,
     colour: bool,
@@ -112,9 +112,9 @@ pub(super) struct Notices {
 }
 
 impl Notices {
-    pub fn new(lookout: Lookout, outdated: Arc<AtomicBool>, colour: bool) -> Self {
+    pub fn new(background: BackgroundClient, outdated: Arc<AtomicBool>, colour: bool) -> Self {
         let (due, told) = (Instant::now(), BTreeSet::new());
-        Self { lookout, outdated, colour, looking: None, due, head: None, told }
+        Self { background, outdated, colour, looking: None, due, head: None, told }
     }
 
     fn found(&mut self) -> Option<Waiting> {
@@ -123,7 +123,7 @@ impl Notices {
         }
         if self.looking.is_none() && Instant::now() >= self.due {
             let known = self.head;
-            self.looking = Some(self.lookout.ask(move |link| look(link, known)));
+            self.looking = Some(self.background.ask(move |link| look(link, known)));
         }
         match self.looking.as_ref()?.try_recv() {
             Err(TryRecvError::Empty) => None,

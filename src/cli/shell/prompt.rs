@@ -9,31 +9,34 @@ use super::editor::{Editor, Typed};
 use super::line::{self, Line};
 use super::runner::{Runner, Source, status_for};
 use crate::cli::args::{Cli, Command};
+use crate::cli::invocation::Invocation;
 use crate::cli::render::{bold, note};
-use crate::cli::session::Session;
 
 /// The digests of this many of the latest reviews can be completed.
 const REVIEWS_KEPT: usize = 64;
 
 struct Conversation<'a> {
-    session: &'a Session,
+    invocation: &'a Invocation,
     runner: Runner,
     /// The ids, as they were typed, whose digests `review` has shown.
     reviewed: Vec<String>,
 }
 
 /// Returns the status to exit with.
-pub(super) fn converse(session: &Session) -> Result<u8> {
-    let mut runner = Runner::new(session, Source::Terminal)?;
-    note(&greeting(session));
-    if session.agent.is_none() && session.given_socket.is_none() && session.connect().is_err() {
+pub(super) fn converse(invocation: &Invocation) -> Result<u8> {
+    let mut runner = Runner::new(invocation, Source::Terminal)?;
+    note(&greeting(invocation));
+    if invocation.agent.is_none()
+        && invocation.given_socket.is_none()
+        && invocation.connect().is_err()
+    {
         let ended = runner.start_daemon()?;
         if ended.last {
             return Ok(ended.status);
         }
     }
-    let mut editor = Editor::new(session, &runner.terminated)?;
-    let mut conversation = Conversation { session, runner, reviewed: Vec::new() };
+    let mut editor = Editor::new(invocation, &runner.terminated)?;
+    let mut conversation = Conversation { invocation, runner, reviewed: Vec::new() };
     loop {
         match editor.read(&conversation.reviewed)? {
             Typed::Text(text) => {
@@ -47,9 +50,9 @@ pub(super) fn converse(session: &Session) -> Result<u8> {
     }
 }
 
-fn greeting(session: &Session) -> String {
+fn greeting(invocation: &Invocation) -> String {
     let name = bold(concat!("Checkrein ", env!("CARGO_PKG_VERSION")));
-    let limit = session
+    let limit = invocation
         .agent
         .as_ref()
         .map(|agent| format!("\nYou have only the authority of agent {agent}."));
@@ -70,7 +73,7 @@ impl Conversation<'_> {
                 Ok((ended, line)) if ended.status == 0 => self.note_review(&line),
                 Ok(_) => break,
                 Err(error) => {
-                    self.session.screen.error(&error);
+                    self.invocation.screen.error(&error);
                     break;
                 }
             }

@@ -16,8 +16,8 @@ use signal_hook::iterator::Signals;
 use super::help;
 use super::line::Line;
 use crate::cli::interrupt::is_ignored;
+use crate::cli::invocation::Invocation;
 use crate::cli::render::Screen;
-use crate::cli::session::Session;
 
 /// Where the lines come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ fn cannot_run(error: io::Error) -> Error {
 }
 
 impl Runner {
-    pub fn new(session: &Session, source: Source) -> Result<Self> {
+    pub fn new(invocation: &Invocation, source: Source) -> Result<Self> {
         let (idle, terminated) = (Arc::new(AtomicBool::new(true)), Arc::default());
         // Catching a signal that is ignored, as under `nohup`, would stop commands from inheriting that.
         let caught = [SIGINT, SIGQUIT, SIGTERM, SIGHUP].into_iter().filter(|it| !is_ignored(*it));
@@ -72,8 +72,8 @@ impl Runner {
         }
         Ok(Self {
             program: std::env::current_exe().map_err(cannot_run)?,
-            home: session.home().cloned(),
-            screen: session.screen,
+            home: invocation.home().cloned(),
+            screen: invocation.screen,
             source,
             signals: Signals::new(caught.into_iter().chain([SIGCHLD])).map_err(cannot_run)?,
             idle,

@@ -4,12 +4,13 @@ use checkrein_events::Result;
 
 use super::line::{self, Line};
 use super::runner::{Runner, Source};
+use crate::cli::invocation::Invocation;
 use crate::cli::render::note;
-use crate::cli::session::Session;
 
 /// Returns the status to exit with.
-pub(super) fn follow(session: &Session) -> Result<u8> {
-    let (mut runner, mut input) = (Runner::new(session, Source::Script)?, std::io::stdin().lock());
+pub(super) fn follow(invocation: &Invocation) -> Result<u8> {
+    let (mut runner, mut input) =
+        (Runner::new(invocation, Source::Script)?, std::io::stdin().lock());
     for number in 1u64.. {
         let locate = |error: checkrein_events::Error| {
             let message = format!("line {number}: {}", error.message);

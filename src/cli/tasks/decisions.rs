@@ -16,7 +16,7 @@ pub(super) fn exit_of(task: &TaskView) -> Exit {
 }
 
 fn report(party: &Party, done: &str, task: &TaskView) -> Exit {
-    party.session.screen.show(task, || render::task_after(done, task, &party.reader()));
+    party.invocation.screen.show(task, || render::task_after(done, task, &party.reader()));
     Exit::Done
 }
 

@@ -18,7 +18,7 @@ const FIRST_REQUEST: &str = "create";
 
 fn hand_in(party: &mut Party, message: &impl Call<Reply = Received>) -> Result<Exit> {
     let received = party.speak(message)?;
-    party.session.screen.show(&received, || {
+    party.invocation.screen.show(&received, || {
         let repeat =
             if received.duplicate { "That was sent before, so nothing changed.\n\n" } else { "" };
         format!("{repeat}{}", render::task(&received.task, &party.reader()))

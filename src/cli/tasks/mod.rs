@@ -12,19 +12,19 @@ use checkrein_events::event::MessageKind;
 
 use super::Exit;
 use super::args::TaskCommand;
-use super::session::Session;
+use super::invocation::Invocation;
 use party::Party;
 
-pub(super) fn task(session: &mut Session, command: TaskCommand) -> Result<Exit> {
+pub(super) fn task(invocation: &mut Invocation, command: TaskCommand) -> Result<Exit> {
     use TaskCommand as Is;
-    let party = &mut Party::new(session);
+    let party = &mut Party::new(invocation);
     match command {
-        Is::Bind { agent, public_key } => owners::bind(party.session, agent, public_key),
-        Is::Owners => owners::list(party.session),
+        Is::Bind { agent, public_key } => owners::bind(party.invocation, agent, public_key),
+        Is::Owners => owners::list(party.invocation),
         Is::Create { file } => messages::create(party, &file),
         Is::List(filter) => reads::list(party, filter),
         Is::Show { task } => reads::show(party, task),
-        Is::Inbox { after } => reads::inbox(party.session, after),
+        Is::Inbox { after } => reads::inbox(party.invocation, after),
         Is::Approve { task, digest } => decisions::decide(party, task, Some(digest), true),
         Is::Reject { task, digest } => decisions::decide(party, task, digest, false),
         Is::Accept { task, digest } => decisions::accept(party, task, digest),

@@ -8,11 +8,11 @@ use checkrein_events::{Error, Name, PublicKey, Result};
 use checkrein_projections::view::{GrantState, GrantView};
 use serde_json::json;
 
-use crate::cli::session::Session;
+use crate::cli::invocation::Invocation;
 use crate::cli::{Exit, render};
 
-fn owners(session: &mut Session) -> Result<Vec<OwnerView>> {
-    session.call(&ListOwners {}).map_err(|error| match &*error.code {
+fn owners(invocation: &mut Invocation) -> Result<Vec<OwnerView>> {
+    invocation.call(&ListOwners {}).map_err(|error| match &*error.code {
         // The socket's own advice, to name an agent, would not help an owner.
         "no_agent" => Error::refused(
             "operator_only",
@@ -23,29 +23,29 @@ fn owners(session: &mut Session) -> Result<Vec<OwnerView>> {
     })
 }
 
-pub(super) fn list(session: &mut Session) -> Result<Exit> {
-    let owners = owners(session)?;
-    session.screen.show(&owners, || render::list(&owners, false, false));
+pub(super) fn list(invocation: &mut Invocation) -> Result<Exit> {
+    let owners = owners(invocation)?;
+    invocation.screen.show(&owners, || render::list(&owners, false, false));
     Ok(Exit::Done)
 }
 
-pub(super) fn bind(session: &mut Session, agent: Name, owner: PublicKey) -> Result<Exit> {
-    session.check_operator("task bind")?;
-    let (before, log) = (owners(session)?, session.call(&ListOperators {})?.log);
-    let key = session.operator_key("task bind")?;
+pub(super) fn bind(invocation: &mut Invocation, agent: Name, owner: PublicKey) -> Result<Exit> {
+    invocation.check_operator("task bind")?;
+    let (before, log) = (owners(invocation)?, invocation.call(&ListOperators {})?.log);
+    let key = invocation.operator_key("task bind")?;
     let bind = BindOwner::sign(&key, log, agent.clone(), owner, &before);
     // An enrolment is for good, so it waits until nothing else is wrong with the binding.
-    let (after, enrolled) = match session.call(&bind) {
+    let (after, enrolled) = match invocation.call(&bind) {
         Err(error) if error.code == "no_such_account" => {
-            session.call(&Enroll::new(agent.clone(), "noop", &[]))?;
-            (session.call(&bind)?, true)
+            invocation.call(&Enroll::new(agent.clone(), "noop", &[]))?;
+            (invocation.call(&bind)?, true)
         }
         bound => (bound?, false),
     };
     let mut needed = Vec::new();
     for other in after.iter().filter(|other| other.owner != owner) {
         for (from, to) in [(&agent, &other.agent), (&other.agent, &agent)] {
-            if !is_granted(session, from, to)? {
+            if !is_granted(invocation, from, to)? {
                 needed.push(format!(
                     "checkrein grant {to} --allow {DELEGATE} --for 8h --agent {from}"
                 ));
@@ -54,7 +54,7 @@ pub(super) fn bind(session: &mut Session, agent: Name, owner: PublicKey) -> Resu
     }
     let bound =
         json!({"agent": agent, "owner": owner, "enrolled": enrolled, "grants_needed": needed});
-    session.screen.show(&bound, || {
+    invocation.screen.show(&bound, || {
         let mut lines = vec![format!("The owner of {agent} is the key with fingerprint {}.", owner.fingerprint())];
         if enrolled {
             lines.push("It had no account, and now has a plain one: it can ask for work, but not take any.".into());
@@ -72,11 +72,11 @@ pub(super) fn bind(session: &mut Session, agent: Name, owner: PublicKey) -> Resu
     Ok(Exit::Done)
 }
 
-fn is_granted(session: &mut Session, from: &Name, to: &Name) -> Result<bool> {
+fn is_granted(invocation: &mut Invocation, from: &Name, to: &Name) -> Result<bool> {
     let mut list = List::default();
     (list.filter.agent, list.filter.account) = (Some(from.clone()), Some(to.clone()));
     let covers = |grant: &GrantView| {
         grant.state == GrantState::Live && grant.capabilities.iter().any(|name| *name == *DELEGATE)
     };
-    Ok(session.call(&ListGrants(list))?.items.iter().any(covers))
+    Ok(invocation.call(&ListGrants(list))?.items.iter().any(covers))
 }

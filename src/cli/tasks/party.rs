@@ -4,27 +4,27 @@ use checkrein_actors::api::Call;
 use checkrein_events::{Error, OperatorKey, Result};
 
 use crate::Client;
+use crate::cli::invocation::Invocation;
 use crate::cli::render::Reader;
-use crate::cli::session::Session;
 
 pub(super) struct Party<'a> {
-    pub session: &'a mut Session,
+    pub invocation: &'a mut Invocation,
     as_owner: Option<Client>,
 }
 
 impl<'a> Party<'a> {
-    pub fn new(session: &'a mut Session) -> Self {
-        Self { session, as_owner: None }
+    pub fn new(invocation: &'a mut Invocation) -> Self {
+        Self { invocation, as_owner: None }
     }
 
     /// The home's key. None is made here, since a new one would own nothing.
     pub fn key(&self, command: &str) -> Result<OperatorKey> {
-        if let Some(agent) = &self.session.agent {
+        if let Some(agent) = &self.invocation.agent {
             let message =
                 format!("`{command}` is for owners, and CHECKREIN_AGENT makes this agent {agent}");
             return Err(Error::refused("operator_only", message, "Ask your owner to do it."));
         }
-        let home = self.session.operator_home(command)?;
+        let home = self.invocation.operator_home(command)?;
         if home.key_file().exists() {
             return home.operator_key();
         }
@@ -37,32 +37,32 @@ impl<'a> Party<'a> {
 
     pub fn reader(&self) -> Reader {
         let key = self.key("task").ok().map(|key| key.public());
-        Reader { agent: self.session.agent.clone(), key }
+        Reader { agent: self.invocation.agent.clone(), key }
     }
 
     fn call_as_owner<C: Call>(&mut self, request: &C) -> Result<C::Reply> {
         let client = match self.as_owner.take() {
             Some(client) => client,
-            None => Client::connect_as_owner(&self.session.socket()?, &self.key("task")?)?,
+            None => Client::connect_as_owner(&self.invocation.socket()?, &self.key("task")?)?,
         };
         self.as_owner.insert(client).call(request)
     }
 
     /// Makes a request with all the authority that the command has.
     pub fn call<C: Call>(&mut self, request: &C) -> Result<C::Reply> {
-        match (&self.session.agent, &self.session.given_socket) {
+        match (&self.invocation.agent, &self.invocation.given_socket) {
             (None, Some(_)) => self.call_as_owner(request),
-            _ => self.session.call(request),
+            _ => self.invocation.call(request),
         }
     }
 
     fn is_operator(&self) -> bool {
-        self.session.agent.is_none() && self.session.given_socket.is_none()
+        self.invocation.agent.is_none() && self.invocation.given_socket.is_none()
     }
 
     /// Starts the daemon if none is running and this is an operator's command.
     pub fn start_daemon(&mut self) -> Result<()> {
-        if self.is_operator() { self.session.client().map(drop) } else { Ok(()) }
+        if self.is_operator() { self.invocation.client().map(drop) } else { Ok(()) }
     }
 
     /// Makes a request in an agent's name, which an operator can do only as that agent's owner.

@@ -5,18 +5,18 @@ use checkrein_events::{Error, Position, Result};
 
 use super::Party;
 use crate::cli::args::TaskFilter;
-use crate::cli::session::Session;
+use crate::cli::invocation::Invocation;
 use crate::cli::{Exit, lists, render};
 
 pub(super) fn show(party: &mut Party, task: String) -> Result<Exit> {
     let task = party.call(&ShowTask { task })?;
-    party.session.screen.show(&task, || render::task(&task, &party.reader()));
+    party.invocation.screen.show(&task, || render::task(&task, &party.reader()));
     Ok(Exit::Done)
 }
 
 pub(super) fn list(party: &mut Party, flags: TaskFilter) -> Result<Exit> {
     let filtered = flags.pending || flags.agent.is_some() || flags.before.is_some();
-    let wanted = usize::try_from(lists::limit(party.session, flags.limit)).unwrap_or(usize::MAX);
+    let wanted = usize::try_from(lists::limit(party.invocation, flags.limit)).unwrap_or(usize::MAX);
     let (mut list, mut tasks) = (List { before: flags.before, ..List::default() }, Vec::new());
     (list.filter.pending, list.filter.agent) = (flags.pending, flags.agent);
     // One more than is wanted shows whether there are older ones.
@@ -31,19 +31,19 @@ pub(super) fn list(party: &mut Party, flags: TaskFilter) -> Result<Exit> {
     let has_older = tasks.len() > wanted;
     tasks.truncate(wanted);
     tasks.reverse();
-    party.session.screen.show(&tasks, || render::list(&tasks, filtered, has_older));
+    party.invocation.screen.show(&tasks, || render::list(&tasks, filtered, has_older));
     Ok(Exit::Done)
 }
 
-pub(super) fn inbox(session: &mut Session, after: Position) -> Result<Exit> {
-    if session.agent.is_none() {
+pub(super) fn inbox(invocation: &mut Invocation, after: Position) -> Result<Exit> {
+    if invocation.agent.is_none() {
         return Err(Error::refused(
             "no_agent",
             "only an agent has an inbox, and CHECKREIN_AGENT is not set",
             "To see what waits for an owner: checkrein task list --pending",
         ));
     }
-    let inbox = session.call(&ReadInbox { after })?;
-    session.screen.show(&inbox, || render::inbox(&inbox));
+    let inbox = invocation.call(&ReadInbox { after })?;
+    invocation.screen.show(&inbox, || render::inbox(&inbox));
     Ok(Exit::Done)
 }

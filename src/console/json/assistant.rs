@@ -34,7 +34,7 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
         return Err(Error::input("bad_request", message, "Look at /api/answers before a retry."));
     }
     let backend = visit.console.backend.clone();
-    let (key, mut place) = (backend.key()?, visit.console.speech.reserve()?);
+    let (key, mut place) = (backend.key()?, visit.console.live_answers.reserve()?);
     let posed = visit.change(question).await?;
     let approve = posed.approve(&key).ok_or_else(|| {
         posed.obstacle.clone().unwrap_or_else(|| {
@@ -58,7 +58,7 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
 
 pub(crate) async fn answer(visit: Visit, Question { mission }: Question) -> Result<Answering> {
     // Read first, so that an answer which ends meanwhile is in one place or the other.
-    let so_far = visit.console.speech.so_far(mission);
+    let so_far = visit.console.live_answers.so_far(mission);
     let only = Listing { mission: Some(mission), ..Listing::default() };
     let stored = list::<ListAnswers>(visit, only).await?.items.pop().ok_or_else(|| {
         let message = format!("mission {} is no question to the assistant", mission.short());

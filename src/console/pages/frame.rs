@@ -74,7 +74,7 @@ struct Problem<'a> {
 /// A page with no data, for someone who has not been let in yet.
 #[derive(Template)]
 #[template(path = "door.html")]
-struct Door<'a> {
+struct LoginPage<'a> {
     error: Option<&'a Error>,
     csrf: &'a str,
 }
@@ -155,11 +155,11 @@ pub(crate) async fn framed(
 }
 
 pub(crate) fn refusal(error: &Error) -> HttpResponse {
-    html(status_of(error), &draw(&Door { error: Some(error), csrf: "" }).unwrap_or_default())
+    html(status_of(error), &draw(&LoginPage { error: Some(error), csrf: "" }).unwrap_or_default())
 }
 
 /// Hands the browser its CSRF token, and sends it on to the inbox.
 #[cfg(feature = "cli")]
 pub(crate) fn welcome(csrf: &str) -> HttpResponse {
-    html(StatusCode::OK, &draw(&Door { error: None, csrf }).unwrap_or_default())
+    html(StatusCode::OK, &draw(&LoginPage { error: None, csrf }).unwrap_or_default())
 }

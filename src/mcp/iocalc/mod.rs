@@ -1,7 +1,7 @@
 //! The ten tools of the IOCALC contract. Each call is one turn of the agent's open mission on a game.
 
+mod game_mission;
 mod scrub;
-mod seat;
 mod turn;
 
 use checkrein_events::{ErrorKind, Result};

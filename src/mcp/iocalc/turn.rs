@@ -11,22 +11,22 @@ use checkrein_iocalc::protocol::{BLOCKED_CAPABILITIES, SAFE_CAPABILITIES, check_
 use checkrein_projections::view::ReceiptView;
 use serde_json::{Map, Value};
 
+use super::game_mission::GameMission;
 use super::scrub;
-use super::seat::Seat;
 use crate::mcp::daemon::Daemon;
 use crate::mcp::schema::Arguments;
 
 /// Held through each step, since a mission takes one at a time and models make their reads together.
-static SEAT: Mutex<Option<Seat>> = Mutex::new(None);
+static SEAT: Mutex<Option<GameMission>> = Mutex::new(None);
 
 pub(super) fn take(daemon: &Daemon, action: &str, arguments: Arguments) -> Result<Value> {
     check_words(&arguments)?;
     let mut held = SEAT.lock().unwrap_or_else(PoisonError::into_inner);
-    let seat = held.take().map_or_else(|| Seat::find(daemon), Ok)?;
-    let stepped = step(daemon, &seat, action, arguments);
+    let game_mission = held.take().map_or_else(|| GameMission::find(daemon), Ok)?;
+    let stepped = step(daemon, &game_mission, action, arguments);
     // A refusal may mean that the mission is over, so the next call looks again.
     if !stepped.as_ref().is_err_and(|error| error.kind == ErrorKind::Refused) {
-        *held = Some(seat);
+        *held = Some(game_mission);
     }
     drop(held);
     vetted(action, game_answer(stepped?)?)
@@ -47,11 +47,16 @@ fn check_words(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn step(daemon: &Daemon, seat: &Seat, action: &str, given: Arguments) -> Result<ReceiptView> {
+fn step(
+    daemon: &Daemon,
+    game_mission: &GameMission,
+    action: &str,
+    given: Arguments,
+) -> Result<ReceiptView> {
     let mut arguments = Map::new();
     for (name, value) in given.0 {
         let name = match name.as_str() {
-            "sandboxId" if value == seat.sandbox => continue,
+            "sandboxId" if value == game_mission.sandbox => continue,
             "sandboxId" => {
                 let message = "the mission does not cover that sandbox";
                 return Err(Error::input("other_sandbox", message, "Leave sandboxId out."));
@@ -65,7 +70,7 @@ fn step(daemon: &Daemon, seat: &Seat, action: &str, given: Arguments) -> Result<
         };
         arguments.insert(name.into(), value);
     }
-    let (mission, action) = (seat.mission.clone(), action.into());
+    let (mission, action) = (game_mission.mission.clone(), action.into());
     daemon.ask(&Step { mission, action, arguments, environment: None })
 }
 

@@ -22,7 +22,7 @@ use rustix::process::{Signal, WaitOptions};
 use zeroize::Zeroizing;
 
 use super::procfs::Stat;
-use super::protocol::{Exit, FinalWord, Order, Signalled, offered_input};
+use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
 pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
 
@@ -41,10 +41,10 @@ pub fn warden_main() -> ExitCode {
             writeln!(io::stderr(), "A warden is started by Checkrein itself, for each command.");
         return ExitCode::from(2);
     };
-    let mut will = None;
-    let answer = run(&socket, &mut will).and_then(|word| serde_json::to_vec(&word).ok());
-    if let (Some(will), Some(answer)) = (will, &answer) {
-        let _ = std::fs::write(will, answer);
+    let mut report_file = None;
+    let answer = run(&socket, &mut report_file).and_then(|report| serde_json::to_vec(&report).ok());
+    if let (Some(report_file), Some(answer)) = (report_file, &answer) {
+        let _ = std::fs::write(report_file, answer);
     }
     match answer.map(|answer| (&socket).write_all(&answer)) {
         Some(Ok(())) => ExitCode::SUCCESS,
@@ -53,32 +53,37 @@ pub fn warden_main() -> ExitCode {
 }
 
 /// `None` if the command's end was not seen, which must come out as unknown.
-fn run(socket: &UnixStream, will: &mut Option<PathBuf>) -> Option<FinalWord> {
-    let (wakeups, command) = match start(socket, will) {
+fn run(socket: &UnixStream, report_file: &mut Option<PathBuf>) -> Option<WardenReport> {
+    let (wakeups, command) = match start(socket, report_file) {
         Ok(started) => started,
-        Err(word) => return Some(word),
+        Err(report) => return Some(report),
     };
-    Family { command, exit: None }.watch(&wakeups, socket)
+    ProcessTree { command, exit: None }.watch(&wakeups, socket)
 }
 
-fn start(socket: &UnixStream, will: &mut Option<PathBuf>) -> Result<(Wakeups, i32), FinalWord> {
+fn start(
+    socket: &UnixStream,
+    report_file: &mut Option<PathBuf>,
+) -> Result<(Wakeups, i32), WardenReport> {
     let wakeups = take_charge().map_err(|cause| {
-        FinalWord::Unstartable(format!("not started, since it could not be stopped here: {cause}"))
+        WardenReport::Unstartable(format!(
+            "not started, since it could not be stopped here: {cause}"
+        ))
     })?;
     let input = offered_input(socket);
     let mut line = Zeroizing::new(Vec::new());
     let _ = BufReader::new(socket).read_until(b'\n', &mut line);
     if !line.ends_with(b"\n") {
-        return Err(FinalWord::Forestalled);
+        return Err(WardenReport::Forestalled);
     }
     let order: Order = serde_json::from_slice(&line)
-        .map_err(|_| FinalWord::Unstartable("the warden cannot read its order".to_owned()))?;
-    will.clone_from(&order.will);
-    let command = command::Launch::new(&order, input).map_err(FinalWord::Unstartable)?;
+        .map_err(|_| WardenReport::Unstartable("the warden cannot read its order".to_owned()))?;
+    report_file.clone_from(&order.report_file);
+    let command = command::Launch::new(&order, input).map_err(WardenReport::Unstartable)?;
     if wakeups.stop_is_asked(socket) {
-        return Err(FinalWord::Forestalled);
+        return Err(WardenReport::Forestalled);
     }
-    Ok((wakeups, command.spawn().map_err(FinalWord::Unstartable)?))
+    Ok((wakeups, command.spawn().map_err(WardenReport::Unstartable)?))
 }
 
 fn take_charge() -> io::Result<Wakeups> {
@@ -94,17 +99,17 @@ fn take_charge() -> io::Result<Wakeups> {
 }
 
 /// The command and all else beneath the warden.
-struct Family {
+struct ProcessTree {
     command: i32,
     exit: Option<Exit>,
 }
 
-impl Family {
+impl ProcessTree {
     /// Waits for the command's end or for a stop, and then ends whatever is left.
-    fn watch(mut self, wakeups: &Wakeups, stop: &UnixStream) -> Option<FinalWord> {
+    fn watch(mut self, wakeups: &Wakeups, stop: &UnixStream) -> Option<WardenReport> {
         while self.reap() && self.exit.is_none() && !wakeups.child_or_stop(stop) {}
         let (interrupted, signalled) = self.end(wakeups);
-        Some(FinalWord::Ran { exit: self.exit?, interrupted, signalled })
+        Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled })
     }
 
     /// Reaps the children that have ended. False once the kernel says that there is no child.

@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicBool;
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::wakeups::Wakeups;
-use super::{Family, command, tree};
+use super::{ProcessTree, command, tree};
 use crate::process::evidence;
-use crate::process::protocol::{Exit, FinalWord};
+use crate::process::protocol::{Exit, WardenReport};
 
 /// How a command at a terminal ended. None of its descendants is left.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,10 +36,10 @@ pub fn run_at_terminal(command: &mut Command, stop: &UnixStream) -> io::Result<T
     }
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     tree::check_support()?;
-    let family = Family { command: command::spawn_tied(command)?, exit: None };
-    let word =
-        family.watch(&wakeups, stop).ok_or_else(|| io::Error::other("its end was not seen"))?;
-    let FinalWord::Ran { exit, signalled, .. } = &word else {
+    let processes = ProcessTree { command: command::spawn_tied(command)?, exit: None };
+    let report =
+        processes.watch(&wakeups, stop).ok_or_else(|| io::Error::other("its end was not seen"))?;
+    let WardenReport::Ran { exit, signalled, .. } = &report else {
         return Err(io::ErrorKind::Other.into());
     };
     let status = match *exit {
@@ -49,6 +49,6 @@ pub fn run_at_terminal(command: &mut Command, stop: &UnixStream) -> io::Result<T
     Ok(TreeEnded {
         status: status as u8,
         signalled: signalled.term.count.max(signalled.kill.count),
-        evidence: evidence::cessation(&word),
+        evidence: evidence::cessation(&report),
     })
 }

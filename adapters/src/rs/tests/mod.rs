@@ -1,9 +1,9 @@
 //! The decisions, with sights and times passed in.
 
-mod errand;
 mod protection;
-mod pursuit;
 mod rest;
+mod round;
+mod running_step;
 mod setup;
 mod step;
 

@@ -64,19 +64,19 @@ pub(super) fn bigint(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-struct Session {
+struct OpenConnection {
     client: Client,
     prepared: HashMap<&'static str, Statement>,
     socket: AbortHandle,
 }
 
-impl Drop for Session {
+impl Drop for OpenConnection {
     fn drop(&mut self) {
         self.socket.abort();
     }
 }
 
-impl Session {
+impl OpenConnection {
     async fn run(
         &mut self,
         sql: &'static str,
@@ -94,7 +94,7 @@ impl Session {
 
 /// What a connection is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Duty {
+pub(super) enum LinkPurpose {
     Reading,
     /// Its commits must be durable.
     Writing,
@@ -104,13 +104,13 @@ pub(super) enum Duty {
 
 pub(super) struct Link {
     pub database: Database,
-    duty: Duty,
-    session: Mutex<Option<Session>>,
+    purpose: LinkPurpose,
+    connection: Mutex<Option<OpenConnection>>,
 }
 
 impl Link {
-    pub fn new(database: &Database, duty: Duty) -> Self {
-        Self { database: database.clone(), duty, session: Mutex::default() }
+    pub fn new(database: &Database, purpose: LinkPurpose) -> Self {
+        Self { database: database.clone(), purpose, connection: Mutex::default() }
     }
 
     pub fn unreachable(&self, why: impl std::fmt::Display) -> Error {
@@ -140,7 +140,7 @@ impl Link {
         }
     }
 
-    async fn connect(&self) -> Result<Session> {
+    async fn connect(&self) -> Result<OpenConnection> {
         let mut config = self.database.config.clone();
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_PATIENCE);
@@ -157,14 +157,14 @@ impl Link {
             }
         })?;
         let socket = tokio::spawn(socket).abort_handle();
-        let mut session = Session { client, prepared: HashMap::new(), socket };
-        if self.duty != Duty::Reading {
-            let lock_patience = if self.duty == Duty::Contending { "2s" } else { "0" };
-            let settings = session.run(schema::PIN_SETTINGS, Some(&[&lock_patience])).await;
+        let mut connection = OpenConnection { client, prepared: HashMap::new(), socket };
+        if self.purpose != LinkPurpose::Reading {
+            let lock_patience = if self.purpose == LinkPurpose::Contending { "2s" } else { "0" };
+            let settings = connection.run(schema::PIN_SETTINGS, Some(&[&lock_patience])).await;
             let settings = settings.map_err(|error| self.failure(&error).into_error())?;
             settings.iter().try_for_each(|row| schema::check_durable(&self.database, row))?;
         }
-        Ok(session)
+        Ok(connection)
     }
 
     async fn attempt(
@@ -173,18 +173,18 @@ impl Link {
         parameters: Option<Parameters<'_>>,
     ) -> Result<Vec<Row>, Failure> {
         let silent = || self.unreachable(format_args!("no answer in {ANSWER_PATIENCE:?}"));
-        let mut kept = self.session.lock().await;
-        let mut session = match kept.take().filter(|session| !session.client.is_closed()) {
-            Some(session) => session,
+        let mut kept = self.connection.lock().await;
+        let mut connection = match kept.take().filter(|connection| !connection.client.is_closed()) {
+            Some(connection) => connection,
             None => {
                 let connected = timeout(ANSWER_PATIENCE, self.connect()).await;
                 connected.unwrap_or_else(|_| Err(silent())).map_err(Failure::Unconnected)?
             }
         };
-        let answer = timeout(ANSWER_PATIENCE, session.run(sql, parameters)).await;
+        let answer = timeout(ANSWER_PATIENCE, connection.run(sql, parameters)).await;
         let answer = answer.map_err(|_| Failure::Lost(silent()))?.map_err(|it| self.failure(&it));
         if !matches!(answer, Err(Failure::Lost(_))) {
-            *kept = Some(session);
+            *kept = Some(connection);
         }
         answer
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use super::link::{Duty, Link, column, number};
+use super::link::{Link, LinkPurpose, column, number};
 use super::{Database, Node, Shared, partitions, schema};
 use crate::store::damaged;
 use crate::{Error, Name, Result};
@@ -46,9 +46,13 @@ impl Shared {
         node: Node,
         purpose: Purpose,
     ) -> Result<Self> {
-        let [reads, appends, erasures, control] =
-            [Duty::Reading, Duty::Writing, Duty::Writing, Duty::Contending]
-                .map(|duty| Link::new(&database, duty));
+        let [reads, appends, erasures, control] = [
+            LinkPurpose::Reading,
+            LinkPurpose::Writing,
+            LinkPurpose::Writing,
+            LinkPurpose::Contending,
+        ]
+        .map(|purpose| Link::new(&database, purpose));
         let mut name = partition.to_string();
         if purpose == Purpose::Read {
             if !schema::exists(&reads).await? {

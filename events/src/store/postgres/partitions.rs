@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 
-use super::link::{Duty, Failure, Link, RETRY_PAUSE, column, number};
+use super::link::{Failure, Link, LinkPurpose, RETRY_PAUSE, column, number};
 use super::worker::Worker;
 use super::{Database, schema};
 use crate::store::UNREACHABLE_CODE;
@@ -138,13 +138,13 @@ async fn await_answer(link: &Link, partition: &Name, request: i64, until: Instan
 impl Database {
     /// Every partition, by name.
     pub fn partitions(&self) -> Result<Vec<PartitionStatus>> {
-        let link = Link::new(self, Duty::Reading);
+        let link = Link::new(self, LinkPurpose::Reading);
         Worker::start()?.wait(async move { list(&link).await })
     }
 
     /// Fails if a commit to it would not be durable. It changes nothing.
     pub fn check_durable(&self) -> Result<()> {
-        let link = Link::new(self, Duty::Writing);
+        let link = Link::new(self, LinkPurpose::Writing);
         Worker::start()?.wait(async move { link.script("SELECT").await })
     }
 
@@ -157,7 +157,7 @@ impl Database {
         patience: Duration,
     ) -> Result<Vec<StopAnswer>> {
         let (link, partitions, by) =
-            (Link::new(self, Duty::Contending), partitions.to_vec(), by.to_owned());
+            (Link::new(self, LinkPurpose::Contending), partitions.to_vec(), by.to_owned());
         Worker::start()?.wait(async move {
             let mut attempts = Vec::new();
             for partition in &partitions {

@@ -7,14 +7,14 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, POLL};
-use super::errand::{Errand, Next, Order};
 use super::halting::Halting;
 use super::protection::Breach;
+use super::round::{Next, Order, Round};
 use super::sight::{Feed, Sight};
 use super::step::{Goal, Plan};
 use crate::{Channel, Output, Reply, Turn};
 
-pub(super) struct Pursuit<'a> {
+pub(super) struct RunningStep<'a> {
     pub client: &'a Client,
     pub turn: &'a Turn,
     pub plan: &'a Plan,
@@ -25,7 +25,7 @@ pub(super) struct Pursuit<'a> {
 }
 
 /// Why a step ended short of its goal.
-enum Cut {
+enum EarlyEnd {
     Stopped,
     /// The first sight was a breach, and showed nothing to halt.
     Forbidden(Breach),
@@ -53,10 +53,10 @@ fn named(Breach { rule, detail }: &Breach) -> String {
     format!("the protection `{rule}` was breached: {detail}")
 }
 
-impl Pursuit<'_> {
+impl RunningStep<'_> {
     pub async fn run(&self, output: &dyn Output) -> Reply {
         let mut tally = Tally::default();
-        let ended = self.pursue(&mut tally, output).await;
+        let ended = self.run_rounds(&mut tally, output).await;
         let (outcome, evidence) = self.conclude(&mut tally, ended).await;
         let state = self.client.latest();
         let breach = tally.breach;
@@ -76,17 +76,20 @@ impl Pursuit<'_> {
     }
 
     /// The next sight that the server has refreshed.
-    async fn fresh(&self, feed: &mut Feed) -> Result<Sight, Cut> {
+    async fn fresh(&self, feed: &mut Feed) -> Result<Sight, EarlyEnd> {
         loop {
-            let (sight, now) = (self.client.look().await.map_err(Cut::Blind)?, Instant::now());
+            let (sight, now) = (self.client.look().await.map_err(EarlyEnd::Blind)?, Instant::now());
             // A lost login brings a stop too, but it is not our stop that has ended the step then.
             if sight.in_game && *self.stopped.borrow() == Some(self.turn.mission) {
-                return Err(Cut::Stopped);
+                return Err(EarlyEnd::Stopped);
             }
             let fresh = feed.is_fresh(&sight, now);
-            self.plan.protection.check_feed(&sight, feed.silence(now)).map_err(Cut::Breached)?;
+            self.plan
+                .protection
+                .check_feed(&sight, feed.silence(now))
+                .map_err(EarlyEnd::Breached)?;
             if let Some(lacking) = self.client.lack(self.turn.capability.as_str()) {
-                return Err(Cut::Breached(Breach {
+                return Err(EarlyEnd::Breached(Breach {
                     rule: "feed",
                     detail: format!("the client no longer has {lacking}"),
                 }));
@@ -106,35 +109,35 @@ impl Pursuit<'_> {
     }
 
     /// A call takes several trips to the browser, and goes no further once a stop has come.
-    async fn give(&self, order: Order) -> Result<(), Cut> {
+    async fn give(&self, order: Order) -> Result<(), EarlyEnd> {
         let mut stopped = self.stopped.subscribe();
         tokio::select! {
             biased;
             // The next look ends the step.
             _ = stopped.wait_for(|it| *it == Some(self.turn.mission)) => Ok(()),
-            taken = self.client.give(order) => match taken.map_err(Cut::Blind)? {
+            taken = self.client.give(order) => match taken.map_err(EarlyEnd::Blind)? {
                 true => Ok(()),
-                false => Err(Cut::Failed("the client would not take the order".into())),
+                false => Err(EarlyEnd::Failed("the client would not take the order".into())),
             },
         }
     }
 
-    async fn pursue(&self, tally: &mut Tally, output: &dyn Output) -> Result<(), Cut> {
+    async fn run_rounds(&self, tally: &mut Tally, output: &dyn Output) -> Result<(), EarlyEnd> {
         let plan = self.plan;
         let (began, mut feed) = (Instant::now(), Feed::new(Instant::now()));
-        let mut errand = Errand::new(&plan.goal, &plan.protection, began);
+        let mut round = Round::new(&plan.goal, &plan.protection, began);
         while tally.rounds.len() < plan.times as usize {
             let sight = self.fresh(&mut feed).await?;
             // Looking is how one finds out what is wrong, so only the feed can forbid it.
             if !matches!(plan.goal, Goal::Observe) {
                 let untouched = tally.checked.is_none() && sight.is_unengaged();
                 self.check(tally, &sight).map_err(if untouched {
-                    Cut::Forbidden
+                    EarlyEnd::Forbidden
                 } else {
-                    Cut::Breached
+                    EarlyEnd::Breached
                 })?;
             }
-            match errand.see(&sight, Instant::now()) {
+            match round.see(&sight, Instant::now()) {
                 Next::Done(evidence) => {
                     // A slow watcher must not keep the protections waiting.
                     let _ = tokio::time::timeout(
@@ -143,16 +146,16 @@ impl Pursuit<'_> {
                     )
                     .await;
                     tally.rounds.push(evidence);
-                    errand = Errand::new(&plan.goal, &plan.protection, Instant::now());
+                    round = Round::new(&plan.goal, &plan.protection, Instant::now());
                 }
                 Next::Failed(why)
                     if tally.orders == 0 && tally.rounds.is_empty() && sight.is_unengaged() =>
                 {
-                    return Err(Cut::NotBegun(why));
+                    return Err(EarlyEnd::NotBegun(why));
                 }
-                Next::Failed(why) => return Err(Cut::Failed(why)),
+                Next::Failed(why) => return Err(EarlyEnd::Failed(why)),
                 _ if began.elapsed() >= plan.within => {
-                    return Err(Cut::Failed(format!("its time of {:?} ran out", plan.within)));
+                    return Err(EarlyEnd::Failed(format!("its time of {:?} ran out", plan.within)));
                 }
                 Next::Give(order) => {
                     tally.orders += 1;
@@ -164,7 +167,7 @@ impl Pursuit<'_> {
         Ok(())
     }
 
-    async fn conclude(&self, tally: &mut Tally, ended: Result<(), Cut>) -> (Outcome, String) {
+    async fn conclude(&self, tally: &mut Tally, ended: Result<(), EarlyEnd>) -> (Outcome, String) {
         let plan = self.plan;
         let so_far = if plan.times > 1 {
             format!("{} of {} times: ", tally.rounds.len(), plan.times)
@@ -175,16 +178,18 @@ impl Pursuit<'_> {
             |outcome, breach| (outcome, format!("{so_far}{}", named(tally.breach.insert(breach))));
         let (mut outcome, mut evidence) = match ended {
             Ok(()) => (Outcome::Succeeded, tally.rounds.last().cloned().unwrap_or_default()),
-            Err(Cut::NotBegun(why)) => (Outcome::NotSent, why),
-            Err(Cut::Failed(why)) => (Outcome::Failed, why),
-            Err(Cut::Stopped) => return (Outcome::Interrupted, format!("{so_far}it was stopped")),
-            Err(Cut::Blind(error)) => return (Outcome::Unknown, format!("{so_far}{error}")),
-            Err(Cut::Forbidden(breach)) => return breached(Outcome::NotSent, breach),
+            Err(EarlyEnd::NotBegun(why)) => (Outcome::NotSent, why),
+            Err(EarlyEnd::Failed(why)) => (Outcome::Failed, why),
+            Err(EarlyEnd::Stopped) => {
+                return (Outcome::Interrupted, format!("{so_far}it was stopped"));
+            }
+            Err(EarlyEnd::Blind(error)) => return (Outcome::Unknown, format!("{so_far}{error}")),
+            Err(EarlyEnd::Forbidden(breach)) => return breached(Outcome::NotSent, breach),
             // Even with no order the character may be fighting back, so the stop must halt it and look.
-            Err(Cut::Breached(breach)) if breach.rule == "feed" => {
+            Err(EarlyEnd::Breached(breach)) if breach.rule == "feed" => {
                 return breached(Outcome::Unknown, breach);
             }
-            Err(Cut::Breached(breach)) => return breached(Outcome::Failed, breach),
+            Err(EarlyEnd::Breached(breach)) => return breached(Outcome::Failed, breach),
         };
         let seen_at_rest =
             outcome == Outcome::Succeeded && matches!(plan.goal, Goal::Idle(_) | Goal::Walk { .. });

@@ -16,27 +16,27 @@ struct Answers {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Speech(Arc<Mutex<Answers>>);
+pub(super) struct LiveAnswers(Arc<Mutex<Answers>>);
 
 /// Room for one answer, which is forgotten when this is dropped.
-pub(super) struct Place {
-    speech: Speech,
+pub(super) struct AnswerSlot {
+    live_answers: LiveAnswers,
     mission: Option<MissionId>,
 }
 
-impl Speech {
+impl LiveAnswers {
     fn lock(&self) -> MutexGuard<'_, Answers> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn reserve(&self) -> Result<Place> {
+    pub fn reserve(&self) -> Result<AnswerSlot> {
         let mut answers = self.lock();
         if answers.places_taken == ANSWERS_AT_ONCE {
             let message = format!("{ANSWERS_AT_ONCE} questions are being answered already");
             return Err(Error::unavailable("busy", message, "Wait for one, or cancel one."));
         }
         answers.places_taken += 1;
-        Ok(Place { speech: self.clone(), mission: None })
+        Ok(AnswerSlot { live_answers: self.clone(), mission: None })
     }
 
     /// What has been said, if this console is listening to that mission.
@@ -45,23 +45,23 @@ impl Speech {
     }
 }
 
-impl Place {
+impl AnswerSlot {
     /// Gives the place to `mission`, and returns what takes in its words.
     pub fn listen(&mut self, mission: MissionId) -> impl Fn(&[u8]) + Send + use<> {
         self.mission = Some(mission);
-        self.speech.lock().said.insert(mission, Vec::new());
-        let speech = self.speech.clone();
+        self.live_answers.lock().said.insert(mission, Vec::new());
+        let live_answers = self.live_answers.clone();
         move |bytes| {
-            if let Some(said) = speech.lock().said.get_mut(&mission) {
+            if let Some(said) = live_answers.lock().said.get_mut(&mission) {
                 said.extend(bytes.iter().take(BYTES_MAX - said.len()));
             }
         }
     }
 }
 
-impl Drop for Place {
+impl Drop for AnswerSlot {
     fn drop(&mut self) {
-        let mut answers = self.speech.lock();
+        let mut answers = self.live_answers.lock();
         answers.places_taken -= 1;
         answers.said.retain(|mission, _| Some(*mission) != self.mission);
     }
@@ -73,17 +73,18 @@ mod tests {
 
     #[test]
     fn what_is_kept_is_bounded_and_goes_with_its_place() {
-        let (speech, mission) = (Speech::default(), MissionId([1; 16]));
-        let mut places: Vec<_> = (0..ANSWERS_AT_ONCE).map(|_| speech.reserve().unwrap()).collect();
-        assert_eq!(speech.reserve().err().unwrap().code, "busy");
+        let (live_answers, mission) = (LiveAnswers::default(), MissionId([1; 16]));
+        let mut places: Vec<_> =
+            (0..ANSWERS_AT_ONCE).map(|_| live_answers.reserve().unwrap()).collect();
+        assert_eq!(live_answers.reserve().err().unwrap().code, "busy");
         let hear = places[0].listen(mission);
         "é".bytes().for_each(|half| hear(&[half]));
-        assert_eq!(speech.so_far(mission).unwrap(), "é");
+        assert_eq!(live_answers.so_far(mission).unwrap(), "é");
         (0..2).for_each(|_| hear(&[b'a'; BYTES_MAX]));
-        assert_eq!(speech.so_far(mission).unwrap().len(), BYTES_MAX);
+        assert_eq!(live_answers.so_far(mission).unwrap().len(), BYTES_MAX);
 
         places.remove(0);
         hear(b"late");
-        assert_eq!((speech.so_far(mission), speech.reserve().is_ok()), (None, true));
+        assert_eq!((live_answers.so_far(mission), live_answers.reserve().is_ok()), (None, true));
     }
 }

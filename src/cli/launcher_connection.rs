@@ -17,36 +17,36 @@ const RETRY: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(10);
 const COMMAND_CHARS_MAX: usize = 1_000;
 
-enum News {
+enum SessionUpdate {
     Began(Hash),
     Stopped,
     Ended(Result<SessionView>),
 }
 
-pub(super) struct Tether {
+pub(super) struct LauncherConnection {
     socket: PathBuf,
     agent: Name,
     /// The token of the session that is open, if one is.
     token: Option<Hash>,
-    news: Receiver<News>,
+    news: Receiver<SessionUpdate>,
 }
 
 #[derive(Default)]
-pub(super) struct Untied {
+pub(super) struct Closed {
     pub stopped: bool,
     /// The session's end, if the daemon recorded one.
     pub session: Option<SessionView>,
 }
 
-impl Tether {
+impl LauncherConnection {
     /// Returns once the session is on record. A stop makes the other end of `stop` readable.
-    pub fn tie(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
+    pub fn open(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
         let ((tell, news), line) = (mpsc::channel(), (socket.clone(), agent.clone()));
         let request = Supervise { command: command.chars().take(COMMAND_CHARS_MAX).collect() };
-        std::thread::spawn(move || hold(line, &request, &stop, &tell));
+        std::thread::spawn(move || keep_open(line, &request, &stop, &tell));
         match news.recv_timeout(PATIENCE) {
-            Ok(News::Began(token)) => Ok(Self { socket, agent, token: Some(token), news }),
-            Ok(News::Ended(Err(error))) => Err(error),
+            Ok(SessionUpdate::Began(token)) => Ok(Self { socket, agent, token: Some(token), news }),
+            Ok(SessionUpdate::Ended(Err(error))) => Err(error),
             _ => Err(Error::unavailable(
                 "daemon_unreachable",
                 "the daemon did not answer, so the agent was not started",
@@ -56,10 +56,10 @@ impl Tether {
     }
 
     /// Tells the daemon that none of the agent's processes is left.
-    pub fn untie(mut self, succeeded: bool, evidence: String) -> Untied {
-        let mut untied = Untied::default();
+    pub fn close(mut self, succeeded: bool, evidence: String) -> Closed {
+        let mut closed = Closed::default();
         while let Ok(news) = self.news.try_recv() {
-            self.hear(news, &mut untied);
+            self.apply(news, &mut closed);
         }
         let end = |token| {
             Client::connect(&self.socket, Some(self.agent.clone()))?.call_once(
@@ -70,37 +70,39 @@ impl Tether {
         };
         if self.token.map(end) == Some(Ok(true)) {
             while let Some(news) = self.token.and_then(|_| self.news.recv_timeout(PATIENCE).ok()) {
-                self.hear(news, &mut untied);
+                self.apply(news, &mut closed);
             }
         }
-        untied
+        closed
     }
 
-    fn hear(&mut self, news: News, untied: &mut Untied) {
+    fn apply(&mut self, news: SessionUpdate, closed: &mut Closed) {
         match news {
-            News::Began(token) => self.token = Some(token),
-            News::Stopped => untied.stopped = true,
-            News::Ended(ended) => (self.token, untied.session) = (None, ended.ok()),
+            SessionUpdate::Began(token) => self.token = Some(token),
+            SessionUpdate::Stopped => closed.stopped = true,
+            SessionUpdate::Ended(ended) => (self.token, closed.session) = (None, ended.ok()),
         }
     }
 }
 
 /// Keeps a session open with whichever daemon is there, until one ends it.
-fn hold(
+fn keep_open(
     (socket, agent): (PathBuf, Name),
     request: &Supervise,
     mut stop: &UnixStream,
-    tell: &Sender<News>,
+    tell: &Sender<SessionUpdate>,
 ) {
     let mut halt = || {
-        let _ = tell.send(News::Stopped);
+        let _ = tell.send(SessionUpdate::Stopped);
         let _ = stop.write_all(b"\n");
     };
     let mut was_open = false;
     loop {
         let mut open = false;
         let mut watch = |progress| match progress {
-            Progress::SessionBegan { token, .. } => open = tell.send(News::Began(token)).is_ok(),
+            Progress::SessionBegan { token, .. } => {
+                open = tell.send(SessionUpdate::Began(token)).is_ok()
+            }
             Progress::StopSession => halt(),
             _ => {}
         };
@@ -114,7 +116,7 @@ fn hold(
         was_open |= open;
         let over = ended.is_ok() || refused || !was_open;
         if open || over {
-            let _ = tell.send(News::Ended(ended));
+            let _ = tell.send(SessionUpdate::Ended(ended));
         }
         if over {
             return;

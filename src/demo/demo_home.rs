@@ -77,7 +77,7 @@ impl Drop for Daemon {
     }
 }
 
-pub(super) struct Stage {
+pub(super) struct DemoHome {
     daemon: Daemon,
     pub home: Home,
     screen: Screen,
@@ -85,7 +85,7 @@ pub(super) struct Stage {
     scratch: TempDir,
 }
 
-impl Stage {
+impl DemoHome {
     pub fn new(screen: Screen) -> Result<Self> {
         let scratch = TempDir::with_prefix("checkrein-demo-").map_err(failed)?;
         std::fs::create_dir(scratch.path().join("demo")).map_err(failed)?;

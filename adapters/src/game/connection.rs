@@ -11,8 +11,8 @@ use checkrein_iocalc::player::Fault;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::report::{self, Doubt, Halt, Progress};
-use super::seat::Seat;
+use super::access::GameAccess;
+use super::report::{self, Halt, Progress, UnknownMove};
 use super::sight::Sight;
 use super::step::{Play, TIMEOUT};
 use super::{GameAdapter, research};
@@ -31,12 +31,12 @@ enum Last {
     Sending,
     Known,
     /// With what could settle it, if anything could.
-    Unknown(Option<Doubt>),
+    Unknown(Option<UnknownMove>),
 }
 
-pub(super) struct Table {
+pub(super) struct GameConnection {
     adapter: GameAdapter,
-    seat: Box<dyn Seat>,
+    access: Box<dyn GameAccess>,
     /// Seen by `check`, for the send that follows it.
     before: RefCell<Option<Sight>>,
     last: RefCell<Option<(ReceiptId, Last)>>,
@@ -44,11 +44,11 @@ pub(super) struct Table {
     stop: Notify,
 }
 
-impl Table {
-    pub fn new(adapter: GameAdapter, seat: Box<dyn Seat>) -> Self {
+impl GameConnection {
+    pub fn new(adapter: GameAdapter, access: Box<dyn GameAccess>) -> Self {
         Self {
             adapter,
-            seat,
+            access,
             before: RefCell::default(),
             last: RefCell::default(),
             stopping: Cell::new(false),
@@ -61,27 +61,27 @@ impl Table {
     }
 
     async fn play(&self, play: &Play, progress: &RefCell<Progress>) -> Result<(), Fault> {
-        let leave = || match self.stopping.get() {
+        let before_send = || match self.stopping.get() {
             true => Err(Fault::NotSent("it was stopped".into())),
             false => {
-                progress.borrow_mut().at_large = true;
+                progress.borrow_mut().unconfirmed = true;
                 Ok(())
             }
         };
         for call in &play.calls {
-            let called = self.seat.call(call, play.timeout, &leave).await;
+            let called = self.access.call(call, play.timeout, &before_send).await;
             progress.borrow_mut().answer = called.as_ref().ok().cloned().flatten();
             let carried_out = match called {
                 Ok(Some(answer)) => report::check_accepted(call, &answer),
                 Ok(None) => self.await_season(progress).await,
                 Err(fault) => Err(fault),
             };
-            progress.borrow_mut().at_large &= matches!(carried_out, Err(Fault::Unknown(_)));
+            progress.borrow_mut().unconfirmed &= matches!(carried_out, Err(Fault::Unknown(_)));
             carried_out?;
             progress.borrow_mut().done += 1;
         }
         if play.is_move() && progress.borrow().after.is_none() {
-            let after = self.seat.look().await?;
+            let after = self.access.look().await?;
             progress.borrow_mut().after = Some(after);
         }
         Ok(())
@@ -90,7 +90,7 @@ impl Table {
     /// Looks until the page shows a new season. A look may fail while the page is loading again.
     async fn await_season(&self, progress: &RefCell<Progress>) -> Result<(), Fault> {
         loop {
-            if let Ok(now) = self.seat.look().await {
+            if let Ok(now) = self.access.look().await {
                 let progress = &mut *progress.borrow_mut();
                 let now = progress.after.insert(now);
                 match &progress.before {
@@ -103,13 +103,13 @@ impl Table {
             }
             tokio::select! {
                 () = sleep(LOOK_INTERVAL) => {}
-                why = self.seat.ended() => return Err(Fault::Unknown(why)),
+                why = self.access.ended() => return Err(Fault::Unknown(why)),
             }
         }
     }
 
     async fn attach_screenshot(&self, reply: &mut Reply) {
-        match timeout(SCREENSHOT_PATIENCE, self.seat.screenshot()).await {
+        match timeout(SCREENSHOT_PATIENCE, self.access.screenshot()).await {
             Ok(Some(png)) => reply.attachments.push(Attachment {
                 name: "screenshot.png".into(),
                 media_type: "image/png".into(),
@@ -120,9 +120,9 @@ impl Table {
     }
 
     /// Looks at the game for a sign that nothing more will come of the move in `doubt`, or that it is simply at rest.
-    async fn look_at_rest(&self, doubt: Option<&Doubt>) -> Observation {
+    async fn look_at_rest(&self, doubt: Option<&UnknownMove>) -> Observation {
         let ceased = |evidence| Observation::Ceased { evidence, age: Duration::ZERO };
-        match (self.seat.look().await, doubt) {
+        match (self.access.look().await, doubt) {
             (Err(fault), None) => Observation::Active(format!(
                 "no move is in doubt, so answer `applied`, but the game could not be read: {fault}"
             )),
@@ -132,7 +132,7 @@ impl Table {
             (Ok(now), None) => {
                 ceased(format!("the game rests at season {}, and no move is under way", now.season))
             }
-            (Ok(now), Some(Doubt { before, command, .. })) => {
+            (Ok(now), Some(UnknownMove { before, command, .. })) => {
                 let unseen = || {
                     Observation::Active(format!(
                         "the game, at season {}, does not show the move, which may still be on its way",
@@ -149,11 +149,11 @@ impl Table {
 }
 
 #[async_trait(?Send)]
-impl Connection for Table {
+impl Connection for GameConnection {
     async fn check(&self, turn: &Turn) -> Result<()> {
         let play = self.play_of(turn)?;
         if play.is_move() {
-            let looked = timeout(play.timeout.max(TIMEOUT), self.seat.look()).await;
+            let looked = timeout(play.timeout.max(TIMEOUT), self.access.look()).await;
             let before = looked
                 .unwrap_or_else(|_| Err(Fault::NotSent("it did not answer".into())))
                 .map_err(|fault| {
@@ -199,7 +199,7 @@ impl Connection for Table {
             output.write(Channel::Stdout, format!("{}\n", text.trim_end()).as_bytes()).await;
         }
         let last = match unknown {
-            true => Last::Unknown(result.and_then(Doubt::of)),
+            true => Last::Unknown(result.and_then(UnknownMove::of)),
             false => Last::Known,
         };
         self.last.replace(Some((turn.receipt, last)));
@@ -229,7 +229,7 @@ impl Connection for Table {
         };
         tokio::select! {
             biased;
-            why = self.seat.ended() => match doubt {
+            why = self.access.ended() => match doubt {
                 None => Observation::Ceased { evidence: why, age: Duration::ZERO },
                 Some(_) => Observation::Unknowable(format!("{why}; its move may still be on its way, and a new `connect` looks for it on the page")),
             },
@@ -238,25 +238,27 @@ impl Connection for Table {
     }
 
     async fn look_up(&self, turn: &Unsettled) -> Option<Lookup> {
-        let Doubt { before, command, .. } = Doubt::of(turn.result.as_ref()?)?;
-        let evidence = self.seat.look().await.ok()?.proof_of_season(&before, command.as_deref())?;
+        let UnknownMove { before, command, .. } = UnknownMove::of(turn.result.as_ref()?)?;
+        let evidence =
+            self.access.look().await.ok()?.proof_of_season(&before, command.as_deref())?;
         Some(Lookup { finding: Finding::Applied, evidence })
     }
 
     async fn read(&self, path: &str) -> Result<Reading> {
-        let answer =
-            self.seat.call(&research::call(path)?, TIMEOUT, &|| Ok(())).await.map_err(|fault| {
+        let answer = self.access.call(&research::call(path)?, TIMEOUT, &|| Ok(())).await.map_err(
+            |fault| {
                 Error::unavailable(
                     "game_unreadable",
                     format!("the game could not be read: {fault}"),
                     "Check that it is running.",
                 )
-            })?;
+            },
+        )?;
         Ok(research::reading(path, answer.unwrap_or_default()))
     }
 
     async fn lost(&self) -> String {
-        self.seat.ended().await
+        self.access.ended().await
     }
 }
 

@@ -35,13 +35,13 @@ pub(super) enum Next {
     Failed(String),
 }
 
-pub(super) struct Errand<'a> {
+pub(super) struct Round<'a> {
     goal: &'a Goal,
     protection: &'a Protection,
     began: Instant,
     order: Option<Order>,
     /// When the order was given, or last showed an effect.
-    stirred: Instant,
+    last_effect: Instant,
     last_tile: Option<Tile>,
     agreeing: u32,
     /// The tiles of a walk that have been reached.
@@ -60,14 +60,14 @@ pub(super) struct Errand<'a> {
     rest: Rest,
 }
 
-impl<'a> Errand<'a> {
+impl<'a> Round<'a> {
     pub fn new(goal: &'a Goal, protection: &'a Protection, now: Instant) -> Self {
         Self {
             goal,
             protection,
             began: now,
             order: None,
-            stirred: now,
+            last_effect: now,
             last_tile: None,
             agreeing: 0,
             reached: 0,
@@ -83,7 +83,7 @@ impl<'a> Errand<'a> {
 
     pub fn see(&mut self, sight: &Sight, now: Instant) -> Next {
         if std::mem::replace(&mut self.last_tile, sight.tile) != sight.tile {
-            self.stirred = now;
+            self.last_effect = now;
         }
         let next = match self.goal {
             Goal::Observe => Next::Done("it was seen on a live feed".into()),
@@ -94,7 +94,7 @@ impl<'a> Errand<'a> {
             Goal::PickUp(item) => self.pick_up(sight, now, item),
         };
         if let Next::Give(order) = next {
-            (self.order, self.stirred, self.agreeing) = (Some(order), now, 0);
+            (self.order, self.last_effect, self.agreeing) = (Some(order), now, 0);
         }
         next
     }
@@ -106,7 +106,7 @@ impl<'a> Errand<'a> {
     }
 
     fn has_stalled(&self, now: Instant) -> bool {
-        self.agreeing == 0 && now - self.stirred > STALL
+        self.agreeing == 0 && now - self.last_effect > STALL
     }
 
     fn idle(&mut self, sight: &Sight, now: Instant, lasting: Duration) -> Next {
@@ -153,7 +153,7 @@ impl<'a> Errand<'a> {
         }
         // Being near is only a hint. The server says whom the character is after.
         let after = sight.facing == Some(FIRST_PLAYER.saturating_add(player.index));
-        self.stirred = if after { now } else { self.stirred };
+        self.last_effect = if after { now } else { self.last_effect };
         match self.agrees(after && sight.distance_to(player.tile) <= BESIDE) {
             true if now - self.began >= lasting => Next::Done(format!(
                 "it was following {name}, and beside them, in {} fresh readings",
@@ -194,7 +194,7 @@ impl<'a> Errand<'a> {
             // The client calls any blow on its target its own. Only our hit gives experience, just before it shows.
             self.hit |= sight.experience > self.experience;
         }
-        self.stirred = if engaged && self.fighting { now } else { self.stirred };
+        self.last_effect = if engaged && self.fighting { now } else { self.last_effect };
         self.downed |= self.hit && npc.is_some_and(|npc| npc.health == Some(0));
         if !to_defeat && self.hit {
             return Next::Done(format!("it was seen to strike {name} {index}"));

@@ -20,13 +20,13 @@ const GAME_ACTIONS: [&str; 10] = [
     "read_ledger",
 ];
 
-pub(super) struct Seat {
+pub(super) struct GameMission {
     pub mission: String,
     /// The id of the one sandbox that the mission's account plays.
     pub sandbox: String,
 }
 
-impl Seat {
+impl GameMission {
     pub fn find(daemon: &Daemon) -> Result<Self> {
         let mission = match variable("CHECKREIN_MISSION") {
             Some(named) => named.to_string_lossy().into_owned(),

@@ -6,14 +6,14 @@ use checkrein_actors::api::{Call, ListOperators};
 use checkrein_adapters::Secrets;
 use checkrein_events::{Error, Name, OperatorKey, Result};
 
-use super::args::{Cli, Key};
+use super::args::{Cli, RequestKeyFlag};
 use super::render::{self, Screen};
 use super::store;
 use crate::config::{self, Config};
 use crate::document::Document;
 use crate::{Ambition, Client, Home, Partition, daemon};
 
-pub(super) struct Session {
+pub(super) struct Invocation {
     pub screen: Screen,
     /// Agents that are given a socket need no home.
     home: Result<Home>,
@@ -24,7 +24,7 @@ pub(super) struct Session {
     reader: Option<daemon::Reader>,
 }
 
-impl Session {
+impl Invocation {
     pub fn new(cli: &Cli) -> Result<Self> {
         // A name that is set and unusable must not fall back to an operator's authority.
         let agent =
@@ -145,7 +145,7 @@ impl Session {
         self.client()?.call(request)
     }
 
-    pub fn call_keyed<C: Call>(&mut self, request: &C, key: &Key) -> Result<C::Reply> {
+    pub fn call_keyed<C: Call>(&mut self, request: &C, key: &RequestKeyFlag) -> Result<C::Reply> {
         self.client()?.call_with(request, key.key.as_deref(), None)
     }
 
@@ -154,7 +154,7 @@ impl Session {
         &mut self,
         document: Option<&Document>,
         request: &C,
-        key: &Key,
+        key: &RequestKeyFlag,
     ) -> Result<C::Reply> {
         // Connecting may start the daemon, and an error from that is about config.toml, not about `document`.
         self.client()?;

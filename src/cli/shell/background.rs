@@ -19,7 +19,7 @@ const ENTRIES_MAX: usize = 100;
 type Question = Box<dyn FnOnce(&mut Link) + Send>;
 
 #[derive(Clone)]
-pub(super) struct Lookout(SyncSender<Question>);
+pub(super) struct BackgroundClient(SyncSender<Question>);
 
 /// A connection that comes back after the daemon does. It never starts one.
 pub(super) struct Link {
@@ -31,7 +31,7 @@ pub(super) struct Link {
     client: Option<Client>,
 }
 
-impl Lookout {
+impl BackgroundClient {
     pub fn new(socket: PathBuf, agent: Option<Name>, key: Option<OperatorKey>) -> Self {
         let (sender, questions) = sync_channel::<Question>(QUESTIONS_WAITING_MAX);
         let mut link = Link { socket, agent, key, is_owners: false, client: None };

@@ -10,10 +10,10 @@ use serde_json::Value;
 use super::sight::Sight;
 
 /// Call this just before sending anything that could change the game. If it fails, send nothing.
-pub(super) type Leave<'a> = &'a dyn Fn() -> Result<(), Fault>;
+pub(super) type BeforeSend<'a> = &'a dyn Fn() -> Result<(), Fault>;
 
 #[async_trait(?Send)]
-pub(super) trait Seat {
+pub(super) trait GameAccess {
     async fn look(&self) -> Result<Sight, Fault>;
 
     /// Makes the call once. A click has no answer: only a later look shows what it did.
@@ -21,7 +21,7 @@ pub(super) trait Seat {
         &self,
         call: &Call,
         patience: Duration,
-        leave: Leave<'_>,
+        before_send: BeforeSend<'_>,
     ) -> Result<Option<Value>, Fault>;
 
     async fn screenshot(&self) -> Option<Vec<u8>> {
@@ -38,7 +38,7 @@ pub(super) trait Seat {
 pub(super) struct Answering<P>(pub P);
 
 #[async_trait(?Send)]
-impl<P: Player> Seat for Answering<P> {
+impl<P: Player> GameAccess for Answering<P> {
     async fn look(&self) -> Result<Sight, Fault> {
         let (state, history) =
             (self.0.call(&Call::State).await?, self.0.call(&Call::MatchHistory).await?);
@@ -50,10 +50,10 @@ impl<P: Player> Seat for Answering<P> {
         &self,
         call: &Call,
         _: Duration,
-        leave: Leave<'_>,
+        before_send: BeforeSend<'_>,
     ) -> Result<Option<Value>, Fault> {
         if call.changes_game() {
-            leave()?;
+            before_send()?;
         }
         self.0.call(call).await.map(Some)
     }

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{npc, plan, sight};
-use crate::rs::errand::{Errand, Next, Order};
+use crate::rs::round::{Next, Order, Round};
 
 /// What comes of each sight, at a second apart.
 fn course(action: &'static str, arguments: Value, sights: &[&Value]) -> Vec<Next> {
     let (plan, began) = (plan(&[], action, arguments).unwrap(), Instant::now());
-    let mut errand = Errand::new(&plan.goal, &plan.protection, began);
+    let mut round = Round::new(&plan.goal, &plan.protection, began);
     let times = (0..).map(|second| began + Duration::from_secs(second));
-    sights.iter().zip(times).map(|(it, now)| errand.see(&sight((*it).clone()), now)).collect()
+    sights.iter().zip(times).map(|(it, now)| round.see(&sight((*it).clone()), now)).collect()
 }
 
 fn done_at(course: &[Next]) -> Option<usize> {
