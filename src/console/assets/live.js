@@ -14,14 +14,13 @@ const part = (id) => document.getElementById(id);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const signers = () => [...document.querySelectorAll("form[data-signs]")];
 const place = (form) => Math.round(form.getBoundingClientRect().top);
-const unsettled = new WeakMap();
 let asked = 0;
 let drawn = 0;
 
-export const isSettled = (form) => performance.now() >= (unsettled.get(form) ?? 0);
+/** The fade is the guard's only clock, so a button never looks ready while it still ignores clicks. */
+export const isSettled = (form) => form.getAnimations().length === 0;
 
 function unsettle(form) {
-  unsettled.set(form, performance.now() + SETTLE_MS);
   form.animate({ opacity: [0.3, 0.3, 1] }, SETTLE_MS);
 }
 

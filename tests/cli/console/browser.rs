@@ -74,6 +74,13 @@ fn a_click_on_a_button_that_has_just_appeared_signs_nothing() {
     window.until("'posted' in self");
     assert_eq!(window.eval("self.posted"), false);
     assert_eq!(scene.show(&id)["state"], "proposed");
+    // One that looks ready is ready, however soon that is.
+    window.on_every_page(
+        "addEventListener('DOMContentLoaded', () => { document.getAnimations().forEach(animation => animation.finish());
+            document.querySelector('[data-signs] button')?.click() })",
+    );
+    window.eval("location.reload()");
+    scene.await_past("proposed", &id);
 }
 
 #[test]

@@ -79,18 +79,29 @@ impl Window {
     }
 
     /// Clicks an element, once it is there and at rest.
+    ///
+    /// The page may redraw itself between the aim and the click. Such a click is held back from it, and is made again.
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        let script = format!(
+        let aim = format!(
             "(e => {{ e.scrollIntoView({{block: 'center'}}); const r = e.getBoundingClientRect();
-                return document.getAnimations().length || !document.body.classList.contains('ready') ? null : {{x: r.x + r.width / 2, y: r.y + r.height / 2}} }})(document.querySelector({}))",
+                if (document.getAnimations().length || !document.body.classList.contains('ready')) return null;
+                const x = r.x + r.width / 2, y = r.y + r.height / 2, aimedAt = document.elementFromPoint(x, y);
+                addEventListener('click', click => {{
+                    self.missed = click.target !== aimedAt || document.getAnimations().length > 0;
+                    if (self.missed) {{ click.preventDefault(); click.stopImmediatePropagation() }}
+                }}, {{capture: true, once: true}});
+                return {{x, y}} }})(document.querySelector({}))",
             json!(selector)
         );
-        let middle = self.first(selector, &script);
-        for kind in ["mousePressed", "mouseReleased"] {
-            let event = json!({"type": kind, "x": middle["x"], "y": middle["y"], "button": "left", "clickCount": 1});
-            self.call("Input.dispatchMouseEvent", event);
-        }
+        eventually(&format!("a click on {selector}"), || {
+            let middle = self.first(selector, &aim);
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({"type": kind, "x": middle["x"], "y": middle["y"], "button": "left", "clickCount": 1});
+                self.call("Input.dispatchMouseEvent", event);
+            }
+            self.eval("self.missed") != true
+        });
     }
 
     #[track_caller]
