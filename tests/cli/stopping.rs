@@ -3,7 +3,9 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{BINARY, GATED, HOLD, Json, Process, STUBBORN, Scene, shell_mission};
+use crate::harness::{
+    BINARY, GATED, HOLD, Json, Process, STUBBORN, Scene, shell_mission, with_time_enough,
+};
 
 const NEVER: &str = "echo later >> counter";
 
@@ -108,21 +110,32 @@ fn revoking_a_grant_stops_its_work() {
 
 #[test]
 fn a_grant_that_expires_stops_its_work_unasked() {
-    let scene = Scene::new();
-    scene.enroll_site();
-    scene.grant("--for 4s");
-    let (id, command) = hold(&scene);
-    command.await_end();
-    assert_stopped_by(&scene, &id, "grant-expired");
+    with_time_enough(1_000, |limit_ms| {
+        let scene = Scene::new();
+        scene.enroll_site();
+        scene.write("m.json", shell_mission(&[HOLD, NEVER]).to_string());
+        scene.grant(&format!("--for {limit_ms}ms"));
+        let ran = scene.cli("run m.json --yes --json").run();
+        let command = Process::find(scene.lines("pids").first()?.parse().unwrap());
+        assert!(command.is_none_or(|command| command.has_ended()));
+        assert_stopped_by(&scene, ran.exits(1).json().text("mission"), "grant-expired");
+        Some(())
+    });
 }
 
 #[test]
 fn a_deadline_stops_the_work_and_its_key_starts_nothing_again() {
-    let scene = Scene::new();
-    let run = || scene.cli("run --yes --json --deadline 3s --key pay").shell(HOLD).run().exits(1);
-    let mission = run().json();
-    assert_eq!(run().json(), mission);
-    assert_stopped_by(&scene, mission.text("mission"), "deadline");
+    with_time_enough(1_000, |limit_ms| {
+        let scene = Scene::new();
+        let words = format!("run --yes --json --deadline {limit_ms}ms --key pay");
+        let run = || scene.cli(&words).shell(HOLD).run();
+        let ran = run();
+        scene.lines("pids").first()?;
+        let mission = ran.exits(1).json();
+        assert_eq!(run().exits(1).json(), mission);
+        assert_stopped_by(&scene, mission.text("mission"), "deadline");
+        Some(())
+    });
 }
 
 #[test]

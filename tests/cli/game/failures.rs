@@ -4,8 +4,8 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::fixture::{Fixture, ok, page};
-use super::{season, serve};
-use crate::harness::{Json, Scene, eventually};
+use super::{season, serve, within};
+use crate::harness::{Json, Scene, eventually, with_time_enough};
 
 #[track_caller]
 fn assert_unknown_then_settled(scene: &Scene, receipt: &Value) {
@@ -20,34 +20,51 @@ fn assert_unknown_then_settled(scene: &Scene, receipt: &Value) {
 
 #[test]
 fn a_button_that_blocks_past_its_timeout_is_clicked_once_and_the_page_settles_the_unknown() {
-    let (scene, game) = (Scene::new(), Fixture::with_page("", "block(1200); advance()"));
-    scene.open_page("valley", &game.url);
-    let slow = json!({"action": "play_season", "command": "repair wall", "timeout": "500ms"});
-    let mission = scene.play("valley", &[slow, season("defend")]).exits(4).json();
-    assert_unknown_then_settled(&scene, &mission["receipts"][0]);
+    let (scene, game, ran) = with_time_enough(500, |limit_ms| {
+        let on_click = format!("block({limit_ms} + 700); advance()");
+        let (scene, game) = (Scene::new(), Fixture::new(move |_, _| page("", &on_click)));
+        scene.open_page("valley", &game.url);
+        let ran = scene.play("valley", &[within(limit_ms, "repair wall"), season("defend")]);
+        (game.count("/clicked") > 0).then_some((scene, game, ran))
+    });
+    assert_unknown_then_settled(&scene, &ran.exits(4).json()["receipts"][0]);
     assert_eq!(game.count("/clicked"), 1);
 }
 
 #[test]
 fn a_stop_during_a_blocking_click_is_verified_only_by_the_page() {
-    let (scene, game) = (Scene::new(), Fixture::with_page("", "block(2000); advance()"));
+    let (scene, (release, held)) = (Scene::new(), std::sync::mpsc::channel::<()>());
+    let held = std::sync::Mutex::new(held);
+    // The click blocks until the stop is acknowledged, and then for longer than a stop waits for a move.
+    let game = Fixture::new(move |path, _| {
+        if path == "/clicked" {
+            held.lock().unwrap().recv().ok()?;
+        }
+        page("", "block(1000); advance()")
+    });
     scene.open_page("valley", &game.url);
     let running = scene.begin(&json!({"title": "Play", "account": "valley", "steps": [season("repair wall"), season("defend")]}));
     game.await_click();
-    let stop = &scene.cli("stop --all --json").run().json()["stops"][0];
-    assert_eq!(stop.text("cessation"), "verified");
-    assert!(stop.text("evidence").contains("from season 0 to 1"), "{stop}");
-    assert_unknown_then_settled(&scene, &running.wait().exits(4).json()["receipts"][0]);
+    let stopping = scene.cli("stop --all").spawn();
+    stopping.await_text("Nothing more will be sent");
+    release.send(()).unwrap();
+    stopping.wait().says(&["verified", "from season 0 to 1"]);
+    let receipt = &running.wait().exits(4).json()["receipts"][0];
+    assert_eq!(receipt["stop"].text("cessation"), "verified");
+    assert_unknown_then_settled(&scene, receipt);
     assert_eq!(game.count("/clicked"), 1);
 }
 
 #[test]
 fn a_click_that_shows_nothing_stays_unknown_and_quarantines_only_its_account() {
-    let (scene, game) = (Scene::new(), Fixture::with_page("", ""));
-    scene.configure("stop_patience = \"1s\"");
-    scene.open_page("valley", &game.url);
-    let step = json!({"action": "play_season", "command": "defend", "timeout": "1s"});
-    let receipt = &scene.play("valley", &[step]).exits(4).json()["receipts"][0];
+    let (scene, game, ran) = with_time_enough(1_000, |limit_ms| {
+        let (scene, game) = (Scene::new(), Fixture::with_page("", ""));
+        scene.configure("stop_patience = \"1s\"");
+        scene.open_page("valley", &game.url);
+        let ran = scene.play("valley", &[within(limit_ms, "defend")]);
+        (game.count("/clicked") > 0).then_some((scene, game, ran))
+    });
+    let receipt = &ran.exits(4).json()["receipts"][0];
     assert_eq!(
         (receipt["stop"].text("cessation"), &receipt["reconciliation"]),
         ("unknown", &Value::Null)

@@ -26,6 +26,11 @@ fn season(command: &str) -> Value {
     json!({"action": "play_season", "command": command})
 }
 
+/// A season that is given up on after `limit_ms`.
+fn within(limit_ms: u64, command: &str) -> Value {
+    json!({"action": "play_season", "command": command, "timeout": format!("{limit_ms}ms")})
+}
+
 impl Scene {
     #[track_caller]
     fn enroll_game(&self, account: &str, adapter: &str, settings: &str) {

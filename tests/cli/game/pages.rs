@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use super::fixture::{Fixture, ok, page, redirect};
-use super::season;
-use crate::harness::{Json, Scene};
+use super::{season, within};
+use crate::harness::{Json, Scene, with_time_enough};
 
 #[test]
 fn a_redirect_is_followed_only_within_the_url_rule() {
@@ -104,16 +104,21 @@ fn only_one_season_on_the_same_page_is_a_success() {
     let (scene, other) = (Scene::new(), Fixture::with_page("<script>advance()</script>", ""));
     scene.configure("stop_patience = \"1s\"");
     let elsewhere = format!("location = '{}'", other.url);
-    for (account, on_click, why) in [
-        ("twice", "advance(); advance()", "more than one season"),
-        ("waiting", "h.innerHTML = '<li>Waiting for the server'", "no result"),
-        ("elsewhere", &elsewhere, "no result"),
+    for (name, on_click, why, first_ms) in [
+        // This one ends as soon as the page is seen, and the others only when their time is up.
+        ("twice", "advance(); advance()", "more than one season", 30_000),
+        ("waiting", "h.innerHTML = '<li>Waiting for the server'", "no result", 2_000),
+        ("elsewhere", &elsewhere, "no result", 2_000),
     ] {
-        let on_click = on_click.to_owned();
-        let game = Fixture::new(move |_, _| page("", &on_click));
-        scene.open_page(account, &game.url);
-        let step = json!({"action": "play_season", "command": "defend", "timeout": "2s"});
-        let receipt = &scene.play(account, &[step]).exits(4).json()["receipts"][0];
+        let (account, ran) = with_time_enough(first_ms, |limit_ms| {
+            // A quarantine covers every account on the same game, so each attempt has a game of its own.
+            let (account, on_click) = (format!("{name}-{limit_ms}"), on_click.to_owned());
+            let game = Fixture::new(move |_, _| page("", &on_click));
+            scene.open_page(&account, &game.url);
+            let ran = scene.play(&account, &[within(limit_ms, "defend")]);
+            (game.count("/clicked") > 0).then_some((account, ran))
+        });
+        let receipt = &ran.exits(4).json()["receipts"][0];
         assert!(receipt.text("evidence").contains(why), "{receipt}");
         assert_eq!(scene.cli(&format!("disconnect {account} --json")).json()["quarantined"], true);
     }

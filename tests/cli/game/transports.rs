@@ -66,8 +66,10 @@ fn game_that_loses_replies(applies: bool) -> Fixture {
 #[test]
 fn a_lost_reply_is_settled_by_the_games_history_or_stays_unknown() {
     let scene = Scene::new();
-    scene.configure("stop_patience = \"2s\"");
-    for (account, applies) in [("shown", true), ("silent", false)] {
+    // Only the look that is to find nothing is cut short.
+    for (account, applies, patience) in [("shown", true, "60s"), ("silent", false, "1s")] {
+        scene.cli("down").text();
+        scene.configure(format!("stop_patience = {patience:?}"));
         let game = game_that_loses_replies(applies);
         scene.enroll_game(account, "http", &format!("--set url={}", game.url));
         let receipt = &scene.play(account, &[season("defend"), season("defend")]).exits(4).json()["receipts"]

@@ -53,6 +53,17 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(within_patience(|| holds().then_some(())).is_some(), "gave up waiting for {what}");
 }
 
+/// For a test of a time limit that must run out only after some work is under way, since the binary's clock cannot be held.
+///
+/// `attempt` is given the limit in milliseconds. It returns `None` if the limit ran out first, which shows nothing,
+/// and is then given twice as long.
+#[track_caller]
+pub fn with_time_enough<T>(first_ms: u64, attempt: impl FnMut(u64) -> Option<T>) -> T {
+    let doubling = std::iter::successors(Some(first_ms), |limit_ms| Some(2 * limit_ms));
+    let mut limits = doubling.take_while(|limit_ms| Duration::from_millis(*limit_ms) < PATIENCE);
+    limits.find_map(attempt).expect("the work was never under way in time")
+}
+
 /// Every file, socket and folder beneath `folder`.
 pub fn beneath(folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();

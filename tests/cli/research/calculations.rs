@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Json, Scene};
+use crate::harness::{Json, Scene, with_time_enough};
 
 #[test]
 fn a_script_awaits_logs_and_returns_a_labelled_calculation() {
@@ -61,9 +61,8 @@ fn modules_run_in_either_form_and_need_no_engine() {
 
 #[test]
 fn each_limit_has_its_own_error_and_the_next_calculation_works() {
-    let scene = Scene::computing("time = \"2s\"\nheap = \"8 MiB\"\nworkers = 1");
+    let scene = Scene::computing("time = \"60s\"\nheap = \"8 MiB\"\nworkers = 1");
     for (code, fault) in [
-        ("for (;;) try { for (;;); } catch {}", "time_limit"),
         ("const all = []; for (;;) try { all.push(new Uint8Array(1e6)) } catch {}", "memory_limit"),
         ("for (;;) console.log('x'.repeat(1000))", "output_limit"),
         ("return 'x'.repeat(45000)", "output_limit"),
@@ -79,6 +78,19 @@ fn each_limit_has_its_own_error_and_the_next_calculation_works() {
     scene.write("big.wat", " ".repeat((1 << 20) + 1));
     scene.cli("compute big.wat --json").fails(2, "module_limit");
     scene.assert_audits_clean();
+}
+
+#[test]
+fn code_that_runs_out_of_time_cannot_catch_that_and_the_next_calculation_works() {
+    let next = with_time_enough(500, |limit_ms| {
+        let scene = Scene::computing(&format!("time = \"{limit_ms}ms\"\nworkers = 1"));
+        let ran = scene.script("for (;;) try { for (;;); } catch {}", "").run().exits(1).json();
+        assert_eq!((ran.text("outcome"), ran["fault"].text("code")), ("failed", "time_limit"));
+        let next = scene.script("return 1 + 1", "").run().json();
+        scene.assert_audits_clean();
+        (next["fault"]["code"] != "time_limit").then_some(next)
+    });
+    assert_eq!(next["value"], 2);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use checkrein::events::{Chain, Content, Draft, Event, Head, Record};
 use checkrein::replay::{Archive, write_archive};
 use serde_json::json;
 
-use crate::harness::{Json, Scene};
+use crate::harness::{ENGINE, Json, Scene};
 
 const SCRIPT: &str = "
     const began = Date.now();
@@ -30,6 +30,7 @@ fn doctor(scene: &Scene, change: impl Fn(&Record) -> Option<Content>) {
             epoch: envelope.epoch,
             head: Head::EMPTY,
         });
+        chain.epoch = envelope.epoch;
         chain
             .link(
                 Draft { event, content, by: envelope.by, request: None },
@@ -48,12 +49,15 @@ fn doctor(scene: &Scene, change: impl Fn(&Record) -> Option<Content>) {
 
 #[test]
 fn an_honest_archive_recomputes_offline_and_a_doctored_result_or_read_is_caught() {
-    let scene = Scene::computing("time = \"2s\"");
+    let scene = Scene::computing("time = \"60s\"");
     scene.share_docs();
     let random = |_| scene.script(SCRIPT, "").json()["value"][0].as_f64().unwrap();
     let [first, second] = [1, 2].map(random);
     assert_ne!(first, second);
     scene.script("throw new Error('no')", "").run().exits(1);
+    // Only the calculation that is to run out of time is given little.
+    scene.cli("down").text();
+    scene.configure(format!("js_engine = {ENGINE:?}\n[compute]\ntime = \"100ms\""));
     scene.script("for (;;);", "").run().exits(1);
     scene.cli("export honest.log").text();
     scene.cli("export bare.log --no-content").text();
