@@ -3,7 +3,6 @@
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod adapter;
-mod beneath;
 mod browser;
 #[cfg(feature = "game")]
 mod game;
@@ -29,6 +28,8 @@ pub use async_trait::async_trait;
 pub use browser::{Browser, Site, Spot, Tab};
 #[doc(inline)]
 pub use checkrein_events::Fields;
+#[doc(hidden)]
+pub use checkrein_events::os;
 #[doc(inline)]
 pub use checkrein_policy::{ToolKind, ToolUse};
 #[cfg(feature = "game")]

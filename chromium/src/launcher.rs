@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Signal, getppid, set_parent_process_death_signal, setsid};
+use checkrein_adapters::os;
+use rustix::process::{getppid, setsid};
 use serde::{Deserialize, Serialize};
 
 const JOB_VARIABLE: &str = "CHECKREIN_BROWSER_ORDERS";
@@ -56,7 +57,7 @@ fn become_chromium(
     folder: &Path,
     parent: u32,
 ) -> io::Result<std::convert::Infallible> {
-    set_parent_process_death_signal(Some(Signal::KILL))?;
+    os::process::die_with_parent()?;
     if getppid().and_then(|pid| u32::try_from(pid.as_raw_pid()).ok()) != Some(parent) {
         return Err(io::Error::other("whoever asked for it has ended"));
     }
@@ -64,7 +65,7 @@ fn become_chromium(
     setsid()?;
     let (said, stderr) = io::pipe()?;
     let relay = LauncherJob::Relay(failure_file(folder)).variable()?;
-    Command::new("/proc/self/exe").envs([relay]).stdin(said).spawn()?;
+    Command::new(os::procfs::OWN_PROGRAM).envs([relay]).stdin(said).spawn()?;
     let passed = PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     Err(Command::new(program)
         .args(std::env::args_os().skip(1))

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use checkrein_adapters::os::pidfd::ProcessHandle;
 use checkrein_events::{Error, Result, visible};
 use headless_chrome::LaunchOptions;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{
-    Pid, PidfdFlags, Signal, geteuid, kill_process, kill_process_group, pidfd_open,
-};
+use rustix::event::Timespec;
+use rustix::process::{Pid, Signal, geteuid, kill_process, kill_process_group};
 use tokio::sync::{oneshot, watch};
 
 use super::Chromium;
@@ -192,13 +191,8 @@ impl Running {
     /// Kills Chromium because of `failure`, or else closes it. It returns what happened.
     fn end(&self, failure: Option<String>) -> String {
         let pid = self.pid;
-        let handle = pidfd_open(pid, PidfdFlags::empty());
-        let await_exit = |patience| {
-            let Ok(handle) = &handle else { return };
-            let _ = rustix::io::retry_on_intr(|| {
-                poll(&mut [PollFd::new(handle, PollFlags::IN)], patience)
-            });
-        };
+        let handle = ProcessHandle::open(pid);
+        let await_exit = |timeout| handle.iter().for_each(|handle| handle.await_exit(timeout));
         if failure.is_none() && kill_process(pid, Signal::TERM).is_ok() {
             await_exit(Some(&CLOSE_PATIENCE));
         }

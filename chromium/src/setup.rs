@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use checkrein_adapters::os::procfs::OWN_PROGRAM;
 use checkrein_events::{Error, Result};
 
 const NAMES: [&str; 5] =
@@ -24,7 +25,7 @@ pub struct Chromium {
 impl Default for Chromium {
     /// This very program as the launcher, Chromium from `PATH`, and ten seconds of patience.
     fn default() -> Self {
-        Self { launcher: "/proc/self/exe".into(), program: None, patience: Duration::from_secs(10) }
+        Self { launcher: OWN_PROGRAM.into(), program: None, patience: Duration::from_secs(10) }
     }
 }
 

@@ -15,6 +15,8 @@ pub mod event;
 mod fields;
 mod id;
 mod name;
+#[doc(hidden)]
+pub mod os;
 mod record;
 pub mod research;
 #[cfg(feature = "schema")]

@@ -132,7 +132,7 @@ fn check_key_is_known(invocation: &Invocation, home: &Home) -> Result<()> {
 }
 
 fn check_kernel() -> Result<String> {
-    use rustix::process::{PidfdFlags, getpid, pidfd_open};
+    use checkrein_adapters::os::{pidfd, procfs};
     let lacks = |what: &str| {
         let message =
             format!("{what}, so commands cannot be stopped with evidence and will not be run");
@@ -142,10 +142,10 @@ fn check_kernel() -> Result<String> {
             "Use Linux 5.3 or later, with /proc mounted and pidfd calls allowed.",
         )
     };
-    pidfd_open(getpid(), PidfdFlags::empty()).map_err(|_| lacks("pidfds are not available"))?;
-    let own_entry =
-        std::fs::read_link("/proc/self").ok().filter(|pid| *pid == *std::process::id().to_string());
-    own_entry.ok_or_else(|| lacks("/proc does not show this process"))?;
+    pidfd::check_support().map_err(|_| lacks("pidfds are not available"))?;
+    if !procfs::shows_own_pids().unwrap_or(false) {
+        return Err(lacks("/proc does not show this process"));
+    }
     Ok("process trees can be tracked and stopped".into())
 }
 

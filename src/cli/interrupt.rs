@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use checkrein_actors::api::Stop;
+use checkrein_adapters::os::procfs::is_ignored;
 use checkrein_events::{Error, Name, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -71,13 +72,4 @@ impl Interrupter {
         });
         Ok(())
     }
-}
-
-/// Whether this process was started with `signal` ignored, as `nohup` does.
-pub(super) fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }

@@ -9,9 +9,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use checkrein_actors::api::{List, ListSessions, ShowPolicy};
+use checkrein_adapters::os;
 use checkrein_events::event::Outcome;
 use checkrein_events::{Error, Name, Result, visible};
-use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
 use super::args::RequestKeyFlag;
@@ -52,7 +52,7 @@ pub(super) fn launch(
     };
     let (stop, stopped) = UnixStream::pair().map_err(unstartable)?;
     // The agent runs as this user, and must not read the session's token out of this process.
-    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    let _ = os::process::forbid_inspection();
     let connection = LauncherConnection::open(
         socket,
         agent,

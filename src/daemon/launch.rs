@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use checkrein_adapters::RuntimeAdapter;
+use checkrein_adapters::os;
 use checkrein_events::{Error, Result};
 use serde::Deserialize;
 
@@ -27,7 +28,7 @@ const KEPT_VARIABLES: [&str; 5] =
 /// This binary, told to use `home`.
 pub(crate) fn own_command(home: &Home) -> Command {
     let mut command =
-        Command::new(std::env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()));
+        Command::new(std::env::current_exe().unwrap_or_else(|_| os::procfs::OWN_PROGRAM.into()));
     aim(&mut command, home);
     command
 }
@@ -119,7 +120,8 @@ fn start(home: &Home, ambition: Ambition) -> Result<()> {
             format!("See {}.", path.display()),
         )
     };
-    close_inherited_on_exec();
+    // A daemon that kept a pipe of its starter's shell open would hang whoever reads that pipe.
+    let _ = os::inherited::close_descriptors_on_exec();
     let kept = std::env::vars_os().filter(|(name, _)| {
         name.to_str().is_some_and(|name| {
             KEPT_VARIABLES.contains(&name)
@@ -155,13 +157,4 @@ pub(super) fn spawn_ready(
             Err(said.and_then(|said| said.error).unwrap_or_else(|| failed(&status)))
         }
     }
-}
-
-/// A daemon that kept a pipe of its starter's shell open would hang whoever reads that pipe.
-#[allow(unsafe_code)]
-fn close_inherited_on_exec() {
-    // SAFETY: this only sets a flag on descriptors. It closes none, and touches no memory.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC)
-    };
 }

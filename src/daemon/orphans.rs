@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, getpid, set_child_subreaper, waitid};
+use checkrein_adapters::os;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) fn adopt() {
-    if let Err(error) = set_child_subreaper(Some(getpid())) {
+    if let Err(error) = os::process::adopt_orphans() {
         tracing::warn!("orphaned processes cannot be adopted: {error}");
     }
 }
@@ -19,7 +20,6 @@ pub(super) async fn reap() -> Infallible {
     let mut dead_before = BTreeSet::new();
     loop {
         tokio::time::sleep(SWEEP_INTERVAL).await;
-        let children = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
         let is_dead = |pid: &i32| {
             let keep = if dead_before.contains(pid) {
                 WaitIdOptions::empty()
@@ -30,10 +30,6 @@ pub(super) async fn reap() -> Infallible {
             Pid::from_raw(*pid)
                 .is_some_and(|pid| matches!(waitid(WaitId::Pid(pid), options), Ok(Some(_))))
         };
-        dead_before = children
-            .split_whitespace()
-            .filter_map(|pid| pid.parse().ok())
-            .filter(is_dead)
-            .collect();
+        dead_before = os::procfs::children_of_thread().into_iter().filter(is_dead).collect();
     }
 }

@@ -1,5 +1,6 @@
 //! Who is at the other end of a socket, as the kernel tells it.
 
+use checkrein_adapters::os::procfs::Stat;
 use checkrein_events::{Error, Name, Result};
 use tokio::net::UnixStream;
 
@@ -51,10 +52,7 @@ fn name_of(uid: u32) -> String {
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The command's name comes first and may hold anything, but no later field holds a bracket.
-    let rest = std::str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    rest.split_ascii_whitespace().nth(1)?.parse().ok()
+    Stat::of(pid.try_into().ok()?)?.parent.try_into().ok()
 }
 
 /// Whether `pid` is beneath `daemon`, or `None` if `pid` itself cannot be seen.

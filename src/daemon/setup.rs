@@ -1,5 +1,6 @@
 //! The runtime that a daemon serves, with every adapter.
 
+use checkrein_adapters::os::procfs;
 use checkrein_adapters::{
     Bridge, FolderAdapter, GameAdapter, NoopAdapter, ProcessAdapter, RsAdapter, RuntimeAdapter,
     WebAdapter,
@@ -10,12 +11,9 @@ use crate::config::Config;
 use crate::{Ambition, Builder, Home};
 
 pub(super) fn builder(home: &Home, config: &Config, ambition: Ambition) -> Result<Builder> {
-    let warden = || vec!["/proc/self/exe".into(), "warden".into()];
+    let warden = || vec![procfs::OWN_PROGRAM.into(), "warden".into()];
     // Under this name it is still the daemon's own release after the file has been replaced.
-    let bridge = Bridge {
-        program: format!("/proc/{}/exe", std::process::id()).into(),
-        socket: home.agent_socket(),
-    };
+    let bridge = Bridge { program: procfs::own_program_for_others(), socket: home.agent_socket() };
     let builder = match home.partition() {
         Some(partition) if ambition == Ambition::Read => super::reader::builder(home, partition)?,
         _ => home.runtime()?,

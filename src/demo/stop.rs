@@ -1,8 +1,7 @@
 //! A process tree that ignores SIGTERM, and has a detached child, is stopped.
 
-use std::path::Path;
-
 use checkrein_actors::api::Stop;
+use checkrein_adapters::os::procfs::Stat;
 use checkrein_events::Result;
 use checkrein_projections::view::Verdict;
 use serde_json::{Value, json};
@@ -16,12 +15,12 @@ const SCRIPT: &str =
 pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     demo.scene("Run a command that ignores SIGTERM and leaves a detached child");
     let mission = demo.start("Refuse to stop", SCRIPT)?;
-    let pids: Vec<u32> =
+    let pids: Vec<i32> =
         demo.await_lines("pids", 2)?.iter().filter_map(|pid| pid.parse().ok()).collect();
     let alive = || {
         pids.iter()
             .copied()
-            .filter(|pid| Path::new("/proc").join(pid.to_string()).exists())
+            .filter(|pid| Stat::of(*pid).is_some())
             .collect::<Vec<_>>()
     };
     let before = alive();

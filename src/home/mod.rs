@@ -5,13 +5,12 @@ pub(crate) mod node;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use checkrein_actors::{Builder, Runtime};
-use checkrein_adapters::Vault;
+use checkrein_adapters::{Vault, os};
 use checkrein_events::store::SledStore;
 use checkrein_events::{Error, Hash, OperatorKey, Result};
 #[cfg(feature = "postgres")]
@@ -219,7 +218,7 @@ pub(crate) fn with_short_path<T>(
     match (socket.parent(), socket.file_name()) {
         (Some(folder), Some(name)) if socket.as_os_str().len() > 100 => {
             let folder = File::open(folder)?;
-            open(&Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+            open(&os::procfs::path_of(&folder).join(name))
         }
         _ => open(socket),
     }

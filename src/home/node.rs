@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::{Builder, Runtime};
+use checkrein_adapters::os::machine;
 use checkrein_events::store::{
     Database, Detail, Node, PostgresStore, Source, damaged, read_record,
 };
@@ -43,10 +44,6 @@ pub(crate) struct Membership {
     pub partition: Name,
     /// The latest event that it has seen, so that a database which was set back is not taken for the whole history.
     head: Head,
-}
-
-fn system_file(path: &str) -> String {
-    fs::read_to_string(path).unwrap_or_default().trim().to_owned()
 }
 
 /// How the log in `store` differs from the one in which this node saw `seen`.
@@ -153,12 +150,12 @@ impl Home {
         })?;
         let file = lock.metadata().map_err(|error| unusable(&path, &error))?;
         // Copies of one image share a host name and a machine id, but never a boot and a process namespace.
-        let boot = system_file("/proc/sys/kernel/random/boot_id");
-        let processes = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        let boot = machine::boot_id();
+        let processes = machine::pid_namespace();
         let [processes, home] =
             [&processes, &self.path].map(|it| it.as_os_str().as_encoded_bytes());
         let mark = Hash::of("checkrein node 1", &[boot.as_bytes(), processes, home]);
-        let mut node = Node::new(format!("{}-{mark:.6}", system_file("/proc/sys/kernel/hostname")));
+        let mut node = Node::new(format!("{}-{mark:.6}", machine::host_name()));
         node.tenure = partition.takeover_after;
         // Any process that held this lock earlier in this boot is dead, so this node can take over from it at once.
         if !boot.is_empty() {

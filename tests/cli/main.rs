@@ -14,6 +14,7 @@ mod hook;
 mod input;
 mod install;
 mod launch;
+mod linux_only;
 mod manual;
 mod mcp;
 mod missions;

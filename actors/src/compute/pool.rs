@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, mpsc};
 
+use checkrein_adapters::os;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 /// Enough to let the actors' thread go first, and not so much that a busy machine would hold up a stop.
@@ -49,8 +50,7 @@ impl Pool {
 fn start_worker() -> Option<mpsc::Sender<Job>> {
     let (worker, jobs) = mpsc::channel::<Job>();
     let work = move || {
-        // On Linux this reaches the calling thread alone.
-        let _ = rustix::process::nice(NICENESS);
+        let _ = os::process::lower_thread_priority(NICENESS);
         jobs.into_iter().for_each(|job| job());
     };
     std::thread::Builder::new()

@@ -1,13 +1,14 @@
 //! Finds a turn's processes by the mark in their environment, when there is no warden to report on them.
 
-use std::{fs, io};
+use std::io;
 
 use checkrein_events::ReceiptId;
 use rustix::process::Signal;
 use zeroize::Zeroizing;
 
 use super::environment::{TURN_MARK, WARDEN_MARK};
-use super::procfs::{self, Handle};
+use crate::os::pidfd::ProcessHandle;
+use crate::os::procfs;
 
 /// The processes that one pass found alive.
 #[derive(Debug, Default)]
@@ -29,7 +30,7 @@ pub(super) fn sweep(turn: ReceiptId, kill: bool) -> io::Result<Found> {
     let marks = [(TURN_MARK, Role::Command), (WARDEN_MARK, Role::Warden)]
         .map(|(name, role)| (format!("{name}={turn}"), role));
     let role_of = |pid: i32| {
-        let environment = Zeroizing::new(fs::read(format!("/proc/{pid}/environ")).ok()?);
+        let environment = Zeroizing::new(procfs::environment(pid).ok()?);
         let holds = |mark: &str| environment.split(|&b| b == 0).any(|it| it == mark.as_bytes());
         marks.iter().find(|(mark, _)| holds(mark)).map(|&(_, role)| role)
     };
@@ -39,7 +40,7 @@ pub(super) fn sweep(turn: ReceiptId, kill: bool) -> io::Result<Found> {
         let Some(role) = role_of(pid) else { continue };
         let send = |signal| {
             let still = || role_of(pid) == Some(role);
-            kill && Handle::open_if(pid, still).is_some_and(|process| process.signal(signal))
+            kill && ProcessHandle::open_if(pid, still).is_some_and(|process| process.signal(signal))
         };
         match role {
             Role::Command => {

@@ -8,7 +8,6 @@ pub mod limits;
 mod link;
 mod marked;
 mod pin;
-mod procfs;
 mod protocol;
 mod run;
 #[cfg(feature = "runtimes")]

@@ -16,8 +16,9 @@ use checkrein_events::event::CredentialReference;
 use checkrein_events::{Error, Hash, Name, Result};
 use zeroize::Zeroizing;
 
+use crate::Secrets;
+use crate::os::beneath;
 use crate::shown::{quoted, quoted_path};
-use crate::{Secrets, beneath};
 use dotenv::Entry;
 use seal::{Binding, Key, Unopened};
 

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use checkrein_adapters::os::procfs::is_ignored;
 use checkrein_events::{Error, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -15,7 +16,6 @@ use signal_hook::iterator::Signals;
 
 use super::help;
 use super::line::Line;
-use crate::cli::interrupt::is_ignored;
 use crate::cli::invocation::Invocation;
 use crate::cli::render::Screen;
 

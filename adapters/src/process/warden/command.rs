@@ -9,9 +9,9 @@ use std::process::{Command, Stdio};
 
 use rustix::fs::Access;
 use rustix::io::Errno;
-use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+use rustix::process::{getpid, getppid};
 
-use super::inherited;
+use crate::os::{self, inherited};
 use crate::process::protocol::Order;
 use crate::process::workdir;
 use crate::shown::quoted;
@@ -68,7 +68,7 @@ pub(super) fn spawn_tied(command: &mut Command) -> io::Result<i32> {
     let warden = getpid();
     let before_exec = move || {
         inherited::default_signal_actions();
-        set_parent_process_death_signal(Some(Signal::KILL))?;
+        os::process::die_with_parent()?;
         // A warden that died before that call would never set the signal off.
         if getppid() == Some(warden) { Ok(()) } else { Err(Errno::SRCH.into()) }
     };

@@ -4,7 +4,6 @@
 //! child, the kernel has therefore said that the whole tree is gone.
 
 mod command;
-mod inherited;
 mod terminal;
 mod tree;
 mod wakeups;
@@ -21,7 +20,8 @@ use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions};
 use zeroize::Zeroizing;
 
-use super::procfs::Stat;
+use crate::os::procfs::Stat;
+use crate::os::{self, inherited};
 use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
 pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
@@ -90,9 +90,9 @@ fn take_charge() -> io::Result<Wakeups> {
     let wakeups = Wakeups::stopped_by(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT])?;
     inherited::unblock_signals()?;
     rustix::process::setsid()?;
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    os::process::adopt_orphans()?;
     // Otherwise `ps` would call it `exe`.
-    let _ = rustix::thread::set_name(c"warden");
+    let _ = os::process::name_thread(c"warden");
     inherited::close_descriptors_on_exec()?;
     tree::check_support()?;
     Ok(wakeups)
@@ -114,8 +114,7 @@ impl ProcessTree {
 
     /// Reaps the children that have ended. False once the kernel says that there is no child.
     fn reap(&mut self) -> bool {
-        // Without `__WALL`, a child that was cloned with another exit signal would not count.
-        let options = WaitOptions::NOHANG | WaitOptions::from_bits_retain(libc::__WALL as u32);
+        let options = WaitOptions::NOHANG | os::process::WAIT_FOR_ANY_CHILD;
         loop {
             match rustix::process::wait(options) {
                 Ok(Some((pid, status)))

@@ -34,7 +34,7 @@ pub fn run_at_terminal(command: &mut Command, stop: &UnixStream) -> io::Result<T
     for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))?;
     }
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    crate::os::process::adopt_orphans()?;
     tree::check_support()?;
     let processes = ProcessTree { command: command::spawn_tied(command)?, exit: None };
     let report =

@@ -2,18 +2,18 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::path::Path;
 
-use rustix::process::{PidfdFlags, Signal, getpid, pidfd_open};
+use rustix::process::{Signal, getpid};
 
-use crate::process::procfs::{self, Handle, Stat};
+use crate::os::pidfd::{self, ProcessHandle};
+use crate::os::procfs::{self, Stat};
 
 /// Fails on a system where descendants could not be found or safely signalled.
 pub(super) fn check_support() -> io::Result<()> {
-    pidfd_open(getpid(), PidfdFlags::empty()).map_err(|cause| {
+    pidfd::check_support().map_err(|cause| {
         io::Error::other(format!("pidfd_open, which needs Linux 5.3, failed: {cause}"))
     })?;
-    if std::fs::read_link("/proc/self")? != Path::new(&getpid().as_raw_pid().to_string()) {
+    if !procfs::shows_own_pids()? {
         return Err(io::Error::other("/proc belongs to another pid namespace"));
     }
     Ok(())
@@ -32,7 +32,7 @@ pub(super) fn signal(signals: &[Signal], due: impl Fn(&Stat) -> bool) -> Vec<Sta
     let mut reached = Vec::new();
     while let Some(process) = queue.pop_front() {
         queue.extend(children.remove(&process.pid).unwrap_or_default());
-        let Some(handle) = Handle::open_if(process.pid, || proven.admit(&process)) else {
+        let Some(handle) = ProcessHandle::open_if(process.pid, || proven.admit(&process)) else {
             continue;
         };
         if !process.dead && due(&process) {

@@ -15,7 +15,7 @@ use private::Private;
 
 use super::read_only::{ReadOnly, Source, no_actions};
 use super::text;
-use crate::beneath::{self, Found};
+use crate::os::beneath::{self, Found};
 use crate::process::{dir, enroll_dir, off_thread};
 use crate::shown::{quoted, quoted_path};
 use crate::{Account, Adapter, Connection, Prepared, Profile, Reading, Settings, Step};

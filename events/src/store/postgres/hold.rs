@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
 use tokio_postgres::error::SqlState;
 
 use super::Shared;
 use super::link::{Failure, bigint, column, number};
 use crate::Result;
+use crate::os::machine::since_boot;
 use crate::store::{AppendError, Claim, StopRequest};
 
 /// The share of its tenure that a writer counts on. The rest covers clocks that run at different rates.
@@ -40,11 +40,6 @@ const ANSWER_STOP: &str = "
 const RELEASE: &str = "
     UPDATE checkrein.partitions SET writer = NULL, writer_token = NULL, beat = beat + 1, beat_at = now()
     WHERE id = $1 AND epoch = $2";
-
-/// Unlike `Instant`, it goes on while the machine is suspended.
-fn since_boot() -> Duration {
-    clock_gettime(ClockId::Boottime).try_into().unwrap_or_default()
-}
 
 /// Another node's tenure, as this one has watched it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ const SIGNALS: libc::c_long = 64;
 
 /// Unblocks every signal. It is safe between `fork` and `exec`.
 #[allow(unsafe_code)]
-pub(super) fn unblock_signals() -> io::Result<()> {
+pub fn unblock_signals() -> io::Result<()> {
     // SAFETY: a signal set is plain data, which `sigemptyset` initialises, and the old mask may be null.
     let status = unsafe {
         let mut none = mem::zeroed();
@@ -20,7 +20,7 @@ pub(super) fn unblock_signals() -> io::Result<()> {
 /// Gives every signal its default action, since an ignored one stays ignored across `exec`. It is safe between `fork`
 /// and `exec`.
 #[allow(unsafe_code)]
-pub(super) fn default_signal_actions() {
+pub fn default_signal_actions() {
     // The C library refuses to touch two signals that its own `posix_spawn` leaves ignored, hence the raw call.
     let default = [0_u64; 4];
     for signal in 1..=SIGNALS {
@@ -33,9 +33,9 @@ pub(super) fn default_signal_actions() {
     }
 }
 
-/// Keeps every descriptor but the standard three from reaching the command.
+/// Keeps every descriptor but the standard three from reaching the programs that this process starts.
 #[allow(unsafe_code)]
-pub(super) fn close_descriptors_on_exec() -> io::Result<()> {
+pub fn close_descriptors_on_exec() -> io::Result<()> {
     for entry in fs::read_dir("/proc/self/fd")? {
         if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|it| it.parse().ok()) {
             // SAFETY: it touches no memory and closes nothing now, so no owner of the descriptor is affected.

@@ -15,14 +15,14 @@ const LINKS_MAX: usize = 40;
 /// The most folders that a walk may descend. It holds each of them open.
 const DEPTH_MAX: usize = 64;
 
-/// Names a thing without opening it, which for a device could have effects.
+/// Gets a handle on a file without opening it, since merely opening a device can have effects.
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 const FOLDER: OFlags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 /// Non-blocking, or opening a FIFO would wait for a writer.
 const FILE: OFlags = OFlags::NONBLOCK.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 
 /// Where a path led.
-pub(crate) enum Found {
+pub enum Found {
     /// A regular file, open for reading.
     File(File),
     /// A folder, as a handle to open things under.
@@ -34,7 +34,7 @@ pub(crate) enum Found {
 }
 
 /// Opens the regular file `file` under the canonical `root`. A path that leaves it fails with `EXDEV`.
-pub(crate) fn open(root: &Path, file: &Path) -> io::Result<File> {
+pub fn open(root: &Path, file: &Path) -> io::Result<File> {
     let folder = rustix::fs::open(root, FOLDER, Mode::empty())?;
     let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS;
     let found = match openat2(&folder, file, FILE, Mode::empty(), resolve) {
@@ -49,7 +49,7 @@ pub(crate) fn open(root: &Path, file: &Path) -> io::Result<File> {
 }
 
 /// A handle on the canonical `root`. It fails if any part of it has become a link.
-pub(crate) fn open_root(root: &Path) -> io::Result<OwnedFd> {
+pub fn open_root(root: &Path) -> io::Result<OwnedFd> {
     let top = rustix::fs::open("/", FOLDER, Mode::empty())?;
     let descend = |folder, name| openat(folder, name, FOLDER | OFlags::NOFOLLOW, Mode::empty());
     Ok(root.iter().try_fold(top, descend)?)
@@ -59,7 +59,7 @@ pub(crate) fn open_root(root: &Path) -> io::Result<OwnedFd> {
 ///
 /// It goes a name at a time and reads each link itself, so it never looks outside, whatever is swapped meanwhile.
 /// Unlike the kernel's check, it follows an absolute link that begins with `root`.
-pub(crate) fn walk(
+pub fn walk(
     top: OwnedFd,
     root: &Path,
     path: &Path,
@@ -109,7 +109,7 @@ pub(crate) fn walk(
     Ok(Found::Folder(entered.pop().unwrap_or(top)))
 }
 
-/// Judges what was opened, since its name may lead to something else by now.
+/// Checks the type of the open file, and not of its name, which may have been replaced by now.
 fn regular(opened: OwnedFd) -> io::Result<Found> {
     let file = File::from(opened);
     Ok(if file.metadata()?.is_file() { Found::File(file) } else { Found::Special })
