@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 30
     # Debian has Chromium as a plain package. The tests make namespaces and mounts, which needs the privilege.
     container:
       image: rust:1.95-bookworm
