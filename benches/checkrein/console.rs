@@ -25,7 +25,7 @@ struct Console {
 
 impl Console {
     fn start(home: &Path) -> Outcome<Self> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_checkrein"));
+        let mut command = Command::new(crate::binary());
         command.arg("--home").arg(home).args(["console", "--listen", "127.0.0.1:0", "--json"]);
         let process = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         let (mut console, mut line) =

@@ -28,7 +28,7 @@ pub fn memory_mb(pid: u32, field: &str) -> Outcome<u64> {
 
 impl Daemon {
     pub fn start(home: &Path) -> Outcome<Self> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_checkrein"));
+        let mut command = Command::new(crate::binary());
         command.arg("--home").arg(home).args(["serve", "--managed"]).env_remove("CHECKREIN_AGENT");
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         BufReader::new(process.stdout.take().ok_or("no pipe")?).read_line(&mut String::new())?;

@@ -31,7 +31,7 @@ pub fn run() -> Outcome {
     let (scratch, project) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let _daemon = Daemon::start(scratch.path())?;
     let checkrein = |words: &[&str]| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_checkrein"));
+        let mut command = Command::new(crate::binary());
         command.args(words).env_clear().env("CHECKREIN_HOME", scratch.path());
         command
     };

@@ -11,6 +11,7 @@ mod stop_all;
 mod takeover;
 mod workload;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -23,6 +24,11 @@ use workload::Until;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Outcome<T = Value> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// The `checkrein` to measure. Naming another lets one driver compare two builds.
+fn binary() -> OsString {
+    std::env::var_os("BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_checkrein").into())
+}
 
 fn missions(lanes: usize, window: Duration) -> Outcome {
     let scratch = tempfile::tempdir()?;

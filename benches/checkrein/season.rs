@@ -50,8 +50,7 @@ fn median(mut times: Vec<f64>) -> f64 {
 
 pub fn run(rounds: usize) -> Outcome {
     let mut game = Helper::start(
-        Command::new(env!("CARGO_BIN_EXE_checkrein"))
-            .args(["game", "serve", "--listen", "0", "--json"]),
+        Command::new(crate::binary()).args(["game", "serve", "--listen", "0", "--json"]),
     )?;
     let url = game.read()?["url"].as_str().ok_or("the game gave no address")?.to_owned();
     let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/playwright_season.cjs");
