@@ -17,12 +17,7 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     let mission = demo.start("Refuse to stop", SCRIPT)?;
     let pids: Vec<i32> =
         demo.await_lines("pids", 2)?.iter().filter_map(|pid| pid.parse().ok()).collect();
-    let alive = || {
-        pids.iter()
-            .copied()
-            .filter(|pid| Stat::of(*pid).is_some())
-            .collect::<Vec<_>>()
-    };
+    let alive = || pids.iter().copied().filter(|pid| Stat::of(*pid).is_some()).collect::<Vec<_>>();
     let before = alive();
     demo.tell(&format!("Alive: processes {before:?}."));
 

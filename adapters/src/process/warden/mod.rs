@@ -20,9 +20,9 @@ use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions};
 use zeroize::Zeroizing;
 
+use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
 use crate::os::procfs::Stat;
 use crate::os::{self, inherited};
-use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
 pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
 
