@@ -6,7 +6,7 @@ use checkrein_events::{Event, Position, PublicKey, Record};
 
 use crate::absence::Absences;
 use crate::checkpoint::cannot_rule_out;
-use crate::examine::{Examined, Notes, key_change, tool_approval};
+use crate::examine::{Examined, Notes};
 use crate::findings::Findings;
 use crate::history::History;
 use crate::links::Links;
@@ -82,12 +82,7 @@ impl Auditor {
         self.findings.set_event(envelope.position, subject);
         if let Some(history) = &mut self.history {
             history.tasks.apply(&envelope, hash, &event, &mut notes);
-            key_change(&event, &envelope, history.key_events(), &mut notes);
-            if let Event::ToolCallApproved(approved) = &event
-                && let Some(digest) = history.call_digest(approved.call)
-            {
-                tool_approval(approved, &envelope, digest, &mut notes);
-            }
+            history.check_signatures(&envelope, &event, &mut notes);
         }
         if let Event::LogRestored(restored) = &event {
             // The oldest is dropped and not the newest, because the newest restore brought the key that is now in use.

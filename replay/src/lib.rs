@@ -11,7 +11,8 @@
 //!
 //! A log cannot show that its own tail was cut off, or that all of it was rewritten under another key. For that,
 //! keep a [`Checkpoint`] elsewhere and use [`audit_against`]. An [`Archive`] carries a whole log to an auditor, a
-//! [`Proof`] carries one receipt and a [`TaskProof`] one task.
+//! [`Proof`] carries one receipt and a [`TaskProof`] one task. [`draft_proof`] makes either, or the proof of a tool call,
+//! a session or a research turn, for someone else to sign.
 //!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
@@ -41,9 +42,10 @@ use checkrein_events::store::{Detail, Entries, Entry, Source};
 use checkrein_events::{Error, Position, Record, Result};
 pub use past::{Past, Point, Standing};
 pub use proof::{
-    AcceptanceAnswer, Answers, ApprovalAnswer, CancellationAnswer, DecisionAnswer, GrantAnswer,
-    MessageAnswer, PartyAnswer, Proof, ReconciliationAnswer, StopAnswer, TaskAnswers, TaskProof,
-    TaskTurnAnswer, Verified, prove, prove_task, verify,
+    AcceptanceAnswer, Answers, ApprovalAnswer, CalculationAnswer, CancellationAnswer,
+    DecisionAnswer, DraftProof, GrantAnswer, MessageAnswer, PartyAnswer, Proof, Provable,
+    ReconciliationAnswer, RequestAnswer, StopAnswer, TaskAnswers, TaskProof, TaskTurnAnswer,
+    ToolCallAnswer, Verified, WorkAnswers, draft_proof, prove, prove_task, verify,
 };
 pub use report::{Audit, Recomputed, Restore, Violation};
 pub use rule::Rule;
@@ -115,6 +117,13 @@ pub fn audit_against(
         check.report(&mut audit);
     }
     Ok(audit)
+}
+
+/// Tells `progress` the position of every few thousandth record.
+fn report_progress(record: &Record, mut progress: impl FnMut(Position)) {
+    if record.envelope.position.is_multiple_of(PROGRESS_EVENTS) {
+        progress(record.envelope.position);
+    }
 }
 
 fn head_of_nonempty(source: &dyn Source) -> Result<Position> {

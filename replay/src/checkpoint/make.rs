@@ -2,12 +2,13 @@
 
 use checkrein_events::store::{Detail, Records, Source};
 use checkrein_events::{
-    Error, Hash, Head, LogId, OperatorKey, Position, Result, Signature, Timestamp,
+    Error, Hash, Head, LogId, OperatorKey, Position, PublicKey, Record, Result, Signature,
+    Timestamp,
 };
 
 use super::Checkpoint;
 use super::signer::OperatorStatus;
-use crate::PROGRESS_EVENTS;
+
 use crate::merkle::Tree;
 
 impl Checkpoint {
@@ -19,36 +20,42 @@ impl Checkpoint {
         source: &dyn Source,
         key: &OperatorKey,
         now: Timestamp,
-        progress: impl FnMut(Position),
+        mut progress: impl FnMut(Position),
     ) -> Result<Self> {
         let last = crate::head_of_nonempty(source)?;
-        Self::with_paths(source, last, Tree::default(), key, now, progress).map(|(made, _)| made)
+        let see = |record: &Record| crate::report_progress(record, &mut progress);
+        let (unsigned, _) = Self::unsigned(source, last, Tree::default(), key.public(), now, see)?;
+        Ok(unsigned.signed_by(key))
     }
 
-    /// A checkpoint at `last`, and the paths that the empty `tree` was asked for.
-    pub(crate) fn with_paths(
+    pub(crate) fn signed_by(self, key: &OperatorKey) -> Self {
+        Self { signature: key.sign(&self).signature, ..self }
+    }
+
+    /// A checkpoint at `last` for `key` to sign, and the paths that the empty `tree` was asked for.
+    ///
+    /// `see` is shown each record on the way.
+    pub(crate) fn unsigned(
         source: &dyn Source,
         last: Position,
         mut tree: Tree,
-        key: &OperatorKey,
+        key: PublicKey,
         now: Timestamp,
-        mut progress: impl FnMut(Position),
+        mut see: impl FnMut(&Record),
     ) -> Result<(Self, Vec<Vec<Hash>>)> {
         let (mut log, mut head) = (LogId([0; 16]), Hash::ZERO);
-        let mut signer = OperatorStatus::new(key.public());
+        let mut signer = OperatorStatus::new(key);
         for record in Records::between(source, Head::EMPTY, last, Detail::Records) {
             let record = record?;
             (log, head) = (record.envelope.log, record.hash);
             tree.push(record.hash);
             signer.see(&record.event);
-            if record.envelope.position.is_multiple_of(PROGRESS_EVENTS) {
-                progress(record.envelope.position);
-            }
+            see(&record);
         }
         if !signer.is_operator {
             return Err(Error::refused(
                 "not_an_operator",
-                format!("key {} is not an operator's key in this log", key.public().fingerprint()),
+                format!("key {} is not an operator's key in this log", key.fingerprint()),
                 "Sign with a live key of this log. A new log gets its first key with its first approval.",
             ));
         }
@@ -60,9 +67,9 @@ impl Checkpoint {
             head,
             root,
             time: now,
-            key: key.public(),
+            key,
             signature: Signature([0; 64]),
         };
-        Ok((Self { signature: key.sign(&unsigned).signature, ..unsigned }, paths))
+        Ok((unsigned, paths))
     }
 }

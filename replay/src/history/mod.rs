@@ -33,9 +33,20 @@ pub(crate) use state::History;
 
 use self::refusal::Refusals;
 use crate::Rule;
+use crate::examine::{Notes, key_change, tool_approval};
 use crate::findings::Findings;
 
 impl History {
+    /// Checks the signatures whose statements include something that only an earlier event holds.
+    pub fn check_signatures(&self, at: &Envelope, event: &Event, notes: &mut Notes) {
+        key_change(event, at, self.key_events(), notes);
+        if let Event::ToolCallApproved(approved) = event
+            && let Some(digest) = self.call_digest(approved.call)
+        {
+            tool_approval(approved, at, digest, notes);
+        }
+    }
+
     /// Checks `event`, which is about `mission`, and then remembers it.
     #[warn(clippy::wildcard_enum_match_arm)]
     pub fn apply(

@@ -2,15 +2,17 @@
 
 use checkrein_events::content::{Plan, Report};
 use checkrein_events::event::{
-    AccountReconciled, Cause, Cessation, Ending, Finding, MissionEnded, Outcome,
+    AccountReconciled, Cause, Cessation, Ending, Finding, MissionEnded, Outcome, Stop,
 };
-use checkrein_events::{GrantId, Hash, LogId, MissionId, Name, ReceiptId, Shape, Timestamp};
+use checkrein_events::{
+    GrantId, Hash, LogId, MissionId, Name, ReceiptId, Record, Shape, Timestamp,
+};
 use checkrein_projections::view::Verdict;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::TaskAnswers;
-use super::parts::{Part, Parts};
+use super::parts::{Part, WholeTurn};
+use super::{TaskAnswers, WorkAnswers};
 use crate::{CheckedCheckpoint, Checkpoint};
 
 /// The result of checking a proof.
@@ -26,6 +28,9 @@ pub struct Verified {
     /// What a task's proof says, only if it is `ok`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskAnswers>,
+    /// What the proof of a tool call, a session or a research turn says, only if it is `ok`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<WorkAnswers>,
     /// What a proof that is `ok` still leaves open.
     pub not_shown: Vec<String>,
 }
@@ -111,13 +116,13 @@ pub struct ApprovalAnswer {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct StopAnswer {
-    /// Why the mission was stopped.
+    /// Why the work was stopped.
     pub cause: Cause,
     /// When the stop began.
     pub began_at: Timestamp,
     /// Whether the work is known to have ceased.
     pub cessation: Verdict,
-    /// When the account was seen at rest. A verified stop has none if nothing had been sent.
+    /// When the work was seen at rest. A verified stop has none if nothing had been sent.
     pub observed_at: Option<Timestamp>,
     /// What was seen.
     pub evidence: Option<String>,
@@ -138,8 +143,8 @@ pub struct ReconciliationAnswer {
 }
 
 impl Answers {
-    pub(super) fn read(parts: &Parts, checkpoint: &Checkpoint) -> Result<Self, String> {
-        let Parts { grant, proposal, approval, intent, outcome, end, .. } = parts;
+    pub(super) fn read(parts: &WholeTurn, checkpoint: &Checkpoint) -> Result<Self, String> {
+        let WholeTurn { grant, proposal, approval, intent, outcome, end, .. } = parts;
         let (terms, turn) = (&proposal.event.terms, intent.event.turn);
         let plan = proposal.open::<Plan>()?;
         let report = outcome.as_ref().map(|part| part.open::<Report>()).transpose()?.flatten();
@@ -178,7 +183,7 @@ impl Answers {
     }
 }
 
-fn arguments(parts: &Parts, plan: Option<&Plan>) -> Result<Option<Value>, String> {
+fn arguments(parts: &WholeTurn, plan: Option<&Plan>) -> Result<Option<Value>, String> {
     let text = match (&parts.proposal.event.terms.shape, plan) {
         (Shape::Open { .. }, _) => parts.intent.open::<String>()?,
         (Shape::Fixed(_), None) => None,
@@ -191,20 +196,20 @@ fn arguments(parts: &Parts, plan: Option<&Plan>) -> Result<Option<Value>, String
     parsed.map_err(|_| "the turn's arguments are not JSON".into())
 }
 
+impl StopAnswer {
+    pub(super) fn new(Stop { cause, began, cessation }: Stop, evidence: Option<String>) -> Self {
+        let (cessation, observed_at) = match cessation {
+            Cessation::NothingSent => (Verdict::Verified, None),
+            Cessation::Observed(seen) => (Verdict::Verified, Some(seen)),
+            Cessation::Unknown => (Verdict::Unknown, None),
+        };
+        Self { cause, began_at: began, cessation, observed_at, evidence }
+    }
+}
+
 pub(super) fn stop(end: Option<&Part<MissionEnded>>) -> Result<Option<StopAnswer>, String> {
     let Some(end) = end else { return Ok(None) };
-    let Some(stop) = end.event.stop else { return Ok(None) };
-    Ok(Some(StopAnswer {
-        cause: stop.cause,
-        began_at: stop.began,
-        cessation: if stop.cessation == Cessation::Unknown {
-            Verdict::Unknown
-        } else {
-            Verdict::Verified
-        },
-        observed_at: if let Cessation::Observed(seen) = stop.cessation { Some(seen) } else { None },
-        evidence: end.open()?,
-    }))
+    end.event.stop.map(|stop| Ok(StopAnswer::new(stop, end.open()?))).transpose()
 }
 
 pub(super) fn reconciliation(
@@ -217,4 +222,11 @@ pub(super) fn reconciliation(
         signer: part.event.decision.map(|signed| signed.key.fingerprint()),
         note: part.open()?,
     }))
+}
+
+/// The text in a record, if its content is there.
+pub(super) fn text(record: &Record) -> Result<Option<String>, Vec<String>> {
+    let opened = record.content.as_ref().map(|content| content.open()).transpose();
+    let position = record.envelope.position;
+    opened.map_err(|_| vec![format!("the content of event {position} does not decode")])
 }

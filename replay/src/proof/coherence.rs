@@ -8,7 +8,7 @@ use checkrein_events::{
 };
 
 use super::Proof;
-use super::parts::{Part, Parts};
+use super::parts::{Part, WholeTurn};
 
 #[derive(Default)]
 struct Faults(Vec<String>);
@@ -21,13 +21,13 @@ impl Faults {
     }
 }
 
-pub(super) fn faults(parts: &Parts, proof: &Proof) -> Vec<String> {
+pub(super) fn faults(parts: &WholeTurn, proof: &Proof) -> Vec<String> {
     let mut faults = Faults(turn_faults(parts, proof.mission, proof.turn));
     endorsements(parts, proof, &mut faults);
     faults.0
 }
 
-pub(super) fn turn_faults(parts: &Parts, mission: MissionId, number: u32) -> Vec<String> {
+pub(super) fn turn_faults(parts: &WholeTurn, mission: MissionId, number: u32) -> Vec<String> {
     let mut faults = Faults::default();
     approval(parts, mission, &mut faults);
     grant(parts, &mut faults);
@@ -59,8 +59,8 @@ fn admits(capabilities: &[Name], programs: Option<&Vec<String>>, action: &Action
         && programs.zip(action.program.as_ref()).is_none_or(|(known, it)| known.contains(it))
 }
 
-fn approval(parts: &Parts, mission: MissionId, faults: &mut Faults) {
-    let Parts { proposal, approval: Part { at, event, .. }, .. } = parts;
+fn approval(parts: &WholeTurn, mission: MissionId, faults: &mut Faults) {
+    let WholeTurn { proposal, approval: Part { at, event, .. }, .. } = parts;
     let (terms, digest, signed) = (&proposal.event.terms, proposal.event.digest, event.approval);
     faults.unless(terms.mission == mission, "the proposal is of another mission");
     faults.unless(
@@ -86,7 +86,7 @@ fn approval(parts: &Parts, mission: MissionId, faults: &mut Faults) {
     faults.unless(signed.expires <= terms.deadline, "the approval outlasts the deadline");
 }
 
-fn grant(Parts { grant, proposal, approval, intent, .. }: &Parts, faults: &mut Faults) {
+fn grant(WholeTurn { grant, proposal, approval, intent, .. }: &WholeTurn, faults: &mut Faults) {
     let (Part { at, event, .. }, terms) = (grant, &proposal.event.terms);
     let signed = approval.event.approval;
     faults.unless(by_authority(at, terms), "whoever issued the grant may not");
@@ -101,8 +101,9 @@ fn grant(Parts { grant, proposal, approval, intent, .. }: &Parts, faults: &mut F
     );
 }
 
-fn turn(parts: &Parts, number: u32, faults: &mut Faults) {
-    let Parts { grant, proposal, approval, intent: Part { at, event, .. }, outcome, .. } = parts;
+fn turn(parts: &WholeTurn, number: u32, faults: &mut Faults) {
+    let WholeTurn { grant, proposal, approval, intent: Part { at, event, .. }, outcome, .. } =
+        parts;
     faults.unless(event.turn == number, "the intent is of another turn");
     faults.unless(approval.at.position < at.position, "the intent came before the approval");
     // The approval ends within the grant and the deadline, so this covers all three.
@@ -136,7 +137,7 @@ fn turn(parts: &Parts, number: u32, faults: &mut Faults) {
     );
 }
 
-fn end(Parts { intent, outcome, end, .. }: &Parts, faults: &mut Faults) {
+fn end(WholeTurn { intent, outcome, end, .. }: &WholeTurn, faults: &mut Faults) {
     let Some(Part { at, event, .. }) = end else { return };
     let Some(outcome) = outcome.as_ref().filter(|it| it.at.position < at.position) else {
         return faults.unless(false, "the mission ended before the turn did");
@@ -149,7 +150,8 @@ fn end(Parts { intent, outcome, end, .. }: &Parts, faults: &mut Faults) {
         "the ending does not agree with the outcome and the stop",
     );
     let Some(stop) = event.stop else { return };
-    // A suspension in between gives up the lease, and a stop speaks only of the last one.
+    // A stop describes only what was sent under the latest lease. If the mission was suspended after this turn, the
+    // turn belongs to an earlier lease.
     let sent =
         at.previous_in_stream == outcome.at.position && outcome.event.outcome != Outcome::NotSent;
     match stop.cessation {
@@ -164,8 +166,8 @@ fn end(Parts { intent, outcome, end, .. }: &Parts, faults: &mut Faults) {
     }
 }
 
-fn quarantine(parts: &Parts, faults: &mut Faults) {
-    let Parts { proposal, intent, quarantine, reconciliation, .. } = parts;
+fn quarantine(parts: &WholeTurn, faults: &mut Faults) {
+    let WholeTurn { proposal, intent, quarantine, reconciliation, .. } = parts;
     let account = &proposal.event.terms.account;
     if let Some(Part { at, event, .. }) = quarantine {
         faults.unless(
@@ -199,7 +201,7 @@ fn quarantine(parts: &Parts, faults: &mut Faults) {
     );
 }
 
-fn endorsements(parts: &Parts, proof: &Proof, faults: &mut Faults) {
+fn endorsements(parts: &WholeTurn, proof: &Proof, faults: &mut Faults) {
     let counted = proof.endorsed_after.len() == parts.endorsements.len();
     faults.unless(counted, "the proof does not give one count for each endorsement");
     if parts.endorsements.is_empty() {

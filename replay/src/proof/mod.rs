@@ -1,27 +1,75 @@
-//! One receipt, in a file that can be checked with nothing else.
+//! Proofs: the records of one turn or piece of work, in a file that can be checked with nothing else.
+//!
+//! There are three kinds of file: [`Proof`], [`TaskProof`], and one for tool calls, sessions and research turns. Each
+//! has its own choice of records and its own rules. They are drafted, signed and authenticated by the same code.
 
 mod answers;
 mod coherence;
+mod draft;
 mod parts;
-mod prove;
 mod select;
 mod task;
 mod verify;
+mod work;
 
 pub use answers::{
     Answers, ApprovalAnswer, GrantAnswer, ReconciliationAnswer, StopAnswer, Verified,
 };
 use checkrein_events::store::Entry;
-use checkrein_events::{Hash, LogId, MissionId, Position, Signature, Statement, Timestamp};
-pub use prove::prove;
+use checkrein_events::{
+    Hash, MissionId, ReceiptId, Record, ResearchId, SessionId, Signature, Statement, Subject, codec,
+};
+pub use draft::{DraftProof, draft_proof, prove, prove_task};
 use serde::{Deserialize, Serialize};
 pub use task::{
     AcceptanceAnswer, CancellationAnswer, DecisionAnswer, MessageAnswer, PartyAnswer, TaskAnswers,
-    TaskProof, TaskTurnAnswer, prove_task,
+    TaskProof, TaskTurnAnswer,
 };
 pub use verify::verify;
+pub use work::{CalculationAnswer, RequestAnswer, ToolCallAnswer, WorkAnswers};
 
+use crate::examine::{Examined, Notes, examine};
 use crate::{Checkpoint, json};
+
+/// The most records in the proof of anything but a turn.
+const RECORDS_MAX: usize = 4_096;
+
+/// What a proof can be made of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Provable {
+    /// One turn of a mission, by its number.
+    Turn(MissionId, u32),
+    /// A task, by its name.
+    Task(String),
+    /// A tool call.
+    ToolCall(ReceiptId),
+    /// A launched agent's session.
+    Session(SessionId),
+    /// A research turn.
+    Research(ResearchId),
+}
+
+impl Provable {
+    /// The work whose stream is proved whole. A turn and a task have no stream of their own.
+    fn whole_stream(&self) -> Option<Subject> {
+        match *self {
+            Self::Turn(..) | Self::Task(_) => None,
+            Self::ToolCall(call) => Some(Subject::ToolCall(call)),
+            Self::Session(session) => Some(Subject::Session(session)),
+            Self::Research(research) => Some(Subject::Research(research)),
+        }
+    }
+
+    fn noun(&self) -> &'static str {
+        match self.whole_stream() {
+            Some(subject) => subject.noun(),
+            None if matches!(self, Self::Task(_)) => "task",
+            None => "turn",
+        }
+    }
+}
 
 /// The records of one turn, each with its inclusion path, under a signed checkpoint.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,21 +103,6 @@ impl Proof {
     pub fn checkpoint(&self) -> &Checkpoint {
         &self.checkpoint
     }
-
-    fn contents(&self) -> Contents {
-        let Checkpoint { log, position, head, root, time, .. } = self.checkpoint;
-        let records = self.records.iter().map(Included::listed).collect();
-        Contents {
-            log,
-            position,
-            head,
-            root,
-            time,
-            mission: self.mission,
-            turn: self.turn,
-            records,
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,27 +119,45 @@ impl Included {
         (self.record.0.last_chunk().map_or(Hash::ZERO, |hash| Hash(*hash)), self.content.is_some())
     }
 
+    /// The record without its content, and what the auditor finds in it alone.
+    fn examine(&self) -> Result<(Record, Notes), Vec<String>> {
+        match examine(self.entry()) {
+            Examined::Known(record, notes) => Ok((record, notes)),
+            _ => Err(vec!["a record of the proof does not decode".into()]),
+        }
+    }
+
     fn entry(&self) -> Entry {
         Entry { record: self.record.0.clone(), content: self.content.clone().map(|hex| hex.0) }
     }
 }
 
-/// "These are all the records of this turn." Without it, dropping a failed outcome would leave a valid proof.
+/// "These are all the records of this work." Without it, dropping a failed outcome would leave a valid proof.
 #[derive(Serialize)]
-struct Contents {
-    log: LogId,
-    position: Position,
-    head: Hash,
-    root: Hash,
-    time: Timestamp,
-    mission: MissionId,
-    turn: u32,
-    /// Each record's hash, and whether its content is there.
-    records: Vec<(Hash, bool)>,
+struct Contents<'a> {
+    of: &'a Provable,
+    checkpoint: &'a Checkpoint,
+    records: &'a [Included],
 }
 
-impl Statement for Contents {
+impl Statement for Contents<'_> {
     const PURPOSE: &'static str = "checkrein proof 1";
+
+    /// Each kind of file has a purpose of its own, so a signature on one kind cannot pass for another.
+    fn message(&self) -> Vec<u8> {
+        let work = |subject: Subject| ("checkrein work proof 1", codec::encode(&subject));
+        let (purpose, of) = match self.of {
+            Provable::Turn(mission, turn) => (Self::PURPOSE, codec::encode(&(mission, turn))),
+            Provable::Task(task) => ("checkrein task proof 1", codec::encode(task)),
+            Provable::ToolCall(call) => work(Subject::ToolCall(*call)),
+            Provable::Session(session) => work(Subject::Session(*session)),
+            Provable::Research(research) => work(Subject::Research(*research)),
+        };
+        let Checkpoint { log, position, head, root, time, .. } = *self.checkpoint;
+        let claim = codec::encode(&(log, position, head, root, time));
+        let records = codec::encode(&Vec::from_iter(self.records.iter().map(Included::listed)));
+        [purpose.as_bytes(), &[0], &claim, &of, &records].concat()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

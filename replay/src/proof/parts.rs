@@ -1,4 +1,4 @@
-//! A proof's records, sorted by what each is.
+//! The records of one turn, each in a field for its kind.
 
 use checkrein_events::event::{
     AccountQuarantined, AccountReconciled, GrantIssued, MissionApproved, MissionEnded,
@@ -21,7 +21,7 @@ impl<E> Part<E> {
     }
 }
 
-pub(super) struct Parts {
+pub(super) struct WholeTurn {
     pub grant: Part<GrantIssued>,
     pub proposal: Part<MissionProposed>,
     pub approval: Part<MissionApproved>,
@@ -33,9 +33,9 @@ pub(super) struct Parts {
     pub endorsements: Vec<Part<OperatorEndorsed>>,
 }
 
-/// The same, for a mission that may not have come as far as an intent.
+/// Like [`WholeTurn`], for a mission that may not have come as far as an intent.
 #[derive(Default)]
-pub(super) struct Sorted {
+pub(super) struct PartialTurn {
     grant: Option<Part<GrantIssued>>,
     proposal: Option<Part<MissionProposed>>,
     approval: Option<Part<MissionApproved>>,
@@ -47,7 +47,7 @@ pub(super) struct Sorted {
     endorsements: Vec<Part<OperatorEndorsed>>,
 }
 
-impl Sorted {
+impl PartialTurn {
     pub fn new(records: impl IntoIterator<Item = Record>) -> Result<Self, String> {
         let mut sorted = Self::default();
         for Record { envelope: at, event, content, .. } in records {
@@ -79,8 +79,8 @@ impl Sorted {
         Ok(sorted)
     }
 
-    pub fn whole(self) -> Result<Parts, String> {
-        Ok(Parts {
+    pub fn whole(self) -> Result<WholeTurn, String> {
+        Ok(WholeTurn {
             grant: self.grant.ok_or("the proof has no grant")?,
             proposal: self.proposal.ok_or("the proof has no proposal")?,
             approval: self.approval.ok_or("the proof has no approval")?,

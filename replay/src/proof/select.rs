@@ -1,15 +1,18 @@
-//! Finding the records that a proof needs.
+//! Finding the records that a turn's proof needs.
 
+use checkrein_events::store::Detail;
 use checkrein_events::{Error, Event, MissionId, Position, PublicKey, Record, Result, Stream};
 
 use super::Proof;
+use super::draft::{Selected, Selection};
 
 /// Bounds memory. A proof that loses its chain of endorsements to this still verifies, and says so.
 const ENDORSEMENTS_KEPT_MAX: usize = 65_536;
 
-pub(super) struct Selection {
+pub(super) struct TurnSelection {
     mission: MissionId,
     turn: u32,
+    signer: PublicKey,
     proposal: Option<Position>,
     approval: Option<(Position, PublicKey)>,
     /// The intent, and the grant that it relied on.
@@ -30,11 +33,12 @@ struct Endorsement {
     by: PublicKey,
 }
 
-impl Selection {
-    pub fn new(mission: MissionId, turn: u32) -> Self {
+impl TurnSelection {
+    pub fn new(mission: MissionId, turn: u32, signer: PublicKey) -> Self {
         Self {
             mission,
             turn,
+            signer,
             proposal: None,
             approval: None,
             intent: None,
@@ -48,7 +52,20 @@ impl Selection {
         }
     }
 
-    pub fn see(&mut self, Record { envelope, event, .. }: &Record) {
+    /// The endorsements that lead from `approver` to `key`, if any do, latest first.
+    fn endorsed(&self, approver: PublicKey, mut key: PublicKey) -> Option<Vec<&Endorsement>> {
+        let (mut chain, mut earlier) = (Vec::new(), self.endorsements.iter().rev());
+        while key != approver {
+            let link = earlier.find(|link| link.of == key)?;
+            chain.push(link);
+            key = link.by;
+        }
+        (chain.len() <= Proof::ENDORSEMENTS_MAX).then_some(chain)
+    }
+}
+
+impl Selection for TurnSelection {
+    fn see(&mut self, Record { envelope, event, .. }: &Record) {
         let (position, after) = (envelope.position, self.key_events);
         self.key_events += u64::from(event.stream() == Stream::Operators);
         match event {
@@ -74,8 +91,7 @@ impl Selection {
         }
     }
 
-    /// The positions for a proof that `signer` signs, in order.
-    pub fn positions(&self, signer: PublicKey) -> Result<Vec<Position>> {
+    fn finish(self: Box<Self>) -> Result<Selected> {
         let Self { mission, turn, last_turn, .. } = *self;
         let Some(proposal) = self.proposal else {
             let message = format!("the log has no mission {mission}");
@@ -103,25 +119,11 @@ impl Selection {
             positions
                 .extend([self.end, self.quarantine, self.reconciliation].into_iter().flatten());
         }
-        positions.extend(self.endorsed(approver, signer).unwrap_or_default());
-        positions.sort_unstable();
-        Ok(positions)
-    }
-
-    /// The counts that the endorsements among the ordered `positions` were signed with.
-    pub fn endorsed_after(&self, positions: &[Position]) -> Vec<u64> {
-        let chosen = |link: &&Endorsement| positions.binary_search(&link.position).is_ok();
-        self.endorsements.iter().filter(chosen).map(|link| link.after).collect()
-    }
-
-    /// The endorsements that lead from `approver` to `key`, if any do.
-    fn endorsed(&self, approver: PublicKey, mut key: PublicKey) -> Option<Vec<Position>> {
-        let (mut chain, mut earlier) = (Vec::new(), self.endorsements.iter().rev());
-        while key != approver {
-            let link = earlier.find(|link| link.of == key)?;
-            chain.push(link.position);
-            key = link.by;
-        }
-        (chain.len() <= Proof::ENDORSEMENTS_MAX).then_some(chain)
+        let endorsements = self.endorsed(approver, self.signer).unwrap_or_default();
+        positions.extend(endorsements.iter().map(|link| link.position));
+        Ok(Selected {
+            records: positions.into_iter().map(|it| (it, Detail::WithContent)).collect(),
+            signed_numbers: endorsements.iter().rev().map(|link| link.after).collect(),
+        })
     }
 }

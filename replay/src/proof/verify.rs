@@ -1,11 +1,13 @@
 //! Checking a proof from its bytes alone.
 
-use checkrein_events::{Record, Signature, Signed, Statement, visible};
+use checkrein_events::{Record, Signature, Signed, visible};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::parts::Sorted;
-use super::{Answers, Included, Proof, Verified, coherence, task};
+use super::parts::PartialTurn;
+use super::{
+    Answers, Contents, Included, Proof, Provable, RECORDS_MAX, Verified, coherence, task, work,
+};
 use crate::merkle::root_from_path;
 use crate::{Checkpoint, json};
 
@@ -15,39 +17,46 @@ use crate::{Checkpoint, json};
 /// the key that signed the proof, and anyone can wrap a real approval in an invented log. So if the approver neither
 /// is nor endorsed the proof's signer, `signer` must name both, as `approver,signer`.
 ///
-/// For a task's proof, `signer` lists the proof's signer and any owners who must have decided in it, with commas.
+/// For any other proof, `signer` lists the proof's signer and any keys that must have signed a decision in it, with
+/// commas. Those are a task's owners, or whoever approved a tool call or its policy.
 pub fn verify(bytes: &[u8], signer: Option<&str>) -> Verified {
+    /// The fields that tell the three kinds of file apart.
     #[derive(Deserialize)]
-    struct Subject {
+    struct FileKind {
         task: Option<IgnoredAny>,
+        work: Option<IgnoredAny>,
     }
-    let checked =
-        parse(bytes).map_err(|fault| vec![fault]).and_then(|Subject { task }| match task {
-            Some(_) => task::check(bytes, signer).map(|(it, open)| (None, Some(it), open)),
-            None => check(bytes, signer).map(|(it, open)| (Some(it), None, open)),
-        });
-    match checked {
-        Ok((answers, task, not_shown)) => {
-            Verified { ok: true, violations: Vec::new(), answers, task, not_shown }
-        }
-        Err(violations) => {
-            Verified { ok: false, violations, answers: None, task: None, not_shown: Vec::new() }
-        }
-    }
+    let mut verified = Verified {
+        ok: false,
+        violations: Vec::new(),
+        answers: None,
+        task: None,
+        work: None,
+        not_shown: Vec::new(),
+    };
+    let checked = match parse(bytes) {
+        Ok(FileKind { task: Some(_), .. }) => task::check(bytes, signer)
+            .map(|(it, open)| (verified.task, verified.not_shown) = (Some(it), open)),
+        Ok(FileKind { work: Some(_), .. }) => work::check(bytes, signer)
+            .map(|(it, open)| (verified.work, verified.not_shown) = (Some(it), open)),
+        Ok(_) => check(bytes, signer)
+            .map(|(it, open)| (verified.answers, verified.not_shown) = (Some(it), open)),
+        Err(fault) => Err(vec![fault]),
+    };
+    Verified { ok: checked.is_ok(), violations: checked.err().unwrap_or_default(), ..verified }
 }
 
 fn check(bytes: &[u8], expected: Option<&str>) -> Result<(Answers, Vec<String>), Vec<String>> {
     let one = |violation| vec![violation];
     let proof: Proof = parse(bytes).map_err(one)?;
-    check_form(&proof.checkpoint, &proof.records, Proof::RECORDS_MAX).map_err(one)?;
-    let records =
-        authenticate(&proof.checkpoint, &proof.records, proof.signature, &proof.contents())?;
+    let of = Provable::Turn(proof.mission, proof.turn);
+    let records = authenticate(&of, &proof.checkpoint, &proof.records, proof.signature)?;
     let foreign = |it: &Record| it.event.mission().is_some_and(|id| id != proof.mission);
     if let Some(index) = records.iter().position(foreign) {
         let number = index + 1;
         return Err(one(format!("record {number} of the proof: it belongs to another mission")));
     }
-    let parts = Sorted::new(records).and_then(Sorted::whole).map_err(one)?;
+    let parts = PartialTurn::new(records).and_then(PartialTurn::whole).map_err(one)?;
     let mut violations = coherence::faults(&parts, &proof);
     let (approver, signer) = (parts.approval.event.signed.key, proof.checkpoint.key);
     let vouched = approver == signer || !parts.endorsements.is_empty();
@@ -87,27 +96,22 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     })
 }
 
-pub(super) fn check_form(
-    checkpoint: &Checkpoint,
-    records: &[Included],
-    most: usize,
-) -> Result<(), String> {
-    if checkpoint.format != Checkpoint::FORMAT {
-        return Err("the proof's checkpoint has a format that this release does not read".into());
-    }
-    if records.len() > most {
-        return Err(format!("the proof has more than {most} records"));
-    }
-    Ok(())
-}
-
 /// The records, if they are exactly those that were signed for and the checkpoint includes each.
 pub(super) fn authenticate(
+    of: &Provable,
     checkpoint: &Checkpoint,
     included: &[Included],
     signature: Signature,
-    contents: &impl Statement,
 ) -> Result<Vec<Record>, Vec<String>> {
+    if checkpoint.format != Checkpoint::FORMAT {
+        return Err(vec![
+            "the proof's checkpoint has a format that this release does not read".into(),
+        ]);
+    }
+    let most = if matches!(of, Provable::Turn(..)) { Proof::RECORDS_MAX } else { RECORDS_MAX };
+    if included.len() > most {
+        return Err(vec![format!("the proof has more than {most} records")]);
+    }
     let (mut records, mut violations) = (Vec::new(), Vec::new());
     for (index, included) in included.iter().enumerate() {
         match open(included, checkpoint) {
@@ -123,7 +127,7 @@ pub(super) fn authenticate(
         Err(violations)
     } else if !checkpoint.is_signed() {
         Err(vec!["the checkpoint's signature is not valid".into()])
-    } else if !listed.covers(contents) {
+    } else if !listed.covers(&Contents { of, checkpoint, records: included }) {
         Err(vec!["the proof does not hold exactly what its signer listed".into()])
     } else {
         Ok(records)
@@ -147,7 +151,35 @@ fn open(included: &Included, checkpoint: &Checkpoint) -> Result<Record, String> 
     }
 }
 
-/// What is wrong with the keys, for a reader who trusts only `expected`.
+/// Checks that `expected` lists the key that signed the proof, and no other keys but those of `deciders`.
+pub(super) fn pin_prover(
+    expected: Option<&str>,
+    prover: &str,
+    deciders: &[&String],
+    noun: &str,
+) -> Result<(), String> {
+    let Some(expected) = expected else { return Ok(()) };
+    let (as_prover, others): (Vec<_>, Vec<_>) =
+        expected.split(',').map(str::trim).partition(|it| it.eq_ignore_ascii_case(prover));
+    if let Some(stranger) =
+        others.iter().find(|it| !deciders.iter().any(|key| key.eq_ignore_ascii_case(it)))
+    {
+        let shown = visible(stranger);
+        return Err(format!(
+            "`{shown:.64}` signed neither a decision in this {noun} nor the proof"
+        ));
+    }
+    // Anyone can wrap real decisions in an invented log, with invented outcomes.
+    if as_prover.is_empty() {
+        return Err(format!(
+            "that key signed in this {noun}, but all else rests on key {prover}, which signed the \
+             proof; if you trust that key too, give both fingerprints, with a comma"
+        ));
+    }
+    Ok(())
+}
+
+/// What is wrong with the keys of a turn's proof, for a reader who trusts only `expected`.
 fn pin(expected: &str, approver: &str, signer: &str, vouched: bool) -> Option<String> {
     let (first, second) = expected.split_once(',').map_or((expected, None), |(a, b)| (a, Some(b)));
     let differs = |given: &str, actual: &str, role: &str| {

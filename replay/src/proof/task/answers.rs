@@ -6,9 +6,9 @@ use checkrein_events::event::{
 use checkrein_events::{Event, GrantId, LogId, MissionId, Name, Position, Record, Timestamp};
 use serde::Serialize;
 
-use crate::proof::answers::{reconciliation, stop};
+use crate::proof::answers::{reconciliation, stop, text};
 use crate::proof::coherence;
-use crate::proof::parts::Sorted;
+use crate::proof::parts::PartialTurn;
 use crate::{Answers, CheckedCheckpoint, Checkpoint, ReconciliationAnswer, StopAnswer};
 
 /// Who allowed a task's work, whether each turn ran and whether it stopped. Its text is as in [`Answers`].
@@ -201,12 +201,6 @@ impl TaskAnswers {
     }
 }
 
-fn text(record: &Record) -> Result<Option<String>, Vec<String>> {
-    let opened = record.content.as_ref().map(|content| content.open()).transpose();
-    let position = record.envelope.position;
-    opened.map_err(|_| vec![format!("the content of event {position} does not decode")])
-}
-
 fn party(records: &[Record], party: &Party) -> PartyAnswer {
     let binder = records.iter().find_map(|record| match &record.event {
         Event::OwnerBound(it) if it.agent == party.agent => Some(it.signed.key.fingerprint()),
@@ -228,7 +222,7 @@ fn turn(
 ) -> Result<TaskTurnAnswer, Vec<String>> {
     let one = |fault: String| vec![format!("mission {mission}: {fault}")];
     let own = records.iter().filter(|record| record.event.mission() == Some(mission));
-    let sorted = Sorted::new(own.cloned()).map_err(one)?;
+    let sorted = PartialTurn::new(own.cloned()).map_err(one)?;
     let mut turn = TaskTurnAnswer {
         message,
         mission,

@@ -1,7 +1,7 @@
 //! One task, in a file that can be checked with nothing else.
 
 mod answers;
-mod prove;
+
 mod select;
 mod verify;
 
@@ -9,8 +9,8 @@ pub use answers::{
     AcceptanceAnswer, CancellationAnswer, DecisionAnswer, MessageAnswer, PartyAnswer, TaskAnswers,
     TaskTurnAnswer,
 };
-use checkrein_events::{Hash, LogId, Position, Signature, Statement, Timestamp};
-pub use prove::prove_task;
+use checkrein_events::{Position, Signature};
+pub(super) use select::TaskSelection;
 use serde::{Deserialize, Serialize};
 pub(super) use verify::check;
 
@@ -21,43 +21,19 @@ use crate::{Checkpoint, json};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskProof {
-    format: u32,
-    task: String,
-    checkpoint: Checkpoint,
-    records: Vec<Included>,
+    pub(super) format: u32,
+    pub(super) task: String,
+    pub(super) checkpoint: Checkpoint,
+    pub(super) records: Vec<Included>,
     /// For the requester's binding and the worker's, the position that its signature covers and its record leaves out.
-    replaces: [Position; 2],
-    /// On the [`Contents`], by the checkpoint's key.
-    signature: Signature,
+    pub(super) replaces: [Position; 2],
+    /// On the [`Contents`](super::Contents), by the checkpoint's key.
+    pub(super) signature: Signature,
 }
 
 impl TaskProof {
-    const RECORDS_MAX: usize = 4_096;
-
     /// The text of its file.
     pub fn to_json(&self) -> String {
         json::write(self)
     }
-
-    fn contents(&self) -> Contents {
-        let Checkpoint { log, position, head, root, time, .. } = self.checkpoint;
-        let records = self.records.iter().map(Included::listed).collect();
-        Contents { log, position, head, root, time, task: self.task.clone(), records }
-    }
-}
-
-/// "These are all the records of this task." Without it, dropping a cancellation would leave a valid proof.
-#[derive(Serialize)]
-struct Contents {
-    log: LogId,
-    position: Position,
-    head: Hash,
-    root: Hash,
-    time: Timestamp,
-    task: String,
-    records: Vec<(Hash, bool)>,
-}
-
-impl Statement for Contents {
-    const PURPOSE: &'static str = "checkrein task proof 1";
 }

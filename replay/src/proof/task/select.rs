@@ -8,10 +8,11 @@ use checkrein_events::event::{
 use checkrein_events::store::Detail;
 use checkrein_events::{Error, Event, GrantId, MissionId, Name, Position, Record, Result, visible};
 
-use super::TaskProof;
+use crate::proof::RECORDS_MAX;
+use crate::proof::draft::{Selected, Selection};
 
 #[derive(Default)]
-pub(super) struct Selection {
+pub(in crate::proof) struct TaskSelection {
     id: String,
     /// Each agent's binding, and the one that it replaced.
     bindings: HashMap<Name, (Position, Position)>,
@@ -21,19 +22,15 @@ pub(super) struct Selection {
     missions: HashMap<MissionId, Option<Position>>,
     /// The records that say what each message does. Their content stays out until its sender's owner lets it go.
     texts: HashMap<Position, Vec<Position>>,
-    pub replaces: [Position; 2],
-    pub chosen: BTreeMap<Position, Detail>,
+    replaces: [Position; 2],
+    chosen: BTreeMap<Position, Detail>,
 }
 
-impl Selection {
-    pub fn new(id: &str) -> Self {
-        Self { id: id.into(), ..Self::default() }
-    }
-
-    pub fn see(&mut self, Record { envelope, event, .. }: &Record) {
+impl Selection for TaskSelection {
+    fn see(&mut self, Record { envelope, event, .. }: &Record) {
         match self.task {
             None => self.see_before(envelope.position, event),
-            Some(task) if self.chosen.len() <= TaskProof::RECORDS_MAX => {
+            Some(task) if self.chosen.len() <= RECORDS_MAX => {
                 if let Some(detail) = self.wanted(task, envelope.position, event) {
                     self.chosen.insert(envelope.position, detail);
                 }
@@ -42,18 +39,18 @@ impl Selection {
         }
     }
 
-    /// Refuses a task that is not there, or is too long.
-    pub fn check(&self) -> Result<()> {
-        let (id, most) = (visible(&self.id), TaskProof::RECORDS_MAX);
+    fn finish(self: Box<Self>) -> Result<Selected> {
         if self.task.is_none() {
-            let message = format!("the log has no task `{id:.100}`");
-            Err(Error::input("no_such_task", message, "Check the name and the log."))
-        } else if self.chosen.len() > most {
-            let message = format!("task {id} has more than {most} records, the limit for a proof");
-            Err(Error::failed("not_provable", message, "Prove its receipts, or export the log."))
-        } else {
-            Ok(())
+            let message = format!("the log has no task `{:.100}`", visible(&self.id));
+            return Err(Error::input("no_such_task", message, "Check the name and the log."));
         }
+        Ok(Selected { records: self.chosen, signed_numbers: self.replaces.into() })
+    }
+}
+
+impl TaskSelection {
+    pub fn new(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
     }
 
     fn see_before(&mut self, position: Position, event: &Event) {

@@ -1,11 +1,11 @@
 //! Checking a task's proof, by the auditor's own rules of tasks and a receipt's rules for each turn.
 
 use checkrein_events::event::TaskEnrolled;
-use checkrein_events::{Event, Record, visible};
+use checkrein_events::{Event, Record};
 
 use super::{TaskAnswers, TaskProof};
-use crate::examine::{Examined, examine};
-use crate::proof::verify::{authenticate, check_form, parse};
+use crate::proof::Provable;
+use crate::proof::verify::{authenticate, parse, pin_prover};
 use crate::task::Tasks;
 
 /// What the proof says and what it leaves open, or what is wrong with it.
@@ -16,8 +16,8 @@ pub(in crate::proof) fn check(
     let one = |violation| vec![violation];
     let proof: TaskProof = parse(bytes).map_err(one)?;
     let TaskProof { checkpoint, records: included, signature, .. } = &proof;
-    check_form(checkpoint, included, TaskProof::RECORDS_MAX).map_err(one)?;
-    let records = authenticate(checkpoint, included, *signature, &proof.contents())?;
+    let records =
+        authenticate(&Provable::Task(proof.task.clone()), checkpoint, included, *signature)?;
     let enrolment = records.iter().find_map(|record| match &record.event {
         Event::TaskEnrolled(terms) if terms.id == proof.task => Some((record, terms)),
         _ => None,
@@ -25,9 +25,9 @@ pub(in crate::proof) fn check(
     let (enrolment, terms) = enrolment.ok_or_else(|| one("the proof has no such task".into()))?;
     let status = apply_rules(&proof, enrolment, terms)?.status(enrolment.envelope.position);
     let answers = TaskAnswers::read(&records, enrolment, terms, status, checkpoint)?;
-    if let Some(fault) = expected.and_then(|expected| pin(expected, &answers)) {
-        return Err(one(fault));
-    }
+    let decisions = answers.messages.iter().flat_map(|message| &message.decisions);
+    let deciders = Vec::from_iter(decisions.map(|it| &it.signer));
+    pin_prover(expected, &answers.checkpoint.signer, &deciders, "task").map_err(one)?;
     let not_shown = not_shown(&answers);
     Ok((answers, not_shown))
 }
@@ -43,9 +43,7 @@ fn apply_rules(
         tasks.assume_binding(&party.agent, replaces);
     }
     for included in &proof.records {
-        let Examined::Known(record, mut notes) = examine(included.entry()) else {
-            return Err(vec!["a record of the proof does not decode".into()]);
-        };
+        let (record, mut notes) = included.examine()?;
         let Record { envelope: at, event, hash, .. } = &record;
         tasks.apply(at, *hash, event, &mut notes);
         let (position, label) = (at.position, event.label());
@@ -69,27 +67,6 @@ fn apply_rules(
             .extend(notes.faults.iter().map(|(_, fault)| format!("event {position}: {fault}")));
     }
     if violations.is_empty() { Ok(tasks) } else { Err(violations) }
-}
-
-/// What is wrong with the keys, for a reader who trusts only those in `expected`.
-fn pin(expected: &str, answers: &TaskAnswers) -> Option<String> {
-    let prover = &answers.checkpoint.signer;
-    let decisions = answers.messages.iter().flat_map(|message| &message.decisions);
-    let signers = Vec::from_iter(decisions.map(|it| &it.signer).chain([prover]));
-    let mut given = expected.split(',').map(str::trim);
-    if let Some(stranger) =
-        given.clone().find(|it| !signers.iter().any(|key| key.eq_ignore_ascii_case(it)))
-    {
-        let shown = visible(stranger);
-        return Some(format!("`{shown:.64}` signed neither a decision in this task nor the proof"));
-    }
-    // Anyone can wrap an owner's real decisions in an invented log, with invented outcomes.
-    (!given.any(|it| it.eq_ignore_ascii_case(prover))).then(|| {
-        format!(
-            "that owner signed in this task, but all else rests on key {prover}, which signed the \
-             proof; if you trust that key too, give both fingerprints, with a comma"
-        )
-    })
 }
 
 fn not_shown(answers: &TaskAnswers) -> Vec<String> {

@@ -5,6 +5,7 @@ mod checkpoint;
 mod merkle;
 mod proof;
 mod task;
+mod work;
 
 use checkrein_events::event::{OperatorEndorsed, OperatorRevoked};
 use checkrein_events::store::{Detail, Entry, Source};
