@@ -5,7 +5,10 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use checkrein_actors::api::{Call, Progress};
-use checkrein_events::{Clock, Entropy, Error, Name, OperatorKey, OsEntropy, Result, SystemClock};
+use checkrein_adapters::Secrets;
+use checkrein_events::{
+    Clock, Code, Entropy, Error, Name, OperatorKey, OsEntropy, Result, SessionId, SystemClock,
+};
 use checkrein_projections::view::StopView;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,8 +16,6 @@ use serde::de::DeserializeOwned;
 use crate::home::with_short_path;
 use crate::wire::{self, Challenge, Hello, Request, Response};
 
-pub(crate) const NOT_RUNNING_CODE: &str = "daemon_not_running";
-pub(crate) const LOST_CODE: &str = "daemon_lost";
 /// An actor that fails under a request is back within a few tries.
 const ATTEMPTS_MAX: usize = 4;
 
@@ -35,8 +36,7 @@ pub(crate) fn fresh_key() -> String {
 fn unreachable(socket: &Path, error: &io::Error) -> Error {
     let socket = socket.display();
     match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => Error::unavailable(
-            NOT_RUNNING_CODE,
+        io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => Code::DaemonNotRunning.error(
             format!("no daemon is listening at {socket}"),
             "An operator can start it with: checkrein up",
         ),
@@ -54,8 +54,7 @@ fn unreachable(socket: &Path, error: &io::Error) -> Error {
 }
 
 fn lost(why: impl std::fmt::Display) -> Error {
-    Error::unknown(
-        LOST_CODE,
+    Code::DaemonLost.error(
         format!(
             "the daemon did not answer ({why}), so the request may or may not have taken effect"
         ),
@@ -66,7 +65,24 @@ fn lost(why: impl std::fmt::Display) -> Error {
 impl Client {
     /// Connects to the daemon at `socket`. With an `agent`, the connection has only that agent's authority.
     pub fn connect(socket: &Path, agent: Option<Name>) -> Result<Self> {
-        Self::open(socket, &Hello { protocol: wire::PROTOCOL, agent, owner: None })
+        Self::open(socket, &Hello::new(agent))
+    }
+
+    /// Connects as a launched `agent`, or as its launcher. See [`Options::session`] and [`Options::secrets`].
+    ///
+    /// Of `environment`, only the variables whose names look secret are sent.
+    ///
+    /// [`Options::session`]: checkrein_actors::api::Options::session
+    /// [`Options::secrets`]: checkrein_actors::api::Options::secrets
+    pub fn connect_in_session(
+        socket: &Path,
+        agent: Name,
+        session: Option<SessionId>,
+        environment: &Secrets,
+    ) -> Result<Self> {
+        let secrets =
+            Some(environment.secret_variables().collect()).filter(|it| *it != Secrets::default());
+        Self::open(socket, &Hello { session, secrets, ..Hello::new(Some(agent)) })
     }
 
     /// Connects as the owner who holds `key`, on any of the daemon's sockets. It can make each [`OwnerCall`].
@@ -75,13 +91,13 @@ impl Client {
     ///
     /// [`OwnerCall`]: checkrein_actors::api::OwnerCall
     pub fn connect_as_owner(socket: &Path, key: &OperatorKey) -> Result<Self> {
-        let hello = Hello { protocol: wire::PROTOCOL, agent: None, owner: Some(key.public()) };
+        let hello = Hello { owner: Some(key.public()), ..Hello::new(None) };
         let mut client = Self::open(socket, &hello)?;
         let challenge: Challenge =
-            client.send(&[], &mut drop).map_err(|error| match &*error.code {
+            client.send(&[], &mut drop).map_err(|error| match error.is(Code::DaemonLost) {
                 // Nothing has been asked yet, so nothing is in doubt.
-                LOST_CODE => unreachable(socket, &io::ErrorKind::ConnectionRefused.into()),
-                _ => error,
+                true => unreachable(socket, &io::ErrorKind::ConnectionRefused.into()),
+                false => error,
             })?;
         client.hello = wire::line(&key.sign(&challenge)).map_err(lost)?;
         Ok(client)
@@ -113,7 +129,7 @@ impl Client {
         for _ in 1..ATTEMPTS_MAX {
             match self.exchange(&request, &mut watch) {
                 // Sending it again is safe, since the daemon carries out a request key only once.
-                Err(error) if error.code == "actor_restarted" => {}
+                Err(error) if error.is(Code::ActorRestarted) => {}
                 answer => return answer,
             }
         }

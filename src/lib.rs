@@ -129,8 +129,6 @@ mod quoting;
 mod report;
 pub mod testing;
 mod wire;
-#[cfg(feature = "console")]
-mod work_end;
 
 #[cfg(feature = "compute")]
 pub use checkrein_actors::recompute;

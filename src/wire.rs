@@ -4,7 +4,8 @@
 //! and then by one reply or error. An owner's hello is first answered with a [`Challenge`], which the client signs.
 
 use checkrein_actors::api::Progress;
-use checkrein_events::{Error, Hash, Name, PublicKey, Statement};
+use checkrein_adapters::Secrets;
+use checkrein_events::{Error, Hash, Name, PublicKey, SessionId, Statement};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -22,6 +23,17 @@ pub(crate) struct Hello {
     pub agent: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<PublicKey>,
+    /// As in `Options`, for every request on the connection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secrets: Option<Secrets>,
+}
+
+impl Hello {
+    pub fn new(agent: Option<Name>) -> Self {
+        Self { protocol: PROTOCOL, agent, owner: None, session: None, secrets: None }
+    }
 }
 
 /// "This connection is mine." The daemon picks the nonce afresh, so no signature serves twice.

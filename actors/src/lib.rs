@@ -10,35 +10,92 @@
 //! ```
 //! All of them run on one thread. Each folds its state from its own streams, so the supervisor can rebuild any of them.
 //!
+//! A module imports only those that are listed before it here, and `tests/layers.rs` holds it to that.
+//!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
-pub mod api;
+// Plain values and checks.
+mod limits;
+
+mod errors;
+
+mod input;
+
+mod contain;
+
+mod setup;
+
+mod role;
+
+mod mask;
+
+mod progress;
+
+// What every actor stands on. None of it knows the rules of any kind of work.
+mod directory;
+
+mod append;
+
+mod live;
+
+mod feed;
+
+mod log;
+
+mod services;
+
+mod supervisor;
+
+mod journal;
+
+mod fence;
+
+// Authority, and each kind of work: its state, its decisions, and its actor if it needs one.
+mod grant;
+
+mod session;
+
+mod tool_call;
+
 #[cfg(feature = "browser")]
 mod browser;
-mod cancellation;
-mod compute;
-mod feed;
-mod grant;
-mod journal;
-mod log;
-mod mission;
-mod node;
-mod restore;
-mod runtime;
-mod services;
-mod supervisor;
-mod task;
-mod tools;
+
 mod turn;
+
+mod account;
+
+mod cancellation;
+
+mod mission;
+
+mod compute;
+
+mod task;
+
+// What works on all of the kinds.
+mod work;
+
+mod assistant;
+
+mod refusal;
+
+mod restore;
+
+mod node;
+
+// The ways in.
+pub mod api;
+
+mod runtime;
 
 #[cfg(feature = "browser")]
 pub use checkrein_chromium::{Chromium, launch_browser_if_asked};
 pub use checkrein_sandbox::ComputeSetup;
 #[cfg(feature = "compute")]
 pub use compute::recompute;
+pub use directory::ActorName;
 pub use feed::{Projection, ProjectionHandle, Recorded, Subscription};
 pub use node::Ambition;
 pub use restore::restore;
-pub use runtime::{Builder, Limits, Runtime};
-pub use supervisor::ActorName;
-pub use task::TaskLimits;
+pub use runtime::{Builder, Runtime};
+pub use setup::{Limits, TaskLimits};

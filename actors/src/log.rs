@@ -2,21 +2,31 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Weak;
 use std::sync::Arc;
 
 use checkrein_events::store::{Detail, Store, damaged};
-use checkrein_events::{Error, Event, MissionId, Name, Position, Record, Result, Stream};
-use checkrein_projections::{DAMAGED_CODE, Projections};
+use checkrein_events::{
+    Code, Error, Event, MissionId, Name, Position, Record, Result, Stream, Subject,
+};
+use checkrein_projections::Projections;
 use tokio::sync::oneshot;
 
+use crate::append::Guard;
 use crate::feed::Announcer;
-use crate::journal;
-use crate::services::Services;
 
 /// State that is made from one stream's events.
 pub(crate) trait Fold: Default {
     fn apply(&mut self, record: &Record);
+}
+
+/// The positions of a stream's events that have content.
+#[derive(Default)]
+pub(crate) struct WithContent(pub Vec<Position>);
+
+impl Fold for WithContent {
+    fn apply(&mut self, Record { envelope, .. }: &Record) {
+        self.0.extend(envelope.content.map(|_| envelope.position));
+    }
 }
 
 /// A state, and the version of the stream that it was folded from.
@@ -42,18 +52,22 @@ pub(crate) struct Log {
     pub followers: Announcer,
     projections: RefCell<Result<Projections>>,
     waiters: RefCell<BTreeMap<Topic, Vec<oneshot::Sender<()>>>>,
-    /// Halted if the projections are lost, since no stop could then find its mission.
-    owner: Weak<Services>,
+    /// Halts the runtime if the projections are lost, since no stop could then find its work.
+    on_lost: Box<dyn Fn(Error)>,
 }
 
 impl Log {
-    pub fn new(store: Arc<dyn Store>, projections: Projections, owner: Weak<Services>) -> Self {
+    pub fn new(
+        store: Arc<dyn Store>,
+        projections: Projections,
+        on_lost: impl Fn(Error) + 'static,
+    ) -> Self {
         Self {
             followers: Announcer::new(&store, projections.head().position),
             store,
             projections: RefCell::new(Ok(projections)),
             waiters: RefCell::default(),
-            owner,
+            on_lost: Box::new(on_lost),
         }
     }
 
@@ -64,7 +78,7 @@ impl Log {
     }
 
     fn repair(&self, error: Error) -> Result<()> {
-        if error.code != DAMAGED_CODE {
+        if !error.is(Code::ProjectionsDamaged) {
             return Err(error);
         }
         if self.store.head()? <= REBUILT_LIVE_EVENTS_MAX {
@@ -73,11 +87,10 @@ impl Log {
         }
         self.projections.borrow_mut().iter_mut().for_each(Projections::discard);
         let message = format!("the runtime has halted and is stopping all work, because {error}");
-        Err(self.lose(Error::unavailable(
-            "halted",
-            message,
-            "Run `checkrein down` and `checkrein up`, which rebuilds them.",
-        )))
+        Err(self.lose(
+            Code::Halted
+                .error(message, "Run `checkrein down` and `checkrein up`, which rebuilds them."),
+        ))
     }
 
     pub fn reload(&self, afresh: bool) -> Result<()> {
@@ -98,9 +111,7 @@ impl Log {
 
     fn lose(&self, error: Error) -> Error {
         drop(self.projections.replace(Err(error.clone())));
-        if let Some(services) = self.owner.upgrade() {
-            journal::fail(&services, error.clone());
-        }
+        (self.on_lost)(error.clone());
         error
     }
 
@@ -122,15 +133,14 @@ impl Log {
 
     /// Folds in what another node has written.
     pub fn follow(&self) -> Result<()> {
-        let head = || self.read(|rows| Ok(rows.head().position));
-        let before = head()?;
+        let before = self.head()?;
         let followed = {
             let mut slot = self.projections.borrow_mut();
             slot.as_mut().map_err(|error| error.clone())?.catch_up(&*self.store)
         };
         followed.or_else(|error| self.repair(error))?;
-        if head()? > before {
-            self.followers.announce(head()?);
+        if self.head()? > before {
+            self.followers.announce(self.head()?);
             self.wake_all();
         }
         Ok(())
@@ -142,6 +152,25 @@ impl Log {
         }
         self.followers.finish();
         self.wake_all();
+    }
+
+    pub fn head(&self) -> Result<Position> {
+        self.read(|projections| Ok(projections.head().position))
+    }
+
+    /// The position at which the current writer started.
+    pub fn writer_started(&self) -> Result<Position> {
+        self.read(|projections| Ok(projections.writer_started()))
+    }
+
+    /// Whether the erasure of `subject` has begun.
+    pub fn is_erased(&self, subject: Subject) -> Result<bool> {
+        self.read(|projections| Ok(projections.erasure(subject)?.is_some()))
+    }
+
+    /// A guard that holds for as long as `stream` stays as it is now.
+    pub fn guard(&self, stream: Stream) -> Result<Guard> {
+        self.version(&stream).map(|version| Guard(stream, version))
     }
 
     pub fn version(&self, stream: &Stream) -> Result<Position> {

@@ -2,12 +2,10 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
-use std::time::Duration;
 
 use checkrein_adapters::{Adapter, Vault};
-use checkrein_events::event::Cause;
 use checkrein_events::store::Store;
 use checkrein_events::{
     Clock, Entropy, Error, LogId, Name, OsEntropy, Principal, Result, SystemClock,
@@ -16,53 +14,18 @@ use checkrein_projections::Projections;
 use checkrein_projections::view::StopView;
 use checkrein_sandbox::{ComputeSetup, Engine};
 
-use crate::api::{Agent, Door, Operator, collect_stops};
-use crate::cancellation::{self, Scope, Stoppings};
-use crate::compute::Interrupt;
+use crate::api::{Agent, Operator, RequestQueue};
+use crate::contain::contained_now;
+use crate::directory::{ActorName, Directory};
+use crate::errors::shutting_down;
 use crate::feed::{HostProjections, Projection, ProjectionHandle};
-use crate::journal;
+use crate::live::Registry;
 use crate::log::Log;
-use crate::node::{self, Ambition, Seat};
+use crate::node::{self, Ambition};
+use crate::role::Membership;
 use crate::services::{Registered, Services};
-use crate::supervisor::{ActorName, Directory, ask};
-use crate::turn::contained_now;
-
-/// What a runtime puts up with.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits {
-    /// How long a stop looks for evidence before it reports unknown.
-    pub stop_patience: Duration,
-    /// How long a connect waits for the login to open.
-    pub connect_patience: Duration,
-    /// The most requests at work at once. More are told "busy". Stops are never counted.
-    pub requests_at_once: usize,
-    /// The most missions that hold or wait for one account.
-    pub queue_per_account: usize,
-    /// The most restarts of one actor in a minute. One more halts the runtime.
-    pub restarts_per_minute: u32,
-    /// The size of log, in bytes, at which new work is refused.
-    pub log_quota: Option<u64>,
-    /// New work is refused when the disk has fewer bytes left than this, so that stops can still be recorded.
-    pub free_space: u64,
-    /// What tasks may use up.
-    pub tasks: crate::TaskLimits,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            stop_patience: Duration::from_secs(10),
-            connect_patience: Duration::from_secs(60),
-            requests_at_once: 1_024,
-            queue_per_account: 256,
-            restarts_per_minute: 5,
-            log_quota: None,
-            free_space: 64 << 20,
-            tasks: Default::default(),
-        }
-    }
-}
+use crate::setup::Limits;
+use crate::{journal, turn, work};
 
 type CloseStore = Box<dyn FnOnce() -> Result<()> + Send>;
 
@@ -75,7 +38,7 @@ pub struct Builder {
     vault: Option<Vault>,
     account_files: Option<PathBuf>,
     #[cfg(feature = "browser")]
-    chromium: Option<crate::Chromium>,
+    chromium: Option<checkrein_chromium::Chromium>,
     compute: ComputeSetup,
     clock: Arc<dyn Clock>,
     entropy: Arc<dyn Entropy>,
@@ -112,7 +75,7 @@ impl Builder {
 
     /// Lets adapters use a browser. Its profiles are among the [`account_files`](Self::account_files).
     #[cfg(feature = "browser")]
-    pub fn chromium(self, chromium: crate::Chromium) -> Self {
+    pub fn chromium(self, chromium: checkrein_chromium::Chromium) -> Self {
         Self { chromium: Some(chromium), ..self }
     }
 
@@ -170,11 +133,18 @@ impl Builder {
         // The log is read before it is claimed, so that one that is refused is left as it was.
         let projections = Projections::open(projections.as_deref(), &*store)?;
         let log_id = projections.log().unwrap_or_else(|| LogId::new(clock.now(), &*entropy));
-        let (actors, unstarted) = Directory::new();
+        let on_lost = |owner: Weak<Services>| {
+            move |error| {
+                owner.upgrade().into_iter().for_each(|it| journal::fail(&it, Error::clone(&error)))
+            }
+        };
         let services = Rc::new_cyclic(|owner| Services {
-            log: Log::new(store, projections, owner.clone()),
+            log: Log::new(store, projections, on_lost(owner.clone())),
+            journal: Default::default(),
             log_id: log_id.into(),
-            seat: Seat::new(),
+            membership: Membership::new(),
+            live: Registry::new(Arc::clone(&clock)),
+            vault_mask: RefCell::default(),
             clock,
             entropy,
             adapters,
@@ -185,19 +155,16 @@ impl Builder {
             engine: Arc::new(Engine::new(&compute)),
             compute,
             limits,
-            actors,
-            direct_reads: Default::default(),
-            sessions: Rc::default(),
-            gates: Rc::default(),
+            actors: Directory::new(),
             closed: RefCell::new(None),
         });
         let runtime = Runtime {
-            door: Door::open(&services),
+            requests: RequestQueue::open(&services),
             services,
             host_projections: HostProjections::default(),
             close_store: RefCell::new(close_store),
         };
-        node::join(&runtime.services, unstarted, ambition).await?;
+        node::join(&runtime.services, ambition).await?;
         Ok(runtime)
     }
 }
@@ -209,7 +176,7 @@ impl Builder {
 /// Dropping it without [`Runtime::shut_down`] is a crash: the next start finds whatever was in flight unknown.
 pub struct Runtime {
     services: Rc<Services>,
-    door: Door,
+    requests: RequestQueue,
     host_projections: HostProjections,
     close_store: RefCell<Option<CloseStore>>,
 }
@@ -236,12 +203,12 @@ impl Runtime {
 
     /// A handle with an operator's authority. `name` goes in the log beside what it does.
     pub fn operator(&self, name: &str) -> Operator {
-        Operator(self.door.handle(Principal::Operator(name.into())))
+        Operator(self.requests.handle(Principal::Operator(name.into())))
     }
 
     /// A handle with the authority of the agent `name`, and no more.
     pub fn agent(&self, name: Name) -> Agent {
-        Agent(self.door.handle(Principal::Agent(name)))
+        Agent(self.requests.handle(Principal::Agent(name)))
     }
 
     /// Gives `projection` each record after the one where it left off, once and in order, until the runtime ends.
@@ -251,48 +218,57 @@ impl Runtime {
 
     /// Resolves if this node loses its place in a shared store. It has then halted: shut it down, and start another.
     pub async fn until_deposed(&self) {
-        self.services.seat.until_deposed().await;
+        self.services.membership.until_deposed().await;
     }
 
     /// Makes one actor panic, to show that it is rebuilt and that the promises hold.
     #[doc(hidden)]
     pub fn crash(&self, actor: &ActorName) {
-        self.services.member(actor).inspect(|member| member.crash());
+        if let ActorName::Turn(account) = actor {
+            turn::actor(&self.services, account);
+        }
+        self.services.actors.member(actor).inspect(|member| member.crash());
     }
 
     /// Refuses new work and stops running work, and returns those stops. An open mission between turns is left to be
     /// taken up after the next start. Reads and stops are still answered.
     pub async fn drain(&self) -> Result<Vec<StopView>> {
+        self.drain_for(None).await
+    }
+
+    /// [`Runtime::drain`], for the operator with this name if one asked.
+    async fn drain_for(&self, operator: Option<&str>) -> Result<Vec<StopView>> {
         let services = &self.services;
         services.closed.borrow_mut().get_or_insert_with(shutting_down);
-        if !services.seat.has_actors() {
-            services.seat.vacate();
+        if !services.membership.has_actors.get() {
+            services.membership.end();
             return Ok(Vec::new());
         }
-        let mut stoppings = Stoppings::new();
-        cancellation::fence(services, Scope::All, Cause::Shutdown, &mut stoppings);
-        let calculations = ask(&services.actors.compute, Interrupt(None, Cause::Shutdown));
-        let (stops, _) = collect_stops(services, stoppings).await?;
-        let _ = calculations.await;
-        journal::barrier(services).await;
-        Ok(stops)
+        self.requests.flush_refusals();
+        let stopped = work::stop_for_shutdown(
+            services,
+            operator.map(|name| Principal::Operator(name.into())),
+        )
+        .await?;
+        services.journal.barrier().await;
+        Ok(stopped.stops)
     }
 
     /// Drains the runtime, saves the projections, ends subscriptions and closes a store that it was told how to close.
     ///
     /// The host's projections get [`Limits::stop_patience`] to catch up. The host's actix system is left running.
     pub async fn shut_down(&self) -> Result<Vec<StopView>> {
-        let stops = self.wind_down().await;
+        let stops = self.wind_down(None).await;
         let closed = self.close_store().await;
         stops.and_then(|stops| closed.map(|()| stops))
     }
 
     /// The first half of a shutdown, for the daemon, which removes its sockets while the store is still locked.
     #[doc(hidden)]
-    pub async fn wind_down(&self) -> Result<Vec<StopView>> {
-        let stops = self.drain().await;
+    pub async fn wind_down(&self, operator: Option<&str>) -> Result<Vec<StopView>> {
+        let stops = self.drain_for(operator).await;
         // Whoever waits for a mission that was just stopped gets to read its end.
-        self.door.close().await;
+        self.requests.close().await;
         #[cfg(feature = "browser")]
         crate::browser::close_all(&self.services).await;
         node::leave(&self.services).await;
@@ -316,15 +292,7 @@ impl Drop for Runtime {
     fn drop(&mut self) {
         self.services.closed.borrow_mut().get_or_insert_with(shutting_down);
         self.services.log.followers.finish();
-        self.services.seat.vacate();
+        self.services.membership.end();
         self.services.actors.abort();
     }
-}
-
-pub(crate) fn shutting_down() -> Error {
-    Error::unavailable(
-        "shutting_down",
-        "the runtime is shutting down",
-        "Start it again with `checkrein up`.",
-    )
 }

@@ -1,4 +1,6 @@
-//! What every actor is given: the log to read, the clock, the adapters and one another's addresses.
+//! What every actor is given: the log to read, the way to write it, the clock, the adapters and the running work.
+//!
+//! It holds no rule of any kind of work, and names no actor's type.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -8,16 +10,21 @@ use std::sync::Arc;
 
 use checkrein_adapters::{Adapter, Profile, Vault};
 use checkrein_events::event::{DELEGATE, RESEARCH};
-use checkrein_events::{Clock, Content, Entropy, Error, LogId, Name, Result, Timestamp};
-use checkrein_projections::Query;
+use checkrein_events::store::{Detail, held_by};
+use checkrein_events::{
+    Clock, Content, Entropy, Error, Event, LogId, Name, Result, Stream, Timestamp,
+};
+use checkrein_projections::{Page, Query};
 use checkrein_sandbox::{ComputeSetup, Engine};
 use serde::Serialize;
 
-use crate::Limits;
-use crate::log::Log;
-use crate::node::Seat;
-use crate::supervisor::Directory;
-use crate::turn::Gates;
+use crate::append::{Append, Appender, Guard};
+use crate::directory::{ActorName, Directory};
+use crate::live::Registry;
+use crate::log::{Fold, Folded, Log, Topic};
+use crate::mask::Mask;
+use crate::role::{Membership, NodeView, Role, tenure_lost};
+use crate::setup::Limits;
 
 pub(crate) struct Registered {
     pub profile: Profile,
@@ -46,23 +53,25 @@ impl Registered {
 
 pub(crate) struct Services {
     pub log: Log,
+    pub journal: Appender,
     /// A node that stands by an empty log learns it from the first event.
     pub log_id: Cell<LogId>,
-    pub seat: Seat,
+    pub membership: Membership,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub adapters: BTreeMap<Name, Registered>,
     pub vault: Option<Vault>,
+    /// How many enrolments' credentials have been read from the vault, and the mask that hides them.
+    pub vault_mask: RefCell<(usize, Mask)>,
     pub account_files: Option<PathBuf>,
     #[cfg(feature = "browser")]
-    pub chromium: Option<crate::Chromium>,
+    pub chromium: Option<checkrein_chromium::Chromium>,
     pub compute: ComputeSetup,
     pub engine: Arc<Engine>,
-    pub direct_reads: crate::compute::DirectReads,
+
     pub limits: Limits,
     pub actors: Directory,
-    pub sessions: Rc<crate::tools::Sessions>,
-    pub gates: Rc<Gates>,
+    pub live: Rc<Registry>,
     /// Why no new work is taken, once the runtime has halted or begun to shut down.
     pub closed: RefCell<Option<Error>>,
 }
@@ -78,6 +87,79 @@ impl Services {
 
     pub fn query<T>(&self, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
         self.log.read(|projections| read(&projections.query(&*self.log.store, self.now())))
+    }
+
+    /// Reads pages until there are `limit` items, and lets other work run in between.
+    pub async fn pages<T>(
+        &self,
+        mut before: Option<String>,
+        limit: usize,
+        read: impl Fn(&Query, Option<&str>) -> Result<Page<T>>,
+    ) -> Result<Page<T>> {
+        let mut all = Page::default();
+        loop {
+            let page = self.query(|query| read(query, before.as_deref()))?;
+            all.items.extend(page.items);
+            before = page.next;
+            if before.is_none() || all.items.len() >= limit {
+                all.next = before;
+                return Ok(all);
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Waits until `ready` has an answer, and looks again at each piece of news on `topic`.
+    pub async fn wait<T>(&self, topic: Topic, ready: impl Fn() -> Result<Option<T>>) -> Result<T> {
+        loop {
+            if let Some(answer) = ready()? {
+                return Ok(answer);
+            }
+            // No news can come if an actor that would have to record it is gone for good.
+            if let Topic::TurnEnded(mission) | Topic::MissionOver(mission) = topic
+                && let Some(account) = self.query(|query| query.account_of(mission))?
+                && self.actors.has_given_up_on(&ActorName::Turn(account))
+            {
+                self.check_open()?;
+            }
+            self.journal.failure().map_or(Ok(()), Err)?;
+            self.log.next(topic).await;
+        }
+    }
+
+    /// Records what `decide` makes of `stream` as it stands, and decides again if the stream moves first.
+    pub async fn insist<State: Fold>(
+        &self,
+        stream: Stream,
+        decide: impl Fn(&State) -> Result<Append>,
+    ) -> Result<()> {
+        let guarded = || {
+            let Folded { state, version } = self.log.fold(&stream)?;
+            let mut append = decide(&state)?;
+            append.guards.push(Guard(stream.clone(), version));
+            Ok(append)
+        };
+        self.journal.insist(guarded).await
+    }
+
+    /// A mask that hides every credential in the vault.
+    pub fn vault_mask(&self) -> Result<Mask> {
+        let (read, mask) = &mut *self.vault_mask.borrow_mut();
+        for position in self
+            .log
+            .read(|rows| Ok(Vec::from_iter(rows.with_credentials().iter().skip(*read).copied())))?
+        {
+            // A log that was restored names entries which this vault does not have, and so cannot leak.
+            if let Event::AccountEnrolled(enrolled) =
+                &self.log.record(position, Detail::Records)?.event
+                && let Some((vault, entry)) = self.vault.as_ref().zip(enrolled.credentials.as_ref())
+                && let Ok(credentials) = vault.open(&enrolled.account, entry)
+            {
+                *mask = std::mem::take(mask).and(Mask::new(&credentials, None));
+            }
+            *read += 1;
+        }
+        Ok(mask.clone())
     }
 
     pub fn adapter(&self, name: &str) -> Result<&Registered> {
@@ -100,5 +182,60 @@ impl Services {
 
     pub fn check_open(&self) -> Result<()> {
         self.closed.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Refuses new work when the runtime is closed or the log has no room for it.
+    pub fn check_room(&self) -> Result<()> {
+        self.check_open()?;
+        let (usage, limits) = (self.log.store.usage(), &self.limits);
+        if let Some(quota) = limits.log_quota.filter(|quota| usage.bytes >= *quota) {
+            let message = format!("the log holds {} bytes, and its quota is {quota}", usage.bytes);
+            let hint = "Raise `log_quota` in config.toml and restart the daemon. Stopping and revoking still work.";
+            return Err(Error::refused("quota_reached", message, hint));
+        }
+        if let Some(free) = usage.free_bytes.filter(|free| *free < limits.free_space) {
+            let message = format!(
+                "the log's disk has {free} bytes left, and new work needs {}",
+                limits.free_space
+            );
+            return Err(Error::unavailable(
+                "disk_full",
+                message,
+                "Make room on it. Stopping and revoking still work.",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn node(&self) -> Option<NodeView> {
+        self.log.store.tenure().map(|tenure| NodeView {
+            name: tenure.node().into(),
+            partition: tenure.partition().clone(),
+            role: *self.membership.role.borrow(),
+            writer: self.membership.writer.borrow().clone(),
+        })
+    }
+
+    /// Refuses a change until this node has taken up the log. One that was deposed since still takes stops.
+    pub fn check_writer(&self) -> Result<()> {
+        match self.log.store.tenure() {
+            Some(tenure)
+                if *self.membership.role.borrow() == Role::Standby
+                    || !self.membership.has_actors.get() =>
+            {
+                Err(held_by(tenure.partition(), self.membership.writer.borrow().as_deref()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails once another node could have taken over.
+    pub fn check_tenure(&self) -> Result<()> {
+        match self.log.store.tenure() {
+            Some(tenure) if tenure.time_left().is_zero() => {
+                Err(tenure_lost("it was not renewed in time"))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -118,6 +118,8 @@ pub struct Profile {
     pub real_time: bool,
     /// How long a connect, a [look-up](Connection::look_up) or a [read](Connection::read) may take, if longer than usual.
     pub patience: Duration,
+    /// The setting that names a directory, if this adapter runs the missions that name a directory and no account.
+    pub directory_setting: Option<&'static str>,
 }
 
 impl Profile {
@@ -135,7 +137,20 @@ impl Profile {
             needs_credentials: false,
             real_time: false,
             patience: Duration::ZERO,
+            directory_setting: None,
         }
+    }
+
+    /// The action that puts a prompt to a model which has no tools of its own, if the account is an agent runtime.
+    ///
+    /// It is the one named `prompt`. Only an account that has it can be asked a question or given a task.
+    pub fn prompt_action(&self) -> Option<&Name> {
+        self.capabilities.iter().find(|action| **action == *"prompt")
+    }
+
+    /// Whether `action` puts a prompt to a model, with or without the model's own tools.
+    pub fn is_prompt(&self, action: &Name) -> bool {
+        ["prompt", "prompt_with_tools"].contains(&action.as_str())
     }
 }
 
@@ -289,6 +304,8 @@ pub struct Reply {
     /// What was seen, in a sentence.
     pub evidence: String,
     /// A result for programs to read. One with `"simulated": true` cannot certify.
+    ///
+    /// If the adapter itself had to end some of the work, `ended_by_adapter` says so in a sentence, which `why` shows.
     pub result: Option<Value>,
     /// Files that show what happened. Up to 8 MiB of them are kept, and secrets in them are not masked.
     pub attachments: Vec<Attachment>,

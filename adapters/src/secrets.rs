@@ -13,7 +13,19 @@ use zeroize::Zeroizing;
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Secrets(Arc<BTreeMap<OsString, Zeroizing<Vec<u8>>>>);
 
+/// A variable whose name has one of these in it, or ends with `_KEY`, is taken to be secret.
+const SECRET_WORDS: [&str; 5] = ["SECRET", "TOKEN", "PASSWORD", "PASSWD", "CREDENTIAL"];
+
 impl Secrets {
+    /// Of an environment, the variables whose names say that they are secret.
+    #[doc(hidden)]
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.iter().filter(|(name, _)| {
+            let name = name.to_string_lossy().to_ascii_uppercase();
+            name.ends_with("_KEY") || SECRET_WORDS.iter().any(|word| name.contains(word))
+        })
+    }
+
     /// The value called `name`.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(|value| OsStr::from_bytes(value))

@@ -31,6 +31,7 @@ pub const STARTER_POLICY: &str = include_str!("starter.toml");
 pub struct Policy {
     default: Decision,
     rules: Vec<rule::Rule>,
+    keeps_written_text: bool,
 }
 
 /// What a policy says of a call.
@@ -46,6 +47,11 @@ impl Policy {
     /// Reads a policy from its parsed TOML or JSON.
     pub fn read(document: &Value) -> Result<Self> {
         read::policy(document)
+    }
+
+    /// Whether the log keeps the text of a written file even if no person has to review it.
+    pub fn keeps_written_text(&self) -> bool {
+        self.keeps_written_text
     }
 
     /// Judges every part of `call`. The strictest part decides.

@@ -27,7 +27,7 @@ const KINDS: [(&str, ToolKind); 7] = [
 pub(super) fn policy(document: &Value) -> Result<Policy> {
     let object = document.as_object();
     let object = object.ok_or_else(|| Fields::wrong_type("policy", "a table", document))?;
-    let fields = Fields::new(object, &["default", "rules"])?;
+    let fields = Fields::new(object, &["default", "written_files", "rules"])?;
     let default = decision(fields, "default")?;
     let rules = fields.list("rules")?.unwrap_or_default();
     if rules.len() > MAX_RULES {
@@ -41,7 +41,10 @@ pub(super) fn policy(document: &Value) -> Result<Policy> {
         let known = ["name", "decision", "tool", "kind", "command", "except", "path"];
         Fields::new(object, &known).and_then(rule).map_err(|error| error.within(place()))
     });
-    Ok(Policy { default, rules: rules.collect::<Result<_>>()? })
+    let written = fields.text("written_files")?.unwrap_or("text");
+    let keeps_written_text = one_of("choice", written, &[("text", true), ("digest", false)])
+        .map_err(|error| error.within("written_files"))?;
+    Ok(Policy { default, keeps_written_text, rules: rules.collect::<Result<_>>()? })
 }
 
 fn rule(fields: Fields) -> Result<Rule> {

@@ -6,13 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
-use checkrein_events::{Error, Result, codec};
+use checkrein_events::{Code, Error, Result, codec};
 use redb::{Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-/// The code of the error that says the projections must be rebuilt.
-pub const DAMAGED_CODE: &str = "projections_damaged";
 
 const ROWS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("rows");
 const CACHE_BYTES: usize = 16 << 20;
@@ -21,7 +18,7 @@ const CHECKED_WHOLE_BYTES_MAX: u64 = 32 << 20;
 
 pub(crate) fn damaged(why: impl Display) -> Error {
     let message = format!("the projections cannot be read: {why}");
-    Error::unavailable(DAMAGED_CODE, message, "They are rebuilt from the log. Try again.")
+    Code::ProjectionsDamaged.error(message, "They are rebuilt from the log. Try again.")
 }
 
 /// redb may panic on a page that has rotted.

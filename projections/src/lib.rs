@@ -1,4 +1,4 @@
-//! Checkrein's read models: missions and their receipts, grants, accounts and quarantine.
+//! Checkrein's read models: every kind of work with its receipts, grants, accounts, quarantine and refusals.
 //!
 //! [`Projections`] folds the log into small rows that point back into it. Rows hold no content, and can be thrown away
 //! and rebuilt at any time. A [`Query`] joins them with the log to give the [`view`] types that every surface prints.
@@ -12,10 +12,10 @@ mod recent;
 mod rows;
 mod state;
 mod table;
+pub mod task;
 pub mod view;
 mod waiting;
 
-pub use disk::DAMAGED_CODE;
-pub use query::{Filter, Found, Page, Query};
-pub use rows::Alias;
+pub use query::{Filter, Page, Query, Search};
+pub use rows::{Alias, Found};
 pub use state::Projections;

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkrein_events::event::{Ending, Outcome};
 use checkrein_events::{
-    GrantId, Hash, Head, LogId, MissionId, Name, Position, ResearchId, Stream, Timestamp,
+    GrantId, Hash, Head, LogId, MissionId, Name, Position, PublicKey, ResearchId, Stream, Subject,
+    Timestamp, codec,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::task::OpenTask;
 use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 7;
+pub(crate) const VERSION: u32 = 8;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,7 @@ pub(crate) struct Summary {
     pub head: Head,
     pub log: Option<LogId>,
     pub writer_started: Position,
+    pub writer_version: Position,
     pub operators_version: Position,
     pub dispatch_version: Position,
     pub screenings_version: Position,
@@ -28,6 +31,18 @@ pub(crate) struct Summary {
     pub dispatch_stopped: bool,
     pub last_stop_all: Option<Position>,
     pub last_mission: Option<MissionId>,
+    /// The most turns that any one mission has taken.
+    pub turns_max: u32,
+    /// The enrolments of the accounts that have credentials in the vault.
+    pub with_credentials: Vec<Position>,
+    /// The work whose erasure has begun and is not finished.
+    pub erasing: BTreeSet<Subject>,
+    /// Each agent's owner, and the position of that binding.
+    pub owners: BTreeMap<Name, (PublicKey, Position)>,
+    /// The tasks that are not over.
+    pub open_tasks: BTreeMap<Position, OpenTask>,
+    /// The missions of tasks that have not ended, each with its task.
+    pub task_missions: BTreeMap<MissionId, Position>,
     /// The streams with unfinished business, each with its account.
     pub open: BTreeMap<Stream, Name>,
     pub quarantined: BTreeSet<Name>,
@@ -44,6 +59,7 @@ impl Default for Summary {
             head: Head::EMPTY,
             log: None,
             writer_started: 0,
+            writer_version: 0,
             operators_version: 0,
             dispatch_version: 0,
             screenings_version: 0,
@@ -51,6 +67,12 @@ impl Default for Summary {
             dispatch_stopped: false,
             last_stop_all: None,
             last_mission: None,
+            turns_max: 0,
+            with_credentials: Vec::new(),
+            erasing: BTreeSet::new(),
+            owners: BTreeMap::new(),
+            open_tasks: BTreeMap::new(),
+            task_missions: BTreeMap::new(),
             open: BTreeMap::new(),
             quarantined: BTreeSet::new(),
             unstarted: Waiting::default(),
@@ -124,7 +146,7 @@ pub(crate) struct MissionRow {
     pub phase: Phase,
     pub approved: Option<(Position, GrantId)>,
     pub turns: Vec<TurnRow>,
-    /// The tombstone, revocation or stop-all behind its stop.
+    /// The tombstone, revocation, stop-all or shutdown behind its stop.
     pub stopped_by: Option<Position>,
     pub reconciled: Option<Position>,
     /// The research turns that have read its content.
@@ -171,19 +193,38 @@ pub(crate) struct ShortRow {
     pub version: Position,
     pub agent: Option<Name>,
     pub opened_at: Timestamp,
+    /// The latest request to stop it.
+    pub stop_requested: Option<Position>,
+    /// For each event that records a stop's end, the request, stop-all or shutdown behind it.
+    pub stopped_by: BTreeMap<Position, Position>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Short {
-    Research,
-    ToolCall,
-    Session,
+/// Subjects of one kind sort by their ids, and so by age.
+pub(crate) fn subject_key(subject: Subject) -> Vec<u8> {
+    codec::encode(&subject)
 }
 
-impl Short {
-    pub fn key(self, id: [u8; 16]) -> Vec<u8> {
-        [&[self as u8][..], &id].concat()
-    }
+/// What an id names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Found {
+    /// A piece of work.
+    Work(Subject),
+    /// A mission's turn.
+    Receipt(MissionId, u32),
+    /// A grant.
+    Grant(GrantId),
+}
+
+/// An id as a number whose hexadecimal digits are the ones that people see.
+pub(crate) fn shown(id: [u8; 16]) -> u128 {
+    u128::from_le_bytes(id)
+}
+
+/// How often a refusal has come, and when it last did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RefusalRow {
+    pub count: u64,
+    pub latest: Timestamp,
 }
 
 /// Another name for one of an agent's tool calls.

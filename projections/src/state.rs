@@ -6,15 +6,18 @@ use std::thread::JoinHandle;
 
 use checkrein_events::store::{Detail, Records, Source, damaged, read_record};
 use checkrein_events::{
-    Error, Event, Head, LogId, MissionId, Name, Position, Principal, ReceiptId, Record, Result,
-    Stream, Timestamp,
+    Code, Error, Head, LogId, MissionId, Name, Position, Principal, ReceiptId, Record, Result,
+    Stream, Subject, Timestamp,
 };
 
-use crate::disk::{self, DAMAGED_CODE, Disk};
+use crate::disk::{self, Disk};
 use crate::query::Query;
 use crate::recent::Recent;
-use crate::rows::{AccountRow, GrantRow, MissionRow, Short, ShortRow, Summary, VERSION};
+use crate::rows::{
+    AccountRow, Found, GrantRow, MissionRow, RefusalRow, ShortRow, Summary, VERSION, subject_key,
+};
 use crate::table::Table;
+use crate::task::Task;
 
 /// Bounds both the memory that unsaved rows take and what must be folded again after a kill.
 const EVENTS_PER_SAVE: u64 = 16_384;
@@ -24,53 +27,82 @@ pub(crate) fn request_key(by: &Principal, key: &str) -> Vec<u8> {
     [by.agent().map_or("", Name::as_str).as_bytes(), &[0], key.as_bytes()].concat()
 }
 
-/// The read models of one log, and the index that finds its streams and request keys.
-pub struct Projections {
-    pub(crate) summary: Summary,
-    pub(crate) accounts: Table<AccountRow>,
-    pub(crate) grants: Table<GrantRow>,
-    pub(crate) missions: Table<MissionRow>,
-    pub(crate) operators: Table<String>,
-    pub(crate) requests: Table<Position>,
-    /// Research turns, tool calls and sessions, each under its [`Short`] kind and its id.
-    pub(crate) short: Table<ShortRow>,
-    /// An agent's policy, and the tool call behind each of its client's ids and each of its questions.
-    pub(crate) policies: Table<Position>,
-    pub(crate) aliases: Table<ReceiptId>,
-    pub(crate) disk: Option<Disk>,
-    recent: Recent,
-    path: Option<PathBuf>,
-    save: Option<JoinHandle<Result<()>>>,
-    save_began_at: Position,
+/// Each table is listed once, with the byte that begins its keys on disk.
+macro_rules! tables {
+    ($($(#[$doc:meta])* $tag:literal $name:ident: $row:ty;)*) => {
+        /// The read models of one log, and the indexes that find its streams, ids and request keys.
+        pub struct Projections {
+            pub(crate) summary: Summary,
+            $($(#[$doc])* pub(crate) $name: Table<$row>,)*
+            pub(crate) disk: Option<Disk>,
+            recent: Recent,
+            path: Option<PathBuf>,
+            save: Option<JoinHandle<Result<()>>>,
+            save_began_at: Position,
+        }
+
+        impl Projections {
+            /// Empty projections that are never saved.
+            pub fn in_memory() -> Self {
+                Self {
+                    summary: Summary::default(),
+                    $($name: Table::new($tag),)*
+                    disk: None,
+                    recent: Recent::default(),
+                    path: None,
+                    save: None,
+                    save_began_at: 0,
+                }
+            }
+
+            /// The changed rows of every table, to be encoded on the thread that saves them.
+            fn hand_over_changes(&mut self) -> impl FnOnce() -> Vec<(Vec<u8>, Vec<u8>)> + use<> {
+                $(let $name = self.$name.begin_save();)*
+                move || [$($name()),*].into_iter().flatten().collect()
+            }
+
+            fn forget_saved_changes(&mut self) {
+                $(self.$name.end_save();)*
+            }
+        }
+    };
+}
+
+tables! {
+    1 accounts: AccountRow;
+    2 grants: GrantRow;
+    3 missions: MissionRow;
+    4 operators: String;
+    5 requests: Position;
+    /// Research turns, tool calls and sessions, by subject.
+    6 short: ShortRow;
+    7 policies: Position;
+    /// The tool call behind each of a client's ids, and behind each question.
+    8 aliases: ReceiptId;
+    /// Every id in the order in which it is shown. Those that are computed from a mission's are left out.
+    9 ids: Found;
+    /// The event that began each subject's erasure.
+    10 erasures: Position;
+    /// A key for each session and one of its calls.
+    11 session_calls: ();
+    12 refusals: RefusalRow;
+    13 tasks: Task;
+    14 task_names: Position;
+    /// The message that has each event id. None is ever forgotten.
+    15 event_ids: Position;
+    /// The task of each message that has reached its recipient.
+    16 deliveries: Position;
+    /// The highest cursor that each recipient's messages came with.
+    17 cursors: u64;
 }
 
 impl Projections {
-    /// Empty projections that are never saved.
-    pub fn in_memory() -> Self {
-        Self {
-            summary: Summary::default(),
-            accounts: Table::new(1),
-            grants: Table::new(2),
-            missions: Table::new(3),
-            operators: Table::new(4),
-            requests: Table::new(5),
-            short: Table::new(6),
-            policies: Table::new(7),
-            aliases: Table::new(8),
-            disk: None,
-            recent: Recent::default(),
-            path: None,
-            save: None,
-            save_began_at: 0,
-        }
-    }
-
     /// Brings the rows in the file at `path` up to the store's head. With no path they stay in memory.
     ///
     /// Rows that are damaged, of another version or from another history are thrown away and rebuilt.
     pub fn open(path: Option<&Path>, store: &dyn Source) -> Result<Self> {
         match Self::open_as_found(path, store) {
-            Err(error) if error.code == DAMAGED_CODE => {
+            Err(error) if error.is(Code::ProjectionsDamaged) => {
                 tracing::warn!("rebuilding the projections, because {error}");
                 Self::open_afresh(path, store)
             }
@@ -83,8 +115,8 @@ impl Projections {
             // If this fails, so does the open, and with the better message.
             let _ = std::fs::remove_file(path);
         }
-        Self::open_as_found(path, store).map_err(|error| match (&*error.code, path) {
-            (DAMAGED_CODE, Some(path)) => Error::unavailable(
+        Self::open_as_found(path, store).map_err(|error| match path {
+            Some(path) if error.is(Code::ProjectionsDamaged) => Error::unavailable(
                 "projections_unwritable",
                 format!("{} cannot be rebuilt: {error}", path.display()),
                 "Check that its folder is writable and that the disk has room.",
@@ -150,8 +182,8 @@ impl Projections {
     /// Folds in the record that follows [`Projections::head`], and keeps it at hand with its content.
     pub fn apply(&mut self, record: &Arc<Record>) -> Result<()> {
         self.advance(record)?;
-        if let Event::ErasureBegun(_) | Event::ResearchErasureBegun(_) = record.event {
-            // They would keep the content, and go on showing it, after the store has let it go.
+        if record.event.erasure_begun().is_some() {
+            // The cached records would go on showing the content after the store has removed it.
             self.recent = Recent::default();
         }
         self.recent.push(Arc::clone(record));
@@ -197,24 +229,8 @@ impl Projections {
         let Some(writer) = self.disk.as_ref().map(Disk::writer) else { return };
         self.save_began_at = self.summary.head.position;
         let summary = (SUMMARY_KEY.to_vec(), disk::encode(SUMMARY_KEY, &self.summary));
-        let (accounts, grants) = (self.accounts.begin_save(), self.grants.begin_save());
-        let (missions, operators) = (self.missions.begin_save(), self.operators.begin_save());
-        let (requests, short) = (self.requests.begin_save(), self.short.begin_save());
-        let (policies, aliases) = (self.policies.begin_save(), self.aliases.begin_save());
-        let save = move || {
-            let tables = [
-                vec![summary],
-                accounts(),
-                grants(),
-                missions(),
-                operators(),
-                requests(),
-                short(),
-                policies(),
-                aliases(),
-            ];
-            writer.save(tables.into_iter().flatten())
-        };
+        let changes = self.hand_over_changes();
+        let save = move || writer.save([summary].into_iter().chain(changes()));
         self.save = std::thread::Builder::new().name("checkrein-rows".into()).spawn(save).ok();
     }
 
@@ -225,14 +241,7 @@ impl Projections {
             tracing::warn!("the projections were not saved, and stay in memory: {error}");
             return;
         }
-        self.accounts.end_save();
-        self.grants.end_save();
-        self.missions.end_save();
-        self.operators.end_save();
-        self.requests.end_save();
-        self.short.end_save();
-        self.policies.end_save();
-        self.aliases.end_save();
+        self.forget_saved_changes();
     }
 
     /// The last record that was folded in.
@@ -254,11 +263,11 @@ impl Projections {
     pub fn version(&self, stream: &Stream) -> Result<Position> {
         let disk = self.disk.as_ref();
         let mission = |id: &MissionId| self.missions.get(disk, &id.0);
-        let short = |kind: Short, id| {
-            Result::Ok(self.short.get(disk, &kind.key(id))?.map(|row| row.version))
+        let short = |subject| {
+            Result::Ok(self.short.get(disk, &subject_key(subject))?.map(|row| row.version))
         };
         let version = match stream {
-            Stream::Writer => Some(self.summary.writer_started),
+            Stream::Writer => Some(self.summary.writer_version),
             Stream::Operators => Some(self.summary.operators_version),
             Stream::Dispatch => Some(self.summary.dispatch_version),
             Stream::Tasks => Some(self.summary.tasks_version),
@@ -266,9 +275,9 @@ impl Projections {
             Stream::Account(name) => {
                 self.accounts.get(disk, name.as_str().as_bytes())?.map(|row| row.version)
             }
-            Stream::Research(id) => short(Short::Research, id.0)?,
-            Stream::ToolCall(id) => short(Short::ToolCall, id.0)?,
-            Stream::Session(id) => short(Short::Session, id.0)?,
+            Stream::Research(id) => short(Subject::Research(*id))?,
+            Stream::ToolCall(id) => short(Subject::ToolCall(*id))?,
+            Stream::Session(id) => short(Subject::Session(*id))?,
             Stream::Policy(agent) => {
                 self.policies.get(disk, agent.as_str().as_bytes())?.map(|at| *at)
             }
@@ -284,6 +293,31 @@ impl Projections {
     /// The streams with unfinished business, each with its account. Recovery starts from these.
     pub fn open_streams(&self) -> impl Iterator<Item = (&Stream, &Name)> {
         self.summary.open.iter()
+    }
+
+    /// The position at which the current writer started.
+    pub fn writer_started(&self) -> Position {
+        self.summary.writer_started
+    }
+
+    /// The work whose erasure has begun and is not finished.
+    pub fn erasing(&self) -> impl Iterator<Item = Subject> {
+        self.summary.erasing.iter().copied()
+    }
+
+    /// Whether `subject` is among [`Projections::erasing`].
+    pub fn is_erasing(&self, subject: Subject) -> bool {
+        self.summary.erasing.contains(&subject)
+    }
+
+    /// The position of the event that began `subject`'s erasure, if one has.
+    pub fn erasure(&self, subject: Subject) -> Result<Option<Position>> {
+        Ok(self.erasures.get(self.disk.as_ref(), &subject_key(subject))?.map(|begun| *begun))
+    }
+
+    /// The positions of the enrolments that have credentials in the vault, oldest first.
+    pub fn with_credentials(&self) -> &[Position] {
+        &self.summary.with_credentials
     }
 
     /// The position of the event that answered `by`'s request with this key.

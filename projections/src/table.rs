@@ -69,18 +69,34 @@ impl<Row: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Table<Ro
         end: Bound<&[u8]>,
         limit: usize,
     ) -> Result<Vec<(Vec<u8>, Arc<Row>)>> {
+        self.last_between(disk, &[], end, limit)
+    }
+
+    /// Like [`Table::last`], and with no key less than `start`.
+    pub fn last_between(
+        &self,
+        disk: Option<&Disk>,
+        start: &[u8],
+        end: Bound<&[u8]>,
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, Arc<Row>)>> {
+        if matches!(end, Bound::Included(end) | Bound::Excluded(end) if end < start) {
+            return Ok(Vec::new());
+        }
         let mut merged = Rows::new();
         if let Some(disk) = disk {
             let tagged_end = match end {
                 Bound::Unbounded => Bound::Excluded(vec![self.tag + 1]),
                 bounded => bounded.map(|key| [&[self.tag], key].concat()),
             };
-            let range = (Bound::Included(&[self.tag][..]), tagged_end.as_ref().map(Vec::as_slice));
+            let tagged_start = [&[self.tag], start].concat();
+            let range =
+                (Bound::Included(&tagged_start[..]), tagged_end.as_ref().map(Vec::as_slice));
             let rows = disk.last(range, limit)?.into_iter();
             merged.extend(rows.map(|(key, row)| (key[1..].to_vec(), Arc::new(row))));
         }
         for newer in [&*self.saving, &self.changed] {
-            let rows = newer.range::<[u8], _>((Bound::Unbounded, end)).rev().take(limit);
+            let rows = newer.range::<[u8], _>((Bound::Included(start), end)).rev().take(limit);
             merged.extend(rows.map(|(key, row)| (key.clone(), Arc::clone(row))));
         }
         Ok(merged.into_iter().rev().take(limit).collect())

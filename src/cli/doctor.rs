@@ -4,14 +4,13 @@ use std::os::unix::fs::PermissionsExt;
 
 use checkrein_actors::api::{ListOperators, Status, StatusView};
 use checkrein_events::store::{SledStore, Source};
-use checkrein_events::{Error, Result};
+use checkrein_events::{Code, Error, Result};
 use checkrein_projections::view::{Dispatch, way_out};
 use serde::Serialize;
 use serde_json::json;
 
 use super::invocation::{Invocation, key_lost};
 use super::{Exit, render};
-use crate::client::NOT_RUNNING_CODE;
 use crate::config::{self, Config};
 use crate::{Chromium, Home, Partition};
 
@@ -40,7 +39,7 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
     ];
     match invocation.connect().and_then(|mut client| client.call(&Status {})) {
         Ok(status) => findings.extend(check_running(&status)),
-        Err(error) if error.code == NOT_RUNNING_CODE => {
+        Err(error) if error.is(Code::DaemonNotRunning) => {
             findings.extend([
                 ("daemon", Ok("not running, so stops and quarantines are not checked; `checkrein up` starts it".into())),
                 ("log", check_log(home)),

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use checkrein_actors::api::{self, Erase, Progress, ShowTask, Why};
+use checkrein_actors::api::{self, Erase, Progress, Prove};
 use checkrein_events::store::{Detail, Source};
-use checkrein_events::{Clock, Error, ErrorKind, Result, SystemClock};
+use checkrein_events::{Clock, Error, ErrorKind, Result, Subject, SystemClock};
 use checkrein_projections::Filter;
-use checkrein_replay::{Archive, Checkpoint, Past, Point, audit_against, write_archive};
+use checkrein_replay::{Archive, Checkpoint, Past, Point, Provable, audit_against, write_archive};
 use serde_json::json;
 
 use super::args::{Audit, Replay, RequestKeyFlag, Target};
@@ -15,7 +15,7 @@ use super::files::{
 };
 use super::invocation::Invocation;
 use super::render::{self, ProgressBar, quoted};
-use super::{Exit, lists, tools};
+use super::{Exit, lists};
 
 fn name_of(path: &Path) -> String {
     quoted(&path.to_string_lossy())
@@ -56,61 +56,54 @@ pub(super) fn checkpoint(
     Ok(Exit::Done)
 }
 
-pub(super) fn prove(
-    invocation: &mut Invocation,
-    subject: String,
-    Target { file, force }: &Target,
-) -> Result<Exit> {
-    check_replaceable(file, *force)?;
-    invocation.operator_home("prove")?;
-    // A task's name is exact and a receipt's may be a prefix, so the task comes first.
-    match invocation.call(&ShowTask { task: subject.clone() }) {
-        Err(error) if error.code == "no_such_task" => prove_receipt(invocation, subject, file),
-        found => prove_task(invocation, &found?.task, file),
+/// Shows how far the daemon has come in reading the log.
+fn watch_reading(doing: &'static str) -> impl FnMut(Progress) {
+    let mut bar = ProgressBar::new(doing);
+    move |progress| {
+        if let Progress::Read { position, head } = progress {
+            bar.set(position, head);
+        }
     }
 }
 
-fn prove_task(invocation: &mut Invocation, task: &str, file: &Path) -> Result<Exit> {
-    let (key, log) = (invocation.operator_key("prove")?, open_log(invocation, None)?);
-    let progress = progress("Hashing", &*log)?;
-    let proof = checkrein_replay::prove_task(&*log, task, &key, SystemClock.now(), progress)?;
-    write_text(file, proof.to_json())?;
-    invocation.screen.show(&json!({"task": task, "file": file.to_string_lossy()}), || {
-        let file = name_of(file);
-        format!("Wrote the proof of task {task} to {file}.\nAnyone can check it with: checkrein verify {file}")
-    });
-    Ok(Exit::Done)
-}
-
-fn prove_receipt(invocation: &mut Invocation, receipt: String, file: &Path) -> Result<Exit> {
-    let turn = match invocation.call(&Why { receipt: receipt.clone() }) {
-        Ok(story) => story.turn,
-        Err(error) => {
-            let call = tools::call_instead(invocation, receipt, error)?.receipt.short();
-            let message =
-                format!("{call} is a tool call, which its client reported, so it has no proof");
-            return Err(Error::refused(
-                "not_evidence",
-                message,
-                "An audit of an export checks it: checkrein export FILE",
-            ));
-        }
-    };
-    let (key, log) = (invocation.operator_key("prove")?, open_log(invocation, None)?);
-    let proof = checkrein_replay::prove(
-        &*log,
-        turn.mission,
-        turn.turn,
-        &key,
-        SystemClock.now(),
-        progress("Hashing", &*log)?,
+#[warn(clippy::wildcard_enum_match_arm)]
+pub(super) fn prove(
+    invocation: &mut Invocation,
+    id: String,
+    Target { file, force }: &Target,
+) -> Result<Exit> {
+    check_replaceable(file, *force)?;
+    let key = invocation.operator_key("prove")?;
+    let draft = invocation.client()?.call_with(
+        &Prove::new(id, key.public()),
+        None,
+        Some(&mut watch_reading("Hashing")),
     )?;
-    write_text(file, proof.to_json())?;
-    let written =
-        json!({"receipt": turn.receipt, "mission": turn.mission, "file": file.to_string_lossy()});
+    let (mut written, what) = match draft.of() {
+        Provable::Turn(mission, turn) => {
+            let receipt = mission.receipt(*turn);
+            (
+                json!({"receipt": receipt, "mission": mission}),
+                format!("receipt {}, which is turn {turn} alone,", receipt.short()),
+            )
+        }
+        Provable::Task(task) => (json!({"task": task}), format!("task {task}")),
+        Provable::ToolCall(call) => {
+            (json!({"receipt": call, "mission": null}), Subject::ToolCall(*call).short())
+        }
+        Provable::Session(session) => {
+            (json!({"session": session}), Subject::Session(*session).short())
+        }
+        Provable::Research(research) => {
+            (json!({"research": research}), Subject::Research(*research).short())
+        }
+        _ => unreachable!("every kind has an arm"),
+    };
+    write_text(file, draft.sign(&key)?)?;
+    written["file"] = file.to_string_lossy().into();
     invocation.screen.show(&written, || {
         let file = name_of(file);
-        format!("Wrote the proof of receipt {} to {file}. It is of turn {} alone.\nAnyone can check it with: checkrein verify {file}", turn.receipt.short(), turn.turn)
+        format!("Wrote the proof of {what} to {file}.\nAnyone can check it with: checkrein verify {file}")
     });
     Ok(Exit::Done)
 }
@@ -151,12 +144,7 @@ fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrei
     let plain = checkpoint.is_none() && flags.html.is_none() && !flags.recompute;
     if plain && flags.archive.is_none() && invocation.partition().is_none() {
         // The daemon has the files at hand, which is several times faster than the socket.
-        let mut bar = ProgressBar::new("Auditing");
-        let mut watch = |progress| {
-            if let Progress::Read { position, head } = progress {
-                bar.set(position, head);
-            }
-        };
+        let mut watch = watch_reading("Auditing");
         return invocation.client()?.call_with(&api::Audit {}, None, Some(&mut watch));
     }
     if let Some(page) = flags.html.as_deref().filter(|page| !crate::report::is_report(page)) {
@@ -223,9 +211,11 @@ pub(super) fn erase(
 ) -> Result<Exit> {
     let erased = invocation.call_keyed(&Erase { mission }, key)?;
     invocation.screen.show(&erased, || {
-        let missions = erased.mission.iter().map(|mission| format!("mission {}", mission.short()));
-        let research = erased.research.iter().map(|research| format!("research turn {}", research.short()));
-        let (what, events) = (render::in_a_row(&Vec::from_iter(missions.chain(research))), render::count(erased.events, "event"));
+        // A session can have thousands of calls, so those are counted and not named.
+        let (calls, named): (Vec<_>, Vec<_>) = erased.subjects.iter().enumerate().partition(|(index, it)| *index > 0 && matches!(it, Subject::ToolCall(_)));
+        let named = named.iter().map(|(_, it)| if let Subject::Task(_) = it { "the task".into() } else { it.short() });
+        let calls = (!calls.is_empty()).then(|| format!("its {}", render::count(calls.len(), "tool call")));
+        let (what, events) = (render::in_a_row(&Vec::from_iter(named.chain(calls))), render::count(erased.events, "event"));
         format!("The content of {what} is gone from this home ({events}). Its records stay, and the log still verifies.\nArchives, proofs and backups that were made before still hold it.")
     });
     Ok(Exit::Done)

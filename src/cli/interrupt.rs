@@ -1,6 +1,7 @@
 //! Turns Ctrl-C into a stop of the mission that is being watched.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use checkrein_actors::api::Stop;
 use checkrein_adapters::os::procfs::is_ignored;
@@ -12,6 +13,13 @@ use super::Exit;
 use super::invocation::Invocation;
 use super::render::{Screen, note};
 use crate::Client;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a signal has asked for a stop.
+pub(super) fn was_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
 
 /// What is needed to ask for a stop from another thread.
 pub(super) struct Interrupter {
@@ -48,6 +56,7 @@ impl Interrupter {
         std::thread::spawn(move || {
             let mut signals = signals.forever();
             signals.next();
+            INTERRUPTED.store(true, Ordering::SeqCst);
             let stop = Stop { mission: mission.clone() };
             let stopping = std::thread::spawn(move || {
                 // It is asked before anything is printed, since printing can block.

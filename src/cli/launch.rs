@@ -59,6 +59,7 @@ pub(super) fn launch(
         render::plain(&render::command_line(&words)),
         stop,
     )?;
+    child.env("CHECKREIN_SESSION", connection.session.to_string());
     let terminal = tcgetattr(io::stdin()).ok();
     let ended = checkrein_adapters::run_at_terminal(&mut child, &stopped).map_err(unstartable);
     let evidence =

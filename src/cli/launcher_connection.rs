@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use checkrein_actors::api::{EndSession, Progress, Supervise};
-use checkrein_events::{Error, ErrorKind, Hash, Name, Result};
+use checkrein_events::{Error, ErrorKind, Hash, Name, Result, SessionId};
 use checkrein_projections::view::SessionView;
 
 use crate::Client;
@@ -18,12 +18,14 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const COMMAND_CHARS_MAX: usize = 1_000;
 
 enum SessionUpdate {
-    Began(Hash),
+    Began(SessionId, Hash),
     Stopped,
     Ended(Result<SessionView>),
 }
 
 pub(super) struct LauncherConnection {
+    /// The first session. After a restart of the daemon, the agent still goes by this one.
+    pub session: SessionId,
     socket: PathBuf,
     agent: Name,
     /// The token of the session that is open, if one is.
@@ -45,7 +47,9 @@ impl LauncherConnection {
         let request = Supervise { command: command.chars().take(COMMAND_CHARS_MAX).collect() };
         std::thread::spawn(move || keep_open(line, &request, &stop, &tell));
         match news.recv_timeout(PATIENCE) {
-            Ok(SessionUpdate::Began(token)) => Ok(Self { socket, agent, token: Some(token), news }),
+            Ok(SessionUpdate::Began(session, token)) => {
+                Ok(Self { session, socket, agent, token: Some(token), news })
+            }
             Ok(SessionUpdate::Ended(Err(error))) => Err(error),
             _ => Err(Error::unavailable(
                 "daemon_unreachable",
@@ -78,7 +82,7 @@ impl LauncherConnection {
 
     fn apply(&mut self, news: SessionUpdate, closed: &mut Closed) {
         match news {
-            SessionUpdate::Began(token) => self.token = Some(token),
+            SessionUpdate::Began(_, token) => self.token = Some(token),
             SessionUpdate::Stopped => closed.stopped = true,
             SessionUpdate::Ended(ended) => (self.token, closed.session) = (None, ended.ok()),
         }
@@ -96,25 +100,26 @@ fn keep_open(
         let _ = tell.send(SessionUpdate::Stopped);
         let _ = stop.write_all(b"\n");
     };
-    let mut was_open = false;
+    let (mut first, environment) = (None, std::env::vars_os().collect());
     loop {
-        let mut open = false;
+        let (mut open, continues, was_open) = (false, first, first.is_some());
         let mut watch = |progress| match progress {
-            Progress::SessionBegan { token, .. } => {
-                open = tell.send(SessionUpdate::Began(token)).is_ok()
+            Progress::SessionBegan { session, token } => {
+                first.get_or_insert(session);
+                open = tell.send(SessionUpdate::Began(session, token)).is_ok()
             }
             Progress::StopSession => halt(),
             _ => {}
         };
-        let ended = Client::connect(&socket, Some(agent.clone()))
+        let ended = Client::connect_in_session(&socket, agent.clone(), continues, &environment)
             .and_then(|mut client| client.call_with(request, None, Some(&mut watch)));
         // If a restarted daemon refuses the session, as it does after a stop-all, the agent is stopped.
         let refused = ended.as_ref().is_err_and(|error| error.kind == ErrorKind::Refused);
         if was_open && refused {
             halt();
         }
-        was_open |= open;
-        let over = ended.is_ok() || refused || !was_open;
+
+        let over = ended.is_ok() || refused || first.is_none();
         if open || over {
             let _ = tell.send(SessionUpdate::Ended(ended));
         }

@@ -1,7 +1,7 @@
 //! Starting and ending the daemon, and asking how it stands.
 
 use checkrein_actors::api::{Status, StatusView};
-use checkrein_events::{Error, Head, Result};
+use checkrein_events::{Code, Head, Result};
 use serde::Serialize;
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
@@ -9,7 +9,6 @@ use tracing_subscriber::EnvFilter;
 use super::args::Standby;
 use super::invocation::Invocation;
 use super::{Exit, render, stops};
-use crate::client::NOT_RUNNING_CODE;
 use crate::{Ambition, Client, daemon};
 
 /// How far the daemon is out of an agent's reach, as far as this command can tell.
@@ -58,7 +57,7 @@ pub(super) fn show(
     invocation.screen.show(&standing, || {
         render::status(status, &standing.socket, standing.isolation == Isolation::OtherUser)
     });
-    Ok(if status.problem.as_ref().is_some_and(|problem| problem.code == "halted") {
+    Ok(if status.problem.as_ref().is_some_and(|problem| problem.is(Code::Halted)) {
         Exit::Unavailable
     } else {
         Exit::Done
@@ -93,14 +92,13 @@ pub(super) fn down(invocation: &Invocation) -> Result<Exit> {
         invocation.connect()
     };
     let stops = match connected {
-        Err(error) if error.code == NOT_RUNNING_CODE && home.is_locked_as_node() => {
-            return Err(Error::unavailable(
-                "store_locked",
+        Err(error) if error.is(Code::DaemonNotRunning) && home.is_locked_as_node() => {
+            return Err(Code::StoreLocked.error(
                 "a process holds this home and does not listen, as a daemon does while it joins its partition",
                 "Try again once `checkrein status` answers, or send that process SIGTERM.",
             ));
         }
-        Err(error) if error.code == NOT_RUNNING_CODE => None,
+        Err(error) if error.is(Code::DaemonNotRunning) => None,
         client => Some(client?.shut_down()?),
     };
     let json =

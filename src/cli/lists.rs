@@ -3,20 +3,19 @@
 use std::path::Path;
 
 use checkrein_actors::api::{
-    Call, List, ListAccounts, ListGrants, ListMissions, ListQuarantine, ReadLog, Review, Show,
-    Shown, Status, Why, limits,
+    Call, Explain, List, ListAccounts, ListGrants, ListMissions, ListQuarantine, ListRefusals,
+    ReadLog, Review, Show, Shown, Status, limits,
 };
 use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Result, visible};
+use checkrein_events::{Code, Error, Result, SessionId, visible};
 use checkrein_projections::Page;
 use checkrein_projections::view::{EventView, MissionState};
 use serde::Serialize;
 
-use super::args::{ListFlags, Log};
+use super::Exit;
+use super::args::{BySession, ListFlags, Log};
 use super::invocation::Invocation;
 use super::render::{self, Format, Listed, Sheet};
-use super::{Exit, tools};
-use crate::client::{LOST_CODE, NOT_RUNNING_CODE};
 
 const SHOWN_BY_DEFAULT: u64 = 50;
 
@@ -35,6 +34,7 @@ fn whole_id(invocation: &mut Invocation, prefix: String) -> Result<String> {
         Shown::Research(turn) => turn.research.to_string(),
         Shown::ToolCall(call) => call.receipt.to_string(),
         Shown::Session(launched) => launched.session.to_string(),
+        Shown::Task(task) => task.task,
         _ => unreachable!("every kind has an arm"),
     })
 }
@@ -152,6 +152,7 @@ pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>)
         Shown::Research(turn) => screen.show(&turn, || render::research(&turn)),
         Shown::ToolCall(call) => screen.show(&call, || render::tool_call(&call)),
         Shown::Session(launched) => screen.show(&launched, || render::session(&launched)),
+        Shown::Task(task) => screen.show(&task, || render::task(&task, &reader(invocation))),
         _ => unreachable!("every kind has an arm"),
     }
     Ok(Exit::Done)
@@ -170,22 +171,58 @@ fn save_attachments(shown: &Shown, folder: &Path) -> Result<Vec<String>> {
     }
 }
 
-pub(super) fn why(invocation: &mut Invocation, receipt: String) -> Result<Exit> {
-    match invocation.call(&Why { receipt: receipt.clone() }) {
-        Ok(story) => {
-            invocation.screen.show(&story, || render::story(&story));
-            Ok(Exit::Done)
-        }
-        Err(error) => tools::call_instead(invocation, receipt, error)
-            .map(|call| tools::show_call(invocation, &call)),
+pub(super) fn reader(invocation: &Invocation) -> render::Reader {
+    render::Reader { agent: invocation.agent.clone(), key: None }
+}
+
+/// Its JSON is that of the work itself, with the three answers as one more field.
+pub(super) fn why(invocation: &mut Invocation, id: String) -> Result<Exit> {
+    let explanation = invocation.call(&Explain::new(id))?;
+    let tagged = serde_json::json!(explanation.about);
+    let mut json =
+        tagged.as_object().and_then(|it| it.values().next()).cloned().unwrap_or_default();
+    json["answers"] = serde_json::json!(explanation.answers);
+    invocation.screen.show(&json, || render::explanation(&explanation, &reader(invocation)));
+    Ok(Exit::Done)
+}
+
+/// The whole id of the session that `--session` names.
+pub(super) fn session_id(
+    invocation: &mut Invocation,
+    BySession { session }: BySession,
+) -> Result<Option<SessionId>> {
+    let Some(id) = session else { return Ok(None) };
+    match invocation.call(&Show { id: id.clone() })? {
+        Shown::Session(view) => Ok(Some(view.session)),
+        _ => Err(Error::input(
+            "no_such_session",
+            format!("`{:.40}` is not a session", visible(&id)),
+            "See `checkrein sessions`.",
+        )),
     }
+}
+
+pub(super) fn refusals(invocation: &mut Invocation, mut flags: ListFlags) -> Result<Exit> {
+    if flags.mission.is_some() {
+        return Err(Error::input(
+            "bad_usage",
+            "refusals are not kept by mission",
+            "Use --account or --agent.",
+        ));
+    }
+    // A refusal is named by its position, which needs no looking up.
+    let before = flags.before.take();
+    let mut query = ListQuery::new(invocation, flags, List::default())?;
+    query.list.before = before;
+    let newest = query.newest(invocation, ListRefusals::new)?;
+    Ok(query.show(invocation, newest))
 }
 
 /// A command that only reads has changed nothing, so losing the daemon leaves no outcome unknown.
 pub(super) fn nothing_in_doubt(error: Error) -> Error {
-    match &*error.code {
-        LOST_CODE => {
-            Error::unavailable(NOT_RUNNING_CODE, "the daemon has ended", "Run the command again.")
+    match error {
+        _ if error.is(Code::DaemonLost) => {
+            Code::DaemonNotRunning.error("the daemon has ended", "Run the command again.")
         }
         _ => error,
     }

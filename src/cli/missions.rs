@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use checkrein_actors::api::{Call, Propose, Reject, RejectToolCall, Review};
+use checkrein_actors::api::{
+    Approvable, ApproveToolCall, Call, Propose, Reject, RejectToolCall, ReviewAny, Status,
+};
 use checkrein_events::{Error, Hash, Result};
-use checkrein_projections::view::{MissionState, MissionView};
+use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 use serde_json::Value;
 
 use super::args::RequestKeyFlag;
 use super::invocation::{Invocation, current_directory};
-use super::{Exit, render, tools};
+use super::{Exit, render};
 use crate::document::Document;
 
 /// The current directory, if `mission` names no account.
@@ -43,24 +45,18 @@ pub(super) fn propose(
     Ok(Exit::Done)
 }
 
-pub(super) fn review(invocation: &mut Invocation, id: String) -> Result<Exit> {
-    match invocation.call(&Review { mission: id.clone() }) {
-        Ok(reviewed) => {
-            show_review(invocation, &reviewed);
-            Ok(Exit::Done)
-        }
-        Err(error) => tools::call_instead(invocation, id, error)
-            .map(|call| tools::show_call(invocation, &call)),
-    }
+fn show_call(invocation: &Invocation, call: &ToolCallView) -> Exit {
+    invocation.screen.show(call, || render::tool_call(call));
+    Exit::Done
 }
 
-/// The user gives the digest of what they read, and the key signs only if that matches.
-pub(super) fn check_digest(what: &str, id: &str, actual: Hash, given: Hash) -> Result<()> {
-    if actual == given {
-        return Ok(());
+pub(super) fn review(invocation: &mut Invocation, id: String) -> Result<Exit> {
+    match invocation.call(&ReviewAny::new(id, None))? {
+        Approvable::Mission(reviewed) => show_review(invocation, &reviewed),
+        Approvable::ToolCall(call) => return Ok(show_call(invocation, &call)),
+        _ => unreachable!("every kind has an arm"),
     }
-    let hint = format!("Read it with `checkrein review {id}`, and approve the digest shown there.");
-    Err(Error::refused("digest_mismatch", format!("that is not the digest of {what} {id}"), hint))
+    Ok(Exit::Done)
 }
 
 pub(super) fn reject(
@@ -69,34 +65,43 @@ pub(super) fn reject(
     reason: Option<String>,
     key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    change(invocation, &Reject { mission: id.clone(), reason: reason.clone() }, key).or_else(
-        |error| {
-            let call = tools::call_instead(invocation, id, error)?.receipt.to_string();
-            let rejected = invocation.call_keyed(&RejectToolCall { call, reason }, key)?;
-            Ok(tools::show_call(invocation, &rejected))
-        },
-    )
+    match invocation.call(&ReviewAny::new(id.clone(), None))? {
+        Approvable::Mission(_) => change(invocation, &Reject { mission: id, reason }, key),
+        Approvable::ToolCall(_) => {
+            let rejected = invocation.call_keyed(&RejectToolCall { call: id, reason }, key)?;
+            Ok(show_call(invocation, &rejected))
+        }
+        _ => unreachable!("every kind has an arm"),
+    }
 }
 
 pub(super) fn approve(
     invocation: &mut Invocation,
-    mission: String,
+    id: String,
     digest: Hash,
     key: &RequestKeyFlag,
 ) -> Result<Exit> {
     invocation.operator_home("approve")?;
-    let reviewed = match invocation.call(&Review { mission: mission.clone() }) {
-        Ok(reviewed) => reviewed,
-        Err(error) => {
-            let call = tools::call_instead(invocation, mission, error)?;
-            return tools::approve_call(invocation, &call, digest, key);
+    // The daemon refuses a wrong digest, and records that. The key still signs only the digest that its owner gave.
+    match invocation.call(&ReviewAny::new(id, Some(digest)))? {
+        Approvable::Mission(reviewed) if reviewed.mission.digest == digest => {
+            reviewed.obstacle.clone().map_or(Ok(()), Err)?;
+            match reviewed.approve(&invocation.operator_key("approve")?) {
+                Some(approve) => change(invocation, &approve, key),
+                None => Ok(show_state(invocation, &reviewed.mission)),
+            }
         }
-    };
-    check_digest("mission", &reviewed.mission.mission.short(), reviewed.mission.digest, digest)?;
-    reviewed.obstacle.clone().map_or(Ok(()), Err)?;
-    match reviewed.approve(&invocation.operator_key("approve")?) {
-        Some(approve) => change(invocation, &approve, key),
-        None => Ok(show_state(invocation, &reviewed.mission)),
+        Approvable::ToolCall(call) if call.digest == digest => {
+            let log = invocation.call(&Status {})?.log;
+            let approve = ApproveToolCall::sign(&invocation.operator_key("approve")?, log, &call);
+            let approved = invocation.call_keyed(&approve, key)?;
+            Ok(show_call(invocation, &approved))
+        }
+        _ => Err(Error::refused(
+            "digest_mismatch",
+            "the daemon answered with another digest",
+            "Nothing was signed. Review it again.",
+        )),
     }
 }
 

@@ -148,12 +148,13 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Missions { state, outcome, list } => {
             lists::missions(invocation, state, outcome.outcome, list)
         }
-        Command::Receipts { sheet, outcome, list } => {
-            receipts::receipts(invocation, sheet.format, outcome.outcome, list)
+        Command::Receipts { sheet, session, outcome, list } => {
+            receipts::receipts(invocation, sheet.format, outcome.outcome, session, list)
         }
         Command::Accounts(list) => lists::accounts(invocation, list),
         Command::Grants { live, list } => lists::grants(invocation, live, list),
         Command::Quarantine(list) => lists::quarantine(invocation, list),
+        Command::Refusals(list) => lists::refusals(invocation, list),
         Command::Log(log) => lists::log(invocation, &log),
         Command::Audit(audit) => evidence::audit(invocation, &audit),
         Command::Replay(replay) => evidence::replay(invocation, replay),
@@ -203,8 +204,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Guard { file } => game::guard(&file),
         Command::Launch { agent, command } => launch::launch(invocation, agent, &command),
         Command::Policy { command } => tools::policy(invocation, command),
-        Command::Calls { pending, outcome, list } => {
-            tools::calls(invocation, pending, outcome.outcome, list)
+        Command::Calls { pending, session, outcome, list } => {
+            tools::calls(invocation, pending, outcome.outcome, session, list)
         }
         Command::Sessions(list) => {
             lists::list(invocation, list, Default::default(), crate::api::ListSessions)

@@ -5,13 +5,12 @@ use std::path::Path;
 use checkrein_actors::api::{self, List, ListResearch, OpenResearch, Progress, Read, Report};
 use checkrein_events::event::Outcome;
 use checkrein_events::research::Language;
-use checkrein_events::{Error, Result};
+use checkrein_events::{Code, Error, Result};
 
 use super::args::{Compute, InResearch, ResearchCommand};
 use super::interrupt::Interrupter;
 use super::invocation::Invocation;
 use super::{Exit, lists, render};
-use crate::client::LOST_CODE;
 use crate::document::{Document, Source};
 
 const WASM_MAGIC: &[u8] = b"\0asm";
@@ -30,8 +29,8 @@ fn read_code(path: &Path) -> Result<api::Compute> {
 
 /// The usual hint for a lost answer is about missions.
 fn with_own_hint(error: Error) -> Error {
-    match &*error.code {
-        LOST_CODE => {
+    match error {
+        _ if error.is(Code::DaemonLost) => {
             error.with_hint("See `checkrein research list`. Nothing is run again by itself.")
         }
         _ => error,

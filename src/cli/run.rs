@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use super::args::{RequestKeyFlag, Run, Step};
-use super::interrupt::stop_on_signal;
+use super::interrupt::{stop_on_signal, was_interrupted};
 use super::invocation::Invocation;
 use super::missions::directory_for;
 use super::render::{self, Live};
@@ -74,11 +74,16 @@ pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
         }
     }
     stop_on_signal(invocation, id.clone())?;
-    let ran = approve_and_start(invocation, &reviewed).or_else(|error| match &*error.code {
-        // Ctrl-C came before the start did.
-        "mission_stopped" | "mission_over" => invocation.call(&Wait { mission: id }),
-        _ => Err(error),
-    })?;
+    let ran =
+        approve_and_start(invocation, &reviewed).or_else(|error| match was_interrupted() {
+            // Ctrl-C came before the start did, so what is left to show is the stop.
+            true => invocation
+                .call(&Wait { mission: id })
+                .ok()
+                .filter(|it| it.state.is_over())
+                .ok_or(error),
+            false => Err(error),
+        })?;
     Ok(report(invocation, &ran, true))
 }
 

@@ -44,6 +44,13 @@ pub(super) fn said(stopped: &Stopped, done: &str) -> String {
     let last = if stopped.recorded { done } else { unrecorded };
     let others: Vec<_> = render::stopped_research(stopped)
         .chain(stopped.sessions.iter().map(render::session))
+        .chain(stopped.tool_calls.iter().map(render::tool_call))
+        .chain(
+            stopped
+                .tasks
+                .iter()
+                .map(|task| render::task(task, &render::Reader { agent: None, key: None })),
+        )
         .collect();
     let missions =
         (!stopped.stops.is_empty() || others.is_empty()).then(|| render::stops(&stopped.stops));
@@ -52,7 +59,8 @@ pub(super) fn said(stopped: &Stopped, done: &str) -> String {
 
 pub(super) fn exit_of(stopped: &Stopped) -> Exit {
     let unverified = stopped.calculations.iter().any(|it| it.cessation == Some(Verdict::Unknown))
-        || stopped.sessions.iter().any(|it| it.outcome == Outcome::Unknown);
+        || stopped.sessions.iter().any(|it| it.outcome == Outcome::Unknown)
+        || stopped.tasks.iter().any(|it| it.cancel == Some(api::CancelState::Requested));
     let exit = if unverified { Exit::Unknown } else { exit_for(&stopped.stops) };
     exit.max(if stopped.recorded { Exit::Done } else { Exit::Unavailable })
 }

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use checkrein_actors::api::{
-    ApprovePolicy, ApproveToolCall, List, ListToolCalls, STARTER_POLICY, Show, ShowPolicy, Shown,
+    ApprovePolicy, List, ListToolCalls, STARTER_POLICY, ShowPolicy,
     Status,
 };
 use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Hash, Name, Result};
-use checkrein_projections::view::{PolicyView, ToolCallView};
+use checkrein_events::{Error, Name, Result};
+use checkrein_projections::view::PolicyView;
 
-use super::args::{ListFlags, PolicyCommand, RequestKeyFlag};
+use super::args::{BySession, ListFlags, PolicyCommand, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, lists, missions, render};
+use super::{Exit, lists, render};
 use crate::document::Document;
 
 fn starter() -> Result<Document> {
@@ -76,46 +76,11 @@ pub(super) fn calls(
     invocation: &mut Invocation,
     pending: bool,
     outcome: Option<Outcome>,
+    session: BySession,
     flags: ListFlags,
 ) -> Result<Exit> {
     let mut wanted = List::default();
     (wanted.filter.pending, wanted.filter.outcome) = (pending, outcome);
+    wanted.filter.session = lists::session_id(invocation, session)?;
     lists::list(invocation, flags, wanted, ListToolCalls)
-}
-
-/// The tool call that `id` names, if `error` says that it names no mission or turn.
-pub(super) fn call_instead(
-    invocation: &mut Invocation,
-    id: String,
-    error: Error,
-) -> Result<ToolCallView> {
-    if !["no_such_mission", "no_such_receipt"].contains(&&*error.code) {
-        return Err(error);
-    }
-    match invocation.call(&Show { id }) {
-        Ok(Shown::ToolCall(call)) => Ok(*call),
-        Err(other) if other.code == "ambiguous_id" => Err(other),
-        _ => Err(error),
-    }
-}
-
-pub(super) fn show_call(invocation: &Invocation, call: &ToolCallView) -> Exit {
-    invocation.screen.show(call, || render::tool_call(call));
-    Exit::Done
-}
-
-pub(super) fn approve_call(
-    invocation: &mut Invocation,
-    call: &ToolCallView,
-    digest: Hash,
-    key: &RequestKeyFlag,
-) -> Result<Exit> {
-    missions::check_digest("tool call", &call.receipt.short(), call.digest, digest)?;
-    let approve = ApproveToolCall::sign(
-        &invocation.operator_key("approve")?,
-        invocation.call(&Status {})?.log,
-        call,
-    );
-    let approved = invocation.call_keyed(&approve, key)?;
-    Ok(show_call(invocation, &approved))
 }

@@ -4,11 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use checkrein_actors::api::{
-    Agent, Call, CancelTask, EndSession, ListMissions, ListReceipts, ListTasks, Operator, Options,
-    Owner, ReadEntries, ReadInbox, Review, Revoke, Show, ShowTask, Status, Stop, StopAll, Wait,
-    Watcher,
-};
+use checkrein_actors::api::{Agent, Operator, Options, Owner, Properties, Watcher};
 use checkrein_events::{Entropy, Error, Hash, OsEntropy, PublicKey, Result};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -23,29 +19,9 @@ use crate::wire::{self, Challenge, Hello, Request, Response};
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
 /// The same for the reply to a call that changes nothing, which can always be refused as busy.
 const SMALL_REPLY_BYTES: usize = 64 << 10;
-const READS: [&str; 9] = [
-    Show::NAME,
-    Review::NAME,
-    Wait::NAME,
-    ListMissions::NAME,
-    ListReceipts::NAME,
-    ReadEntries::NAME,
-    ShowTask::NAME,
-    ListTasks::NAME,
-    ReadInbox::NAME,
-];
 /// How long a client may take over a large reply or a request that it has begun, or a crowded one over its only request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED_PATIENCE: Duration = Duration::from_secs(1);
-const SERVED_IN_A_CROWD: [&str; 7] = [
-    Stop::NAME,
-    EndSession::NAME,
-    StopAll::NAME,
-    Revoke::NAME,
-    CancelTask::NAME,
-    Status::NAME,
-    wire::SHUT_DOWN,
-];
 
 pub(super) struct Admission {
     pub side: Side,
@@ -55,7 +31,8 @@ pub(super) struct Admission {
 }
 
 enum Caller {
-    Operator(Operator),
+    /// With the name that the log knows it by.
+    Operator(Operator, String),
     Agent(Agent),
     Owner(Owner),
 }
@@ -95,17 +72,24 @@ impl Connection {
     /// An error ends the connection, and is the last thing said on it.
     async fn converse(&mut self, server: &Server) -> Result<()> {
         let Some(hello) = self.read().await? else { return Ok(()) };
-        let claimed = serde_json::from_slice(&hello.bytes).map_err(malformed)?;
+        let mut claimed: Hello = serde_json::from_slice(&hello.bytes).map_err(malformed)?;
         drop(hello);
+        let mut options = Options::default();
+        (options.session, options.secrets) =
+            (claimed.session, claimed.secrets.take().unwrap_or_default());
         let caller = self.identify(server, claimed).await?;
         while let Some(line) = self.read().await? {
             let request: Request<&RawValue> =
                 serde_json::from_slice(&line.bytes).map_err(malformed)?;
-            if self.admission.crowded && !SERVED_IN_A_CROWD.contains(&&*request.call) {
+            let always_served = request.call == wire::SHUT_DOWN
+                || Properties::of(&request.call).has(Properties::CROWD);
+            if self.admission.crowded && !always_served {
                 return Err(busy());
             }
             let _at_work = server.at_work.subscribe();
-            if self.answer(server, &caller, request).await.is_err() || self.admission.crowded {
+            if self.answer(server, &caller, request, options.clone()).await.is_err()
+                || self.admission.crowded
+            {
                 break;
             }
         }
@@ -133,7 +117,8 @@ impl Connection {
             }
             (Some(agent), _) => Ok(Caller::Agent(server.operator.as_agent(agent))),
             (None, Side::Operator) => {
-                Ok(Caller::Operator(server.operator.named(&peer::operator(self.socket.get_ref())?)))
+                let name = peer::operator(self.socket.get_ref())?;
+                Ok(Caller::Operator(server.operator.named(&name), name))
             }
             (None, Side::Agent | Side::OtherUsers) => Err(Error::refused(
                 "no_agent",
@@ -199,19 +184,21 @@ impl Connection {
         server: &Server,
         caller: &Caller,
         request: Request<&RawValue>,
+        mut options: Options,
     ) -> io::Result<()> {
         let (watcher, mut watching) = request.watch.then(Watcher::channel).unzip();
-        let mut options = Options::default();
         (options.key, options.watcher) = (request.key, watcher);
         let mut call = std::pin::pin!(async {
             match caller {
-                Caller::Operator(_) if request.call == wire::SHUT_DOWN => shut_down(server).await,
+                Caller::Operator(_, name) if request.call == wire::SHUT_DOWN => {
+                    shut_down(server, name).await
+                }
                 _ if request.call == wire::SHUT_DOWN => Err(Error::refused(
                     "operator_only",
                     "only an operator can shut the daemon down",
                     "Ask an operator to do it.",
                 )),
-                Caller::Operator(operator) => {
+                Caller::Operator(operator, _) => {
                     operator.call_json(&request.call, request.request, options).await
                 }
                 Caller::Owner(owner) => {
@@ -240,7 +227,8 @@ impl Connection {
         }
         match answer {
             Ok(reply)
-                if reply.get().len() > SMALL_REPLY_BYTES && READS.contains(&&*request.call) =>
+                if reply.get().len() > SMALL_REPLY_BYTES
+                    && Properties::of(&request.call).has(Properties::READ) =>
             {
                 self.send_large(reply).await
             }
@@ -258,7 +246,8 @@ impl Connection {
     }
 }
 
-async fn shut_down(server: &Server) -> Result<Box<RawValue>> {
+async fn shut_down(server: &Server, operator: &str) -> Result<Box<RawValue>> {
+    server.asked_by.get_or_init(|| operator.into());
     server.leave.notify_one();
     let stops =
         server.left.clone().wait_for(Option::is_some).await.ok().and_then(|left| left.clone());

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use checkrein_adapters::RuntimeAdapter;
 use checkrein_adapters::os;
-use checkrein_events::{Error, Result};
+use checkrein_events::{Code, Error, Result};
 use serde::Deserialize;
 
-use crate::client::NOT_RUNNING_CODE;
 use crate::home::unusable;
 use crate::{Ambition, Client, Home};
 
@@ -74,7 +73,7 @@ pub(crate) fn start_lock(home: &Home) -> Result<File> {
 /// Connects as an operator, and starts the daemon first if there is none.
 pub(crate) fn connect_or_start(home: &Home, ambition: Ambition) -> Result<Client> {
     let connect = || match connect(home) {
-        Err(error) if error.code == NOT_RUNNING_CODE => Ok(None),
+        Err(error) if error.is(Code::DaemonNotRunning) => Ok(None),
         // A home that cannot be used at all is the likelier cause, and the one to name.
         Err(error) => home.private_folder("run").and(Err(error)),
         Ok(client) => Ok(Some(client)),
@@ -91,7 +90,7 @@ pub(crate) fn connect_or_start(home: &Home, ambition: Ambition) -> Result<Client
         match start(home, ambition) {
             Ok(()) => return Client::connect(&home.operator_socket(), None),
             Err(error)
-                if error.code == "store_locked" && began.elapsed() < OTHER_DAEMON_PATIENCE =>
+                if error.is(Code::StoreLocked) && began.elapsed() < OTHER_DAEMON_PATIENCE =>
             {
                 std::thread::sleep(LOCK_RETRY)
             }

@@ -12,13 +12,12 @@ mod signals;
 
 use std::collections::BTreeMap;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use actix::{Arbiter, ArbiterHandle};
 use checkrein_actors::api::{Operator, Status, StatusView};
-use checkrein_events::store::UNREACHABLE_CODE;
-use checkrein_events::{Name, Result};
+use checkrein_events::{Code, Name, Result};
 use checkrein_projections::view::StopView;
 use futures_util::FutureExt;
 pub(crate) use launch::{STORE_VARIABLE, aim, connect, connect_or_start, own_command, start_lock};
@@ -47,6 +46,8 @@ struct Server {
     /// The Unix user of each agent on the socket for other users.
     agents: BTreeMap<Name, String>,
     leave: Notify,
+    /// The operator who asked it to leave, if one did.
+    asked_by: OnceLock<String>,
     /// The stops that the shutdown took, once the log is closed.
     left: watch::Receiver<Option<Result<Vec<StopView>>>>,
     /// Each request holds a receiver, so that the daemon can tell when all are answered.
@@ -121,6 +122,7 @@ async fn serve_runtime(
         thread: thread.clone(),
         agents: config.agents.clone(),
         leave: Notify::new(),
+        asked_by: OnceLock::new(),
         left,
         at_work: watch::Sender::new(()),
     });
@@ -134,7 +136,7 @@ async fn serve_runtime(
             () = until_able_to_rejoin(home, &runtime) => ServingEnd::Rejoin,
         };
         witness(home, &server.operator).await;
-        (end, runtime.wind_down().await)
+        (end, runtime.wind_down(server.asked_by.get().map(String::as_str)).await)
     };
     // Stops are still taken while the running work winds down.
     let (end, stops) = tokio::select! {
@@ -177,7 +179,7 @@ async fn until_able_to_rejoin(home: &Home, runtime: &Runtime) {
     while let Some(database) = home.partition().map(|it| it.database.clone()) {
         tokio::time::sleep(REJOIN_INTERVAL).await;
         match tokio::task::spawn_blocking(move || database.partitions()).await {
-            Ok(Err(error)) if error.code == UNREACHABLE_CODE => {}
+            Ok(Err(error)) if error.is(Code::StoreUnreachable) => {}
             _ => return,
         }
     }
@@ -188,12 +190,12 @@ async fn rejoin(home: &Home, config: &Config) -> Result<Runtime> {
     let began = Instant::now();
     loop {
         match async { setup::builder(home, config, Ambition::StandBy)?.start().await }.await {
-            Err(error) if [UNREACHABLE_CODE, "halted"].contains(&&*error.code) => {
+            Err(error) if error.is(Code::StoreUnreachable) || error.is(Code::Halted) => {
                 tracing::warn!("not yet rejoined: {error}");
                 tokio::time::sleep(REJOIN_INTERVAL * 4).await;
             }
             // A command may have started another daemon meanwhile. That one soon exits, unless it became the writer.
-            Err(error) if error.code == "store_locked" && began.elapsed() < REJOIN_PATIENCE => {
+            Err(error) if error.is(Code::StoreLocked) && began.elapsed() < REJOIN_PATIENCE => {
                 tokio::time::sleep(REJOIN_INTERVAL).await;
             }
             started => return started,

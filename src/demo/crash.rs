@@ -1,6 +1,6 @@
 //! The daemon is killed between an effect and its receipt.
 
-use checkrein_actors::api::{ListQuarantine, Reconcile, Why};
+use checkrein_actors::api::{Explain, ListQuarantine, Reconcile, Why};
 use checkrein_events::Result;
 use checkrein_events::event::{Finding, Outcome};
 use serde_json::{Value, json};
@@ -22,8 +22,10 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     let pid = demo.kill_daemon()?;
     demo.restart_daemon()?;
     demo.tell(&format!("Process {pid} got SIGKILL. The new daemon says:\n "));
-    let story = demo.client().call(&Why { receipt: mission.mission.to_string() })?;
-    demo.tell(&render::story(&story));
+    let id = mission.mission.to_string();
+    let story = demo.client().call(&Why { receipt: id.clone() })?;
+    let explanation = demo.client().call(&Explain::new(&id))?;
+    demo.tell(&render::explanation(&explanation, &render::Reader { agent: None, key: None }));
 
     demo.scene("Try the same command again");
     let refusal = demo.propose("Pay once", SCRIPT).err();

@@ -10,7 +10,7 @@ use checkrein_adapters::os::machine;
 use checkrein_events::store::{
     Database, Detail, Node, PostgresStore, Source, damaged, read_record,
 };
-use checkrein_events::{Error, Hash, Head, Name, Result};
+use checkrein_events::{Code, Error, Hash, Head, Name, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Home, NODE_FILE, unusable};
@@ -142,8 +142,7 @@ impl Home {
         let lock = File::create(&path).map_err(|error| unusable(&path, &error))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::Error(error) => unusable(&path, &error),
-            TryLockError::WouldBlock => Error::unavailable(
-                "store_locked",
+            TryLockError::WouldBlock => Code::StoreLocked.error(
                 format!("another process is serving {}", self.path.display()),
                 "Use that one, or end it with `checkrein down`.",
             ),

@@ -56,6 +56,8 @@ impl Launched {
 
     /// Connects to a daemon that is already running.
     pub fn connect(self) -> Result<Client> {
-        Client::connect(&self.socket, Some(self.agent))
+        // A call is recorded even if its session cannot be told.
+        let session = env::var("CHECKREIN_SESSION").ok().and_then(|id| id.parse().ok());
+        Client::connect_in_session(&self.socket, self.agent, session, &env::vars_os().collect())
     }
 }

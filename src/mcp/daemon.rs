@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use checkrein_actors::api::{Call, List};
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Code, Error, Name, Result};
 use checkrein_projections::Page;
 
 use crate::Client;
-use crate::client::LOST_CODE;
 
 pub(super) const TIMED_OUT_CODE: &str = "timed_out";
 
@@ -70,10 +69,14 @@ impl Daemon {
             return Err(timed_out());
         }
         let mut client = Client::connect(&self.context.socket, Some(self.context.agent.clone()))?;
-        client.call_once(request, key, patience).map_err(|error| match &*error.code {
+        client.call_once(request, key, patience).map_err(|error| match error {
             // A socket's timer can be a tick early.
-            LOST_CODE if self.time_left() < Duration::from_millis(20) => timed_out(),
-            LOST_CODE | "actor_restarted" => error.with_hint(HOW_TO_FIND_OUT),
+            _ if error.is(Code::DaemonLost) && self.time_left() < Duration::from_millis(20) => {
+                timed_out()
+            }
+            _ if error.is(Code::DaemonLost) || error.is(Code::ActorRestarted) => {
+                error.with_hint(HOW_TO_FIND_OUT)
+            }
             _ => error,
         })
     }

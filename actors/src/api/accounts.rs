@@ -2,30 +2,22 @@
 
 use std::path::PathBuf;
 
-use checkrein_adapters::{Profile, Settings};
-use checkrein_events::event::{
-    AccountEnrolled, CapabilityCertified, CredentialReference, Finding, Outcome,
-};
+use checkrein_adapters::Settings;
+use checkrein_events::event::Finding;
 use checkrein_events::{
-    Content, Entropy, Error, LogId, Name, OperatorKey, OsEntropy, Position, Reconciliation, Result,
-    Signed,
+    Content, Entropy, LogId, Name, OperatorKey, OsEntropy, Position, Reconciliation, Result, Signed,
 };
-use checkrein_projections::view::{
-    AccountView, Availability, QuarantineView, ReconciliationView, way_out, word,
-};
+use checkrein_projections::view::{AccountView, QuarantineView, ReconciliationView};
 use serde::{Deserialize, Serialize};
 
 use super::context::Claim;
-use super::limits::{NAME_BYTES_MAX, NOTE_BYTES_MAX};
-use super::lookup::present;
-use super::spec::at_most;
 use super::{Call, Cx};
-use crate::grant::{RecogniseKey, check_signature};
-use crate::supervisor::{ask, restarted};
-use crate::turn::{
-    AwaitLookUp, CertifyCapability, ConnectAccount, DisconnectAccount, EnrollAccount, Probe,
-    ReconcileAccount, contained, contained_now,
-};
+use crate::account::{self, Settlement};
+use crate::directory::ask;
+use crate::grant::{self, RecogniseKey};
+use crate::input::at_most;
+use crate::limits::NOTE_BYTES_MAX;
+use crate::turn::{self, ConnectAccount, DisconnectAccount};
 
 /// Names a thing to act on. It contacts nothing, and enrolling the same again changes nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -109,66 +101,6 @@ pub struct Reconcile {
     pub signed: Signed,
 }
 
-pub(super) fn enrolment(
-    account: Name,
-    profile: &Profile,
-    settings: Settings,
-    credentials: Option<CredentialReference>,
-) -> AccountEnrolled {
-    let (holds_login, needs_pilot) = (profile.holds_login, profile.needs_pilot);
-    AccountEnrolled {
-        account,
-        adapter: profile.name.clone(),
-        settings,
-        credentials,
-        holds_login,
-        needs_pilot,
-    }
-}
-
-impl Cx {
-    /// Lets a search of the account's history end first, since it may lift a quarantine that is about to be reported.
-    pub(super) async fn await_look_up(&self, account: &Name) {
-        // The search may begin on the same commit that woke this request.
-        crate::journal::barrier(&self.services).await;
-        let _ = ask(&self.services.turn(account), AwaitLookUp).await;
-    }
-
-    /// `view`, with what the account's open login can do.
-    pub(super) async fn probed(&self, mut view: AccountView) -> Result<AccountView> {
-        if view.connected == Some(true) && self.services.seat.has_actors() {
-            let found = ask(&self.services.turn(&view.account), Probe).await?;
-            let judged = |(name, lacks): (Name, Option<String>)| {
-                (
-                    name,
-                    lacks.map_or(Availability::Available, |lacks| Availability::Unknown { lacks }),
-                )
-            };
-            view.availability = found.map(|found| found.into_iter().map(judged).collect());
-        }
-        Ok(view)
-    }
-
-    /// Refuses `account` while the same thing is quarantined under another name.
-    pub(super) fn check_namesakes(&self, account: &Name) -> Result<()> {
-        for other in self.query(|query| Ok(query.quarantined()))? {
-            let (this, other) = (self.account_view(account)?, self.account_view(&other)?);
-            let adapter = &self.services.adapter(this.adapter.as_str())?.adapter;
-            let target = |view: &AccountView| adapter.target(&view.account, &view.settings);
-            let same = this.adapter == other.adapter
-                && contained_now(|| target(&this).is_some() && target(&this) == target(&other))?;
-            if same && other.account != *account {
-                let message = format!(
-                    "{account} is the same thing as {}, which is quarantined",
-                    other.account
-                );
-                return Err(Error::refused("quarantined", message, way_out(&other.account)));
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Enroll {
     /// An enrolment with no credentials.
     pub fn new(account: Name, adapter: &str, settings: &[(&str, &str)]) -> Self {
@@ -177,134 +109,61 @@ impl Enroll {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<AccountView> {
-        let account = self.account.clone();
+        cx.is_about(&self.account);
         if let Claim::New(asked) = cx.claim(Self::NAME, &self).await? {
-            cx.check_room()?;
-            let adapter = cx.services.adapter(&self.adapter)?;
-            self.settings
-                .values()
-                .try_for_each(|value| at_most("bytes in a setting", value.len(), NAME_BYTES_MAX))?;
-            let settings = contained(async { adapter.adapter.enroll(self.settings) }).await??;
-            let credentials = match self.credentials {
-                None if adapter.profile.needs_credentials => {
-                    let message = format!(
-                        "an account on the {} adapter needs credentials",
-                        adapter.profile.name
-                    );
-                    return Err(Error::input(
-                        "missing_credentials",
-                        message,
-                        "Add them, like: --set dir=FOLDER --credentials bots/NAME/bot.env",
-                    ));
-                }
-                Some(credentials) => Some(credentials.import(cx, &account).await?),
-                None => None,
-            };
-            let new = enrolment(account.clone(), &adapter.profile, settings, credentials);
-            cx.retrying(async || {
-                ask(&cx.services.turn(&account), EnrollAccount(new.clone(), asked.clone())).await
-            })
+            let credentials = self.credentials.map(|it| (it.root, it.file));
+            account::enroll(
+                &cx.services,
+                (&self.account, &self.adapter),
+                self.settings,
+                credentials,
+                &asked,
+            )
             .await?;
         }
-        cx.account_view(&account)
-    }
-}
-
-impl Credentials {
-    async fn import(self, cx: &Cx, account: &Name) -> Result<CredentialReference> {
-        // An enrolment that will be refused must leave no secret behind in the vault.
-        if cx.query(|query| query.account(account))?.is_some() {
-            return Err(crate::turn::account_exists(account));
-        }
-        let (vault, account) = (cx.services.vault()?.clone(), account.clone());
-        let import =
-            tokio::task::spawn_blocking(move || vault.import(&account, &self.root, &self.file));
-        import.await.unwrap_or_else(|_| Err(restarted()))
+        cx.account(&self.account)
     }
 }
 
 impl Connect {
     pub(super) async fn run(self, cx: &Cx) -> Result<AccountView> {
-        let account = &self.account;
+        let (services, name) = (&cx.services, &self.account);
         at_most("bytes in the note", self.note.as_ref().map_or(0, String::len), NOTE_BYTES_MAX)?;
-        if cx.account_view(account)?.connected.is_some() && !self.previous_controller_stopped {
-            return Err(Error::refused(
-                "handoff_unconfirmed",
-                format!("{account} may still be under another controller"),
-                "Stop whatever controls it now, then pass --previous-controller-stopped.",
-            ));
-        }
+        account::check_handoff(&cx.account(name)?, self.previous_controller_stopped)?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &self).await? {
-            cx.check_room()?;
-            let handoff =
-                self.note.clone().unwrap_or_else(|| "the previous controller has stopped".into());
-            let connect = || ConnectAccount { handoff: handoff.clone(), asked: asked.clone() };
-            cx.retrying(async || ask(&cx.services.turn(account), connect()).await).await?;
-            cx.await_look_up(account).await;
+            services.check_room()?;
+            let handoff = self.note.as_deref().unwrap_or("the previous controller has stopped");
+            let connect = || ConnectAccount { handoff: handoff.into(), asked: asked.clone() };
+            services
+                .journal
+                .retrying(async || ask(&turn::actor(services, name), connect()).await)
+                .await?;
+            account::await_look_up(services, name).await;
         }
-        cx.probed(cx.account_view(account)?).await
+        account::probed(services, cx.account(name)?).await
     }
 }
 
 impl Disconnect {
     pub(super) async fn run(self, cx: &Cx) -> Result<AccountView> {
-        cx.account_view(&self.account)?;
+        let (services, name) = (&cx.services, &cx.account(&self.account)?.account);
         if let Claim::New(asked) = cx.claim(Self::NAME, &self).await? {
-            cx.retrying(async || {
-                ask(&cx.services.turn(&self.account), DisconnectAccount(asked.clone())).await
-            })
-            .await?;
+            let disconnect =
+                async || ask(&turn::actor(services, name), DisconnectAccount(asked.clone())).await;
+            services.journal.retrying(disconnect).await?;
         }
-        cx.account_view(&self.account)
+        cx.account(name)
     }
 }
 
 impl Certify {
     pub(super) async fn run(self, cx: &Cx) -> Result<AccountView> {
         if let Claim::New(asked) = cx.claim(Self::NAME, &self).await? {
-            let certified = self.proven(cx).await?;
-            let certify = || CertifyCapability(certified.clone(), asked.clone());
-            cx.retrying(async || ask(&cx.services.turn(&self.account), certify()).await).await?;
+            let (wanted, finder) = ((cx.account(&self.account)?, &*self.capability), cx.finder());
+            let receipt = finder.receipt(&self.receipt);
+            account::certify(&cx.services, wanted, receipt, &asked).await?;
         }
-        cx.account_view(&self.account)
-    }
-
-    async fn proven(&self, cx: &Cx) -> Result<CapabilityCertified> {
-        let account = cx.account_view(&self.account)?;
-        if account.certified.is_none() {
-            let message = format!(
-                "{} is on the {} adapter, which needs no pilot",
-                account.account, account.adapter
-            );
-            return Err(Error::input("no_pilot_needed", message, "Missions can use it as it is."));
-        }
-        let capability =
-            cx.services.adapter(account.adapter.as_str())?.capability(&self.capability)?;
-        let (mission, turn) = cx.receipt_id(&self.receipt).await?;
-        let receipt = present(cx.query(|query| query.receipt(mission, turn))?)?;
-        let flaw = if receipt.account != account.account {
-            format!("it is from {}", receipt.account)
-        } else if receipt.request.action != capability {
-            format!("it used `{}`", receipt.request.action)
-        } else if receipt.outcome != Outcome::Succeeded {
-            format!("its outcome is {}", word(&receipt.outcome))
-        } else if receipt.erased {
-            "it was erased".into()
-        } else if receipt.result.is_some_and(|result| result["simulated"] == true) {
-            "it is of a simulated run".into()
-        } else if !cx.mission_view(mission)?.pilot {
-            "its mission was not a pilot".into()
-        } else {
-            return Ok(CapabilityCertified { account: account.account, capability, mission, turn });
-        };
-        Err(Error::refused(
-            "not_a_pilot_receipt",
-            format!("receipt {} cannot certify `{capability}`: {flaw}", receipt.receipt.short()),
-            format!(
-                "Run `{capability}` on {} in a mission with `pilot = true`, and give that receipt.",
-                account.account
-            ),
-        ))
+        cx.account(&self.account)
     }
 }
 
@@ -340,53 +199,32 @@ impl Reconcile {
         Self { account, quarantine, outcome, note, salt, signed }
     }
 
-    pub(super) async fn run(self, cx: &Cx) -> Result<ReconciliationView> {
-        let key = self.signed.key;
-        self.record(cx, async |cx: &Cx| {
-            ask(&cx.services.actors.grant, RecogniseKey(key, cx.by.clone())).await
+    pub(super) fn settlement(self) -> Result<Settlement> {
+        account::check_note(&self.note)?;
+        let Self { account, quarantine, outcome, note, salt, signed } = self;
+        Ok(Settlement {
+            account,
+            quarantine,
+            finding: outcome,
+            note: Content::seal(salt, &note),
+            signed,
         })
-        .await
     }
 
-    /// `signer` checks that the key may decide this, and gives the guard under which that holds.
-    pub(super) async fn record(
-        self,
-        cx: &Cx,
-        signer: impl AsyncFn(&Cx) -> Result<crate::journal::Guard>,
-    ) -> Result<ReconciliationView> {
-        at_most("bytes in the note", self.note.len(), NOTE_BYTES_MAX)?;
-        if self.note.trim().is_empty() {
-            return Err(Error::input(
-                "empty_note",
-                "the note is empty",
-                "Say how you found out what happened.",
-            ));
-        }
-        cx.account_view(&self.account)?;
-        let (quarantine, finding, signed) = (self.quarantine, self.outcome, self.signed);
-        let position = match cx.claim(Self::NAME, &(&self.account, finding, &self.note)).await? {
-            Claim::Answered(record) => record.envelope.position,
-            Claim::New(asked) => {
-                let (log, account, note) = (
-                    cx.services.log_id.get(),
-                    self.account.clone(),
-                    Content::seal(self.salt, &self.note),
-                );
-                let statement =
-                    Reconciliation { log, account, quarantine, finding, note: note.commitment() };
-                cx.retrying(async || {
-                    check_signature(&signed, &statement)?;
-                    let signer = signer(cx).await?;
-                    let (note, asked) = (note.clone(), asked.clone());
-                    ask(
-                        &cx.services.turn(&self.account),
-                        ReconcileAccount { quarantine, finding, note, signed, signer, asked },
-                    )
-                    .await
-                })
-                .await?
-            }
-        };
-        cx.query(|query| query.reconciliation(position))
+    pub(super) async fn run(self, cx: &Cx) -> Result<ReconciliationView> {
+        let (services, settlement) = (&cx.services, self.clone().settlement()?);
+        cx.account(&self.account)?;
+        let position =
+            match cx.claim(Self::NAME, &(&self.account, self.outcome, &self.note)).await? {
+                Claim::Answered(record) => record.envelope.position,
+                Claim::New(asked) => {
+                    let signer = async || {
+                        ask(&grant::actor(services), RecogniseKey(self.signed.key, cx.by.clone()))
+                            .await
+                    };
+                    account::reconcile(services, settlement, signer, &asked).await?
+                }
+            };
+        services.query(|query| query.reconciliation(position))
     }
 }

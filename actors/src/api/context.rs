@@ -1,37 +1,59 @@
-//! What one request has to work with: who is asking, and its key.
+//! What one request has to work with: who is asking, its key, and what it turns out to be about.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use checkrein_adapters::Secrets;
 use checkrein_events::store::Detail;
 use checkrein_events::{
-    Error, Hash, Name, Principal, Record, RequestTag, Result, Stream, codec, visible,
+    Error, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject, codec,
+    visible,
 };
-use checkrein_projections::Query;
+use checkrein_projections::view::AccountView;
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
-use super::limits::KEY_BYTES_MAX;
-use super::{Options, Watcher};
-use crate::journal::{self, Asked};
-use crate::log::Topic;
+use super::Options;
+use crate::append::Asked;
+use crate::limits::KEY_BYTES_MAX;
+use crate::mask::Mask;
+use crate::mission::{self, Attendance};
+use crate::progress::Watcher;
+use crate::refusal::{Refusal, Refusals};
 use crate::services::Services;
+use crate::session::Origin;
+use crate::work::Finder;
+use crate::{account, task};
 
 type KeyName = (Option<Name>, String);
 
-/// The keys of the requests at work. Dropping a key's senders wakes, in order, whoever waits to use the same key.
-#[derive(Default)]
-pub(super) struct Keys(RefCell<BTreeMap<KeyName, Vec<oneshot::Sender<()>>>>);
+/// What the requests of one runtime share.
+pub(crate) struct Shared {
+    pub services: Rc<Services>,
+    pub refusals: Rc<Refusals>,
+    /// The keys of the requests at work. Dropping a key's senders wakes, in order, whoever waits to use the same key.
+    keys: RefCell<BTreeMap<KeyName, Vec<oneshot::Sender<()>>>>,
+}
 
-impl Keys {
-    fn wait_for(&self, name: &KeyName) -> Option<oneshot::Receiver<()>> {
-        self.0.borrow_mut().get_mut(name).map(|waiting| {
+impl Shared {
+    pub fn new(services: Rc<Services>) -> Self {
+        Self { services, refusals: Rc::default(), keys: RefCell::default() }
+    }
+
+    /// Takes a key, after any other request that holds it.
+    async fn take_key(&self, name: &KeyName) {
+        let wait = |waiting: &mut Vec<_>| {
             let (release, released) = oneshot::channel();
             waiting.push(release);
             released
-        })
+        };
+        loop {
+            let Some(released) = self.keys.borrow_mut().get_mut(name).map(wait) else { break };
+            let _ = released.await;
+        }
+        self.keys.borrow_mut().insert(name.clone(), Vec::new());
     }
 }
 
@@ -42,58 +64,127 @@ pub(super) enum Claim {
     Answered(Arc<Record>),
 }
 
+/// A subject as a retry must repeat it. For a mission that is its id alone, as it is in the keys that logs already hold.
+pub(super) struct Keyed(pub Subject);
+
+impl Serialize for Keyed {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Subject::Mission(mission) => mission.serialize(to),
+            other => other.serialize(to),
+        }
+    }
+}
+
+/// What a request has named, so that its refusal can say which account it was about.
+enum About {
+    Account(Name),
+    Mission(MissionId),
+}
+
 /// One request's surroundings. Nothing outside this crate can name it, so nothing outside can add a [`Call`](super::Call).
 pub struct Cx {
     pub(super) services: Rc<Services>,
+    pub(super) shared: Rc<Shared>,
     pub(super) by: Principal,
     pub(super) watcher: Option<Watcher>,
+    origin: Origin,
+    about: Cell<Option<About>>,
     key: Option<String>,
-    keys: Rc<Keys>,
-    held_key: RefCell<Option<KeyName>>,
-    place: RefCell<Option<OwnedSemaphorePermit>>,
+    held_key: Cell<Option<KeyName>>,
+    /// Its place among the requests at work.
+    place: Cell<Option<OwnedSemaphorePermit>>,
+    /// It closes when the caller goes away.
     caller: watch::Receiver<()>,
 }
 
 impl Cx {
     pub(super) fn new(
-        services: Rc<Services>,
-        keys: Rc<Keys>,
+        shared: Rc<Shared>,
         by: Principal,
-        Options { key, watcher }: Options,
+        options: Options,
         place: Option<OwnedSemaphorePermit>,
         caller: watch::Receiver<()>,
     ) -> Self {
-        Self {
-            services,
-            by,
-            watcher,
-            key,
-            keys,
-            held_key: RefCell::default(),
-            place: RefCell::new(place),
-            caller,
-        }
-    }
-
-    /// Surroundings for work that the runtime sees through by itself, as `by`, whoever is waiting.
-    pub(super) async fn unattended<T>(
-        services: Rc<Services>,
-        by: Principal,
-        watcher: Option<Watcher>,
-        work: impl AsyncFnOnce(&Self) -> T,
-    ) -> T {
-        let (_present, caller) = watch::channel(());
-        work(&Self::new(services, Rc::default(), by, Options { key: None, watcher }, None, caller))
-            .await
-    }
-
-    pub(super) fn query<T>(&self, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
-        self.services.query(read)
+        let Options { key, watcher, session, secrets } = options;
+        let (services, origin) = (Rc::clone(&shared.services), Origin { session, secrets });
+        let (about, held_key, place) = (Cell::new(None), Cell::new(None), Cell::new(place));
+        Self { services, shared, by, watcher, origin, about, key, held_key, place, caller }
     }
 
     /// Who is asking, for an event that does not answer the request.
     pub(super) fn unkeyed(&self) -> Asked {
-        Asked { by: self.by.clone(), request: None }
+        Asked::by(self.by.clone())
+    }
+
+    /// Who is asking, for a request that is safe to carry out again.
+    pub(super) fn or_unkeyed(&self, claim: Claim) -> Asked {
+        if let Claim::New(asked) = claim { asked } else { self.unkeyed() }
+    }
+
+    /// The agent that is asking, and the launch that it says that it comes from.
+    pub(super) fn launched(&self) -> Result<(&Name, &Origin)> {
+        let no_agent = || {
+            Error::input(
+                "no_agent",
+                "only an agent makes this request",
+                "Use `checkrein launch --agent NAME -- CMD`.",
+            )
+        };
+        Ok((self.by.agent().ok_or_else(no_agent)?, &self.origin))
+    }
+
+    pub(super) fn attendance(&self, environment: Option<Secrets>) -> Attendance {
+        Attendance { environment, watcher: self.watcher.clone() }
+    }
+
+    pub(super) fn finder(&self) -> Finder<'_> {
+        Finder { services: &self.services, by: &self.by }
+    }
+
+    pub(super) fn is_about(&self, account: &Name) {
+        self.about.set(Some(About::Account(account.clone())));
+    }
+
+    pub(super) fn account(&self, account: &Name) -> Result<AccountView> {
+        self.is_about(account);
+        account::named(&self.services, &self.by, account)
+    }
+
+    pub(super) async fn mission(&self, given: &str) -> Result<MissionId> {
+        self.finder().mission(given).await.inspect(|mission| self.names(Subject::Mission(*mission)))
+    }
+
+    pub(super) async fn work(&self, given: &str) -> Result<Subject> {
+        self.finder().work(given).await.inspect(|subject| self.names(*subject))
+    }
+
+    pub(super) fn names(&self, subject: Subject) {
+        if let Subject::Mission(mission) = subject {
+            self.about.set(Some(About::Mission(mission)));
+        }
+    }
+
+    pub(super) fn task(&self, name: &str) -> Result<Position> {
+        let task = task::named(&self.services, &self.by, name)?;
+        self.is_about(&task.terms.worker.agent);
+        Ok(task.position)
+    }
+
+    /// Records that this request, a `call`, was refused with `error`.
+    pub(super) fn note_refusal(&self, call: &'static str, error: &Error) {
+        let services = &self.services;
+        let account = self.about.take().and_then(|about| match about {
+            About::Account(name) => account::view(services, &name).ok().map(|_| name),
+            About::Mission(mission) => mission::account_of(services, mission).ok(),
+        });
+        let refusal =
+            Refusal { by: Some(self.by.clone()), call, code: error.code.to_string(), account };
+        let masked = || {
+            let own = Mask::new(&Secrets::default(), Some(&self.origin.secrets));
+            services.vault_mask().unwrap_or_default().and(own).text_and_shapes(&error.message)
+        };
+        self.shared.refusals.note(services, refusal, masked);
     }
 
     /// Takes the request's key, after any other request that holds it. `content` is what a retry must repeat.
@@ -108,33 +199,35 @@ impl Cx {
                 "Use a short name for this one piece of work.",
             ));
         }
-        let name = (self.by.agent().cloned(), key.clone());
-        while let Some(released) = self.keys.wait_for(&name) {
-            let _ = released.await;
-        }
-        self.keys.0.borrow_mut().insert(name.clone(), Vec::new());
-        self.held_key.replace(Some(name));
-
+        let (log, name) = (&self.services.log, (self.by.agent().cloned(), key.clone()));
+        self.shared.take_key(&name).await;
+        self.held_key.set(Some(name));
         let fingerprint = Hash::of(call, &[&codec::encode(key), &codec::encode(content)]);
         let request = RequestTag { key: key.clone(), fingerprint };
-        let Some(position) = self.services.log.read(|rows| rows.answer_to(&self.by, key))? else {
+        let Some(position) = log.read(|rows| rows.answer_to(&self.by, key))? else {
             return Ok(Claim::New(Asked { by: self.by.clone(), request: Some(request) }));
         };
-        let record = self.services.log.record(position, Detail::WithContent)?;
+        let record = log.record(position, Detail::WithContent)?;
         // The tag was salted with the content, so without that a retry cannot be told from another request.
-        if let Some(mission) = record.event.mission().filter(|_| record.envelope.content.is_some())
-            && self.services.log.version(&Stream::Erasure(mission))? > 0
+        if let Some(subject) = record.subject().filter(|_| record.envelope.content.is_some())
+            && log.is_erased(subject)?
         {
-            let (key, mission) = (visible(key), mission.short());
+            let code = if record.event.research().is_some() {
+                "research_erased"
+            } else {
+                "mission_erased"
+            };
+            let message = format!(
+                "the key `{}` was used for {}, which has been erased",
+                visible(key),
+                subject.short()
+            );
             return Err(Error::refused(
-                "mission_erased",
-                format!("the key `{key}` was used for mission {mission}, which has been erased"),
-                format!(
-                    "Nothing was run again. See `checkrein show {mission}`, or use a new key for new work."
-                ),
+                code,
+                message,
+                "Nothing was run again. Use a new key for new work.",
             ));
         }
-        crate::compute::check_key_unerased(&self.services, key, &record)?;
         if record.envelope.request == Some(request.salted(record.content.as_ref())) {
             return Ok(Claim::Answered(record));
         }
@@ -151,60 +244,31 @@ impl Cx {
     /// Like [`Cx::claim`], but a key that cannot be used is dropped, since nothing may block a stop.
     pub(super) async fn claim_for_stop(&self, call: &str, content: &impl Serialize) -> Claim {
         let in_use = |key: &String| {
-            self.keys.0.borrow().contains_key(&(self.by.agent().cloned(), key.clone()))
+            self.shared.keys.borrow().contains_key(&(self.by.agent().cloned(), key.clone()))
         };
         // After a halt the log lacks the ends of missions, so a first answer read from it would leave them out.
-        if self.key.as_ref().is_some_and(in_use) || self.services.actors.journal.failure().is_some()
-        {
+        if self.key.as_ref().is_some_and(in_use) || self.services.journal.failure().is_some() {
             return Claim::New(self.unkeyed());
         }
         self.claim(call, content).await.unwrap_or_else(|_| Claim::New(self.unkeyed()))
-    }
-
-    /// `asked`, less its key if an attempt whose answer was lost has put that in the log.
-    pub(super) fn once(&self, asked: &Asked) -> Asked {
-        let answer = |key| self.services.log.read(|rows| rows.answer_to(&self.by, key));
-        match asked.request.as_ref().map(|request| answer(&request.key)) {
-            Some(Ok(Some(_))) => self.unkeyed(),
-            _ => asked.clone(),
-        }
     }
 
     /// Gives up the key and the place among the requests at work.
     pub(super) fn release(&self) {
         self.place.take();
         if let Some(name) = self.held_key.take() {
-            self.keys.0.borrow_mut().remove(&name);
+            self.shared.keys.borrow_mut().remove(&name);
         }
     }
 
     pub(super) async fn leave(&self, succeeded: bool) {
+        let held = self.held_key.take();
         // A failed request may have an append in flight, which a retry must see.
-        if !succeeded && self.held_key.borrow().is_some() {
-            journal::barrier(&self.services).await;
+        if !succeeded && held.is_some() {
+            self.services.journal.barrier().await;
         }
+        self.held_key.set(held);
         self.release();
-    }
-
-    /// Waits until `ready` has an answer. The waiting takes up no place, and ends if the caller goes away.
-    pub(super) async fn wait<T>(
-        &self,
-        topic: Topic,
-        ready: impl Fn() -> Result<Option<T>>,
-    ) -> Result<T> {
-        self.release();
-        let mut caller = self.caller.clone();
-        loop {
-            if let Some(answer) = ready()? {
-                return Ok(answer);
-            }
-            self.check_news_can_come(topic)?;
-            tokio::select! {
-                biased;
-                () = self.services.log.next(topic) => {}
-                _ = caller.changed() => return Err(Error::unknown("abandoned", "the caller went away", "Ask again.")),
-            }
-        }
     }
 
     /// Resolves when the caller has gone away. The waiting takes up no place.
@@ -213,43 +277,16 @@ impl Cx {
         let _ = self.caller.clone().changed().await;
     }
 
-    /// Fails if an actor that would have to record news on `topic` is gone for good.
-    fn check_news_can_come(&self, topic: Topic) -> Result<()> {
-        let actors = &self.services.actors;
-        if let Topic::TurnEnded(mission) | Topic::MissionOver(mission) = topic
-            && let Some(account) = self.query(|query| query.account_of(mission))?
-            && actors.has_given_up_on(&account)
-        {
-            self.services.check_open()?;
+    /// Waits for something that changes nothing. The waiting takes up no place, and ends if the caller goes away.
+    pub(super) async fn unless_abandoned<T>(
+        &self,
+        waiting: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.release();
+        tokio::select! {
+            biased;
+            answer = waiting => answer,
+            () = self.until_abandoned() => Err(Error::unknown("abandoned", "the caller went away", "Ask again.")),
         }
-        actors.journal.failure().map_or(Ok(()), Err)
-    }
-
-    /// Refuses new work when the runtime is closed or the log has no room for it.
-    pub(super) fn check_room(&self) -> Result<()> {
-        self.services.check_open()?;
-        let (usage, limits) = (self.services.log.store.usage(), &self.services.limits);
-        if let Some(quota) = limits.log_quota.filter(|quota| usage.bytes >= *quota) {
-            let message = format!("the log holds {} bytes, and its quota is {quota}", usage.bytes);
-            let hint = "Raise `log_quota` in config.toml and restart the daemon. Stopping and revoking still work.";
-            return Err(Error::refused("quota_reached", message, hint));
-        }
-        if let Some(free) = usage.free_bytes.filter(|free| *free < limits.free_space) {
-            let message = format!(
-                "the log's disk has {free} bytes left, and new work needs {}",
-                limits.free_space
-            );
-            return Err(Error::unavailable(
-                "disk_full",
-                message,
-                "Make room on it. Stopping and revoking still work.",
-            ));
-        }
-        Ok(())
-    }
-
-    /// Runs `attempt` again whenever it loses a race with another request.
-    pub(super) async fn retrying<T>(&self, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
-        journal::retrying(&self.services, attempt).await
     }
 }

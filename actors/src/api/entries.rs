@@ -5,7 +5,7 @@ use checkrein_events::{Position, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Cx;
-use super::progress::as_base64;
+use crate::progress::as_base64;
 
 const ENTRIES_MAX: usize = 4_096;
 

@@ -3,9 +3,9 @@
 use checkrein_events::{Name, Position, Principal, PublicKey, Result};
 use serde_json::value::RawValue;
 
-use super::door::Handle;
+use super::queue::Handle;
 use super::{AgentCall, Call, Options, OwnerCall};
-use crate::Subscription;
+use crate::feed::Subscription;
 
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident, $bound:ident) => {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Claim;
 use super::{Call, Cx};
-use crate::grant::{ChangeKeys, KeyOrder, SignedChange};
-use crate::journal::Asked;
-use crate::supervisor::ask;
+use crate::append::Asked;
+use crate::directory::ask;
+use crate::grant::{self, ChangeKeys, KeyOrder, SignedChange};
 
 /// Lists every key that the log has known.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -99,25 +99,24 @@ impl Operators {
     }
 }
 
-impl Cx {
-    fn operators(&self) -> Result<Operators> {
-        let (operators, version) = self.query(|query| query.operators())?;
-        let caller = match &self.by {
-            Principal::Operator(name) => name.to_string(),
-            other => other.to_string(),
-        };
-        Ok(Operators { log: self.services.log_id.get(), version, operators, caller })
-    }
+fn operators(cx: &Cx) -> Result<Operators> {
+    let (operators, version) = cx.services.query(|query| query.operators())?;
+    let caller = match &cx.by {
+        Principal::Operator(name) => name.to_string(),
+        other => other.to_string(),
+    };
+    Ok(Operators { log: cx.services.log_id.get(), version, operators, caller })
+}
 
-    async fn change_keys(&self, order: KeyOrder, asked: Asked) -> Result<()> {
-        let change = || ChangeKeys(order.clone(), asked.clone());
-        self.retrying(async || ask(&self.services.actors.grant, change()).await).await
-    }
+async fn change_keys(cx: &Cx, order: KeyOrder, asked: Asked) -> Result<()> {
+    let change =
+        async || ask(&grant::actor(&cx.services), ChangeKeys(order.clone(), asked.clone())).await;
+    cx.services.journal.retrying(change).await
 }
 
 impl ListOperators {
     pub(super) async fn run(self, cx: &Cx) -> Result<Operators> {
-        cx.operators()
+        operators(cx)
     }
 }
 
@@ -128,10 +127,10 @@ impl AddOperator {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<Operators> {
         if let Claim::New(asked) = cx.claim(Self::NAME, &(self.key, &self.name)).await? {
-            cx.check_room()?;
-            cx.change_keys(KeyOrder::One(self.change(cx.services.log_id.get())), asked).await?;
+            cx.services.check_room()?;
+            change_keys(cx, KeyOrder::One(self.change(cx.services.log_id.get())), asked).await?;
         }
-        cx.operators()
+        operators(cx)
     }
 }
 
@@ -142,9 +141,9 @@ impl RevokeOperator {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<Operators> {
         if let Claim::New(asked) = cx.claim(Self::NAME, &self.key).await? {
-            cx.change_keys(KeyOrder::One(self.change(cx.services.log_id.get())), asked).await?;
+            change_keys(cx, KeyOrder::One(self.change(cx.services.log_id.get())), asked).await?;
         }
-        cx.operators()
+        operators(cx)
     }
 }
 
@@ -154,8 +153,8 @@ impl RotateOperator {
         if let Claim::New(asked) = cx.claim(Self::NAME, &(self.add.key, self.revoke.key)).await? {
             let log = cx.services.log_id.get();
             let (add, revoke) = (self.add.change(log), self.revoke.change(log));
-            cx.change_keys(KeyOrder::Rotate { add, revoke }, asked).await?;
+            change_keys(cx, KeyOrder::Rotate { add, revoke }, asked).await?;
         }
-        cx.operators()
+        operators(cx)
     }
 }

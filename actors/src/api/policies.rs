@@ -1,23 +1,19 @@
 //! Approving and showing the policies on agents' own tools.
 
-use checkrein_events::event::PolicyApproved;
 use checkrein_events::{
-    Content, Entropy, LogId, Name, OperatorKey, OsEntropy, PolicyApproval, Position, Result,
-    Signed, Stream,
+    Content, Entropy, LogId, Name, OperatorKey, OsEntropy, PolicyApproval, Position, Result, Signed,
 };
+use checkrein_policy::Policy;
 use checkrein_projections::view::PolicyView;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::context::Claim;
-use super::limits::POLICY_BYTES_MAX;
-use super::lookup::present;
-use super::spec::{at_most, check_nesting, sorted_json};
 use super::{Call, Cx};
-use crate::grant::{RecogniseKey, check_signature};
-use crate::journal::{Append, Guard};
-use crate::supervisor::ask;
-use crate::tools::Policy;
+use crate::errors::present;
+use crate::input::{at_most, check_nesting, sorted_json};
+use crate::limits::POLICY_BYTES_MAX;
+use crate::tool_call;
 
 /// Puts a policy in force for an agent's own tools. Make one with [`ApprovePolicy::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,33 +69,15 @@ impl ApprovePolicy {
         at_most("bytes in the policy", content.bytes().len(), POLICY_BYTES_MAX)?;
         Policy::read(&policy)?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &(&agent, sorted_json(&policy))).await? {
-            check_signature(
-                &signed,
-                &PolicyApproval {
-                    log: services.log_id.get(),
-                    agent: agent.clone(),
-                    replaces,
-                    policy: content.commitment(),
-                },
-            )?;
-            let signer =
-                ask(&services.actors.grant, RecogniseKey(signed.key, cx.by.clone())).await?;
-            let approved =
-                asked.answer(PolicyApproved { agent: agent.clone(), signed }).with(content);
-            services
-                .append(Append::guarded(
-                    approved,
-                    [signer, Guard(Stream::Policy(agent.clone()), replaces)],
-                ))
-                .await?
-                .unless_conflict()?;
+            tool_call::approve_policy(services, (&agent, replaces), content, signed, &asked)
+                .await?;
         }
-        present(cx.query(|query| query.policy(&agent))?)
+        present(cx.services.query(|query| query.policy(&agent))?)
     }
 }
 
 impl ShowPolicy {
     pub(super) async fn run(self, cx: &Cx) -> Result<Option<PolicyView>> {
-        cx.query(|query| query.policy(cx.by.agent().unwrap_or(&self.agent)))
+        cx.services.query(|query| query.policy(cx.by.agent().unwrap_or(&self.agent)))
     }
 }

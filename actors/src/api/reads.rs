@@ -1,21 +1,21 @@
-//! Requests that change nothing.
+//! The status, the lists, and the log itself. None of these requests changes anything.
 
 use std::sync::Arc;
 
-use checkrein_events::store::{Detail, Records};
+use checkrein_events::store::{Detail, Records, Source};
 use checkrein_events::{Error, Head, LogId, Name, Position, Result};
 use checkrein_projections::view::{
-    AccountView, Dispatch, EventView, GrantView, MissionView, QuarantineView, ReceiptView,
-    ResearchView, SessionView, Story, ToolCallView,
+    AccountView, AnyReceipt, Dispatch, EventView, GrantView, MissionView, QuarantineView,
+    ReceiptView, RefusedRequest, ResearchView, SessionView, ToolCallView,
 };
-use checkrein_projections::{Filter, Found, Page};
+use checkrein_projections::{Filter, Page};
 use serde::{Deserialize, Serialize};
 
-use super::limits::PAGE_MAX;
-use super::lookup::{not_found, present, unique};
-use super::{Cx, Progress};
+use super::Cx;
+use crate::errors::restarted;
+use crate::limits::PAGE_MAX;
 use crate::log::Topic;
-use crate::supervisor::restarted;
+use crate::progress::Progress;
 
 /// Asks how the runtime stands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,52 +42,15 @@ pub struct StatusView {
     pub log_bytes: u64,
     /// How many missions hold a lease or wait for one.
     pub running: usize,
+    /// How many launched agents are running.
+    #[serde(default)]
+    pub sessions: usize,
     /// The accounts whose true state is unknown. An agent is not told.
     pub quarantined: Vec<Name>,
     /// Why no new work is taken, if none is.
     pub problem: Option<Error>,
     /// Its place in a store that several nodes share.
     pub node: Option<super::NodeView>,
-}
-
-/// Shows the mission, receipt, grant or account that `id` names.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-pub struct Show {
-    /// An account's name, or an id.
-    pub id: String,
-}
-
-/// Whatever a [`Show`] found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Shown {
-    /// A mission.
-    Mission(Box<MissionView>),
-    /// A turn.
-    Receipt(Box<ReceiptView>),
-    /// A grant.
-    Grant(Box<GrantView>),
-    /// An account.
-    Account(Box<AccountView>),
-    /// A research turn.
-    Research(Box<ResearchView>),
-    /// A tool call.
-    ToolCall(Box<ToolCallView>),
-    /// A session.
-    Session(Box<SessionView>),
-}
-
-/// Asks who allowed a turn, whether it ran once, and whether it stopped.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-pub struct Why {
-    /// The turn's receipt. A mission's id stands for its last turn.
-    pub receipt: String,
 }
 
 /// Which page of which entries a list should give, newest first.
@@ -129,11 +92,9 @@ macro_rules! lists {
 
         impl $call {
             pub(super) async fn run(self, cx: &Cx) -> Result<Page<$view>> {
-                let List { mut filter, before, limit } = self.0;
-                filter.agent = cx.by.agent().cloned().or(filter.agent);
-                let limit = limit.unwrap_or(PAGE_MAX).clamp(1, PAGE_MAX);
+                let (filter, before, limit) = self.0.parts(cx);
                 // It ends at the first page that has anything, since each page is as much as is read at once.
-                cx.pages(before, 1, |query, before| query.$method(&filter, before, limit)).await
+                cx.services.pages(before, 1, |query, before| query.$method(&filter, before, limit)).await
             }
         }
     )*};
@@ -142,7 +103,7 @@ macro_rules! lists {
 lists! {
     /// Lists missions.
     ListMissions missions MissionView;
-    /// Lists receipts, without their output.
+    /// Lists the receipts of missions' turns, without their output. [`ListEveryReceipt`] has tool calls too.
     ListReceipts receipts ReceiptView;
     /// Lists research turns, without the data that they read.
     ListResearch research_turns ResearchView;
@@ -158,90 +119,67 @@ lists! {
     ListQuarantine quarantines QuarantineView;
 }
 
-impl Cx {
-    pub(super) fn status(&self) -> Result<StatusView> {
-        let overview = self.query(|query| Ok(query.overview()))?;
-        Ok(StatusView {
-            pid: std::process::id(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            dispatch: overview.dispatch,
-            log: self.services.log_id.get(),
-            head: overview.head,
-            log_bytes: self.services.log.store.usage().bytes,
-            running: overview.running,
-            quarantined: if self.by.agent().is_none() { overview.quarantined } else { Vec::new() },
-            problem: self.check_room().err(),
-            node: self.services.node(),
-        })
+impl List {
+    /// The filter as it applies to this caller, the cursor, and the size of the page.
+    pub(super) fn parts(mut self, cx: &Cx) -> (Filter, Option<String>, usize) {
+        self.filter.agent = cx.by.agent().cloned().or(self.filter.agent);
+        (self.filter, self.before, self.limit.unwrap_or(PAGE_MAX).clamp(1, PAGE_MAX))
+    }
+}
+
+/// Lists every receipt: missions' turns and agents' tool calls together.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListEveryReceipt(pub List);
+
+impl ListEveryReceipt {
+    /// A request for this page.
+    pub fn new(list: List) -> Self {
+        Self(list)
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<Page<AnyReceipt>> {
+        let (filter, before, limit) = self.0.parts(cx);
+        cx.services
+            .pages(before, 1, |query, before| query.every_receipt(&filter, before, limit))
+            .await
+    }
+}
+
+/// Lists the requests that were refused, with their repeats folded in.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListRefusals(pub List);
+
+impl ListRefusals {
+    /// A request for this page.
+    pub fn new(list: List) -> Self {
+        Self(list)
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<Page<RefusedRequest>> {
+        let (filter, before, limit) = self.0.parts(cx);
+        cx.shared.refusals.list(&cx.services, &filter, before, limit).await
     }
 }
 
 impl Status {
     pub(super) async fn run(self, cx: &Cx) -> Result<StatusView> {
-        cx.status()
-    }
-}
-
-impl Show {
-    pub(super) async fn run(self, cx: &Cx) -> Result<Shown> {
-        if let (Ok(name), None) = (self.id.parse(), cx.by.agent())
-            && let Some(account) = cx.query(|query| query.account(&name))?
-        {
-            return Ok(Shown::Account(cx.probed(account).await?.into()));
-        }
-        let found = [
-            cx.find_work(&self.id, |_| true).await?,
-            cx.find_grants(&self.id).await?,
-            cx.find_research(&self.id).await?,
-            cx.find_tool_calls(&self.id).await?,
-            cx.find_sessions(&self.id).await?,
-        ]
-        .concat();
-        let lists = "`checkrein missions`, `receipts`, `grants` and `accounts`, or for a task `checkrein task show`";
-        let unknown = || {
-            not_found(
-                "no_such_id",
-                "mission, receipt, grant, account, session or research turn",
-                &self.id,
-                lists,
-            )
-        };
-        Ok(match unique(&self.id, found)?.ok_or_else(unknown)? {
-            Found::Mission(mission) => Shown::Mission(cx.mission_view(mission)?.into()),
-            Found::Receipt(mission, turn) => {
-                Shown::Receipt(present(cx.query(|q| q.receipt(mission, turn))?)?.into())
-            }
-            Found::Research(research) => Shown::Research(cx.research_view(research)?.into()),
-            Found::ToolCall(call) => Shown::ToolCall(cx.tool_call_view(call)?.into()),
-            Found::Session(session) => Shown::Session(cx.session_view(session)?.into()),
-            Found::Grant(grant) => {
-                Shown::Grant(present(cx.query(|query| query.grant(grant))?)?.into())
-            }
+        let services = &cx.services;
+        let overview = services.query(|query| Ok(query.overview()))?;
+        Ok(StatusView {
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            dispatch: overview.dispatch,
+            log: services.log_id.get(),
+            head: overview.head,
+            log_bytes: services.log.store.usage().bytes,
+            running: overview.running,
+            sessions: overview.sessions,
+            quarantined: if cx.by.agent().is_none() { overview.quarantined } else { Vec::new() },
+            problem: services.check_room().err(),
+            node: services.node(),
         })
-    }
-}
-
-impl Why {
-    pub(super) async fn run(self, cx: &Cx) -> Result<Story> {
-        let (mission, turn) = match cx.receipt_id(&self.receipt).await {
-            Err(error) if error.code == "no_such_receipt" => {
-                let mission =
-                    cx.mission_view(cx.mission_id(&self.receipt).await.map_err(|_| error)?)?;
-                let last = mission.receipts.last().ok_or_else(|| {
-                    let mission = mission.mission.short();
-                    let message =
-                        format!("mission {mission} has no receipts: nothing was sent for it");
-                    Error::input(
-                        "no_such_receipt",
-                        message,
-                        format!("See `checkrein show {mission}`."),
-                    )
-                })?;
-                (last.mission, last.turn)
-            }
-            found => found?,
-        };
-        present(cx.query(|query| query.story(mission, turn))?)
     }
 }
 
@@ -250,7 +188,7 @@ impl ReadLog {
         let log = &cx.services.log;
         let has_more = || log.read(|rows| Ok((rows.head().position > self.after).then_some(())));
         if self.wait {
-            cx.wait(Topic::AnyEvent, has_more).await?;
+            cx.unless_abandoned(cx.services.wait(Topic::AnyEvent, has_more)).await?;
         } else if has_more()?.is_none() {
             return Ok(Vec::new());
         }
@@ -265,15 +203,23 @@ impl ReadLog {
     }
 }
 
+/// Runs `read` on a thread of its own, and tells the request's watcher how far it has come.
+pub(super) async fn read_whole_log<T: Send + 'static>(
+    cx: &Cx,
+    read: impl FnOnce(&dyn Source, &dyn Fn(Position)) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (store, watcher) = (Arc::clone(&cx.services.log.store), cx.watcher.clone());
+    let reading = tokio::task::spawn_blocking(move || {
+        let head = store.head()?;
+        read(&*store, &|position| {
+            watcher.iter().for_each(|it| it.tell(Progress::Read { position, head }))
+        })
+    });
+    reading.await.unwrap_or_else(|_| Err(restarted()))
+}
+
 impl Audit {
     pub(super) async fn run(self, cx: &Cx) -> Result<checkrein_replay::Audit> {
-        let (store, watcher) = (Arc::clone(&cx.services.log.store), cx.watcher.clone());
-        let audit = tokio::task::spawn_blocking(move || {
-            let head = store.head()?;
-            checkrein_replay::audit_store(&*store, |position| {
-                watcher.iter().for_each(|watcher| watcher.tell(Progress::Read { position, head }));
-            })
-        });
-        audit.await.unwrap_or_else(|_| Err(restarted()))
+        read_whole_log(cx, |log, progress| checkrein_replay::audit_store(log, progress)).await
     }
 }

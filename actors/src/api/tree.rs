@@ -1,16 +1,18 @@
 //! Looking at the actors themselves, and restarting one.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use checkrein_events::store::Detail;
-use checkrein_events::{Error, Position, Result};
+use checkrein_events::{Error, MissionId, Name, Position, Result, Stream};
 use checkrein_projections::view::EventView;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Cx;
-use super::limits::PAGE_MAX;
-use crate::supervisor::{ActorName, ActorState, ActorView, Member};
+use crate::directory::{ActorName, ActorState, ActorView, Member};
+use crate::limits::PAGE_MAX;
+use crate::turn;
 
 /// An actor that is restarting answers within this, unless it is stuck.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -71,65 +73,63 @@ pub struct RestartActor {
     pub force: bool,
 }
 
-impl Cx {
-    fn member(&self, given: &str) -> Result<(ActorName, Box<dyn Member>)> {
-        let loaded = self.services.actors.members();
-        let names: Vec<String> = loaded.iter().map(|(name, _)| name.to_string()).collect();
-        let name = match given.strip_prefix("turn/") {
-            Some(account) => Some(ActorName::Turn(self.account_view(&account.parse()?)?.account)),
-            None => loaded
-                .into_iter()
-                .map(|(name, _)| name)
-                .find(|name| name.to_string().eq_ignore_ascii_case(given)),
-        };
-        let found = name.and_then(|name| self.services.member(&name).map(|member| (name, member)));
-        found.ok_or_else(|| {
-            Error::not_one_of("no_such_actor", "actor", given, names.iter().map(String::as_str))
-        })
-    }
-
-    /// The event at `position`, if it is in one of `actor`'s streams.
-    fn event_of(&self, actor: &ActorName, position: Position) -> Result<Option<EventView>> {
-        let record = self.services.log.record(position, Detail::Records)?;
-        let account = |mission| self.query(|query| query.account_of(mission)).ok()?;
-        Ok(actor.owns(&record.event.stream(), account).then(|| EventView::from(&*record)))
-    }
-
-    fn last_position(&self) -> Result<Position> {
-        self.services.log.read(|rows| Ok(rows.head().position))
-    }
-
-    fn latest_events(&self, actor: &ActorName) -> Result<Vec<EventView>> {
-        let head = self.last_position()?;
-        let searched = (head.saturating_sub(EVENTS_SEARCHED) + 1..=head).rev();
-        let own = searched.filter_map(|position| self.event_of(actor, position).transpose());
-        let mut events = own.take(EVENTS_SHOWN).collect::<Result<Vec<_>>>()?;
-        events.reverse();
-        Ok(events)
-    }
-
-    /// Refuses if a restart of `actor` could make a turn unknown. It never waits, so nothing starts meanwhile.
-    fn check_idle(&self, actor: &ActorName) -> Result<()> {
-        let busy = |code, what: String, stop: &str| {
-            let message = format!("{what}, and a restart could make a turn in flight unknown");
-            let hint = format!("Let it end, stop it with `checkrein stop {stop}`, or add --force.");
-            Err(Error::refused(code, message, hint))
-        };
-        match actor {
-            ActorName::Turn(account) | ActorName::Browser(account) => {
-                let Some(mission) = self.account_view(account)?.lease else { return Ok(()) };
-                let mission = mission.short();
-                busy("account_busy", format!("mission {mission} is running on {account}"), &mission)
-            }
-            // The answer to a commit in flight would be lost with it, whichever account that is for.
-            ActorName::Journal if self.status()?.running > 0 => {
-                busy("journal_busy", "a mission is running".into(), "--all")
-            }
-            _ => Ok(()),
+fn member(cx: &Cx, given: &str) -> Result<(ActorName, Rc<dyn Member>)> {
+    let loaded = cx.services.actors.members();
+    let names: Vec<String> = loaded.iter().map(|(name, _)| name.to_string()).collect();
+    let name = match given.strip_prefix("turn/") {
+        Some(account) => {
+            let account = cx.account(&account.parse()?)?.account;
+            // An account's actor retires when it is idle, so it is loaded for this.
+            turn::actor(&cx.services, &account);
+            Some(ActorName::Turn(account))
         }
-    }
+        None => loaded
+            .into_iter()
+            .map(|(name, _)| name)
+            .find(|name| name.to_string().eq_ignore_ascii_case(given)),
+    };
+    let found = name.and_then(|name| cx.services.actors.member(&name).map(|member| (name, member)));
+    found.ok_or_else(|| {
+        Error::not_one_of("no_such_actor", "actor", given, names.iter().map(String::as_str))
+    })
 }
 
+/// The event at `position`, if it is in one of `actor`'s streams.
+fn event_of(cx: &Cx, actor: &ActorName, position: Position) -> Result<Option<EventView>> {
+    let record = cx.services.log.record(position, Detail::Records)?;
+    let account = |mission| cx.services.query(|query| query.account_of(mission)).ok()?;
+    Ok(owns(actor, &record.event.stream(), account).then(|| EventView::from(&*record)))
+}
+
+fn latest_events(cx: &Cx, actor: &ActorName) -> Result<Vec<EventView>> {
+    let head = cx.services.log.head()?;
+    let searched = (head.saturating_sub(EVENTS_SEARCHED) + 1..=head).rev();
+    let own = searched.filter_map(|position| event_of(cx, actor, position).transpose());
+    let mut events = own.take(EVENTS_SHOWN).collect::<Result<Vec<_>>>()?;
+    events.reverse();
+    Ok(events)
+}
+
+/// Refuses if a restart of `actor` could make a turn unknown. It never waits, so nothing starts meanwhile.
+fn check_idle(cx: &Cx, actor: &ActorName) -> Result<()> {
+    let busy = |code, what: String, stop: &str| {
+        let message = format!("{what}, and a restart could make a turn in flight unknown");
+        let hint = format!("Let it end, stop it with `checkrein stop {stop}`, or add --force.");
+        Err(Error::refused(code, message, hint))
+    };
+    match actor {
+        ActorName::Turn(account) | ActorName::Browser(account) => {
+            let Some(mission) = cx.account(account)?.lease else { return Ok(()) };
+            let mission = mission.short();
+            busy("account_busy", format!("mission {mission} is running on {account}"), &mission)
+        }
+        // The answer to a commit in flight would be lost with it, whichever account that is for.
+        ActorName::Journal if cx.services.query(|query| Ok(query.overview()))?.running > 0 => {
+            busy("journal_busy", "a mission is running".into(), "--all")
+        }
+        _ => Ok(()),
+    }
+}
 async fn memory_of(member: &dyn Member) -> Option<Value> {
     tokio::time::timeout(PATIENCE, member.describe()).await.ok()?.ok()
 }
@@ -142,24 +142,28 @@ impl Tree {
 
 impl Inspect {
     pub(super) async fn run(self, cx: &Cx) -> Result<Inspected> {
-        let (name, member) = cx.member(&self.actor)?;
+        let (name, member) = member(cx, &self.actor)?;
         let actor = member.view(&name);
-        Ok(Inspected { actor, memory: memory_of(&*member).await, events: cx.latest_events(&name)? })
+        Ok(Inspected {
+            actor,
+            memory: memory_of(&*member).await,
+            events: latest_events(cx, &name)?,
+        })
     }
 }
 
 impl ReadActorLog {
     pub(super) async fn run(self, cx: &Cx) -> Result<Vec<EventView>> {
-        let (name, _) = cx.member(&self.actor)?;
+        let (name, _) = member(cx, &self.actor)?;
         let last = self.after.saturating_add(self.limit.min(PAGE_MAX) as u64);
-        let stretch = self.after..last.min(cx.last_position()?);
-        stretch.filter_map(|before| cx.event_of(&name, before + 1).transpose()).collect()
+        let stretch = self.after..last.min(cx.services.log.head()?);
+        stretch.filter_map(|before| event_of(cx, &name, before + 1).transpose()).collect()
     }
 }
 
 impl RestartActor {
     pub(super) async fn run(self, cx: &Cx) -> Result<ActorView> {
-        let (name, member) = cx.member(&self.actor)?;
+        let (name, member) = member(cx, &self.actor)?;
         if member.view(&name).state == ActorState::Failed {
             let message = format!("the {name} actor failed too often, and cannot be brought back");
             return Err(Error::refused(
@@ -169,11 +173,27 @@ impl RestartActor {
             ));
         }
         if !self.force {
-            cx.check_idle(&name)?;
+            check_idle(cx, &name)?;
         }
         member.restart();
         // This waits in its mailbox until it is back.
         memory_of(&*member).await;
         Ok(member.view(&name))
+    }
+}
+
+/// Whether `stream` is one of `actor`'s. For a mission's run, `account` says whose that is.
+fn owns(actor: &ActorName, stream: &Stream, account: impl Fn(MissionId) -> Option<Name>) -> bool {
+    match (actor, stream) {
+        (ActorName::Turn(own), Stream::Account(name)) => own == name,
+        (ActorName::Turn(own), Stream::Run(mission)) => account(*mission).as_ref() == Some(own),
+        (ActorName::Journal, _)
+        | (ActorName::Supervisor, Stream::Writer)
+        | (ActorName::Grant, Stream::Grant(_) | Stream::Operators)
+        | (ActorName::Mission, Stream::Mission(_) | Stream::Erasure(_))
+        | (ActorName::Cancellation, Stream::Stop(_) | Stream::Dispatch)
+        | (ActorName::Task, Stream::Tasks)
+        | (ActorName::Compute, Stream::Research(_)) => true,
+        _ => false,
     }
 }

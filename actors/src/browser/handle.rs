@@ -8,9 +8,10 @@ use checkrein_events::Result;
 use tokio::sync::oneshot;
 
 use super::{Act, Browser, Close, Open};
-use crate::runtime::shutting_down;
+use crate::directory::{ActorName, Mailbox};
+use crate::errors::{restarted, shutting_down};
 use crate::services::Services;
-use crate::supervisor::{Mailbox, restarted};
+use crate::supervisor;
 
 struct Handle {
     account: Account,
@@ -21,7 +22,12 @@ struct Handle {
 impl Handle {
     /// The account's actor, which is started on first use. `None` once the runtime is gone.
     fn actor(&self) -> Option<Mailbox<Browser>> {
-        Some(self.services.upgrade()?.browser(&self.account.name, &self.chromium))
+        let (services, name) =
+            (self.services.upgrade()?, ActorName::Browser(self.account.name.clone()));
+        if services.actors.has_given_up_on(&name) {
+            services.actors.retire(&name);
+        }
+        Some(supervisor::child(&services, name, || Browser::new(self.chromium.clone())))
     }
 }
 
@@ -36,7 +42,12 @@ pub(crate) fn of(
 
 /// Gives each Chromium its chance to save its profile.
 pub(crate) async fn close_all(services: &Services) {
-    futures_util::future::join_all(services.actors.browsers().into_iter().map(close)).await;
+    let browsers = services
+        .actors
+        .members()
+        .into_iter()
+        .filter_map(|(name, _)| services.actors.mailbox(&name));
+    futures_util::future::join_all(browsers.map(close)).await;
 }
 
 async fn close(actor: Mailbox<Browser>) {

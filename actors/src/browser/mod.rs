@@ -6,6 +6,7 @@
 mod handle;
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use actix::{
     Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, SpawnHandle,
@@ -13,11 +14,12 @@ use actix::{
 };
 use checkrein_adapters::Site;
 use checkrein_chromium::{Chromium, Ended, PageTask, Session};
-use checkrein_events::Result;
+use checkrein_events::{Error, Result};
 pub(crate) use handle::{close_all, of};
 use tokio::sync::oneshot;
 
-use crate::supervisor::supervised;
+use crate::services::Services;
+use crate::supervisor::{Child, supervised};
 
 pub(crate) struct Browser {
     chromium: Chromium,
@@ -46,6 +48,13 @@ impl Actor for Browser {
 }
 
 supervised!(Browser, |old| Self::new(old.chromium.clone()));
+
+impl Child for Browser {
+    /// A bad page is one account's trouble, and its next connect starts a new actor.
+    fn give_up(_: &Rc<Services>, _: Error) {
+        tracing::error!("giving up on a browser that kept failing");
+    }
+}
 
 /// Starts Chromium, and answers once the site's page has loaded.
 #[derive(Message)]

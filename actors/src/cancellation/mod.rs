@@ -1,7 +1,6 @@
 //! Owns tombstones and stop-all, and resumes stops that were left unfinished.
 
-mod enforce;
-mod state;
+mod follow;
 
 use std::rc::Rc;
 
@@ -9,48 +8,53 @@ use actix::{Actor, AsyncContext, Context, Handler, Message, ResponseFuture, Wrap
 use checkrein_events::event::{
     Cause, DispatchResumed, DispatchStopped, StopRequested, StopSettled,
 };
-use checkrein_events::store::Detail;
-use checkrein_events::{Draft, MissionId, Name, Position, Result, Stream};
-pub(crate) use enforce::{Enforced, Scope, Stoppings, enforce, fence, fenced, settled};
-use state::Dispatch;
+use checkrein_events::{Draft, MissionId, Name, Position, Result, Stream, Subject};
+use checkrein_projections::view::{Dispatch, MissionState};
+pub(crate) use follow::{Followed, see_through, settled};
+use serde_json::{Value, json};
 
-use crate::journal::{self, Append, Asked, Guard};
-use crate::log::{Fold, Folded};
-use crate::mission::was_stopped;
+use crate::append::{Append, Asked, Guard};
+use crate::directory::{ActorName, Mailbox, ask};
+use crate::errors::{present, was_stopped};
+use crate::fence::{Enforced, dispatch_guard, enforce};
+use crate::live::{Live, Scope, StopState, Stopping};
 use crate::services::Services;
-use crate::supervisor::supervised;
-use crate::turn::{Stage, Stopping};
+use crate::supervisor::{self, Child, supervised};
 
 pub(crate) struct Cancellation {
     services: Rc<Services>,
-    dispatch: Folded<Dispatch>,
 }
 
 impl Cancellation {
-    pub fn new(services: Rc<Services>) -> Self {
-        Self { services, dispatch: Folded::default() }
+    fn new(services: Rc<Services>) -> Self {
+        Self { services }
     }
 
-    fn describe(&mut self) -> serde_json::Value {
-        serde_json::json!({"dispatch_stopped": self.dispatch().ok().map(|dispatch| dispatch.state.stopped)})
+    fn describe(&self) -> Value {
+        json!({"dispatch_stopped": self.services.query(|query| Ok(query.dispatch() == Dispatch::Stopped)).ok()})
     }
 
-    fn dispatch(&mut self) -> Result<&Folded<Dispatch>> {
-        self.services.log.catch_up(&Stream::Dispatch, &mut self.dispatch).map(|()| &self.dispatch)
-    }
-
-    /// Sees a tombstone's stop through to the end, whatever becomes of the one who asked for it.
-    fn see_through(&self, mission: MissionId, account: Name, context: &mut Context<Self>) {
+    /// Follows a tombstone's stop to its end, whatever becomes of the one who asked for it.
+    fn follow(&self, mission: MissionId, account: Name, context: &mut Context<Self>) {
         let services = Rc::clone(&self.services);
         let work = async move {
-            journal::barrier(&services).await;
+            services.journal.barrier().await;
             let stream = Stream::Stop(mission);
-            if let Ok(version @ 1..) = services.log.version(&stream) {
-                let mut stopping = Stopping::unreached(mission, account, Cause::Requested);
-                if let Stage::Recorded = settled(&services, &mut stopping).await {
-                    let settled = Draft::new(StopSettled { mission });
-                    journal::insist(&services, settled, Guard(stream, version)).await;
-                }
+            let Ok(version @ 1..) = services.log.version(&stream) else { return };
+            let mut stopping =
+                Stopping::unreached(Live::Mission(mission, account), Cause::Requested);
+            if let StopState::Recorded = settled(&services, &mut stopping).await {
+                let settle = || {
+                    Ok(match services.log.version(&stream)? == version {
+                        true => Append::guarded(
+                            Draft::new(StopSettled { mission }),
+                            [Guard(stream.clone(), version)],
+                        ),
+                        false => Append::default(),
+                    })
+                };
+                // If the log has failed, the next start takes this up.
+                let _ = services.journal.insist(settle).await;
             }
         };
         context.spawn(work.into_actor(self));
@@ -66,21 +70,43 @@ impl Actor for Cancellation {
             _ => None,
         });
         for (mission, account) in unfinished.unwrap_or_default() {
-            self.see_through(mission, account, context);
+            self.follow(mission, account, context);
         }
     }
 }
 
 supervised!(Cancellation, |old| Self::new(Rc::clone(&old.services)));
 
+impl Child for Cancellation {}
+
+pub(crate) fn actor(services: &Rc<Services>) -> Mailbox<Cancellation> {
+    supervisor::child(services, ActorName::Cancellation, || Cancellation::new(Rc::clone(services)))
+}
+
+/// One attempt at a mission's tombstone, for [`see_through`]. A mission that is over needs none.
+pub(crate) async fn stop_mission(
+    services: &Rc<Services>,
+    mission: MissionId,
+    asked: &Asked,
+) -> Result<Enforced> {
+    let state = present(services.query(|query| query.mission_state(mission))?)?;
+    // An expired mission still needs one, since the clock could be set back.
+    if state.is_over() && state != MissionState::Expired {
+        return Ok(Enforced::needless());
+    }
+    let account = present(services.query(|query| query.account_of(mission))?)?;
+    let version = services.log.version(&Stream::Mission(mission))?;
+    ask(&actor(services), StopMission { mission, account, version, asked: asked.clone() }).await
+}
+
 /// Stops one mission that was not over when its stream was at `version`.
 #[derive(Message)]
 #[rtype(result = "Result<Enforced>")]
-pub(crate) struct StopMission {
-    pub mission: MissionId,
-    pub account: Name,
-    pub version: Position,
-    pub asked: Asked,
+struct StopMission {
+    mission: MissionId,
+    account: Name,
+    version: Position,
+    asked: Asked,
 }
 
 impl Handler<StopMission> for Cancellation {
@@ -91,19 +117,27 @@ impl Handler<StopMission> for Cancellation {
         let append = if self.services.log.version(&Stream::Stop(mission)).is_ok_and(|v| v > 0) {
             Append::default()
         } else {
-            self.see_through(mission, account.clone(), context);
+            self.follow(mission, account.clone(), context);
             let tombstone = asked.answer(StopRequested { mission, account: account.clone() });
             let guards =
                 [Guard(Stream::Mission(mission), version), Guard(Stream::Stop(mission), 0)];
             Append::guarded(tombstone, guards)
         };
-        let enforced = enforce(&self.services, append, Scope::Mission(mission), Cause::Requested);
+        let enforced = enforce(
+            &self.services,
+            append,
+            Scope::Work(Subject::Mission(mission)),
+            Cause::Requested,
+        );
         Box::pin(async move {
             let mut enforced = enforced.await?;
             // A mission that is not under way is ended too, but only on the strength of its tombstone.
             if enforced.recorded.is_ok() {
-                let stopping = Stopping::unreached(mission, account, Cause::Requested);
-                enforced.stoppings.entry(mission).or_insert(stopping);
+                let live = Live::Mission(mission, account);
+                enforced
+                    .stoppings
+                    .entry(live.clone())
+                    .or_insert(Stopping::unreached(live, Cause::Requested));
             }
             Ok(enforced)
         })
@@ -136,26 +170,15 @@ impl Handler<ResumeDispatch> for Cancellation {
         _: &mut Context<Self>,
     ) -> Self::Result {
         // A needless resume would move the stream, and so stop every mission that relies on it.
-        let append = self.dispatch().map(|dispatch| match dispatch.state.stopped {
-            true => Append::guarded(
-                asked.answer(DispatchResumed),
-                [Guard(Stream::Dispatch, dispatch.version)],
-            ),
-            false => Append::default(),
-        });
-        let committed = append.map(|append| self.services.append(append));
-        Box::pin(async { committed?.await?.unless_conflict().map(drop) })
+        let services = &self.services;
+        let append =
+            services.log.guard(Stream::Dispatch).map(|guard| match dispatch_guard(services) {
+                Ok(_) => Append::default(),
+                Err(_) => Append::guarded(asked.answer(DispatchResumed), [guard]),
+            });
+        let committed = append.map(|append| services.journal.commit(append));
+        Box::pin(async { committed?.await.map(drop) })
     }
-}
-
-/// Checks that dispatch is enabled, and returns a guard that holds for as long as it stays so.
-pub(crate) fn dispatch_guard(services: &Services) -> Result<Guard> {
-    let (version, mut latest) =
-        (services.log.version(&Stream::Dispatch)?, state::Dispatch::default());
-    if version > 0 {
-        latest.apply(&*services.log.record(version, Detail::Records)?);
-    }
-    latest.check_enabled().map(|()| Guard(Stream::Dispatch, version))
 }
 
 /// Checks that dispatch is enabled and that the mission has no tombstone. The answer is the dispatch stream's version.
@@ -174,7 +197,6 @@ impl Handler<CheckNotStopped> for Cancellation {
         if self.services.log.version(&Stream::Stop(mission))? > 0 {
             return Err(was_stopped(mission));
         }
-        let dispatch = self.dispatch()?;
-        dispatch.state.check_enabled().map(|()| dispatch.version)
+        dispatch_guard(&self.services).map(|Guard(_, version)| version)
     }
 }

@@ -1,6 +1,5 @@
 //! One calculation, from its durable beginning to its durable end.
 
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::future::pending;
 use std::rc::Rc;
@@ -11,47 +10,37 @@ use checkrein_events::event::{
     Allowance, CalculationBegun, CalculationEnded, Cause, Cessation, Outcome, Stop,
 };
 use checkrein_events::research::{Answer, Calculated, Fault, Program};
-use checkrein_events::{Draft, Result, Timestamp};
+use checkrein_events::{Code, Draft, Result, Stream, Timestamp};
 use checkrein_sandbox::{LiveInputs, ReadRequest};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use serde_json::json;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 
-use super::Calculate;
-use super::decide::{self, Within};
+use super::decide::Within;
 use super::pool::Pool;
 use super::read::read;
-use super::record::{CALCULATION_REPORT, decisions, settle};
-use crate::api::{Progress, Watcher};
-use crate::cancellation::dispatch_guard;
-use crate::journal::{self, Asked, Committed};
+use super::record::CALCULATION_REPORT;
+use super::{Calculate, ResearchState, decide};
+use crate::append::{Append, Asked, Committed};
+use crate::fence::dispatch_guard;
+use crate::live::{Gate, Label, Live, StopState};
+use crate::progress::{Progress, Watcher};
 use crate::services::Services;
-use crate::supervisor::RESTARTED_CODE;
 
+/// What a worker looks at between slices of its run. Dropping this sets it, so a lost calculation does not run on.
 #[derive(Default)]
-pub(super) struct Brake {
-    /// What the worker looks at.
-    halted: Arc<AtomicBool>,
-    pulled: Cell<Option<(Cause, Timestamp)>>,
-    news: Notify,
+struct HaltFlag(Arc<AtomicBool>);
+
+impl HaltFlag {
+    fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }
 
-impl Brake {
-    pub fn halt(&self) {
-        self.halted.store(true, Ordering::Relaxed);
-    }
-
-    pub fn pull(&self, cause: Cause, now: Timestamp) {
-        self.halt();
-        self.pulled.update(|first| first.or(Some((cause, now))));
-        self.news.notify_waiters();
-    }
-
-    async fn until_pulled(&self) {
-        if self.pulled.get().is_none() {
-            self.news.notified().await;
-        }
+impl Drop for HaltFlag {
+    fn drop(&mut self) {
+        self.set();
     }
 }
 
@@ -65,7 +54,8 @@ enum End {
 type Begun = LocalBoxFuture<'static, Result<Committed>>;
 
 pub(super) struct Calculation {
-    pub number: u32,
+    number: u32,
+    gate: Rc<Gate>,
     services: Rc<Services>,
     within: Within,
     program: Program,
@@ -90,27 +80,30 @@ impl Calculation {
         });
         append.decisions.push(begun.with(services.seal(&program)));
         append.guards.push(dispatch_guard(services)?);
-        let (begun, services) = (services.append(append).boxed_local(), Rc::clone(services));
+        let (begun, services) =
+            (services.journal.append(append).boxed_local(), Rc::clone(services));
         Ok((
             Self {
                 number,
+                gate: services.live.open(Label::new(Live::Calculation(within.research, number))),
                 services,
                 within,
                 program,
                 allowance,
-                asked: Asked { request: None, ..asked },
+                asked: asked.unkeyed(),
                 watcher,
             },
             begun,
         ))
     }
 
-    pub async fn run(self, begun: Begun, pool: Rc<Pool>, brake: Rc<Brake>) -> Result<()> {
+    /// Resolves to its number once its end is durable.
+    pub async fn run(self, begun: Begun, pool: Rc<Pool>) -> Result<u32> {
         let research = self.within.research;
         match begun.await.and_then(Committed::unless_conflict) {
             // Only the log knows whether it began. If it did, it must not be left open.
-            Err(error) if error.code == RESTARTED_CODE => {
-                journal::barrier(&self.services).await;
+            Err(error) if error.is(Code::ActorRestarted) => {
+                self.services.journal.barrier().await;
                 return self.record(End::NeverRan, None).await.and(Err(error));
             }
             begun => begun?,
@@ -118,55 +111,48 @@ impl Calculation {
         self.watcher
             .iter()
             .for_each(|watcher| watcher.tell(Progress::CalculationBegan { research }));
-        let end = self.work(&pool, &brake).await;
-        self.record(end, brake.pulled.get()).await
+        let end = self.work(&pool).await;
+        self.record(end, self.gate.closed()).await?;
+        self.gate.reach(StopState::Recorded);
+        Ok(self.number)
     }
 
-    async fn work(&self, pool: &Pool, brake: &Brake) -> End {
+    async fn work(&self, pool: &Pool) -> End {
+        let halt = HaltFlag::default();
         let place = tokio::select! {
             biased;
-            () = brake.until_pulled() => return End::NeverRan,
+            () = self.gate.until_closed() => return End::NeverRan,
             place = pool.place() => place,
         };
         let (services, (questions, asked)) = (&self.services, mpsc::unbounded_channel());
         let inputs = LiveInputs {
             clock: Arc::clone(&services.clock),
-            halted: Arc::clone(&brake.halted),
+            halted: Arc::clone(&halt.0),
             request_read: Box::new(move |request| drop(questions.send(request))),
         };
         let (engine, program, allowance) =
             (Arc::clone(&services.engine), self.program.clone(), self.allowance);
         let given_up = async {
-            brake.until_pulled().await;
+            self.gate.until_closed().await;
+            halt.set();
             tokio::time::sleep(services.limits.stop_patience).await;
         };
         tokio::select! {
             biased;
             ran = pool.run(place, move || engine.record(&program, allowance, inputs)) => ran.map_or(End::WorkerPanicked, End::Ran),
             () = given_up => End::StillRunning,
-            never = self.answer(asked, brake) => match never {},
+            never = self.answer(asked) => match never {},
         }
     }
 
     /// Makes the guest's reads, until a stop.
-    async fn answer(
-        &self,
-        mut questions: mpsc::UnboundedReceiver<ReadRequest>,
-        brake: &Brake,
-    ) -> Infallible {
+    async fn answer(&self, mut questions: mpsc::UnboundedReceiver<ReadRequest>) -> Infallible {
         let within = Within { research: self.within.research, single: None };
         let answering = async {
             while let Some((locator, reply)) = questions.recv().await {
                 let _ = reply.send(
-                    match read(
-                        &self.services,
-                        &within,
-                        &locator,
-                        Some(self.number),
-                        &self.asked,
-                        pending(),
-                    )
-                    .await
+                    match read(&self.services, &within, &locator, Some(self.number), &self.asked)
+                        .await
                     {
                         Ok((number, json)) => (Answer::Read(number), json),
                         Err(error) => {
@@ -179,15 +165,15 @@ impl Calculation {
         };
         tokio::select! {
             biased;
-            () = brake.until_pulled() => {}
+            () = self.gate.until_closed() => {}
             () = answering => {}
         }
         pending().await
     }
 
-    async fn record(&self, end: End, pulled: Option<(Cause, Timestamp)>) -> Result<()> {
+    async fn record(&self, end: End, stopped: Option<(Cause, Timestamp)>) -> Result<()> {
         let (services, research) = (&self.services, self.within.research);
-        let (outcome, stop, calculated) = conclude(end, pulled, services.now());
+        let (outcome, stop, calculated) = conclude(end, stopped, services.now());
         let ended =
             Draft::new(CalculationEnded { research, calculation: self.number, outcome, stop })
                 .with(services.seal(&calculated));
@@ -196,16 +182,17 @@ impl Calculation {
             &self.asked.by,
             CALCULATION_REPORT,
         )));
-        settle(services, research, |state| {
-            Ok(decisions(drafts.iter().filter(|_| state.calculating).cloned()))
-        })
-        .await
+        services
+            .insist(Stream::Research(research), |state: &ResearchState| {
+                Ok(Append::decisions(drafts.iter().filter(|_| state.calculating).cloned()))
+            })
+            .await
     }
 }
 
 fn conclude(
     end: End,
-    pulled: Option<(Cause, Timestamp)>,
+    stopped: Option<(Cause, Timestamp)>,
     now: Timestamp,
 ) -> (Outcome, Option<Stop>, Calculated) {
     let failed = |code: &str, message: &str| {
@@ -213,10 +200,10 @@ fn conclude(
         Calculated { fault: Some(fault), ..Calculated::default() }
     };
     let stop = |cessation: fn(Timestamp) -> Cessation| {
-        pulled.map(|(cause, began)| Stop { cause, began, cessation: cessation(now.max(began)) })
+        stopped.map(|(cause, began)| Stop { cause, began, cessation: cessation(now.max(began)) })
     };
     match end {
-        End::NeverRan if pulled.is_none() => {
+        End::NeverRan if stopped.is_none() => {
             (Outcome::Unknown, None, failed("lost", "a restart came before its result"))
         }
         End::NeverRan => (
@@ -225,7 +212,7 @@ fn conclude(
             failed("stopped", "it was stopped before it had a worker"),
         ),
         End::Ran(ran)
-            if pulled.is_some()
+            if stopped.is_some()
                 && ran.fault.as_ref().is_some_and(|fault| fault.code == "stopped") =>
         {
             (Outcome::Interrupted, stop(Cessation::Observed), ran)

@@ -1,12 +1,16 @@
 //! What a research turn may do next.
 
+use base64::Engine;
 use checkrein_events::event::{ResearchOpened, ResearchReported};
-use checkrein_events::{
-    Content, Draft, Error, Principal, Record, ResearchId, Result, Stream, visible,
-};
+use checkrein_events::research::{Language, Program};
+use checkrein_events::{Content, Draft, Error, Principal, ResearchId, Result, Stream};
+use checkrein_sandbox::ComputeSetup;
+use serde_json::Value;
 
 use super::ResearchState;
-use crate::journal::{Append, Asked, Guard};
+use crate::append::{Append, Asked, Guard};
+use crate::input::{at_most, sorted_json};
+use crate::limits::INPUT_BYTES_MAX;
 use crate::log::Folded;
 use crate::services::Services;
 
@@ -22,7 +26,17 @@ pub(crate) struct Within {
 }
 
 impl Within {
-    pub fn opening(services: &Services, research: ResearchId, by: &Principal) -> ResearchOpened {
+    /// The `named` research turn, or else a new one for this one thing, whose question is `question`.
+    pub fn new(services: &Services, named: Option<ResearchId>, question: &str) -> Self {
+        let research = named.unwrap_or_else(|| ResearchId::new(services.now(), &*services.entropy));
+        Self { research, single: named.is_none().then(|| question.into()) }
+    }
+
+    pub(super) fn opening(
+        services: &Services,
+        research: ResearchId,
+        by: &Principal,
+    ) -> ResearchOpened {
         let (reads_max, calculations_max) = (services.compute.reads, services.compute.calculations);
         ResearchOpened { research, agent: by.agent().cloned(), reads_max, calculations_max }
     }
@@ -99,7 +113,7 @@ pub(super) fn next_calculation(state: &ResearchState, by: &Principal) -> Result<
     next(state.calculations, opened.calculations_max, "calculation_budget", "calculations")
 }
 
-pub(crate) fn report_draft(state: &ResearchState, asked: &Asked, text: Content) -> Result<Draft> {
+pub(super) fn report_draft(state: &ResearchState, asked: &Asked, text: Content) -> Result<Draft> {
     let research = own_and_open(state, &asked.by)?.research;
     match state.calculating {
         true => Err(still_calculating(research)),
@@ -107,21 +121,35 @@ pub(crate) fn report_draft(state: &ResearchState, asked: &Asked, text: Content) 
     }
 }
 
-/// Refuses `key` if the content of its `answer` is erased, since a retry cannot then be told from another request.
-pub(crate) fn check_key_unerased(services: &Services, key: &str, answer: &Record) -> Result<()> {
-    let Some(research) = answer.event.research().filter(|_| answer.envelope.content.is_some())
-    else {
-        return Ok(());
+/// The program in `code`, if it and its `input` are within the limits.
+pub(crate) fn program(
+    language: Language,
+    code: &str,
+    input: &Value,
+    setup: &ComputeSetup,
+    seed: [u8; 16],
+) -> Result<Program> {
+    let code = match language {
+        Language::Wasm => base64::engine::general_purpose::STANDARD.decode(code).map_err(|_| {
+            Error::input(
+                "bad_code",
+                "a binary module must be given in base64",
+                "Encode it, or give the text form as `wat`.",
+            )
+        })?,
+        _ => code.as_bytes().to_vec(),
     };
-    if services.log.fold::<ResearchState>(&Stream::Research(research))?.state.erased.is_none() {
-        return Ok(());
+    let (limit, what, most) = match language {
+        Language::JavaScript => ("script_limit", "script", setup.script_bytes),
+        _ => ("module_limit", "module", setup.module_bytes),
+    };
+    if code.len() as u64 > most {
+        let message = format!("the {what} is {} bytes, and the limit is {most}", code.len());
+        let hint =
+            format!("Shorten it. An operator can raise `{what}` under [compute] in config.toml.");
+        return Err(Error::input(limit, message, hint));
     }
-    let (key, research) = (visible(key), research.short());
-    Err(Error::refused(
-        "research_erased",
-        format!("the key `{key}` was used for research turn {research}, which has been erased"),
-        format!(
-            "Nothing was run again. See `checkrein show {research}`, or use a new key for new work."
-        ),
-    ))
+    let input = sorted_json(input);
+    at_most("bytes in the input", input.len(), INPUT_BYTES_MAX)?;
+    Ok(Program { language, code: code.into(), input, seed })
 }

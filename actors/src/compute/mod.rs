@@ -1,15 +1,14 @@
-//! Owns calculations: their pool of threads, their stops and their ends. Research turns, which hold the budgets, are here too.
+//! Research turns, with their reads and calculations. The actor owns the pool of threads that calculations run on.
 //!
 //! ```text
-//!  api ──▶ Compute ──▶ worker thread ──▶ wasmi
-//!   │         └──◀── research(…) ──┘
-//!   └──▶ read ◀┘ ──▶ Grant, then the account's Turn actor or the receipts
+//!  request ──▶ Compute ──▶ worker thread ──▶ sandbox
+//!   │             └──◀── research(…) ──┘
+//!   └──▶ read ◀───┘ ──▶ Grant, then the account's Turn actor or the receipts
 //! ```
 //! Direct and nested reads take the same path, and the research turn's stream guards its budget.
 
 mod calculate;
 mod decide;
-mod direct;
 mod pool;
 mod read;
 #[cfg(feature = "compute")]
@@ -18,155 +17,163 @@ mod record;
 mod source;
 mod state;
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use actix::{
-    Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, ResponseActFuture, WrapFuture,
-};
-use calculate::{Brake, Calculation};
-use checkrein_events::event::Cause;
+use actix::{Actor, AsyncContext, Context, Handler, Message, ResponseFuture, WrapFuture};
+use calculate::Calculation;
 use checkrein_events::research::Program;
-use checkrein_events::{Error, ResearchId, Result};
-pub(crate) use decide::{ONE_CALCULATION, Within, check_key_unerased, report_draft};
-pub(crate) use direct::{DirectReads, read_directly};
-use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, Shared};
+use checkrein_events::{Error, Name, ResearchId, Result, Stream};
+use checkrein_projections::view::ResearchView;
+pub(crate) use decide::{Within, program};
 use pool::Pool;
+pub(crate) use read::{read, read_lost};
 #[cfg(feature = "compute")]
 pub use recompute::recompute;
-pub(crate) use record::{erase, wind_up};
-pub(crate) use source::Permit;
-pub(crate) use state::ResearchState;
+pub(crate) use record::{erasable, open, recover, report, stop, unended};
+use serde_json::{Value, json};
+use state::ResearchState;
+use tokio::sync::oneshot;
 
-use crate::api::Watcher;
-use crate::journal::Asked;
+use crate::append::Asked;
+use crate::directory::{ActorName, Mailbox, ask};
+use crate::errors::{present, restarted};
+use crate::live::Live;
+use crate::progress::Watcher;
 use crate::services::Services;
-use crate::supervisor::supervised;
+use crate::supervisor::{self, Child, supervised};
 
-/// A calculation that is running or waiting for a worker. Dropping this halts it.
-struct Running {
-    brake: Rc<Brake>,
-    number: u32,
-    ended: Ending,
+pub(crate) fn view(services: &Services, research: ResearchId) -> Result<ResearchView> {
+    present(services.query(|query| query.research(research))?)
 }
 
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.brake.halt();
+/// A research turn's read or calculation with this number, counted from 1.
+pub(crate) fn numbered<T>(items: Vec<T>, number: u32) -> Result<T> {
+    present(items.into_iter().nth((number as usize).wrapping_sub(1)))
+}
+
+/// The account that a read of `source` is of, if that can be told.
+pub(crate) fn account_in(source: &str) -> Option<Name> {
+    source::Locator::parse(source).ok().map(|locator| locator.account)
+}
+
+/// Runs `program` in the `named` research turn or a new one, and resolves once its end is durable.
+pub(crate) async fn calculate(
+    services: &Rc<Services>,
+    named: Option<ResearchId>,
+    program: Program,
+    watcher: Option<&Watcher>,
+    asked: &Asked,
+) -> Result<(ResearchId, u32)> {
+    services.check_room()?;
+    let (engine, language) = (Arc::clone(&services.engine), program.language);
+    if !engine.is_ready(language) {
+        tokio::task::spawn_blocking(move || engine.prepare(language))
+            .await
+            .map_err(|_| restarted())??;
     }
+    let within = Within::new(services, named, decide::ONE_CALCULATION);
+    let calculate = || Calculate {
+        within: within.clone(),
+        program: program.clone(),
+        asked: asked.clone(),
+        watcher: watcher.cloned(),
+    };
+    let number =
+        services.journal.retrying(async || ask(&actor(services), calculate()).await).await?;
+    Ok((within.research, number))
 }
 
 pub(crate) struct Compute {
     services: Rc<Services>,
     pool: Rc<Pool>,
-    running: BTreeMap<ResearchId, Running>,
 }
 
 impl Compute {
-    pub fn new(services: Rc<Services>) -> Self {
-        Self {
-            pool: Rc::new(Pool::new(services.compute.workers)),
-            services,
-            running: BTreeMap::new(),
-        }
+    fn new(services: Rc<Services>) -> Self {
+        Self { pool: Rc::new(Pool::new(services.compute.workers)), services }
     }
 
-    fn describe(&self) -> serde_json::Value {
-        serde_json::json!({"workers": self.services.compute.workers, "calculating": self.running.keys().collect::<Vec<_>>()})
+    /// The research turns that have a calculation running or waiting for a worker.
+    fn calculating(&self) -> Vec<ResearchId> {
+        let research =
+            |live: &Live| if let Live::Calculation(id, _) = live { Some(*id) } else { None };
+        self.services.live.all().iter().filter_map(|gate| research(&gate.label.live)).collect()
     }
 
-    fn admit(
-        &mut self,
-        calculate: Calculate,
-        context: &mut Context<Self>,
-    ) -> Result<(u32, Ending)> {
-        let (setup, research) = (&self.services.compute, calculate.within.research);
+    fn describe(&self) -> Value {
+        json!({"workers": self.services.compute.workers, "calculating": self.calculating()})
+    }
+
+    fn admit(&self, research: ResearchId) -> Result<()> {
+        let (setup, calculating) = (&self.services.compute, self.calculating());
         self.services.check_open()?;
-        if self.running.contains_key(&research) {
+        if calculating.contains(&research) {
             return Err(decide::still_calculating(research));
         }
-        if self.running.len() >= setup.workers + setup.queue {
+        if calculating.len() >= setup.workers + setup.queue {
             let message = format!(
                 "{} calculations are running or waiting, which is the limit",
-                self.running.len()
+                calculating.len()
             );
             return Err(Error::unavailable("busy", message, "Try again when some have ended."));
         }
-        let (calculation, begun) = Calculation::begin(&self.services, calculate)?;
-        let (number, brake) = (calculation.number, Rc::new(Brake::default()));
-        let ending =
-            calculation.run(begun, Rc::clone(&self.pool), Rc::clone(&brake)).boxed_local().shared();
-        self.running.insert(research, Running { brake, number, ended: ending.clone() });
-        let watched = ending.clone().into_actor(self);
-        context.spawn(watched.map(move |_, this, _| drop(this.running.remove(&research))));
-        Ok((number, ending))
+        Ok(())
     }
 }
-
-type Ending = Shared<LocalBoxFuture<'static, Result<()>>>;
 
 impl Actor for Compute {
     type Context = Context<Self>;
 
+    /// An actor that fails drops its calculations, so its successor records them as lost.
     fn started(&mut self, context: &mut Context<Self>) {
-        let winding_up = wind_up(&self.services).map(|wound| {
-            if let Err(error) = wound {
-                tracing::error!("research that was left open could not be wound up: {error}");
-            }
+        let services = Rc::clone(&self.services);
+        let open = services.log.open_streams(|stream, _| {
+            if let Stream::Research(id) = stream { Some(*id) } else { None }
         });
-        context.spawn(winding_up.into_actor(self));
+        let recovering = async move {
+            for research in open.unwrap_or_default() {
+                if let Err(error) = recover(&services, research).await {
+                    tracing::error!("a lost calculation could not be recorded: {error}");
+                }
+            }
+        };
+        context.spawn(recovering.into_actor(self));
     }
 }
 
 supervised!(Compute, |old| Self::new(Rc::clone(&old.services)));
 
+impl Child for Compute {}
+
+pub(crate) fn actor(services: &Rc<Services>) -> Mailbox<Compute> {
+    supervisor::child(services, ActorName::Compute, || Compute::new(Rc::clone(services)))
+}
+
 /// Runs code. The answer is the calculation's number, and comes when its end is durable.
 #[derive(Message)]
 #[rtype(result = "Result<u32>")]
-pub(crate) struct Calculate {
-    pub within: Within,
-    pub program: Program,
-    pub asked: Asked,
-    pub watcher: Option<Watcher>,
+struct Calculate {
+    within: Within,
+    program: Program,
+    asked: Asked,
+    watcher: Option<Watcher>,
 }
 
 impl Handler<Calculate> for Compute {
-    type Result = ResponseActFuture<Self, Result<u32>>;
+    type Result = ResponseFuture<Result<u32>>;
 
     fn handle(&mut self, calculate: Calculate, context: &mut Context<Self>) -> Self::Result {
-        let admitted = self.admit(calculate, context);
-        let ended = async {
-            let (number, ending) = admitted?;
-            ending.await.map(|()| number)
+        let admitted = self
+            .admit(calculate.within.research)
+            .and_then(|()| Calculation::begin(&self.services, calculate));
+        let ((reply, answer), pool) = (oneshot::channel(), Rc::clone(&self.pool));
+        let run = async move {
+            let (calculation, begun) = admitted?;
+            calculation.run(begun, pool).await
         };
-        Box::pin(ended.into_actor(self))
-    }
-}
-
-/// Stops one research turn's calculation, or all. The answer names them, once their ends are recorded or cannot be.
-#[derive(Message)]
-#[rtype(result = "Result<Vec<(ResearchId, u32)>>")]
-pub(crate) struct Interrupt(pub Option<ResearchId>, pub Cause);
-
-impl Handler<Interrupt> for Compute {
-    type Result = ResponseActFuture<Self, Result<Vec<(ResearchId, u32)>>>;
-
-    fn handle(&mut self, Interrupt(only, cause): Interrupt, _: &mut Context<Self>) -> Self::Result {
-        let mut stopping = Vec::new();
-        for (research, running) in
-            self.running.iter().filter(|(id, _)| only.is_none_or(|only| only == **id))
-        {
-            running.brake.pull(cause, self.services.now());
-            stopping.push((*research, running.number, running.ended.clone()));
-        }
-        let stopped = async {
-            let mut stopped = Vec::new();
-            for (research, number, ended) in stopping {
-                stopped.extend(ended.await.ok().map(|()| (research, number)));
-            }
-            Ok(stopped)
-        };
-        Box::pin(stopped.into_actor(self))
+        // It runs in the actor's context, and so ends if the actor fails.
+        context.spawn(async { drop(reply.send(run.await)) }.into_actor(self));
+        Box::pin(async { answer.await.unwrap_or_else(|_| Err(restarted())) })
     }
 }

@@ -3,29 +3,33 @@
 use std::rc::Rc;
 
 use checkrein_events::event::{ReadBegun, ReadEnded};
-use checkrein_events::{Draft, Error, Name, Result, Stream};
+use checkrein_events::{Code, Draft, Error, Result, Stream};
 use checkrein_projections::view::word;
 use serde_json::json;
 
-use super::decide::{self, Within};
-use super::record::{decisions, settle};
-use super::source::{self, Found, Locator, Permit};
-use crate::cancellation::dispatch_guard;
-use crate::grant::ChooseResearchGrant;
-use crate::journal::{self, Asked, Guard};
+use super::decide::Within;
+use super::source::{Found, Locator};
+use super::{ResearchState, decide, source};
+use crate::account;
+use crate::append::{Append, Asked, Guard};
+use crate::directory::ask;
+use crate::fence::dispatch_guard;
+use crate::grant::{self, ChooseResearchGrant};
+use crate::live::{Label, Live, StopState};
 use crate::services::Services;
-use crate::supervisor::ask;
+use crate::turn::Permit;
+
+pub(crate) fn read_lost() -> Error {
+    Error::failed("read_lost", "that read was cut short", "Read it again, with a new key.")
+}
 
 /// Reads `text`, and returns the read's number and its answer as JSON. After an error there is no answer to give.
-///
-/// Once `stopped` resolves, the source is waited for no longer.
-pub(super) async fn read(
+pub(crate) async fn read(
     services: &Rc<Services>,
     within: &Within,
     text: &str,
     calculation: Option<u32>,
     asked: &Asked,
-    stopped: impl Future<Output = ()>,
 ) -> Result<(u32, String)> {
     let (research, locator) = (within.research, Locator::parse(text)?);
     let begin = async || {
@@ -33,10 +37,10 @@ pub(super) async fn read(
         let reader = asked.by.agent().cloned();
         // An agent is not told which accounts there are.
         if reader.is_none() {
-            check_enrolled(services, &locator.account)?;
+            account::named(services, &asked.by, &locator.account)?;
         }
         let (grant, version) =
-            ask(&services.actors.grant, ChooseResearchGrant(locator.account.clone(), reader))
+            ask(&grant::actor(services), ChooseResearchGrant(locator.account.clone(), reader))
                 .await?;
         let (state, mut append) = within.load(services, asked)?;
         let (read, account) = (decide::next_read(&state, &asked.by)?, locator.account.clone());
@@ -46,10 +50,19 @@ pub(super) async fn read(
         append.decisions.push(begun.with(services.seal(text)));
         append.guards.extend(guards.clone());
         append.before = Some(grant.expires);
-        services.append(append).await?.unless_conflict()?;
-        Ok((read, Permit { guards, expires: grant.expires }))
+        // A read that code makes is stopped with its calculation, so it needs no gate of its own.
+        let label = Label { grant: Some(grant.grant), ..Label::new(Live::Read(research, read)) };
+        let gate = calculation.is_none().then(|| services.live.open(label));
+        services.journal.commit(append).await?;
+        Ok((read, Permit { guards, expires: grant.expires }, gate))
     };
-    let (read, permit) = journal::retrying(services, begin).await?;
+    let (read, permit, gate) = services.journal.retrying(begin).await?;
+    let stopped = async {
+        match &gate {
+            Some(gate) => gate.until_closed().await,
+            None => std::future::pending().await,
+        }
+    };
 
     let found = tokio::select! {
         biased;
@@ -62,6 +75,10 @@ pub(super) async fn read(
             Some(coverage),
             quotes,
         ),
+        // That error says to retry under the same key, which would only be given this answer again.
+        Err(error) if error.is(Code::ActorRestarted) || error.is(Code::Conflict) => {
+            (json!({"source": text, "error": read_lost()}), None, Vec::new())
+        }
         Err(error) => (json!({"source": text, "error": error}), None, Vec::new()),
     };
     let (answer, how) =
@@ -76,29 +93,24 @@ pub(super) async fn read(
             "Read it again.",
         )
     };
-    settle(services, research, |state| {
-        let mut append = decisions(
-            [ended.clone()].into_iter().chain(closing.clone().filter(|_| !state.calculating)),
-        );
-        // A copy must not outlive the erasure of what it copies.
-        for erasure in quotes.iter().copied().map(Stream::Erasure) {
-            if services.log.version(&erasure)? > 0 {
-                return Err(too_late("a mission that it quotes was erased"));
+    services
+        .insist(Stream::Research(research), |state: &ResearchState| {
+            if !state.reading.contains(&read) {
+                return Ok(Append::default());
             }
-            append.guards.push(Guard(erasure, 0));
-        }
-        if state.over { Err(too_late("its research turn ended")) } else { Ok(append) }
-    })
-    .await?;
+            let mut append = Append::decisions(
+                [ended.clone()].into_iter().chain(closing.clone().filter(|_| !state.calculating)),
+            );
+            // A copy must not outlive the erasure of what it copies.
+            for erasure in quotes.iter().copied().map(Stream::Erasure) {
+                if services.log.version(&erasure)? > 0 {
+                    return Err(too_late("a mission that it quotes was erased"));
+                }
+                append.guards.push(Guard(erasure, 0));
+            }
+            if state.over { Err(too_late("its research turn ended")) } else { Ok(append) }
+        })
+        .await?;
+    gate.inspect(|gate| gate.reach(StopState::Recorded));
     Ok((read, answer))
-}
-
-fn check_enrolled(services: &Services, account: &Name) -> Result<()> {
-    services.query(|query| query.account(account))?.map(drop).ok_or_else(|| {
-        Error::input(
-            "no_such_account",
-            format!("there is no account `{account}`"),
-            format!("See `checkrein accounts`, or run: checkrein enroll {account} --adapter folder --set dir=DIR"),
-        )
-    })
 }

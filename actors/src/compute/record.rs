@@ -1,51 +1,22 @@
-//! Recording ends and erasures, through whatever else is writing to the same research turn.
+//! A research turn's opening and report, its stop, and the end of a calculation that was lost.
 
 use std::rc::Rc;
 
-use checkrein_events::event::{
-    CalculationEnded, Cause, Outcome, ResearchErasureBegun, ResearchErasureFinished,
-    ResearchReported,
-};
+use checkrein_events::event::{CalculationEnded, Cause, Outcome, ResearchReported};
 use checkrein_events::research::{Calculated, Fault};
 use checkrein_events::store::Detail;
-use checkrein_events::{Draft, Position, Principal, ResearchId, Result, Stream};
+use checkrein_events::{Draft, Position, Principal, ResearchId, Result, Stream, Subject};
 
-use super::decide::{ONE_CALCULATION, Within, still_calculating};
-use super::{Interrupt, ResearchState};
-use crate::journal::{self, Append, Asked, Guard};
+use super::decide::{ONE_CALCULATION, Within};
+use super::{ResearchState, decide};
+use crate::append::{Append, Asked, Guard};
+use crate::fence::{self, Enforced};
+use crate::live::{Live, Scope};
 use crate::log::Folded;
 use crate::services::Services;
-use crate::supervisor::ask;
 
 /// It does not repeat the result, because recomputing would not check that copy.
 pub(super) const CALCULATION_REPORT: &str = "Its one calculation has ended.";
-
-/// Records what `decide` makes of the research turn as it stands, and decides again if that has changed meanwhile.
-pub(super) async fn settle(
-    services: &Services,
-    research: ResearchId,
-    decide: impl Fn(&ResearchState) -> Result<Append>,
-) -> Result<()> {
-    let stream = Stream::Research(research);
-    loop {
-        let Folded { state, version } = services.log.fold(&stream)?;
-        let mut append = decide(&state)?;
-        if append.is_empty() {
-            return Ok(());
-        }
-        append.guards.push(Guard(stream.clone(), version));
-        match services.append(append).await {
-            Ok(committed) if committed.conflict.is_none() => return Ok(()),
-            Ok(_) => {}
-            Err(_) if services.actors.journal.is_alive() => journal::barrier(services).await,
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-pub(super) fn decisions(drafts: impl IntoIterator<Item = Draft>) -> Append {
-    Append { decisions: drafts.into_iter().collect(), ..Append::default() }
-}
 
 impl Within {
     /// The report that ends a turn which was opened for one thing.
@@ -60,82 +31,89 @@ impl Within {
     }
 }
 
-/// Removes a research turn's content, which ends it. It returns how many events had any.
-pub(crate) async fn erase(
+pub(crate) async fn open(services: &Services, question: &str, asked: &Asked) -> Result<ResearchId> {
+    services.check_room()?;
+    let research = ResearchId::new(services.now(), &*services.entropy);
+    let opened = asked.answer(Within::opening(services, research, &asked.by));
+    services
+        .journal
+        .append(Append::facts([opened.with(services.seal(question))]))
+        .await
+        .map(|_| research)
+}
+
+pub(crate) async fn report(
     services: &Services,
     research: ResearchId,
+    text: &str,
     asked: &Asked,
-) -> Result<usize> {
-    // If this fails, the calculation is still open below.
-    let _ = ask(&services.actors.compute, Interrupt(Some(research), Cause::Requested)).await;
-    settle(services, research, |state| match state.erased {
-        Some(_) => Ok(Append::default()),
-        None if state.calculating => Err(still_calculating(research)),
-        None => {
-            Ok(decisions([asked
-                .answer(ResearchErasureBegun { research, positions: state.with_content.clone() })]))
-        }
-    })
-    .await?;
-    finish_erasure(services, research).await
-}
-
-async fn finish_erasure(services: &Services, research: ResearchId) -> Result<usize> {
-    let state: ResearchState = services.log.fold(&Stream::Research(research))?.state;
-    let positions: Vec<Position> = state.with_content;
-    if state.erased == Some(false) {
-        services.log.store.erase(positions.clone()).await?;
-        let finished = |state: &ResearchState| {
-            (state.erased == Some(false)).then(|| Draft::new(ResearchErasureFinished { research }))
-        };
-        settle(services, research, |state| Ok(decisions(finished(state)))).await?;
-    }
-    Ok(positions.len())
-}
-
-/// Ends the calculations and finishes the erasures that are open now, because a restart cut them short.
-pub(crate) fn wind_up(services: &Rc<Services>) -> impl Future<Output = Result<()>> + use<> {
-    let open = services.log.open_streams(|stream, _| match stream {
-        Stream::Research(research) => Some(*research),
-        _ => None,
-    });
-    let latest = |research| {
-        Ok((
-            research,
-            services.log.fold::<ResearchState>(&Stream::Research(research))?.state.calculations,
-        ))
+) -> Result<()> {
+    services.check_room()?;
+    let attempt = async || {
+        let stream = Stream::Research(research);
+        let Folded { state, version } = services.log.fold(&stream)?;
+        let reported = decide::report_draft(&state, asked, services.seal(text))?;
+        services.journal.commit(Append::guarded(reported, [Guard(stream, version)])).await
     };
-    let open: Result<Vec<_>> = open.and_then(|open| open.into_iter().map(latest).collect());
-    let services = Rc::clone(services);
-    async move {
-        for (research, calculation) in open? {
-            let fault = Fault {
-                code: "lost".into(),
-                message: "a restart came before its result".into(),
-                line: None,
-            };
-            let content =
-                services.seal(&Calculated { fault: Some(fault), ..Calculated::default() });
-            let lost = Draft::new(CalculationEnded {
-                research,
-                calculation,
-                outcome: Outcome::Unknown,
-                stop: None,
-            })
-            .with(content);
-            let is_it =
-                |state: &ResearchState| state.calculating && state.calculations == calculation;
-            settle(&services, research, |state| match is_it(state) {
-                true => Ok(decisions(
-                    [lost.clone()].into_iter().chain(lost_closing(&services, research, state)?),
-                )),
-                false => Ok(Append::default()),
-            })
-            .await?;
-            finish_erasure(&services, research).await?;
+    services.journal.retrying(attempt).await.map(drop)
+}
+
+/// One attempt at a stop. It is recorded only if the research turn `was_live` when it was asked for.
+pub(crate) async fn stop(
+    services: &Rc<Services>,
+    research: ResearchId,
+    was_live: bool,
+    asked: &Asked,
+) -> Result<Enforced> {
+    let subject = Subject::Research(research);
+    match was_live && !services.log.is_erased(subject)? {
+        true => fence::request_stop(services, subject, asked).await,
+        false => {
+            fence::enforce(services, Append::default(), Scope::Work(subject), Cause::Requested)
+                .await
         }
-        Ok(())
     }
+}
+
+/// The events of a research turn that have content, or `None` if it must be stopped before they are erased.
+pub(crate) fn erasable(services: &Services, research: ResearchId) -> Result<Option<Vec<Position>>> {
+    let state: ResearchState = services.log.fold(&Stream::Research(research))?.state;
+    Ok((!state.calculating).then_some(state.with_content))
+}
+
+/// The calculations in `scope` that the log has as running, whether or not anything is running them.
+pub(crate) fn unended(services: &Services, scope: Scope) -> Result<Vec<(ResearchId, u32)>> {
+    let open = services.log.open_streams(|stream, _| match *stream {
+        Stream::Research(id) if scope.reaches(Subject::Research(id), || None) => Some(id),
+        _ => None,
+    })?;
+    let mut unended = Vec::new();
+    for research in open {
+        let state: ResearchState = services.log.fold(&Stream::Research(research))?.state;
+        unended.extend(state.calculating.then_some((research, state.calculations)));
+    }
+    Ok(unended)
+}
+
+/// Ends the research turn's calculation as unknown, if the log has it running and nothing is running it.
+pub(crate) async fn recover(services: &Services, research: ResearchId) -> Result<()> {
+    let end = |state: &ResearchState| {
+        let calculation = state.calculations;
+        if !state.calculating || services.live.has(&Live::Calculation(research, calculation)) {
+            return Ok(Append::default());
+        }
+        let fault = Fault {
+            code: "lost".into(),
+            message: "a restart came before its result".into(),
+            line: None,
+        };
+        let content = services.seal(&Calculated { fault: Some(fault), ..Calculated::default() });
+        let lost =
+            CalculationEnded { research, calculation, outcome: Outcome::Unknown, stop: None };
+        let closing = lost_closing(services, research, state)?;
+        Ok(Append::decisions([Draft::new(lost).with(content)].into_iter().chain(closing)))
+    };
+    services.insist(Stream::Research(research), end).await
 }
 
 /// The report that a lost calculation's turn is still owed, if it was opened for that alone.

@@ -4,17 +4,16 @@ use std::rc::Rc;
 
 use checkrein_adapters::Reading;
 use checkrein_events::event::Coverage;
-use checkrein_events::{Error, ErrorKind, MissionId, Name, Result, Timestamp};
+use checkrein_events::{Code, Error, ErrorKind, MissionId, Name, Result, Timestamp};
 use checkrein_projections::Filter;
 use checkrein_projections::view::ReceiptView;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::journal::Guard;
-use crate::log::Topic;
+use crate::contain::contained;
+use crate::errors::restarted;
 use crate::services::Services;
-use crate::supervisor::restarted;
-use crate::turn::{ReadAccount, contained};
+use crate::turn::{self, Permit, ReadAccount};
 
 const LOCATOR_BYTES_MAX: usize = 2_048;
 const RECEIPTS_MAX: usize = 50;
@@ -48,43 +47,6 @@ impl Locator {
     }
 }
 
-/// The authority that a read was begun under.
-pub(crate) struct Permit {
-    pub(super) guards: [Guard; 2],
-    pub(super) expires: Timestamp,
-}
-
-impl Permit {
-    fn check(&self, services: &Services) -> Result<()> {
-        services.check_open()?;
-        let unmoved = |Guard(stream, version): &Guard| {
-            services.log.version(stream).is_ok_and(|now| now == *version)
-        };
-        if services.now() < self.expires && self.guards.iter().all(unmoved) {
-            return Ok(());
-        }
-        Err(Error::refused(
-            "read_stopped",
-            "its grant ended, or everything was stopped, during the read",
-            "See `checkrein grants` and `checkrein status`.",
-        ))
-    }
-
-    /// Resolves as soon as the read may not go on. Poll it before the read, each time.
-    pub async fn lapse(&self, services: &Services) -> Error {
-        loop {
-            if let Err(lapsed) = self.check(services) {
-                return lapsed;
-            }
-            let _ = tokio::time::timeout(
-                self.expires.since(services.now()),
-                services.log.next(Topic::AnyEvent),
-            )
-            .await;
-        }
-    }
-}
-
 pub(super) struct Found {
     pub coverage: Coverage,
     pub observed_at: Timestamp,
@@ -112,7 +74,7 @@ pub(super) async fn find(
         return own_receipts(services, locator, reader).await;
     }
     let (reply, answer) = oneshot::channel();
-    services.turn(&locator.account).do_send(ReadAccount {
+    turn::actor(services, &locator.account).do_send(ReadAccount {
         path: locator.path.clone(),
         permit,
         reply,
@@ -121,7 +83,8 @@ pub(super) async fn find(
         Ok(reading) => Ok(found_now(services, reading, Vec::new())),
         Err(error)
             if error.kind == ErrorKind::Unavailable
-                || ["not_connected", "quarantined"].contains(&&*error.code) =>
+                || error.is(Code::NotConnected)
+                || error.is(Code::Quarantined) =>
         {
             recall(services, locator).await?.ok_or(error)
         }

@@ -6,7 +6,7 @@ use checkrein_events::store::{Detail, READ_BYTES_MAX, Records, Store, read_recor
 use checkrein_events::{Error, Hash, Head, Position, Record, Result};
 
 use super::Feed;
-use crate::runtime::shutting_down;
+use crate::errors::shutting_down;
 
 const PAGE_EVENTS_MAX: Position = 256;
 

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::Feed;
 use super::cursor::Cursor;
-use crate::runtime::shutting_down;
+use crate::errors::shutting_down;
 
 /// A read model of the host's own. Register it with [`Runtime::project`](crate::Runtime::project).
 ///

@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use actix::{Message, Recipient};
 use checkrein_events::{Error, Position, Record, Result};
-use futures_util::stream::{self, BoxStream};
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::Feed;
 use super::cursor::Cursor;

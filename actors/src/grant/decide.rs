@@ -1,11 +1,15 @@
 //! What a grant allows.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use checkrein_events::event::{GrantIssued, RESEARCH};
 use checkrein_events::{Action, Error, Name, Result, Shape, Terms, Timestamp, visible};
 
 use super::state::GrantState;
+use crate::input::check_programs;
+use crate::services::Registered;
 
 /// The command that would issue a grant for `capabilities`.
 fn grant_command(account: &Name, agent: Option<&Name>, capabilities: &[&Name]) -> String {
@@ -124,7 +128,7 @@ pub(super) fn choose(mut live: Vec<Arc<GrantIssued>>, terms: &Terms) -> Result<A
 /// The grant that a mission brings with it: no more than its terms need, and for no longer.
 pub(crate) fn own_grant(terms: &Terms) -> GrantIssued {
     fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
-        items.collect::<std::collections::BTreeSet<T>>().into_iter().collect()
+        items.collect::<BTreeSet<T>>().into_iter().collect()
     }
     let programs = match &terms.shape {
         Shape::Fixed(actions) => Some(distinct(actions.iter().filter_map(|a| a.program.clone()))),
@@ -139,4 +143,32 @@ pub(crate) fn own_grant(terms: &Terms) -> GrantIssued {
         expires: terms.deadline,
         mission: Some(terms.mission),
     }
+}
+
+/// The capabilities of a new grant, if what is asked for can be granted on an account of `adapter`.
+pub(crate) fn check_new(
+    adapter: &Registered,
+    allow: &[String],
+    lifetime: Duration,
+    programs: Option<&[String]>,
+) -> Result<Vec<Name>> {
+    const LIFETIME_MAX: Duration = Duration::from_secs(3_650 * 86_400);
+    let capabilities = allow.iter().map(|name| adapter.grantable(name.trim()));
+    let capabilities = capabilities.collect::<Result<BTreeSet<Name>>>()?;
+    if capabilities.is_empty() {
+        return Err(Error::input(
+            "empty_grant",
+            "the grant allows nothing",
+            "Name at least one capability.",
+        ));
+    }
+    if !(Duration::from_millis(1)..=LIFETIME_MAX).contains(&lifetime) {
+        return Err(Error::input(
+            "bad_duration",
+            "a grant lasts from 1 ms to 3650 days",
+            "Give it a time like 8h.",
+        ));
+    }
+    programs.map_or(Ok(()), check_programs)?;
+    Ok(Vec::from_iter(capabilities))
 }

@@ -12,15 +12,34 @@ use checkrein_events::event::{Cause, GrantExpired, GrantIssued, GrantRevoked};
 use checkrein_events::{
     Draft, GrantId, Name, Position, Principal, PublicKey, Result, Stream, Terms,
 };
-pub(crate) use decide::{allows, own_grant};
+use checkrein_projections::Filter;
+use checkrein_projections::view::GrantView;
+pub(crate) use decide::{allows, check_new, own_grant};
 pub(crate) use keys::{KeyOrder, Keyring, SignedChange, check_key, check_name, check_signature};
 use state::GrantState;
 
-use crate::cancellation::{self, Enforced, Scope};
-use crate::journal::{Append, Asked, Guard};
+use crate::append::{Append, Asked, Guard};
+use crate::directory::{ActorName, Mailbox};
+use crate::fence::{self, Enforced};
+use crate::live::Scope;
 use crate::log::{Folded, Loaded};
 use crate::services::Services;
-use crate::supervisor::supervised;
+use crate::supervisor::{self, Child, supervised};
+
+/// About the latest hundred of an agent's live grants, on one account or on any.
+pub(crate) async fn live_for(
+    services: &Services,
+    agent: &Name,
+    account: Option<&Name>,
+) -> Result<Vec<GrantView>> {
+    const WANTED: usize = 100;
+    let mut filter = Filter::default();
+    (filter.agent, filter.account, filter.live) = (Some(agent.clone()), account.cloned(), true);
+    Ok(services
+        .pages(None, WANTED, |query, before| query.grants(&filter, before, WANTED))
+        .await?
+        .items)
+}
 
 pub(crate) struct Grant {
     services: Rc<Services>,
@@ -29,7 +48,7 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub fn new(services: Rc<Services>) -> Self {
+    fn new(services: Rc<Services>) -> Self {
         Self { services, grants: Loaded::default(), operators: Folded::default() }
     }
 
@@ -58,6 +77,12 @@ impl Actor for Grant {
 
 supervised!(Grant, |old| Self::new(Rc::clone(&old.services)));
 
+impl Child for Grant {}
+
+pub(crate) fn actor(services: &Rc<Services>) -> Mailbox<Grant> {
+    supervisor::child(services, ActorName::Grant, || Grant::new(Rc::clone(services)))
+}
+
 #[derive(Message)]
 #[rtype(result = "Result<Position>")]
 pub(crate) struct IssueGrant(pub GrantIssued, pub Asked);
@@ -74,7 +99,7 @@ impl Handler<IssueGrant> for Grant {
         let committed = self.standing(&grant.account).map(|standing| {
             let lapsed = standing.into_iter().filter(|(_, live)| live.is_none());
             let lapsed = lapsed.map(|(grant, _)| Draft::new(GrantExpired { grant }));
-            self.services.append(Append::facts(lapsed.chain([asked.answer(grant)])))
+            self.services.journal.append(Append::facts(lapsed.chain([asked.answer(grant)])))
         });
         Box::pin(async { Ok(committed?.await?.position) })
     }
@@ -97,7 +122,7 @@ impl Handler<RevokeGrant> for Grant {
         let already = folded.is_ok_and(|folded| folded.state.revoked);
         let append = Append::facts((!already).then(|| asked.answer(GrantRevoked { grant })));
         let scope = Scope::Grant(grant);
-        Box::pin(cancellation::enforce(&self.services, append, scope, Cause::Revoked))
+        Box::pin(fence::enforce(&self.services, append, scope, Cause::Revoked))
     }
 }
 
@@ -171,8 +196,10 @@ impl Handler<RecogniseKey> for Grant {
         let guard = Guard(Stream::Operators, self.operators.version);
         match read.and_then(|()| self.operators.state.recognise(key, &by)) {
             Ok(Some(added)) => {
-                let added =
-                    self.services.append(Append::guarded(Draft::new(added).by(by), [guard]));
+                let added = self
+                    .services
+                    .journal
+                    .append(Append::guarded(Draft::new(added).by(by), [guard]));
                 Box::pin(async { Ok(Guard(Stream::Operators, added.await?.unless_conflict()?)) })
             }
             known => Box::pin(std::future::ready(known.map(|_| guard))),
@@ -196,7 +223,7 @@ impl Handler<ChangeKeys> for Grant {
             let answer = events.pop().map(|last| asked.answer(last));
             let decisions = events.into_iter().map(|it| asked.aside(it)).chain(answer).collect();
             let guards = vec![Guard(Stream::Operators, self.operators.version)];
-            self.services.append(Append { decisions, guards, ..Append::default() })
+            self.services.journal.append(Append { decisions, guards, ..Append::default() })
         });
         Box::pin(async { committed?.await?.unless_conflict().map(drop) })
     }

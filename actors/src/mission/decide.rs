@@ -1,24 +1,13 @@
 //! When a mission may be approved, rejected or started.
 
-use checkrein_events::event::GrantIssued;
-use checkrein_events::{Approval, Error, LogId, MissionId, Result, Timestamp};
+use checkrein_events::event::{GrantIssued, task_of_agent};
+use checkrein_events::{Approval, Code, Error, LogId, MissionId, Name, Result, Subject, Timestamp};
+use checkrein_projections::view::{MissionState, QuarantineView, way_out};
 
-use super::state::{MissionState, Proposal};
+use super::state::{Proposal, ReviewState};
+use crate::errors::{digest_mismatch, no_such_mission, was_stopped};
 
 const PROPOSE_AGAIN: &str = "Propose it again if it is still wanted.";
-
-pub(crate) fn no_such_mission(id: impl std::fmt::Display) -> Error {
-    Error::input(
-        "no_such_mission",
-        format!("there is no mission {id}"),
-        "See `checkrein missions`.",
-    )
-}
-
-pub(crate) fn was_stopped(mission: MissionId) -> Error {
-    let message = format!("mission {} was stopped", mission.short());
-    Error::refused("mission_stopped", message, PROPOSE_AGAIN)
-}
 
 fn expired(mission: MissionId, at: Timestamp) -> Error {
     let message = format!("mission {} expired, not run: its time ran out at {at}", mission.short());
@@ -26,7 +15,7 @@ fn expired(mission: MissionId, at: Timestamp) -> Error {
 }
 
 /// The proposal of a mission that has not been turned down.
-fn standing(state: &MissionState, mission: MissionId) -> Result<&Proposal> {
+fn standing(state: &ReviewState, mission: MissionId) -> Result<&Proposal> {
     let proposal = state.proposal.as_ref().ok_or_else(|| no_such_mission(mission.short()))?;
     if state.rejected {
         let message = format!("mission {} was rejected", mission.short());
@@ -37,7 +26,7 @@ fn standing(state: &MissionState, mission: MissionId) -> Result<&Proposal> {
 
 /// The proposal if it still needs an approval, or `None` if it has one.
 pub(super) fn awaiting_approval(
-    state: &MissionState,
+    state: &ReviewState,
     mission: MissionId,
     stopped: bool,
     now: Timestamp,
@@ -60,15 +49,6 @@ pub(crate) fn approval_for(log: LogId, proposal: &Proposal, grant: &GrantIssued)
     Approval { log, digest: proposal.digest, grant: grant.grant, expires }
 }
 
-pub(crate) fn digest_mismatch(mission: MissionId) -> Error {
-    let mission = mission.short();
-    Error::refused(
-        "digest_mismatch",
-        format!("that is not the digest of mission {mission}"),
-        format!("Read it with `checkrein review {mission}`, and approve the digest shown there."),
-    )
-}
-
 /// Checks what was signed against the `widest` approval that could have been.
 pub(crate) fn check_approval(
     mission: MissionId,
@@ -81,7 +61,7 @@ pub(crate) fn check_approval(
         Err(Error::refused("bad_approval", format!("the approval {why}"), hint))
     };
     if signed.digest != widest.digest {
-        Err(digest_mismatch(mission))
+        Err(digest_mismatch(Subject::Mission(mission)))
     } else if signed.log != widest.log {
         refuse("was made for another log")
     } else if signed.grant != widest.grant {
@@ -97,7 +77,7 @@ pub(crate) fn check_approval(
 
 /// Whether a rejection still has to be recorded.
 pub(super) fn needs_rejection(
-    state: &MissionState,
+    state: &ReviewState,
     mission: MissionId,
     stopped: bool,
 ) -> Result<bool> {
@@ -121,7 +101,7 @@ pub(super) fn needs_rejection(
 }
 
 pub(super) fn approved(
-    state: &MissionState,
+    state: &ReviewState,
     mission: MissionId,
     now: Timestamp,
 ) -> Result<(&Proposal, Approval)> {
@@ -136,4 +116,42 @@ pub(super) fn approved(
             format!("An operator can run: checkrein review {}", mission.short()),
         )),
     }
+}
+
+/// A task's turns are approved by the task's owners, and started by the task.
+pub(super) fn check_not_delegated(agent: Option<&Name>) -> Result<()> {
+    let message = "this mission is a turn of a task, which only the task's two owners decide";
+    match agent.and_then(task_of_agent) {
+        Some(_) => Err(Error::refused(
+            "owners_decide",
+            message,
+            "See `checkrein task list`. You can cancel the task.",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Whether a mission's content may go now. It is false for one that must first be stopped.
+pub(super) fn is_erasable(
+    mission: MissionId,
+    state: MissionState,
+    quarantine: Option<QuarantineView>,
+) -> Result<bool> {
+    let id = mission.short();
+    if !state.is_over() {
+        let message = format!("mission {id} is not over, so it cannot be erased");
+        return Err(Error::refused(
+            "mission_not_over",
+            message,
+            format!("Let it end, or run: checkrein stop {id}"),
+        ));
+    }
+    if let Some(QuarantineView { account, .. }) = quarantine.filter(|it| it.mission == mission) {
+        let message = format!(
+            "{account} is quarantined because of mission {id}, whose content is the evidence for lifting that"
+        );
+        return Err(Code::Quarantined.error(message, way_out(&account)));
+    }
+    // Only the clock holds an expired mission back, and a clock can be set back.
+    Ok(state != MissionState::Expired)
 }

@@ -1,231 +1,65 @@
-//! Owns proposals, their review and their approval, and the erasure of their content.
+//! Missions: proposing, approving and running them. Their turns belong to [`turn`](crate::turn).
 
+mod actor;
+mod approve;
 mod decide;
-mod erasure;
+mod propose;
+mod run;
+mod screening;
+mod spec;
 mod state;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use actix::{Actor, Context, Handler, Message, ResponseFuture};
-use checkrein_events::content::Plan;
-use checkrein_events::event::{
-    GrantIssued, MissionApproved, MissionProposed, MissionRejected, Screening, StepScreened,
-};
-use checkrein_events::{Approval, MissionId, Position, Result, Signed, Stream, Terms};
-pub(crate) use decide::{
-    approval_for, check_approval, digest_mismatch, no_such_mission, was_stopped,
-};
-pub(crate) use erasure::{EraseMission, finish_open_erasures};
-use state::MissionState;
-pub(crate) use state::Proposal;
+pub(crate) use actor::{ApproveMission, ProposeMission, ReviewMission, actor};
+pub use approve::Reviewed;
+pub(crate) use approve::{approve, reject, review};
+use checkrein_events::{MissionId, Name, Position, Result, Stream};
+use checkrein_projections::view::{MissionState, MissionView};
+pub(crate) use decide::{approval_for, check_approval};
+pub(crate) use propose::{dry_run, propose};
+pub(crate) use run::{Attendance, finish, start, step, until_over, until_turn_ends};
+pub use spec::Checked;
+pub(crate) use spec::prepare_step;
 
-use crate::journal::{Append, Asked, Guard};
-use crate::log::{Folded, Loaded};
+use crate::cancellation;
+use crate::directory::ask;
+use crate::errors::{no_such_mission, present};
+use crate::log::WithContent;
 use crate::services::Services;
-use crate::supervisor::supervised;
+use crate::turn::{self, Recover};
 
-pub(crate) struct Mission {
-    services: Rc<Services>,
-    missions: Loaded<MissionState>,
-    /// The latest id given out, which may not be durable yet.
-    last_id: Option<MissionId>,
+pub(crate) fn view(services: &Services, mission: MissionId) -> Result<MissionView> {
+    services.query(|query| query.mission(mission))?.ok_or_else(|| no_such_mission(mission))
 }
 
-impl Mission {
-    pub fn new(services: Rc<Services>) -> Self {
-        Self { services, missions: Loaded::default(), last_id: None }
-    }
-
-    fn describe(&self) -> serde_json::Value {
-        serde_json::json!({"missions_loaded": self.missions.count(), "last_mission": self.last_id})
-    }
-
-    /// The mission's state, and whether it has a tombstone.
-    fn load(&mut self, mission: MissionId) -> Result<(&Folded<MissionState>, bool)> {
-        let log = &self.services.log;
-        let stopped = log.version(&Stream::Stop(mission))? > 0;
-        Ok((self.missions.get(log, Stream::Mission(mission))?, stopped))
-    }
-
-    fn commit(&self, append: Result<Append>) -> ResponseFuture<Result<()>> {
-        let committed = append.map(|append| self.services.append(append));
-        Box::pin(async { committed?.await?.unless_conflict().map(drop) })
-    }
-
-    fn propose(&mut self, propose: ProposeMission) -> Result<(MissionId, Append)> {
-        let ProposeMission { mut terms, plan, screenings, asked, only_with } = propose;
-        let last = self.services.log.read(|projections| Ok(projections.last_mission()))?;
-        let mission =
-            MissionId::after(last.max(self.last_id), self.services.now(), &*self.services.entropy);
-        (terms.mission, self.last_id) = (mission, Some(mission));
-        let plan = self.services.seal(&plan);
-        let digest = terms.digest(plan.commitment());
-        let account = terms.account.clone();
-        let screened = |(turn, screening)| {
-            let (account, mission, turn) = (account.clone(), Some(mission), Some(turn));
-            asked.aside(StepScreened { account, mission, turn, screening })
-        };
-        let mut append =
-            Append::facts([asked.answer(MissionProposed { terms, digest }).with(plan)]);
-        append.facts.extend(screenings.into_iter().map(screened));
-        if let Some(mut whole) = only_with.map(|other| other(mission)) {
-            whole.decisions.splice(..0, append.facts);
-            append = whole;
-        }
-        Ok((mission, append))
-    }
-
-    fn approve(&mut self, approve: ApproveMission) -> Result<Append> {
-        let ApproveMission { mission, approval, signed, grant, mut guards, after, before, asked } =
-            approve;
-        let (log, now) = (self.services.log_id.get(), self.services.now());
-        let (folded, stopped) = self.load(mission)?;
-        let Some(proposal) = decide::awaiting_approval(&folded.state, mission, stopped, now)?
-        else {
-            return Ok(Append::default());
-        };
-        decide::check_approval(mission, &approval, &approval_for(log, proposal, &grant), now)?;
-        guards.extend(unchanged(mission, folded.version));
-        let own_grant = proposal.terms.own_grant.then(|| asked.aside((*grant).clone()));
-        let approved = asked.answer(MissionApproved { mission, approval, signed });
-        let decisions = after.into_iter().chain(own_grant).chain([approved]).collect();
-        let before = Some(before.map_or(approval.expires, |it| it.min(approval.expires)));
-        Ok(Append { facts: Vec::new(), decisions, guards, before })
-    }
-
-    fn reject(
-        &mut self,
-        RejectMission { mission, reason, asked }: RejectMission,
-    ) -> Result<Append> {
-        let reason = reason.map(|reason| self.services.seal(&reason));
-        let (folded, stopped) = self.load(mission)?;
-        if !decide::needs_rejection(&folded.state, mission, stopped)? {
-            return Ok(Append::default());
-        }
-        let rejected = asked.answer(MissionRejected { mission }).with(reason);
-        Ok(Append::guarded(rejected, unchanged(mission, folded.version)))
-    }
+pub(crate) fn state(services: &Services, mission: MissionId) -> Result<MissionState> {
+    present(services.query(|query| query.mission_state(mission))?)
 }
 
-/// Guards a decision on a proposal against another decision, and against a stop.
-fn unchanged(mission: MissionId, version: Position) -> [Guard; 2] {
-    [Guard(Stream::Mission(mission), version), Guard(Stream::Stop(mission), 0)]
+pub(crate) fn account_of(services: &Services, mission: MissionId) -> Result<Name> {
+    present(services.query(|query| query.account_of(mission))?)
 }
 
-impl Actor for Mission {
-    type Context = Context<Self>;
-
-    fn started(&mut self, context: &mut Context<Self>) {
-        self.resume_erasures(context);
+/// The events of a mission that have content, or `None` if it must be stopped before they are erased.
+pub(crate) fn erasable(services: &Services, mission: MissionId) -> Result<Option<Vec<Position>>> {
+    let account = account_of(services, mission)?;
+    let quarantine = services.query(|query| query.quarantine(&account))?;
+    if !decide::is_erasable(mission, state(services, mission)?, quarantine)? {
+        return Ok(None);
     }
+    let mut positions = services.log.fold::<WithContent>(&Stream::Mission(mission))?.state.0;
+    positions.extend(services.log.fold::<WithContent>(&Stream::Run(mission))?.state.0);
+    positions.extend(services.query(|query| query.reconciled_at(mission))?);
+    positions.sort_unstable();
+    Ok(Some(positions))
 }
 
-supervised!(Mission, |old| Self::new(Rc::clone(&old.services)));
-
-/// Records a proposal. The actor gives it its id, in place of the one in `terms`.
-#[derive(Message)]
-#[rtype(result = "Result<MissionId>")]
-pub(crate) struct ProposeMission {
-    pub terms: Terms,
-    pub plan: Plan,
-    /// The verdicts on an agent's steps, by turn.
-    pub screenings: Vec<(u32, Screening)>,
-    pub asked: Asked,
-    /// Decisions that follow it in the same commit. If their guards fail, it is not recorded either.
-    pub only_with: Option<Box<dyn FnOnce(MissionId) -> Append + Send>>,
-}
-
-impl Handler<ProposeMission> for Mission {
-    type Result = ResponseFuture<Result<MissionId>>;
-
-    fn handle(&mut self, propose: ProposeMission, _: &mut Context<Self>) -> Self::Result {
-        let proposed = self.propose(propose);
-        let proposed = proposed.map(|(mission, append)| (mission, self.services.append(append)));
-        Box::pin(async {
-            let (mission, committed) = proposed?;
-            committed.await?.unless_conflict().map(|_| mission)
-        })
+/// Waits until a mission that the last writer left running has been stopped or suspended.
+pub(crate) async fn recover(services: &Rc<Services>, mission: MissionId) -> Result<()> {
+    let account = account_of(services, mission)?;
+    if let Some(mut stopping) = ask(&turn::actor(services, &account), Recover(mission)).await? {
+        cancellation::settled(services, &mut stopping).await;
     }
-}
-
-/// Asks for a proposal that can still be approved. The answer is `None` if it already is.
-#[derive(Message)]
-#[rtype(result = "Result<Option<Proposal>>")]
-pub(crate) struct ReviewMission(pub MissionId);
-
-impl Handler<ReviewMission> for Mission {
-    type Result = Result<Option<Proposal>>;
-
-    fn handle(
-        &mut self,
-        ReviewMission(mission): ReviewMission,
-        _: &mut Context<Self>,
-    ) -> Self::Result {
-        let now = self.services.now();
-        let (folded, stopped) = self.load(mission)?;
-        Ok(decide::awaiting_approval(&folded.state, mission, stopped, now)?.cloned())
-    }
-}
-
-/// Records an approval whose signature, key and grant have been checked. `guards` keep those checks true.
-#[derive(Message)]
-#[rtype(result = "Result<()>")]
-pub(crate) struct ApproveMission {
-    pub mission: MissionId,
-    pub approval: Approval,
-    pub signed: Signed,
-    pub grant: Arc<GrantIssued>,
-    pub guards: Vec<Guard>,
-    /// Decisions that come before it in the same commit.
-    pub after: Vec<checkrein_events::Draft>,
-    /// When those decisions lapse.
-    pub before: Option<checkrein_events::Timestamp>,
-    pub asked: Asked,
-}
-
-impl Handler<ApproveMission> for Mission {
-    type Result = ResponseFuture<Result<()>>;
-
-    fn handle(&mut self, approve: ApproveMission, _: &mut Context<Self>) -> Self::Result {
-        let append = self.approve(approve);
-        self.commit(append)
-    }
-}
-
-#[derive(Message)]
-#[rtype(result = "Result<()>")]
-pub(crate) struct RejectMission {
-    pub mission: MissionId,
-    pub reason: Option<String>,
-    pub asked: Asked,
-}
-
-impl Handler<RejectMission> for Mission {
-    type Result = ResponseFuture<Result<()>>;
-
-    fn handle(&mut self, reject: RejectMission, _: &mut Context<Self>) -> Self::Result {
-        let append = self.reject(reject);
-        self.commit(append)
-    }
-}
-
-/// Checks that a mission has a live approval. The answer has the approval and its stream's version.
-#[derive(Message)]
-#[rtype(result = "Result<(Proposal, Approval, Position)>")]
-pub(crate) struct CheckApproval(pub MissionId);
-
-impl Handler<CheckApproval> for Mission {
-    type Result = Result<(Proposal, Approval, Position)>;
-
-    fn handle(
-        &mut self,
-        CheckApproval(mission): CheckApproval,
-        _: &mut Context<Self>,
-    ) -> Self::Result {
-        let now = self.services.now();
-        let (folded, _) = self.load(mission)?;
-        let (proposal, approval) = decide::approved(&folded.state, mission, now)?;
-        Ok((proposal.clone(), approval, folded.version))
-    }
+    Ok(())
 }

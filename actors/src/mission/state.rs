@@ -13,13 +13,13 @@ pub(crate) struct Proposal {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct MissionState {
+pub(super) struct ReviewState {
     pub proposal: Option<Proposal>,
     pub approval: Option<Approval>,
     pub rejected: bool,
 }
 
-impl Fold for MissionState {
+impl Fold for ReviewState {
     fn apply(&mut self, record: &Record) {
         match &record.event {
             Event::MissionProposed(event) => {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use checkrein_events::Result;
-use checkrein_events::store::{Claim, Tenure, UNREACHABLE_CODE, held_by};
+use checkrein_events::store::{Claim, Tenure, held_by};
+use checkrein_events::{Code, Result};
 
 use super::Ambition;
 use crate::services::Services;
@@ -31,7 +31,7 @@ pub(super) async fn until_claimed(
                 standing_by = true;
                 ready();
             }
-            Err(error) if !standing_by || error.code != UNREACHABLE_CODE => {
+            Err(error) if !standing_by || !error.is(Code::StoreUnreachable) => {
                 return Err(error.clone());
             }
             Err(error) if was_reachable => tracing::warn!("still standing by, but {error}"),
@@ -54,7 +54,7 @@ async fn look(
     match &claim {
         Some(Claim::Won(_)) => return Ok(claim),
         Some(Claim::Held { writer, .. }) => {
-            drop(services.seat.writer.replace(Some(writer.clone())))
+            drop(services.membership.writer.replace(Some(writer.clone())))
         }
         None => {}
     }

@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use checkrein_events::store::{AppendError, StopRequest, Tenure};
-use checkrein_events::{Error, Result};
+use checkrein_events::{Code, Error, Result};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Role, standby, take_up};
+use super::{standby, start};
+use crate::role::{Role, tenure_lost};
 use crate::services::Services;
-use crate::supervisor::Unstarted;
+use crate::work;
 
 /// It is also how soon a stop from another node is heard.
 const RENEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -21,31 +22,18 @@ const RENEW_INTERVAL: Duration = Duration::from_millis(200);
 /// What the latest renewal brought. It is `None` before the first.
 type Heard = Option<Option<StopRequest>>;
 
-pub(super) fn lost(why: &str) -> Error {
-    Error::unavailable(
-        "halted",
-        format!(
-            "this node has halted and is stopping all work, because it has lost its tenure: {why}"
-        ),
-        "It rejoins once it can reach the database. `checkrein partitions` shows which node writes.",
-    )
-}
-
 /// Writes the log under `epoch` for as long as it can, and resolves to why it no longer can.
-pub(super) async fn serve(
-    services: &Rc<Services>,
-    actors: Unstarted,
-    epoch: u64,
-    ready: &mut impl FnMut(),
-) -> Error {
-    let Some(tenure) = services.log.store.tenure() else { return lost("the store gives none") };
+pub(super) async fn serve(services: &Rc<Services>, epoch: u64, ready: &mut impl FnMut()) -> Error {
+    let Some(tenure) = services.log.store.tenure() else {
+        return tenure_lost("the store gives none");
+    };
     let (tell, heard) = watch::channel(None);
     let work = async {
-        services.seat.writer.replace(Some(tenure.node().into()));
+        services.membership.writer.replace(Some(tenure.node().into()));
         standby::follow(services)?;
-        take_up::start(services, actors, epoch)?.await?;
+        start::start(services, epoch)?.await?;
         obey(services, tenure, heard, || {
-            services.seat.role.send_replace(Role::Writer);
+            services.membership.role.send_replace(Role::Writer);
             ready();
         })
         .await
@@ -60,24 +48,24 @@ pub(super) async fn serve(
 async fn renew(services: &Services, tenure: &dyn Tenure, heard: &watch::Sender<Heard>) -> Error {
     let (mut why, mut halted_at) = (String::from("it was not renewed in time"), None);
     loop {
-        // A writer that refuses all work makes way, once its own stops have had their time.
+        // A writer that has halted gives up its partition to a standby, once its own stops have had their time.
         if let Err(problem) = services.check_open()
-            && problem.code == "halted"
+            && problem.is(Code::Halted)
             && halted_at.get_or_insert_with(Instant::now).elapsed() > services.limits.stop_patience
         {
             return problem;
         }
-        if let Some(failure) = services.actors.journal.failure() {
+        if let Some(failure) = services.journal.failure() {
             return failure;
         }
         if tenure.time_left().is_zero() {
-            return lost(&why);
+            return tenure_lost(&why);
         }
         match tokio::time::timeout(tenure.time_left(), tenure.renew()).await {
             Ok(Ok(request)) => drop(heard.send_replace(Some(request))),
             Ok(Err(AppendError::Indeterminate(cause))) => why = cause,
-            Ok(Err(fenced)) => return lost(&fenced.to_string()),
-            Err(_) => return lost(&why),
+            Ok(Err(fenced)) => return tenure_lost(&fenced.to_string()),
+            Err(_) => return tenure_lost(&why),
         }
         tokio::time::sleep(RENEW_INTERVAL.min(tenure.time_left())).await;
     }
@@ -92,10 +80,10 @@ async fn obey(
 ) -> Result<Infallible> {
     let mut obeyed = 0;
     loop {
-        heard.changed().await.map_err(|_| lost("it is no longer renewed"))?;
+        heard.changed().await.map_err(|_| tenure_lost("it is no longer renewed"))?;
         let request = heard.borrow_and_update().clone().flatten();
         if let Some(request) = request.filter(|request| request.number > obeyed) {
-            let stopped = crate::api::stop_all_for(Rc::clone(services), &request.by).await?;
+            let stopped = work::stop_all_for(services, &request.by).await?;
             let answer = serde_json::to_string(&stopped).unwrap_or_default();
             // One that the log lacks stays waiting, for the next writer to obey.
             if stopped.recorded && tenure.answer_stop(request.number, answer).await.is_ok() {

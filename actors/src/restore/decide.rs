@@ -58,9 +58,11 @@ pub(super) fn closing(
         );
         drafts.push(Draft::new(ToolCallRejected { call }).by(by.clone()).with(reason));
     }
-    let unfinished = survey.desk.tasks.values().filter(|task| task.holds_slot());
-    drafts.extend(unfinished.map(|task| {
-        Draft::new(TaskCancelled { task: task.position, cause: CancelCause::Restored })
-    }));
+    drafts.extend(
+        survey
+            .tasks
+            .keys()
+            .map(|&task| Draft::new(TaskCancelled { task, cause: CancelCause::Restored })),
+    );
     drafts
 }

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use checkrein_events::event::{Outcome, ToolCallRejected, ToolCallReleased};
-use checkrein_events::{Event, MissionId, Name, Position, ReceiptId, Record, Stream, Timestamp};
+use checkrein_events::event::{Outcome, ToolCallRejected, ToolCallReleased, WorkStopRequested};
+use checkrein_events::{
+    Event, MissionId, Name, Position, ReceiptId, Record, Stream, Subject, Timestamp,
+};
+use checkrein_projections::task::Task;
 
 use crate::grant::Keyring;
 use crate::log::Fold;
@@ -13,7 +16,8 @@ pub(super) struct Survey {
     pub keys: Keyring,
     pub missions: BTreeMap<MissionId, Unsettled>,
     pub quarantined: BTreeSet<Name>,
-    pub desk: crate::task::state::Desk,
+    /// The tasks that can still take a turn.
+    pub tasks: BTreeMap<Position, Task>,
     /// The tool calls that were approved and not collected.
     pub approved_calls: BTreeSet<ReceiptId>,
     /// The versions of the streams that a restore may add to.
@@ -39,7 +43,11 @@ impl Survey {
         if stream == Stream::Operators {
             self.keys.apply(record);
         }
-        self.desk.apply(record);
+        if let Some(Subject::Task(id)) = record.subject() {
+            self.tasks.extend(Task::enrolled_by(record).map(|task| (id, task)));
+            self.tasks.entry(id).and_modify(|task| task.apply(record));
+            self.tasks.retain(|_, task| task.holds_slot());
+        }
         if let Stream::Writer
         | Stream::Tasks
         | Stream::Operators
@@ -62,7 +70,8 @@ impl Survey {
             }
             (
                 Event::ToolCallReleased(ToolCallReleased { call, .. })
-                | Event::ToolCallRejected(ToolCallRejected { call }),
+                | Event::ToolCallRejected(ToolCallRejected { call })
+                | Event::WorkStopRequested(WorkStopRequested { subject: Subject::ToolCall(call) }),
                 _,
             ) => {
                 self.approved_calls.remove(call);

@@ -10,7 +10,7 @@ const FIRST_DELAY: Duration = Duration::from_millis(10);
 const DELAY_MAX: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Response {
     RestartAfter(Duration),
     Escalate,
 }
@@ -20,14 +20,14 @@ pub(super) enum Verdict {
 pub(super) struct Budget(VecDeque<Instant>);
 
 impl Budget {
-    pub fn spend(&mut self, now: Instant, restarts_max: u32) -> Verdict {
+    pub fn spend(&mut self, now: Instant, restarts_max: u32) -> Response {
         self.0.retain(|failure| now.duration_since(*failure) < WINDOW);
         let earlier = u32::try_from(self.0.len()).unwrap_or(u32::MAX);
         self.0.push_back(now);
         if earlier >= restarts_max {
-            return Verdict::Escalate;
+            return Response::Escalate;
         }
-        Verdict::RestartAfter(
+        Response::RestartAfter(
             FIRST_DELAY.saturating_mul(2u32.saturating_pow(earlier)).min(DELAY_MAX),
         )
     }
@@ -44,9 +44,9 @@ mod tests {
     #[test]
     fn delays_double_until_the_budget_is_spent_and_a_quiet_minute_refills_it() {
         let (mut budget, now) = (Budget::default(), Instant::now());
-        let after = |millis| Verdict::RestartAfter(Duration::from_millis(millis));
-        let verdicts = [(); 4].map(|()| budget.spend(now, 3));
-        assert_eq!(verdicts, [after(10), after(20), after(40), Verdict::Escalate]);
+        let after = |millis| Response::RestartAfter(Duration::from_millis(millis));
+        let responses = [(); 4].map(|()| budget.spend(now, 3));
+        assert_eq!(responses, [after(10), after(20), after(40), Response::Escalate]);
         assert_eq!(budget.spend(now + WINDOW, 3), after(10));
     }
 }

@@ -10,21 +10,57 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use actix::dev::ContextFut;
-use actix::{Actor, ActorContext, Context, Supervised};
+use actix::{Actor, ActorContext, AsyncContext, Context, Handler, Supervised};
+use checkrein_events::{Code, Error};
 use futures_util::FutureExt;
 use tokio::time::Instant;
 
-use super::budget::{Budget, Verdict};
-use super::mailbox::Vitals;
-use super::{ActorName, ChildFailed, escalate};
-use crate::journal;
+use super::budget::{Budget, Response};
+use super::{ChildFailed, halt};
+use crate::directory::{ActorName, Crash, Describe, Mailbox, Posted, Vitals};
 use crate::services::Services;
 
-/// A context with no limit on its mailbox. Admission is bounded at the handles, where stops can go past it.
-pub(super) fn context<A: Actor<Context = Context<A>>>() -> Context<A> {
+/// An actor that the supervisor keeps running.
+pub(crate) trait Child:
+    Supervised + Actor<Context = Context<Self>> + Handler<Posted<Describe>> + Handler<Posted<Crash>>
+{
+    /// What the old actor wrote must be in the log before the new one reads it.
+    async fn before_restart(services: &Rc<Services>) {
+        services.journal.barrier().await;
+    }
+
+    /// It has failed once too often.
+    fn give_up(services: &Rc<Services>, problem: Error) {
+        halt(services, problem);
+    }
+}
+
+/// The mailbox of the actor `name`, which `new` makes if it is not loaded.
+///
+/// Send at once: a mailbox that is kept could outlive the actor's retirement.
+pub(crate) fn child<A: Child>(
+    services: &Rc<Services>,
+    name: ActorName,
+    new: impl FnOnce() -> A,
+) -> Mailbox<A> {
+    if let Some(mailbox) = services.actors.mailbox(&name) {
+        return mailbox;
+    }
     let mut context = Context::new();
+    // A capacity of 0 is no limit. Admission is bounded at the handles instead, where stops can go past it.
     context.set_mailbox_capacity(0);
-    context
+    let mailbox = Mailbox::new(context.address());
+    let running =
+        supervise(Rc::clone(services), (name.clone(), Arc::clone(&mailbox.vitals)), context, new());
+    services.actors.add(name, mailbox.clone(), running);
+    mailbox
+}
+
+fn kept_failing(actor: &ActorName) -> Error {
+    Code::Halted.error(
+        format!("the runtime has halted, because its {actor} actor kept failing"),
+        "Read daemon.log in the home for the cause, then run `checkrein down` and `checkrein up`.",
+    )
 }
 
 struct Running<A: Actor<Context = Context<A>>>(ContextFut<A, Context<A>>);
@@ -36,7 +72,7 @@ impl<A: Actor<Context = Context<A>>> Drop for Running<A> {
     }
 }
 
-pub(super) fn supervise<A: Supervised + Actor<Context = Context<A>>>(
+fn supervise<A: Child>(
     services: Rc<Services>,
     (name, vitals): (ActorName, Arc<Vitals>),
     context: Context<A>,
@@ -52,28 +88,23 @@ pub(super) fn supervise<A: Supervised + Actor<Context = Context<A>>>(
                 return;
             }
             vitals.note_failure();
-            let supervisor = &services.actors.supervisor;
-            let verdict = match name {
+
+            let response = match name {
                 _ if vitals.excused.swap(false, Ordering::Relaxed) => {
-                    Some(Verdict::RestartAfter(Duration::ZERO))
+                    Some(Response::RestartAfter(Duration::ZERO))
                 }
                 ActorName::Supervisor => None,
-                _ => supervisor.send(ChildFailed(name.clone())).await.ok(),
+                _ => super::actor(&services).send(ChildFailed(name.clone())).await.ok(),
             };
             let restarts_max = services.limits.restarts_per_minute;
-            match verdict.unwrap_or_else(|| own_budget.spend(Instant::now(), restarts_max)) {
-                Verdict::Escalate => return escalate(&services, &name),
-                Verdict::RestartAfter(delay) => {
+            match response.unwrap_or_else(|| own_budget.spend(Instant::now(), restarts_max)) {
+                Response::Escalate => return A::give_up(&services, kept_failing(&name)),
+                Response::RestartAfter(delay) => {
                     tracing::warn!(actor = %name, ?delay, "restarting an actor that failed");
                     tokio::time::sleep(delay).await;
                 }
             }
-            // What the old actor wrote must be in the log before the new one reads it.
-            match name {
-                ActorName::Supervisor => {}
-                ActorName::Journal => journal::settle_lost_commit(&services).await,
-                _ => journal::barrier(&services).await,
-            }
+            A::before_restart(&services).await;
             vitals.down.store(false, Ordering::Relaxed);
         }
     }

@@ -2,76 +2,23 @@
 
 mod budget;
 mod child;
-mod directory;
-mod mailbox;
-mod tree;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::rc::Rc;
 
 use actix::{Actor, Context, Handler, Message, MessageResult};
-use budget::{Budget, Verdict};
+use budget::{Budget, Response};
 use checkrein_events::event::Cause;
-use checkrein_events::{Error, Name, Result};
-pub(crate) use directory::{Directory, Unstarted};
-pub(crate) use mailbox::{Mailbox, Posted};
+use checkrein_events::{Code, Error};
+pub(crate) use child::{Child, child};
 use serde_json::{Value, json};
 use tokio::time::Instant;
-pub use tree::{ActorState, ActorView};
-pub(crate) use tree::{Describe, Member};
 
-use crate::cancellation::{Scope, Stoppings, fence};
-use crate::compute::Interrupt;
-use crate::journal;
+use crate::directory::{ActorName, Mailbox};
+use crate::live::{Scope, Stoppings};
 use crate::services::Services;
 
-/// One actor of a runtime.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum ActorName {
-    /// Keeps the restart budgets.
-    Supervisor,
-    /// The log's one writer.
-    Journal,
-    /// Owns grants and operator keys.
-    Grant,
-    /// Owns review, approval and erasure.
-    Mission,
-    /// Owns tombstones and stop-all.
-    Cancellation,
-    /// Owns calculations and their workers.
-    Compute,
-    /// Owns tasks and their owners.
-    Task,
-    /// Owns one account: its lease, its quarantine and its adapter.
-    Turn(Name),
-    /// Owns one account's Chromium.
-    Browser(Name),
-}
-
-impl fmt::Display for ActorName {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Supervisor => f.write_str("supervisor"),
-            Self::Journal => f.write_str("journal"),
-            Self::Grant => f.write_str("grant"),
-            Self::Mission => f.write_str("mission"),
-            Self::Cancellation => f.write_str("cancellation"),
-            Self::Compute => f.write_str("compute"),
-            Self::Task => f.write_str("task"),
-            Self::Turn(account) => write!(f, "turn/{account}"),
-            Self::Browser(account) => write!(f, "browser/{account}"),
-        }
-    }
-}
-
-/// Makes an actor panic, to show that it comes back.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub(crate) struct Crash;
-
-/// Makes `$actor` a supervised child. `$fresh` gives the blank actor that replaces one that failed.
+/// Gives `$actor` the handlers that every [`Child`] needs. `$fresh` is the blank actor that replaces one that failed.
 ///
 /// The actor must have a `describe` method, which gives what it holds in memory.
 macro_rules! supervised {
@@ -83,7 +30,7 @@ macro_rules! supervised {
             }
         }
 
-        impl<M: actix::Message> actix::Handler<$crate::supervisor::Posted<M>> for $actor
+        impl<M: actix::Message> actix::Handler<$crate::directory::Posted<M>> for $actor
         where
             Self: actix::Handler<M> + actix::Actor<Context = actix::Context<Self>>,
         {
@@ -91,85 +38,50 @@ macro_rules! supervised {
 
             fn handle(
                 &mut self,
-                posted: $crate::supervisor::Posted<M>,
+                posted: $crate::directory::Posted<M>,
                 context: &mut actix::Context<Self>,
             ) {
                 posted.deliver(self, context);
             }
         }
 
-        impl actix::Handler<$crate::supervisor::Describe> for $actor {
-            type Result = actix::MessageResult<$crate::supervisor::Describe>;
+        impl actix::Handler<$crate::directory::Describe> for $actor {
+            type Result = actix::MessageResult<$crate::directory::Describe>;
 
             fn handle(
                 &mut self,
-                _: $crate::supervisor::Describe,
+                _: $crate::directory::Describe,
                 _: &mut actix::Context<Self>,
             ) -> Self::Result {
                 actix::MessageResult(self.describe())
             }
         }
 
-        impl actix::Handler<$crate::supervisor::Crash> for $actor {
+        impl actix::Handler<$crate::directory::Crash> for $actor {
             type Result = ();
 
-            fn handle(&mut self, _: $crate::supervisor::Crash, _: &mut actix::Context<Self>) {
+            fn handle(&mut self, _: $crate::directory::Crash, _: &mut actix::Context<Self>) {
                 std::panic::resume_unwind(Box::new("a crash was asked for"));
             }
         }
     };
 }
+
 pub(crate) use supervised;
 
-pub(crate) const RESTARTED_CODE: &str = "actor_restarted";
-
-/// The error for a request whose actor failed before it answered.
-pub(crate) fn restarted() -> Error {
-    Error::unknown(
-        RESTARTED_CODE,
-        "an actor failed while it held this request, so it may or may not have taken effect",
-        "Send it again with the same key: it takes effect at most once.",
-    )
-}
-
-/// Sends `message` now, and resolves to the answer.
-pub(crate) fn ask<A, M, T>(
-    to: &Mailbox<A>,
-    message: M,
-) -> impl Future<Output = Result<T>> + use<A, M, T>
-where
-    A: Actor<Context = Context<A>> + Handler<Posted<M>>,
-    M: Message<Result = Result<T>> + Send + 'static,
-    T: Send + 'static,
-{
-    let answer = to.send(message);
-    async { answer.await.unwrap_or_else(|_| Err(restarted())) }
-}
-
 /// Refuses all new work and stops all running work, because of `problem`.
-pub(crate) fn halt(services: &Rc<Services>, problem: Error) {
-    if problem.code != crate::runtime::shutting_down().code {
+pub(crate) fn halt(services: &Services, problem: Error) {
+    if !problem.is(Code::ShuttingDown) {
         tracing::error!("halting: {problem}");
     }
     services.closed.borrow_mut().get_or_insert(problem);
-    fence(services, Scope::All, Cause::Halted, &mut Stoppings::new());
-    services.actors.compute.do_send(Interrupt(None, Cause::Halted));
-    drop(services.sessions.stop(None, Cause::Halted));
+    services.live.fence(Scope::All, Cause::Halted, &mut Stoppings::new());
     services.log.wake_all();
 }
 
-fn escalate(services: &Rc<Services>, actor: &ActorName) {
-    let problem = Error::unavailable(
-        "halted",
-        format!("the runtime has halted, because its {actor} actor kept failing"),
-        "Read daemon.log in the home for the cause, then run `checkrein down` and `checkrein up`.",
-    );
-    match actor {
-        ActorName::Journal => journal::fail(services, problem),
-        // A bad page is one account's trouble, and its next connect starts a new actor.
-        ActorName::Browser(_) => tracing::error!(%actor, "giving up on an actor that kept failing"),
-        _ => halt(services, problem),
-    }
+/// The root's mailbox. It is started if need be.
+pub(crate) fn actor(services: &Rc<Services>) -> Mailbox<Supervisor> {
+    child(services, ActorName::Supervisor, || Supervisor::new(Rc::clone(services)))
 }
 
 pub(crate) struct Supervisor {
@@ -195,8 +107,13 @@ impl Actor for Supervisor {
 
 supervised!(Supervisor, |old| Self::new(Rc::clone(&old.services)));
 
+impl Child for Supervisor {
+    /// It writes nothing, and the journal may be waiting for it.
+    async fn before_restart(_: &Rc<Services>) {}
+}
+
 #[derive(Message)]
-#[rtype(result = "Verdict")]
+#[rtype(result = "Response")]
 struct ChildFailed(ActorName);
 
 impl Handler<ChildFailed> for Supervisor {

@@ -2,12 +2,12 @@
 
 use checkrein_events::event::{CancelCause, MessageKind, Stage, TaskBudget};
 use checkrein_events::{Error, Position, PublicKey, Result, Timestamp};
-use checkrein_projections::view::word;
+use checkrein_projections::task::{Load, Message, Task, begins_turn};
+use checkrein_projections::view::{MessageState, TaskStatus, TaskWait, word};
 
 use super::envelope::Envelope;
-use super::state::{Desk, Message, Task, begins_turn};
-use super::view::{MessageState, TaskStatus, TaskWait};
-use super::{TaskInput, TaskLimits, reply};
+use super::{TaskInput, reply};
+use crate::setup::TaskLimits;
 
 /// How far one of a task's missions has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,9 +34,12 @@ pub(crate) struct Brief {
 
 /// A task, with all else that a decision on it rests on.
 pub(crate) struct Situation<'a> {
-    pub desk: &'a Desk,
     pub task: &'a Task,
     pub limits: &'a TaskLimits,
+    /// What all the tasks that are not over use up.
+    pub load: Load,
+    /// Both of its agents still have the owners that they had.
+    pub still_bound: bool,
     pub grants_live: bool,
     /// That of the active turn.
     pub execution: Option<Execution>,
@@ -63,13 +66,13 @@ fn at_capacity<T>(what: String, setting: &str) -> Result<T> {
         "at_capacity",
         what,
         format!(
-            "Nothing is forgotten to make room. An operator can raise `{setting}` under [tasks] in config.toml."
+            "Accept or cancel some tasks. An operator can raise `{setting}` under [tasks] in config.toml."
         ),
     )
 }
 
 /// Whether another task may be enrolled with `budget`.
-pub(crate) fn admit(desk: &Desk, budget: TaskBudget, limits: &TaskLimits) -> Result<()> {
+pub(crate) fn admit(load: Load, budget: TaskBudget, limits: &TaskLimits) -> Result<()> {
     let most = limits.budget;
     let parts = [
         ("turns", budget.turns.into(), most.turns.into()),
@@ -84,13 +87,13 @@ pub(crate) fn admit(desk: &Desk, budget: TaskBudget, limits: &TaskLimits) -> Res
         return Err(Error::input("bad_budget", format!("`{name}` must be from 1 to {most}"), hint)
             .within(format!("budget.{name}")));
     }
-    if desk.tasks.len() >= limits.retained {
+    if load.tasks >= limits.retained {
         return at_capacity(
-            format!("the log holds {} tasks, which is its limit", limits.retained),
+            format!("{} tasks are not over, which is the limit", limits.retained),
             "retained",
         );
     }
-    if desk.tasks.values().filter(|task| task.holds_slot()).count() >= limits.unfinished {
+    if load.slots >= limits.unfinished {
         return at_capacity(
             format!("{} tasks are unfinished, which is the limit", limits.unfinished),
             "unfinished",
@@ -101,8 +104,7 @@ pub(crate) fn admit(desk: &Desk, budget: TaskBudget, limits: &TaskLimits) -> Res
 
 impl Situation<'_> {
     fn authority_lost(&self) -> Option<CancelCause> {
-        let rebound = !self.task.parties().into_iter().all(|party| self.desk.still_binds(party));
-        rebound
+        (!self.still_bound)
             .then_some(CancelCause::OwnerChanged)
             .or((!self.grants_live).then_some(CancelCause::GrantEnded))
     }
@@ -167,7 +169,9 @@ impl Situation<'_> {
         let mission = self.task.active_turn().and_then(|turn| turn.header.mission);
         self.execution == Some(Execution::Succeeded)
             && self.awaits_worker()
-            && mission.is_some_and(|it| !self.desk.events.contains_key(&reply::event_id(it)))
+            && mission
+                .map(reply::event_id)
+                .is_some_and(|id| self.task.messages.iter().all(|it| it.header.event_id != id))
     }
 
     /// Why the runtime's reply will not be taken in, if there is one that will not.
@@ -205,12 +209,12 @@ impl Situation<'_> {
             && self.task.open_question().is_none()
     }
 
-    /// `same_event` is the envelope that has this event id already, and `same_turn` the one that has its turn id.
+    /// If a message already has this event id, `repeats` says whether it is this very one. `same_turn` has its turn id.
     pub fn receive(
         &self,
         brief: &Brief,
         envelope: &Envelope,
-        same_event: Option<&Envelope>,
+        repeats: Option<bool>,
         same_turn: Option<&Envelope>,
     ) -> Result<Intake> {
         let (task, kind) = (self.task, envelope.kind);
@@ -227,9 +231,9 @@ impl Situation<'_> {
         if kind != MessageKind::Cancel {
             self.check_moving()?;
         }
-        match same_event {
-            Some(known) if known == envelope => return Ok(Intake::Duplicate),
-            Some(_) => {
+        match repeats {
+            Some(true) => return Ok(Intake::Duplicate),
+            Some(false) => {
                 return refuse(
                     "event_conflict",
                     format!("the event id {} was used for other content", envelope.event_id),
@@ -347,8 +351,11 @@ impl Situation<'_> {
                 format!("the task has had its {most} {what}"),
                 "It can still be cancelled.",
             ),
-            None if self.desk.events.len() >= self.limits.records => at_capacity(
-                format!("the log holds {} messages, which is its limit", self.limits.records),
+            None if self.load.messages >= self.limits.records => at_capacity(
+                format!(
+                    "the tasks that are not over hold {} messages, which is the limit",
+                    self.limits.records
+                ),
                 "records",
             ),
             None => Ok(()),

@@ -2,62 +2,11 @@
 
 use checkrein_events::event::{CancelCause, MessageKind, Stage, TaskBudget};
 use checkrein_events::{Approval, Hash, LogId, MissionId, Name, Position, PublicKey, Timestamp};
-use checkrein_projections::view::QuarantineView;
+use checkrein_projections::view::{MessageState, QuarantineView, TaskStatus, TaskWait, WhoAndWhen};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::TaskInput;
-
-/// Where a task stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum TaskStatus {
-    /// It is enrolled, and no request has been applied.
-    Open,
-    /// The worker has a turn.
-    Working,
-    /// It waits for an answer, or after a rejection.
-    Blocked,
-    /// A result waits for the requester's owner.
-    ResultReady,
-    /// Its result was accepted.
-    Accepted,
-    /// It was cancelled. That alone does not say that its work has stopped.
-    Cancelled,
-    /// The worker gave up.
-    Failed,
-}
-
-/// Why a task is not moving.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum TaskWait {
-    /// A question is open.
-    Input,
-    /// An owner rejected a message.
-    ApprovalRejected,
-    /// The worker gave up, or its turn ended with no reply.
-    Failure,
-}
-
-/// What became of a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum MessageState {
-    /// It waits for approval.
-    Held,
-    /// It reached its recipient.
-    Applied,
-    /// An owner rejected it.
-    Rejected,
-    /// It was approved, and repeats a turn that there already was.
-    DuplicateTurn,
-    /// Its task was cancelled first.
-    Stopped,
-}
 
 /// How far a cancellation has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +70,8 @@ pub struct MessageView {
     pub digest: Hash,
     /// What became of it.
     pub state: MessageState,
+    /// Which owner rejected it, and when.
+    pub rejected: Option<WhoAndWhen>,
     /// The approvals that it still needs.
     pub awaiting: Vec<Awaited>,
     /// The mission of the turn that it begins.
@@ -192,6 +143,13 @@ pub struct TaskView {
     pub cancel: Option<CancelState>,
     /// Why it was cancelled.
     pub cancel_cause: Option<CancelCause>,
+    /// Who cancelled it, and when.
+    pub cancelled: Option<WhoAndWhen>,
+    /// Whether its input, its messages and its missions' content were erased.
+    #[serde(default)]
+    pub erased: bool,
+    /// Who ordered that, and when.
+    pub erasure: Option<WhoAndWhen>,
     /// When it was enrolled.
     pub enrolled_at: Timestamp,
     /// When its time runs out.

@@ -10,14 +10,15 @@ use checkrein_events::event::{
     AccountConnected, AccountDisconnected, AccountEnrolled, AccountReconciled, CapabilityCertified,
     Cause, Finding,
 };
-use checkrein_events::{Content, Draft, Error, Name, Position, Result, Signed};
+use checkrein_events::{Code, Content, Draft, Error, Name, Position, Result, Signed};
 
 use super::flight::bounded;
-use super::link::{Link, contained};
-use super::mask::Mask;
+use super::link::Link;
 use super::{Turn, admit};
-use crate::journal::{Append, Asked, Guard};
-use crate::supervisor::RESTARTED_CODE;
+use crate::append::{Append, Asked, Guard};
+use crate::contain::contained;
+use crate::errors::no_such_account;
+use crate::mask::Mask;
 
 /// The position of the log's head once the change is durable.
 type Changed = ResponseActFuture<Turn, Result<Position>>;
@@ -31,15 +32,15 @@ impl Turn {
     ) -> Changed {
         let committed = self.load(context).and_then(|()| decide(self)).map(|mut append| {
             append.guards.push(Guard(self.stream(), self.state.version));
-            self.services.append(append)
+            self.services.journal.append(append)
         });
         Box::pin(async { committed?.await?.unless_conflict() }.into_actor(self))
     }
 
     /// Has the actor rebuilt, which closes the login and logs that, if the log may now disagree with the link.
     pub(super) fn rebuild_if_in_doubt<T>(&self, recorded: &Result<T>, context: &mut Context<Self>) {
-        let lost = recorded.as_ref().is_err_and(|error| error.code == RESTARTED_CODE);
-        if lost && self.services.actors.journal.is_alive() {
+        let lost = recorded.as_ref().is_err_and(|error| error.is(Code::ActorRestarted));
+        if lost && self.services.journal.is_alive() {
             context.stop();
         }
     }
@@ -84,7 +85,8 @@ impl Turn {
 
     pub(super) fn record_disconnection(&self, context: &mut Context<Self>) {
         let lost = AccountDisconnected { account: self.account.clone() };
-        let recorded = self.services.append(Append::facts([Draft::new(lost)])).into_actor(self);
+        let recorded =
+            self.services.journal.append(Append::facts([Draft::new(lost)])).into_actor(self);
         context.spawn(recorded.map(|it, this, context| this.rebuild_if_in_doubt(&it, context)));
     }
 
@@ -151,7 +153,7 @@ impl Handler<ConnectAccount> for Turn {
         let account = self.account.clone();
         let opening = async move {
             checked?;
-            let link = link.ok_or_else(|| admit::no_such_account(&account))?;
+            let link = link.ok_or_else(|| no_such_account(&account))?;
             let opened = tokio::time::timeout(patience.max(link.own_patience()), link.connect())
                 .await
                 .map_err(|_| {

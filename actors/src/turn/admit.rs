@@ -1,26 +1,16 @@
 //! Whether an account takes a mission, and whether a mission takes a step.
 
 use checkrein_events::event::AccountEnrolled;
-use checkrein_events::{Action, Error, MissionId, Name, Result, Shape, Terms, visible};
+use checkrein_events::{Action, Code, Error, MissionId, Name, Result, Shape, Terms, visible};
 use checkrein_projections::view::way_out;
 
 use super::run::{Flight, Run};
 use super::state::AccountState;
+use crate::errors::{no_such_account, was_stopped};
 use crate::grant;
 
-pub(crate) const NOT_STARTED_CODE: &str = "not_started";
-
-pub(crate) fn no_such_account(account: &Name) -> Error {
-    Error::input(
-        "no_such_account",
-        format!("there is no account `{account}`"),
-        "See `checkrein accounts` for their names, or `checkrein enroll --help` to add one.",
-    )
-}
-
 pub(super) fn not_connected(account: &Name) -> Error {
-    Error::refused(
-        "not_connected",
+    Code::NotConnected.error(
         format!("{account} is not connected"),
         format!(
             "Stop whatever else controls it, then run: checkrein connect {account} --previous-controller-stopped"
@@ -37,7 +27,7 @@ pub(crate) fn mission_over(mission: MissionId) -> Error {
 pub(super) fn not_started(mission: MissionId) -> Error {
     let mission = mission.short();
     let message = format!("mission {mission} is not running");
-    Error::refused(NOT_STARTED_CODE, message, format!("Run: checkrein start {mission}"))
+    Code::NotStarted.error(message, format!("Run: checkrein start {mission}"))
 }
 
 pub(super) fn enrolled<'a>(state: &'a AccountState, account: &Name) -> Result<&'a AccountEnrolled> {
@@ -84,7 +74,7 @@ pub(super) fn order(run: &Run) -> Result<()> {
     let wait = || format!("Wait for it, or run: checkrein stop {mission}");
     let clearance = run.clearance.as_ref().ok_or_else(|| not_started(run.mission))?;
     if run.stop.is_some() {
-        Err(crate::mission::was_stopped(run.mission))
+        Err(was_stopped(run.mission))
     } else if matches!(clearance.terms.shape, Shape::Fixed(_)) {
         Err(not_open(run.mission))
     } else if run.order.is_some() || matches!(run.flight, Flight::Out) {

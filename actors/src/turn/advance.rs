@@ -8,13 +8,14 @@ use checkrein_events::event::{Cause, Outcome, TurnIntended};
 use checkrein_events::{Draft, Error, Event, MissionId, Result};
 use tracing::Instrument;
 
-use super::flight::{self, held_back};
-use super::gate::Traffic;
+use super::flight::held_back;
 use super::output::Sink;
 use super::run::{Flight, Order};
-use super::{Stage, Turn, Work, admit, decide};
-use crate::api::Progress;
-use crate::journal::{self, Committed};
+use super::{Turn, Work, admit, decide, flight};
+use crate::append::{Committed, conflict};
+use crate::live::{StopState, Traffic};
+use crate::progress::Progress;
+use crate::supervisor;
 
 /// The events of an append that is in flight.
 struct Recording {
@@ -41,7 +42,7 @@ impl Turn {
         if work.run.stop.is_some()
             && !matches!(work.run.flight, Flight::Landed(Outcome::NotSent, _))
         {
-            work.gate.reach(Stage::Fenced);
+            work.gate.reach(StopState::Fenced);
         }
         let append = decide::next(&work.run, &self.account, first, &*self.services.entropy);
         if append.is_empty() {
@@ -55,7 +56,7 @@ impl Turn {
         };
         work.recording = true;
         work.gate.expect(Traffic::Approaching);
-        let committed = self.services.append(append).into_actor(self);
+        let committed = self.services.journal.append(append).into_actor(self);
         context.spawn(committed.map(move |committed, this, context| match committed {
             Ok(committed) => this.recorded(mission, recording, &committed, context),
             Err(error) => this.not_recorded(mission, error, context),
@@ -92,9 +93,7 @@ impl Turn {
         let Some(work) = self.works.get_mut(&mission) else { return };
         if recording.carries_order {
             let turns = work.run.logged.turns;
-            work.answer(
-                committed.conflict.as_ref().map_or(Ok(turns), |_| Err(journal::conflict())),
-            );
+            work.answer(committed.conflict.as_ref().map_or(Ok(turns), |_| Err(conflict())));
         }
         let lost = committed.conflict.as_ref().zip(work.run.clearance.as_ref());
         let cause = lost.map(|(conflict, clearance)| clearance.cause_of(conflict));
@@ -110,7 +109,7 @@ impl Turn {
     }
 
     fn not_recorded(&mut self, mission: MissionId, error: Error, context: &mut Context<Self>) {
-        if self.services.actors.journal.is_alive() {
+        if self.services.journal.is_alive() {
             // The journal failed with the append in hand. Only the log knows what became of it.
             return context.stop();
         }
@@ -118,7 +117,7 @@ impl Turn {
         // `recording` stays set, so nothing more is tried. The work must stop all the same.
         work.unrecordable = true;
         work.answer(Err(error));
-        work.gate.reach(Stage::Fenced);
+        work.gate.reach(StopState::Fenced);
         self.begin_stop(mission, Cause::Halted, context);
         self.give_up_recording(mission);
     }
@@ -127,13 +126,13 @@ impl Turn {
     fn remove(&mut self, mission: MissionId, context: &mut Context<Self>) {
         let Some(mut work) = self.works.remove(&mission) else { return };
         work.answer(Err(admit::mission_over(mission)));
-        work.gate.reach(Stage::Recorded);
+        work.gate.reach(StopState::Recorded);
         // A mission that ended by itself as a stop came must not have its stop reach the next one.
         work.looking.map(|task| context.cancel_future(task));
         self.queue.retain(|queued| *queued != mission);
         // The mission may have left a quarantine, which the next one must not miss.
         if let Err(error) = self.load(context) {
-            return crate::supervisor::halt(&self.services, error);
+            return supervisor::halt(&self.services, error);
         }
         if self.state.state.quarantine.is_some_and(|quarantine| quarantine.mission == mission) {
             self.look_up_unknown(context);

@@ -8,7 +8,7 @@ use checkrein_events::{Action, Content, Draft, Entropy, Name, Shape, Timestamp};
 
 use super::run::{Clearance, Flight, Order, Run, StopProgress};
 use super::state::AccountState;
-use crate::journal::Append;
+use crate::append::Append;
 
 /// Why a mission that is not yet stopping must stop now, if it must. `first` says that it heads the queue.
 pub(super) fn must_stop(

@@ -9,10 +9,11 @@ use checkrein_events::event::{Cessation, Outcome};
 use checkrein_events::{Error, Result, Timestamp, format_duration};
 use tokio::time::Instant;
 
-use super::gate::Gate;
-use super::link::{Link, contained};
-use super::mask::Mask;
+use super::link::Link;
 use super::output::Sink;
+use crate::contain::contained;
+use crate::live::Gate;
+use crate::mask::Mask;
 
 const EVIDENCE_BYTES_MAX: usize = 16 << 10;
 const RESULT_BYTES_MAX: usize = 1 << 20;

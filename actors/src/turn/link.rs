@@ -1,34 +1,21 @@
 //! The one handle to an account's adapter. No panic and no credential gets past it.
 
 use std::cell::Cell;
-use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_adapters::{Account, Connection, Secrets};
+use checkrein_events::Result;
 use checkrein_events::event::AccountEnrolled;
-use checkrein_events::{Error, Result};
-use futures_util::FutureExt;
+
 use tokio::sync::{OnceCell, oneshot};
 
 use super::admit::not_connected;
-use super::mask::Mask;
+use crate::contain::contained;
+use crate::mask::Mask;
 use crate::services::Services;
-
-/// Runs adapter code, and turns its panic into an error.
-pub(crate) async fn contained<T>(work: impl Future<Output = T>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|_| panicked())
-}
-
-/// Like [`contained`], for a method that is not async.
-pub(crate) fn contained_now<T>(work: impl FnOnce() -> T) -> Result<T> {
-    std::panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| panicked())
-}
-
-fn panicked() -> Error {
-    Error::failed("adapter_panicked", "the adapter panicked", "This is a bug in the adapter.")
-}
+use crate::tool_call;
 
 #[derive(Clone)]
 pub(super) struct Opened {
@@ -101,7 +88,7 @@ impl Link {
         opening.credentials = credentials.clone();
         opening.files =
             self.services.account_files.as_ref().map(|files| files.join(account.as_str()));
-        opening.gate = Some(crate::api::gate_of(&self.services, account.clone()));
+        opening.gate = Some(tool_call::gate_of(&self.services, account.clone()));
         #[cfg(feature = "browser")]
         {
             opening.browser = crate::browser::of(&self.services, &opening);

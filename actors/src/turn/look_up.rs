@@ -13,9 +13,9 @@ use futures_util::future::{LocalBoxFuture, WeakShared};
 
 use super::Turn;
 use super::flight::bounded;
-use super::link::contained;
-use super::mask::Mask;
-use crate::journal::{Append, Guard};
+use crate::append::{Append, Guard};
+use crate::contain::contained;
+use crate::mask::Mask;
 
 pub(super) type Search = WeakShared<LocalBoxFuture<'static, ()>>;
 
@@ -66,6 +66,7 @@ impl Turn {
                 decision: None,
             });
             services
+                .journal
                 .append(Append::guarded(lifted.with(services.seal(&evidence)), [guard]))
                 .await
                 .ok()

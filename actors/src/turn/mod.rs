@@ -7,12 +7,12 @@ mod account;
 mod admit;
 mod advance;
 mod decide;
-mod fence;
 mod flight;
-mod gate;
+mod stop;
+
 mod link;
 mod look_up;
-mod mask;
+
 mod orders;
 mod output;
 mod read;
@@ -29,28 +29,28 @@ pub(crate) use account::{
     account_exists,
 };
 use actix::{Actor, ActorContext, AsyncContext, Context, SpawnHandle};
-pub(crate) use admit::{NOT_STARTED_CODE, mission_over, no_such_account, not_open, within_bounds};
+pub(crate) use admit::{mission_over, not_open, within_bounds};
 use checkrein_adapters::Secrets;
 use checkrein_events::{MissionId, Name, Result, Shape, Stream};
-pub(crate) use fence::{GateClosed, StopRun};
-use gate::{Gate, Label};
-pub(crate) use gate::{Gates, Stage, Stopping};
 use link::Link;
-pub(crate) use link::{contained, contained_now};
 pub(crate) use look_up::AwaitLookUp;
 pub(crate) use orders::{AdmitMission, FinishMission, StartMission, TakeStep};
 use output::Sink;
-pub(crate) use read::{Probe, ReadAccount};
+pub(crate) use read::{Permit, Probe, ReadAccount};
 pub(crate) use recover::Recover;
 pub(crate) use run::Clearance;
 use run::Run;
 use state::AccountState;
+use stop::GateClosed;
+pub(crate) use stop::StopRun;
 use tokio::sync::oneshot;
 
-use crate::api::Watcher;
+use crate::directory::{ActorName, Mailbox};
+use crate::live::{Gate, Label, Live};
 use crate::log::Folded;
+use crate::progress::Watcher;
 use crate::services::Services;
-use crate::supervisor::supervised;
+use crate::supervisor::{self, Child, supervised};
 
 /// How soon a jump of the wall clock is noticed.
 const TICK: Duration = Duration::from_millis(500);
@@ -95,7 +95,7 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    pub fn new(services: Rc<Services>, account: Name) -> Self {
+    fn new(services: Rc<Services>, account: Name) -> Self {
         Self {
             services,
             account,
@@ -113,11 +113,18 @@ impl Turn {
     fn work(&self, run: Run) -> Work {
         let (mission, clearance) = (run.mission, run.clearance.as_ref());
         let grant = clearance.map(|clearance| clearance.grant.grant);
-        let gate = self.services.gates.open(Label {
-            mission,
-            account: self.account.clone(),
+        let (services, account) = (Rc::downgrade(&self.services), self.account.clone());
+        let tell = move || {
+            if let Some(services) = services.upgrade() {
+                actor(&services, &account).do_send(GateClosed(mission));
+            }
+        };
+        let gate = self.services.live.open(Label {
+            tell: Some(Box::new(tell)),
             grant: grant.or_else(|| self.services.query(|query| query.grant_of(mission)).ok()?),
-            open: clearance.is_some_and(|it| matches!(it.terms.shape, Shape::Open { .. })),
+            outlasts_shutdown: clearance
+                .is_some_and(|it| matches!(it.terms.shape, Shape::Open { .. })),
+            ..Label::new(Live::Mission(mission, self.account.clone()))
         });
         Work {
             run,
@@ -189,7 +196,7 @@ impl Turn {
         let idle = self.works.is_empty() && !in_use && !self.is_connected();
         self.idle_ticks = if idle { self.idle_ticks + 1 } else { 0 };
         if self.idle_ticks > IDLE_TICKS_MAX {
-            self.services.actors.retire(&self.account);
+            self.services.actors.retire(&ActorName::Turn(self.account.clone()));
             context.stop();
         } else {
             context.run_later(TICK, Self::tick);
@@ -220,3 +227,12 @@ impl Actor for Turn {
 }
 
 supervised!(Turn, |old| Self::new(Rc::clone(&old.services), old.account.clone()));
+
+impl Child for Turn {}
+
+/// The account's actor, which is loaded if need be.
+pub(crate) fn actor(services: &Rc<Services>, account: &Name) -> Mailbox<Turn> {
+    supervisor::child(services, ActorName::Turn(account.clone()), || {
+        Turn::new(Rc::clone(services), account.clone())
+    })
+}

@@ -11,9 +11,9 @@ use tokio::sync::oneshot;
 use super::run::{Clearance, Order, Run};
 use super::state::RunState;
 use super::{Turn, Work, admit};
-use crate::api::{Progress, Watcher};
-use crate::journal::{self, Asked};
-use crate::supervisor::restarted;
+use crate::append::{Asked, conflict};
+use crate::errors::{restarted, was_stopped};
+use crate::progress::{Progress, Watcher};
 
 type Answer = oneshot::Receiver<Result<u32>>;
 
@@ -59,12 +59,12 @@ impl Turn {
         let mission = clearance.terms.mission;
         self.load(context)?;
         match self.works.get(&mission).map(|work| &work.run) {
-            Some(Run { stop: Some(_), .. }) => return Err(crate::mission::was_stopped(mission)),
+            Some(Run { stop: Some(_), .. }) => return Err(was_stopped(mission)),
             Some(Run { clearance: Some(_), logged, .. }) if logged.started.is_some() => {
                 return Ok(None);
             }
             // Its start or its suspension is being recorded.
-            Some(_) => return Err(journal::conflict()),
+            Some(_) => return Err(conflict()),
             None => {}
         }
         let logged: RunState = self.services.log.fold(&Stream::Run(mission))?.state;

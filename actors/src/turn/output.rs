@@ -8,8 +8,8 @@ use checkrein_events::content::Captured;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::mask::Mask;
-use crate::api::Watcher;
+use crate::mask::Mask;
+use crate::progress::Watcher;
 
 /// Each stream keeps this much of its beginning, and as much of its end.
 const KEPT_BYTES: usize = 512 << 10;

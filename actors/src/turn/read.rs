@@ -6,17 +6,58 @@ use std::time::Duration;
 
 use actix::{AsyncContext, Context, Handler, Message, WrapFuture};
 use checkrein_adapters::Reading;
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Error, Name, Result, Timestamp};
 use tokio::sync::oneshot;
 
-use super::link::{Link, contained};
-use super::mask::Mask;
+use super::link::Link;
 use super::{Turn, admit};
-use crate::compute::Permit;
+use crate::append::Guard;
+use crate::contain::{contained, contained_now};
+use crate::errors::no_such_account;
+use crate::log::Topic;
+use crate::mask::Mask;
+use crate::services::Services;
 
 const PATIENCE: Duration = Duration::from_secs(12);
 /// JSON can take six bytes to write one of a source's.
 const JSON_BYTES_MAX: usize = 8 * Reading::BYTES_MAX;
+
+/// The authority that a read was begun under.
+pub(crate) struct Permit {
+    pub guards: [Guard; 2],
+    pub expires: Timestamp,
+}
+
+impl Permit {
+    pub fn check(&self, services: &Services) -> Result<()> {
+        services.check_open()?;
+        let unmoved = |Guard(stream, version): &Guard| {
+            services.log.version(stream).is_ok_and(|now| now == *version)
+        };
+        if services.now() < self.expires && self.guards.iter().all(unmoved) {
+            return Ok(());
+        }
+        Err(Error::refused(
+            "read_stopped",
+            "its grant ended, or everything was stopped, during the read",
+            "See `checkrein grants` and `checkrein status`.",
+        ))
+    }
+
+    /// Resolves as soon as the read may not go on. Poll it before the read, each time.
+    pub async fn lapse(&self, services: &Services) -> Error {
+        loop {
+            if let Err(lapsed) = self.check(services) {
+                return lapsed;
+            }
+            let _ = tokio::time::timeout(
+                self.expires.since(services.now()),
+                services.log.next(Topic::AnyEvent),
+            )
+            .await;
+        }
+    }
+}
 
 /// Reads the account as it is now. The read is dropped when its permit lapses or nobody waits for it.
 #[derive(Message)]
@@ -54,8 +95,8 @@ impl Handler<ReadAccount> for Turn {
         let link = self.load(context).and_then(|()| {
             admit::reachable(&self.state.state, self.is_connected(), &self.account).map(drop)
         });
-        let link = link
-            .and_then(|()| self.link.clone().ok_or_else(|| admit::no_such_account(&self.account)));
+        let link =
+            link.and_then(|()| self.link.clone().ok_or_else(|| no_such_account(&self.account)));
         let services = Rc::clone(&self.services);
         // An account that is slow to show its history is as slow to read.
         let patience = link.as_ref().map_or(PATIENCE, |link| link.own_patience().max(PATIENCE));
@@ -84,6 +125,6 @@ impl Handler<Probe> for Turn {
     fn handle(&mut self, _: Probe, _: &mut Context<Self>) -> Self::Result {
         let opened =
             self.link.as_ref().filter(|_| self.is_connected()).and_then(|link| link.opened());
-        opened.map_or(Ok(None), |opened| super::contained_now(|| opened.connection.availability()))
+        opened.map_or(Ok(None), |opened| contained_now(|| opened.connection.availability()))
     }
 }

@@ -6,23 +6,23 @@ use checkrein_events::event::{Cause, Outcome};
 use checkrein_events::store::{Detail, damaged};
 use checkrein_events::{Event, MissionId, Result, Shape, Stream};
 
-use super::gate::Traffic;
+use super::Turn;
 use super::run::{Flight, Run};
 use super::state::RunState;
-use super::{Stopping, Turn};
+use crate::live::{Stopping, Traffic};
 use crate::log::Log;
 
-/// Loads the account. The answer is the missions that a restart left open, and that are now being wound up.
+/// Loads the account, which winds up the missions that a restart left open. The answer follows this one's end.
 #[derive(Message)]
-#[rtype(result = "Result<Vec<Stopping>>")]
-pub(crate) struct Recover;
+#[rtype(result = "Result<Option<Stopping>>")]
+pub(crate) struct Recover(pub MissionId);
 
 impl Handler<Recover> for Turn {
-    type Result = Result<Vec<Stopping>>;
+    type Result = Result<Option<Stopping>>;
 
-    fn handle(&mut self, _: Recover, context: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Recover(mission): Recover, context: &mut Context<Self>) -> Self::Result {
         self.load(context)?;
-        Ok(self.works.values().map(|work| work.gate.stopping(Cause::Restart)).collect())
+        Ok(self.works.get(&mission).map(|work| work.gate.stopping(Cause::Restart)))
     }
 }
 
@@ -41,7 +41,7 @@ impl Turn {
                 (cause_to_stop(log, mission, &logged)?, other_node(log, &logged)?);
             found.push((cause, Run { ran_on, ..Run::new(mission, logged, None) }));
         }
-        if self.state.state.connected > Some(log.version(&Stream::Writer)?) {
+        if self.state.state.connected > Some(log.writer_started()?) {
             self.record_disconnection(context);
         }
         found.sort_by_key(|(_, run)| run.logged.started);

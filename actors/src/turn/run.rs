@@ -7,7 +7,7 @@ use checkrein_events::event::{Cause, Cessation, GrantIssued, Outcome, Screening,
 use checkrein_events::{Action, MissionId, Stream, Terms, Timestamp};
 
 use super::state::RunState;
-use crate::journal::{Asked, Conflict, Guard};
+use crate::append::{Asked, Conflict, Guard};
 
 /// The authority under which a mission runs, as it stood when the mission was started.
 #[derive(Debug)]

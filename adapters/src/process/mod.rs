@@ -48,7 +48,7 @@ impl ProcessAdapter {
 #[async_trait(?Send)]
 impl Adapter for ProcessAdapter {
     fn profile(&self) -> Profile {
-        Profile::new("process", &[EXEC])
+        Profile { directory_setting: Some("dir"), ..Profile::new("process", &[EXEC]) }
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

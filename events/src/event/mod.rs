@@ -139,29 +139,24 @@ events! {
 }
 
 impl Event {
-    /// Whether the event opens or closes its stream for recovery.
+    /// Whether the event opens or closes its stream for recovery. Unfinished erasures are tracked apart, by subject.
     #[doc(hidden)]
     pub fn mark(&self) -> Option<Mark> {
         match self {
             Self::GrantIssued(GrantIssued { account, mission: None, .. })
             | Self::MissionStarted(MissionStarted { account, .. })
-            | Self::ErasureBegun(ErasureBegun { account, .. })
             | Self::StopRequested(StopRequested { account, .. }) => {
                 Some(Mark::Open(account.clone()))
             }
             Self::SessionBegan(began) => Some(Mark::Open(began.agent.clone())),
             // A research turn has no account of its own.
-            Self::CalculationBegun(_) | Self::ResearchErasureBegun(_) => {
-                Some(Mark::Open(Name::literal(RESEARCH)))
-            }
+            Self::CalculationBegun(_) => Some(Mark::Open(Name::literal(RESEARCH))),
             Self::GrantRevoked(_)
             | Self::CalculationEnded(_)
             | Self::SessionEnded(_)
-            | Self::ResearchErasureFinished(_)
             | Self::GrantExpired(_)
             | Self::MissionSuspended(_)
             | Self::MissionEnded(_)
-            | Self::ErasureFinished(_)
             | Self::StopSettled(_) => Some(Mark::Close),
             _ => None,
         }

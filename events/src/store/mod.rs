@@ -17,7 +17,7 @@ pub use postgres::{Database, Node, PostgresStore};
 pub use postgres::{PartitionStatus, StopAnswer};
 pub use reader::{Entries, Records, read_record};
 #[doc(hidden)]
-pub use tenure::{Claim, StopRequest, Tenure, UNREACHABLE_CODE, held_by};
+pub use tenure::{Claim, StopRequest, Tenure, held_by};
 
 pub use self::sled::SledStore;
 use crate::{Error, Position};

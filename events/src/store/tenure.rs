@@ -10,9 +10,6 @@ use futures_util::future::BoxFuture;
 use super::AppendError;
 use crate::{Error, Name, Result, visible};
 
-/// The code of an error that says no more than that the store could not be reached just now.
-pub const UNREACHABLE_CODE: &str = "store_unreachable";
-
 /// What came of an attempt to become the writer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Claim {

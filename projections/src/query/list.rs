@@ -4,7 +4,9 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use checkrein_events::event::Outcome;
-use checkrein_events::{GrantId, MissionId, Name, Position, ReceiptId, Result, Stream, Timestamp};
+use checkrein_events::{
+    GrantId, MissionId, Name, Position, ReceiptId, Result, SessionId, Stream, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Query;
@@ -28,6 +30,9 @@ pub struct Filter {
     pub agent: Option<Name>,
     /// Only of this mission.
     pub mission: Option<MissionId>,
+    /// Only the tool calls of this session, and so no turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
     /// Only missions in this state.
     pub state: Option<MissionState>,
     /// Only turns with this outcome, or missions that have one.
@@ -75,8 +80,14 @@ impl<T> Default for Page<T> {
     }
 }
 
+/// The id that a key ends with.
 pub(super) fn id_bytes(key: &[u8]) -> [u8; 16] {
-    key.try_into().unwrap_or_default()
+    key.last_chunk().copied().unwrap_or_default()
+}
+
+/// The position that a key ends with.
+pub(super) fn position_of(key: &[u8]) -> Position {
+    key.last_chunk().copied().map_or(0, Position::from_be_bytes)
 }
 
 /// One page's rows, for the `ids` that an index gave.
@@ -225,6 +236,9 @@ impl Query<'_> {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Page<ReceiptView>> {
+        if filter.session.is_some() {
+            return Ok(Page::default());
+        }
         let before = before.map(str::parse::<ReceiptId>).transpose()?;
         let end = before.map(|receipt| [receipt.mission_prefix(), &[u8::MAX; 4]].concat());
         let rows = self.mission_rows(

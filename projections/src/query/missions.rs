@@ -3,7 +3,7 @@
 use checkrein_events::content::{Plan, Report};
 use checkrein_events::event::Ending;
 use checkrein_events::store::Detail;
-use checkrein_events::{Event, GrantId, MissionId, Name, Position, Result};
+use checkrein_events::{Event, GrantId, MissionId, Name, Position, Result, Subject};
 
 use super::Query;
 use crate::disk::damaged;
@@ -69,16 +69,18 @@ impl Query<'_> {
         let (record, proposal) = event_at!(self, row.proposed, WithContent, MissionProposed);
         let (terms, plan) = (proposal.terms, record.open_content::<Plan>());
         let (steps, bounds) = shape_view(terms.shape, plan.as_ref());
-        let rejection = match row.phase {
-            Phase::Rejected(position) => self.record(position, Detail::WithContent)?.open_content(),
+        let rejected = match row.phase {
+            Phase::Rejected(position) => Some(self.record(position, Detail::WithContent)?),
             _ => None,
         };
+        let erased = row.erasure_version > 0;
         Ok(MissionView {
             mission: terms.mission,
             title: plan.map(|plan| plan.title),
             state: row.state(self.now),
             waiting: row.phase == Phase::Waiting,
-            erased: row.erasure_version > 0,
+            erased,
+            erasure: if erased { self.erasure(Subject::Mission(terms.mission))? } else { None },
             account: terms.account,
             agent: terms.agent,
             digest: proposal.digest,
@@ -89,7 +91,8 @@ impl Query<'_> {
             steps,
             bounds,
             approval: self.approval_view(row)?,
-            rejection,
+            rejection: rejected.as_ref().and_then(|record| record.open_content()),
+            rejected: rejected.as_deref().map(Into::into),
             stop: self.stop_view(row)?,
             receipts: Vec::new(),
         })

@@ -16,21 +16,26 @@ mod find;
 mod list;
 mod missions;
 mod operators;
+mod receipts;
+mod refusals;
 mod research;
 mod short;
+mod tasks;
 mod tools;
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use checkrein_events::store::{Detail, Source};
-use checkrein_events::{MissionId, Name, Position, PublicKey, Record, Result, Stream, Timestamp};
-pub use find::Found;
+use checkrein_events::{
+    MissionId, Name, Position, PublicKey, Record, Result, Stream, Subject, Timestamp,
+};
+pub use find::Search;
 pub use list::{Filter, Page};
 
 use crate::Projections;
 use crate::rows::MissionRow;
-use crate::view::{Dispatch, Overview};
+use crate::view::{Dispatch, Overview, WhoAndWhen};
 
 /// A query reads about this much of the log and then leaves the rest out, so that it holds nothing else up.
 const READ_BYTES_MAX: usize = 16 << 20;
@@ -56,10 +61,16 @@ impl<'a> Query<'a> {
         Overview {
             log: summary.log,
             head: summary.head,
-            dispatch: if summary.dispatch_stopped { Dispatch::Stopped } else { Dispatch::Enabled },
+            dispatch: self.dispatch(),
             running: summary.open.keys().filter(|stream| matches!(stream, Stream::Run(_))).count(),
+            sessions: summary.open.keys().filter(|it| matches!(it, Stream::Session(_))).count(),
             quarantined: self.quarantined(),
         }
+    }
+
+    /// Whether anything may be sent.
+    pub fn dispatch(&self) -> Dispatch {
+        if self.rows.summary.dispatch_stopped { Dispatch::Stopped } else { Dispatch::Enabled }
     }
 
     /// The accounts whose true state is unknown.
@@ -70,14 +81,30 @@ impl<'a> Query<'a> {
     fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
         let mut record = self.rows.record(self.store, position, detail)?;
         // Until an erasure is finished, the store may still have what it names.
-        let erasing = |mission| self.rows.summary.open.contains_key(&Stream::Erasure(mission));
-        if record.content.is_some() && record.event.mission().is_some_and(erasing) {
+        let erasing = |subject| self.rows.summary.erasing.contains(&subject);
+        if record.content.is_some() && record.subject().is_some_and(erasing) {
             Arc::make_mut(&mut record).content = None;
         }
         let content = record.content.as_ref().filter(|_| detail == Detail::WithContent);
         let content_bytes = content.map_or(0, |content| content.bytes().len());
         self.spent_bytes.update(|spent| spent + RECORD_COST_BYTES + content_bytes);
         Ok(record)
+    }
+
+    /// Who asked for the event at `position`, and when.
+    pub fn who_and_when(&self, position: Option<Position>) -> Result<Option<WhoAndWhen>> {
+        let record = position.map(|at| self.record(at, Detail::Records)).transpose()?;
+        Ok(record.as_deref().map(WhoAndWhen::from))
+    }
+
+    /// The text that is the content of the event at `position`, unless it is erased or absent.
+    pub fn text_at(&self, position: Position) -> Result<Option<String>> {
+        Ok(self.record(position, Detail::WithContent)?.open_content())
+    }
+
+    /// Who ordered `subject`'s erasure and when, if anyone has.
+    pub fn erasure(&self, subject: Subject) -> Result<Option<WhoAndWhen>> {
+        self.who_and_when(self.rows.erasure(subject)?)
     }
 
     fn is_spent(&self) -> bool {

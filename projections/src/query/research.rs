@@ -1,9 +1,8 @@
 //! Views of research turns.
 
-use checkrein_events::{MissionId, ResearchId, Result};
+use checkrein_events::{Event, MissionId, ResearchId, Result, Subject};
 
 use super::{Filter, Page, Query};
-use crate::rows::Short;
 use crate::view::ResearchView;
 
 impl Query<'_> {
@@ -13,10 +12,19 @@ impl Query<'_> {
     }
 
     fn research_view(&self, id: [u8; 16], with_data: bool) -> Result<Option<ResearchView>> {
-        Ok(ResearchView::new(
-            self.short_stream(Short::Research, id)?.iter().map(|record| &**record),
-            with_data,
-        ))
+        let subject = Subject::Research(ResearchId(id));
+        let stream = self.short_stream(subject)?;
+        let Some(mut view) = ResearchView::new(stream.iter().map(|record| &**record), with_data)
+        else {
+            return Ok(None);
+        };
+        let ends =
+            stream.iter().filter(|record| matches!(record.event, Event::CalculationEnded(_)));
+        for (calculation, end) in view.calculations.iter_mut().zip(ends) {
+            calculation.stopped = self.stopped_by(subject, end.envelope.position)?;
+        }
+        view.erasure = self.erasure(subject)?;
+        Ok(Some(view))
     }
 
     /// Research turns, without the data that they read.
@@ -32,9 +40,11 @@ impl Query<'_> {
                 .as_ref()
                 .is_none_or(|account| view.reads.iter().any(|read| read.account == *account))
         };
-        self.short_page(Short::Research, (filter, before, limit), |id| {
-            Ok(self.research_view(id, false)?.filter(reads_it))
-        })
+        self.short_page(
+            (|id| Subject::Research(ResearchId(id)), None),
+            (filter, before, limit),
+            |id| Ok(self.research_view(id, false)?.filter(reads_it)),
+        )
     }
 
     /// The research turns that hold a copy of some of a mission's content.

@@ -1,12 +1,19 @@
 //! Views of tool policies, tool calls and sessions.
 
+use std::ops::Bound;
+
 use checkrein_events::event::{Decision, Outcome, ToolCalled};
-use checkrein_events::{Event, Hash, Name, Position, ReceiptId, Result, SessionId, Stream};
+use checkrein_events::{
+    Event, Hash, Name, Position, ReceiptId, Result, SessionId, Stream, Subject,
+};
 use serde_json::Value;
 
-use super::{Filter, Found, Page, Query};
-use crate::rows::{Alias, Short};
-use crate::view::{Assurance, PolicyView, SessionView, ToolCallState, ToolCallView, Verdict};
+use super::list::{ROWS_PER_PAGE, id_bytes};
+use super::{Filter, Page, Query};
+use crate::rows::Alias;
+use crate::view::{
+    Assurance, PolicyView, SessionView, ToolCallState, ToolCallView, Verdict, WhoAndWhen,
+};
 
 fn json(text: Option<String>) -> Option<Value> {
     serde_json::from_str(&text?).ok()
@@ -38,7 +45,7 @@ impl Query<'_> {
 
     /// One tool call.
     pub fn tool_call(&self, call: ReceiptId) -> Result<Option<ToolCallView>> {
-        let stream = self.short_stream(Short::ToolCall, call.0)?;
+        let stream = self.short_stream(Subject::ToolCall(call))?;
         let Some((first, Event::ToolCalled(called))) =
             stream.first().map(|first| (first, &first.event))
         else {
@@ -59,6 +66,8 @@ impl Query<'_> {
             receipt: call,
             assurance: Assurance::Reported,
             agent: called.agent.clone(),
+            session: None,
+            folder: asked["call"]["root"].as_str().map(Into::into),
             tool: called.tool.clone(),
             request: asked.get_mut("call").map(Value::take),
             digest: first.envelope.content.unwrap_or(Hash::ZERO),
@@ -71,6 +80,10 @@ impl Query<'_> {
             outcome: Outcome::NotSent,
             reported_at: None,
             evidence: None,
+            approved: None,
+            rejected: None,
+            erased: false,
+            erasure: None,
         };
         let mut reported = Outcome::Unknown;
         for record in &stream {
@@ -78,9 +91,19 @@ impl Query<'_> {
                 Event::ToolCallApproved(approved) => {
                     (view.state, view.approver) =
                         (ToolCallState::Approved, Some(self.operator_name(&approved.signed.key)?));
+                    view.approved = Some(WhoAndWhen::from(&**record));
                 }
-                Event::ToolCallRejected(_) => {
-                    (view.state, view.reason) = (ToolCallState::Rejected, record.open_content())
+                Event::ToolCallRejected(_) | Event::WorkStopRequested(_) => {
+                    let stopped = matches!(record.event, Event::WorkStopRequested(_));
+                    view.reason =
+                        if stopped { Some("it was stopped".into()) } else { record.open_content() };
+                    // An approval that was taken back allowed nothing.
+                    (view.state, view.approver) = (ToolCallState::Rejected, None);
+                    view.rejected = Some(WhoAndWhen::from(&**record));
+                }
+                Event::ToolCallAttributed(attributed) => view.session = Some(attributed.session),
+                Event::WorkErasureBegun(_) => {
+                    (view.erased, view.erasure) = (true, Some(WhoAndWhen::from(&**record)))
                 }
                 Event::ToolCallReleased(_) => view.state = ToolCallState::Allowed,
                 Event::ToolCallReported(report) => {
@@ -102,17 +125,32 @@ impl Query<'_> {
         Ok(Some(view))
     }
 
-    /// A runtime's use ids begin with the receipt of its turn, after whose end nobody waits for a decision.
+    /// A runtime's use ids begin with the receipt of its turn. Once that turn has ended, nobody waits for a decision.
     fn outlived_its_turn(&self, called: &ToolCalled) -> Result<bool> {
-        let turn = called.use_id.split_once('/').map(|(turn, _)| turn);
-        let Some(turn) = turn.filter(|turn| turn.parse::<ReceiptId>().is_ok()) else {
-            return Ok(false);
-        };
-        let [Found::Receipt(mission, turn)] = self.find_work(turn, None, None)?.items[..] else {
+        let receipt = called.use_id.split_once('/').and_then(|(turn, _)| turn.parse().ok());
+        let Some((mission, turn)) = receipt.map(|it| self.turn_of(it)).transpose()?.flatten()
+        else {
             return Ok(false);
         };
         Ok(self.account_of(mission)?.as_ref() == Some(&called.agent)
             && self.has_ended(mission, turn)?)
+    }
+
+    /// Up to `limit` of a session's calls whose ids are less than `before`, newest first.
+    pub fn calls_of(
+        &self,
+        session: SessionId,
+        before: Option<ReceiptId>,
+        limit: usize,
+    ) -> Result<Vec<ReceiptId>> {
+        let end = [session.0, before.map_or([u8::MAX; 16], |call| call.0)].concat();
+        let rows = self.rows.session_calls.last_between(
+            self.rows.disk.as_ref(),
+            &session.0,
+            Bound::Excluded(&end),
+            limit,
+        )?;
+        Ok(rows.iter().map(|(key, _)| ReceiptId(id_bytes(key))).collect())
     }
 
     /// Tool calls. They belong to no account or mission.
@@ -129,20 +167,31 @@ impl Query<'_> {
             filter.outcome.is_none_or(|outcome| outcome == view.outcome)
                 && (!filter.pending || view.state == ToolCallState::Pending)
         };
-        self.short_page(Short::ToolCall, (filter, before, limit), |id| {
-            Ok(self.tool_call(ReceiptId(id))?.filter(wanted))
-        })
+        let candidates = match filter.session {
+            Some(session) => {
+                let calls =
+                    self.calls_of(session, before.map(str::parse).transpose()?, ROWS_PER_PAGE)?;
+                Some(calls.into_iter().map(|call| call.0).collect())
+            }
+            None => filter.pending.then(|| self.rows.summary.questions.at(self.now)).flatten(),
+        };
+        self.short_page(
+            (|id| Subject::ToolCall(ReceiptId(id)), candidates),
+            (filter, before, limit),
+            |id| Ok(self.tool_call(ReceiptId(id))?.filter(wanted)),
+        )
     }
 
     /// One session.
     pub fn session(&self, session: SessionId) -> Result<Option<SessionView>> {
-        let stream = self.short_stream(Short::Session, session.0)?;
+        let subject = Subject::Session(session);
+        let (stream, erasure) = (self.short_stream(subject)?, self.erasure(subject)?);
         let Some((first, Event::SessionBegan(began))) =
             stream.first().map(|first| (first, &first.event))
         else {
             return Ok(None);
         };
-        let end = stream.get(1);
+        let end = stream.iter().find(|record| matches!(record.event, Event::SessionEnded(_)));
         let ended = end.and_then(|end| {
             if let Event::SessionEnded(ended) = &end.event { Some(ended) } else { None }
         });
@@ -157,6 +206,10 @@ impl Query<'_> {
             cause: stop.map(|stop| stop.cause),
             cessation: stop.map(|stop| Verdict::from(stop.cessation)),
             evidence: end.and_then(|end| end.open_content()),
+            ended_at: end.map(|end| end.envelope.time),
+            stopped: end.map_or(Ok(None), |end| self.stopped_by(subject, end.envelope.position))?,
+            erased: erasure.is_some(),
+            erasure,
         }))
     }
 
@@ -167,6 +220,10 @@ impl Query<'_> {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Page<SessionView>> {
-        self.short_page(Short::Session, (filter, before, limit), |id| self.session(SessionId(id)))
+        self.short_page(
+            (|id| Subject::Session(SessionId(id)), None),
+            (filter, before, limit),
+            |id| self.session(SessionId(id)),
+        )
     }
 }

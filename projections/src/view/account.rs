@@ -130,6 +130,8 @@ pub struct Overview {
     pub dispatch: Dispatch,
     /// How many missions hold a lease or wait for one.
     pub running: usize,
+    /// How many sessions are supervised.
+    pub sessions: usize,
     /// The accounts whose true state is unknown.
     pub quarantined: Vec<Name>,
 }

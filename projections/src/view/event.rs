@@ -25,6 +25,23 @@ pub struct EventView {
     pub hash: Hash,
 }
 
+/// Who asked for a stop, a rejection, an erasure or the like, and when it was recorded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct WhoAndWhen {
+    /// Who asked, or `None` if the runtime acted by itself.
+    pub by: Option<Principal>,
+    /// When.
+    pub at: Timestamp,
+}
+
+impl From<&Record> for WhoAndWhen {
+    fn from(record: &Record) -> Self {
+        Self { by: record.envelope.by.clone(), at: record.envelope.time }
+    }
+}
+
 impl From<&Record> for EventView {
     fn from(record: &Record) -> Self {
         Self {

@@ -6,7 +6,7 @@ use checkrein_events::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::ReceiptView;
+use super::{ReceiptView, WhoAndWhen};
 
 /// Where a mission stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,9 @@ pub struct MissionView {
     pub waiting: bool,
     /// Whether its title, arguments, output, evidence and notes were erased.
     pub erased: bool,
+    /// Who ordered its erasure, and when.
+    pub erasure: Option<WhoAndWhen>,
+
     /// Its account.
     pub account: Name,
     /// The agent that it acts for, or `None` for the operator.
@@ -77,6 +80,8 @@ pub struct MissionView {
     pub approval: Option<ApprovalView>,
     /// Why it was turned down, if a reason was given.
     pub rejection: Option<String>,
+    /// Who turned it down, and when.
+    pub rejected: Option<WhoAndWhen>,
     /// The stop that reached it.
     pub stop: Option<StopView>,
     /// Its turns, in order.

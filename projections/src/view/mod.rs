@@ -7,16 +7,22 @@ mod event;
 mod mission;
 mod operator;
 mod receipt;
+mod refusal;
 mod research;
+mod task;
 mod tools;
+mod work_end;
 
 pub use account::*;
 pub use event::*;
 pub use mission::*;
 pub use operator::*;
 pub use receipt::*;
+pub use refusal::*;
 pub use research::*;
+pub use task::*;
 pub use tools::*;
+pub use work_end::*;
 
 /// The word that JSON uses for a value such as a state or an outcome.
 pub fn word(value: &impl serde::Serialize) -> String {

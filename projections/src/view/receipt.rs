@@ -5,7 +5,7 @@ use checkrein_events::{GrantId, Hash, MissionId, Name, Position, ReceiptId, Time
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalView, Assurance, GrantView, MissionState, StepView, StopView};
+use super::{ApprovalView, Assurance, GrantView, MissionState, StepView, StopView, ToolCallView};
 
 /// One turn's story.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,49 @@ pub struct ReceiptView {
     pub stop: Option<StopView>,
     /// How the quarantine that followed it was lifted.
     pub reconciliation: Option<ReconciliationView>,
+}
+
+/// An entry in the one list of receipts. In JSON, `assurance` tells the two apart.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+#[serde(untagged)]
+pub enum AnyReceipt {
+    /// A turn that the runtime sent.
+    Turn(Box<ReceiptView>),
+    /// A tool call that an agent's client reported.
+    #[non_exhaustive]
+    ToolCall {
+        /// The call.
+        #[serde(flatten)]
+        call: Box<ToolCallView>,
+        /// Always null, so that every entry has the field.
+        mission: (),
+        /// Always null too.
+        account: (),
+    },
+}
+
+impl AnyReceipt {
+    /// Its id.
+    pub fn receipt(&self) -> ReceiptId {
+        match self {
+            Self::Turn(turn) => turn.receipt,
+            Self::ToolCall { call, .. } => call.receipt,
+        }
+    }
+}
+
+impl From<ReceiptView> for AnyReceipt {
+    fn from(turn: ReceiptView) -> Self {
+        Self::Turn(turn.into())
+    }
+}
+
+impl From<ToolCallView> for AnyReceipt {
+    fn from(call: ToolCallView) -> Self {
+        Self::ToolCall { call: call.into(), mission: (), account: () }
+    }
 }
 
 /// Why an adapter would not send a turn. The receipt's evidence has the message.

@@ -4,7 +4,7 @@ use checkrein_events::{Error, Event, GrantId, Name, Record, ResearchId, Timestam
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Verdict;
+use super::{Verdict, WhoAndWhen};
 
 /// Where a research turn stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +44,8 @@ pub struct ResearchView {
     pub calculations: Vec<CalculationView>,
     /// Its report.
     pub report: Option<String>,
+    /// Who ordered its erasure, and when.
+    pub erasure: Option<WhoAndWhen>,
 }
 
 /// One read.
@@ -114,6 +116,8 @@ pub struct CalculationView {
     pub cause: Option<Cause>,
     /// Whether that stop is verified.
     pub cessation: Option<Verdict>,
+    /// Who asked for that stop, and when.
+    pub stopped: Option<WhoAndWhen>,
 }
 
 /// The parts of a read's answer that a view shows.
@@ -147,6 +151,7 @@ impl ResearchView {
             reads: Vec::new(),
             calculations: Vec::new(),
             report: None,
+            erasure: None,
         };
         for record in stream {
             view.apply(record, with_data);
@@ -207,6 +212,7 @@ impl ResearchView {
                     sources: Vec::new(),
                     cause: None,
                     cessation: None,
+                    stopped: None,
                 });
             }
             Event::CalculationEnded(ended) => {

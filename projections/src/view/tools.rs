@@ -3,7 +3,7 @@ use checkrein_events::{Hash, Name, Position, ReceiptId, SessionId, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Verdict;
+use super::{Verdict, WhoAndWhen};
 
 /// Whose word a receipt is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum ToolCallState {
     Approved,
     /// The policy denies it.
     Denied,
-    /// An operator turned it down.
+    /// An operator turned it down, or it was stopped while it waited.
     Rejected,
     /// Its time ran out, and it was not run.
     Expired,
@@ -63,9 +63,13 @@ pub struct ToolCallView {
     pub assurance: Assurance,
     /// Whose it is.
     pub agent: Name,
+    /// The session that it was made in. A call from an agent runtime, or from an agent with no launcher, has none.
+    pub session: Option<SessionId>,
+    /// The folder that its agent was launched in.
+    pub folder: Option<String>,
     /// The tool.
     pub tool: String,
-    /// Exactly what was asked.
+    /// What was asked, with secrets masked.
     pub request: Option<Value>,
     /// What an approval signs.
     pub digest: Hash,
@@ -75,7 +79,7 @@ pub struct ToolCallView {
     pub reason: Option<String>,
     /// The position of the policy that judged it.
     pub policy: Position,
-    /// Who signed for it: the policy's approver if that allowed it, and otherwise its own.
+    /// Who signed for it: the policy's approver if that allowed it, and otherwise its own. A rejected call has none.
     pub approver: Option<String>,
     /// When it was first asked.
     pub asked_at: Timestamp,
@@ -87,6 +91,15 @@ pub struct ToolCallView {
     pub reported_at: Option<Timestamp>,
     /// What its client said.
     pub evidence: Option<String>,
+    /// Who approved this one call and when, even if it was rejected later.
+    pub approved: Option<WhoAndWhen>,
+    /// Who rejected or stopped it, and when.
+    pub rejected: Option<WhoAndWhen>,
+    /// Whether its request, reasons and evidence were erased.
+    #[serde(default)]
+    pub erased: bool,
+    /// Who ordered its erasure, and when.
+    pub erasure: Option<WhoAndWhen>,
 }
 
 /// One run of an agent under `launch`.
@@ -112,4 +125,13 @@ pub struct SessionView {
     pub cessation: Option<Verdict>,
     /// What its launcher saw.
     pub evidence: Option<String>,
+    /// When its end was recorded.
+    pub ended_at: Option<Timestamp>,
+    /// Who asked for its stop, and when.
+    pub stopped: Option<WhoAndWhen>,
+    /// Whether its command and evidence were erased, along with its calls.
+    #[serde(default)]
+    pub erased: bool,
+    /// Who ordered its erasure, and when.
+    pub erasure: Option<WhoAndWhen>,
 }

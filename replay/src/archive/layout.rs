@@ -6,7 +6,7 @@ use checkrein_events::codec::VALUE_BYTES_MAX;
 use checkrein_events::{Error, Hash, LogId};
 use serde::{Deserialize, Serialize};
 
-pub(super) const MAGIC: &[u8] = b"checkrein archive\n";
+pub(crate) const MAGIC: &[u8] = b"checkrein archive\n";
 pub(super) const FORMAT: u32 = 1;
 pub(super) const LAYOUT: &str = "docs/format.md in Checkrein's source. Each entry: record length, \
     content length (u32 little-endian; ffffffff for none), record, content. Trailer: 8 zero bytes, \

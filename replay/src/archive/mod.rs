@@ -7,5 +7,6 @@ mod read;
 mod scan;
 mod write;
 
+pub(crate) use layout::MAGIC;
 pub use read::Archive;
 pub use write::{Exported, write_archive};

@@ -74,6 +74,8 @@ pub struct Answers {
     pub outcome: Outcome,
     /// What the adapter saw.
     pub evidence: Option<String>,
+    /// The adapter's result.
+    pub result: Option<Value>,
     /// How the mission ended, if it had and this was its last turn.
     pub ending: Option<Ending>,
     /// The stop that reached the mission, if one did and this was its last turn.
@@ -173,6 +175,7 @@ impl Answers {
             digest: proposal.event.digest,
             intended_at: intent.at.time,
             outcome: outcome.as_ref().map_or(Outcome::Unknown, |part| part.event.outcome),
+            result: report.as_ref().and_then(|it| serde_json::from_str(it.result.as_ref()?).ok()),
             evidence: report.map(|report| report.evidence),
             ending: end.as_ref().map(|part| part.event.ending),
             stop: stop(end.as_ref())?,

@@ -83,7 +83,7 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
         json::ParseError::Later(format) => {
             format!("the proof has format {format}, which needs a later release of Checkrein")
         }
-        _ if bytes.starts_with(b"checkrein archive") => {
+        _ if bytes.starts_with(crate::archive::MAGIC) => {
             "the file is not a proof but an archive, which `checkrein audit` checks".into()
         }
         _ if Checkpoint::parse(bytes).is_ok() => {

@@ -123,6 +123,13 @@ pub(crate) struct ByOutcome {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct BySession {
+    /// Only the tool calls of this session.
+    #[arg(long)]
+    pub session: Option<String>,
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct ListFlags {
     /// Only on this account.
     #[arg(long)]

@@ -78,7 +78,7 @@ pub(super) enum Command {
         override_usage = "checkrein stop [OPTIONS] <MISSION>\n       checkrein stop [OPTIONS] --all"
     )]
     Stop {
-        /// The mission, a session, or a research turn whose calculation is running.
+        /// A mission or one of its receipts, a session, a tool call that waits, a research turn, or a task's name.
         #[arg(required_unless_present = "all", conflicts_with = "all")]
         mission: Option<String>,
         /// Stop every mission and launched agent, and start none until `resume`.
@@ -92,14 +92,14 @@ pub(super) enum Command {
     },
     /// Let missions start again after `stop --all`. It restarts nothing.
     Resume(RequestKeyFlag),
-    /// Say who allowed a turn, whether it ran once, and whether it stopped.
+    /// Say who allowed a piece of work, whether it ran once, and whether it stopped.
     Why {
-        /// The receipt, or a mission for its last turn.
+        /// A receipt, a mission for its last turn, a tool call, a session, a research turn, or a task's name.
         receipt: String,
     },
-    /// Show a mission, a receipt, a grant, an account, a session or a research turn.
+    /// Show any piece of work, a receipt, a grant or an account.
     Show {
-        /// An id, or an account's name.
+        /// An id, or the name of an account or a task.
         id: String,
         /// Write a receipt's files, such as its screenshot, into this folder.
         #[arg(long, value_name = "DIR")]
@@ -115,10 +115,12 @@ pub(super) enum Command {
         #[command(flatten)]
         list: ListFlags,
     },
-    /// List receipts.
+    /// List receipts: missions' turns and agents' tool calls.
     Receipts {
         #[command(flatten)]
         sheet: AsSheet,
+        #[command(flatten)]
+        session: BySession,
         #[command(flatten)]
         outcome: ByOutcome,
         #[command(flatten)]
@@ -136,6 +138,8 @@ pub(super) enum Command {
     },
     /// List the accounts whose true state is unknown.
     Quarantine(ListFlags),
+    /// List the requests that were refused, with their repeats folded in.
+    Refusals(ListFlags),
     /// List the log's events.
     Log(Log),
     /// Replay the log or an archive, and check its chain, its signatures and the promises.
@@ -157,9 +161,9 @@ pub(super) enum Command {
     },
     /// Sign the log as it stands, in a small file to keep elsewhere.
     Checkpoint(Target),
-    /// Write the proof of one receipt or task, which reveals nothing of any other.
+    /// Write the proof of one piece of work, which reveals nothing of any other.
     Prove {
-        /// The receipt, or the task's name.
+        /// A receipt, a tool call, a session, a research turn, or a task's name.
         receipt: String,
         #[command(flatten)]
         to: Target,
@@ -172,9 +176,9 @@ pub(super) enum Command {
         #[arg(long, value_name = "FINGERPRINT")]
         signer: Option<String>,
     },
-    /// Remove a mission's title, arguments, output and notes for good.
+    /// Remove the arguments, output and notes of work that is over, for good.
     Erase {
-        /// The mission, which must be over, or a research turn.
+        /// A mission, a tool call, a session with its calls, a research turn, or a task's name.
         mission: String,
         #[command(flatten)]
         key: RequestKeyFlag,
@@ -342,6 +346,8 @@ pub(super) enum Command {
         #[arg(long)]
         pending: bool,
         #[command(flatten)]
+        session: BySession,
+        #[command(flatten)]
         outcome: ByOutcome,
         #[command(flatten)]
         list: ListFlags,
@@ -434,7 +440,9 @@ impl Command {
             | Receipts { .. }
             | Calls { .. } => true,
             Accounts(_) | Grants { .. } | Quarantine(_) | Sessions(_) | Answers(_) | Log(_) => true,
-            Audit(_) | Replay(_) | Export { .. } | Checkpoint(_) | Prove { .. } => true,
+            Audit(_) | Refusals(_) | Replay(_) | Export { .. } | Checkpoint(_) | Prove { .. } => {
+                true
+            }
             Task { command } => matches!(
                 command,
                 TaskCommand::List { .. } | TaskCommand::Show { .. } | TaskCommand::Owners

@@ -1,32 +1,11 @@
 //! A turn's receipt or a tool call's, as a line in one list.
 
-use checkrein_projections::view::{ReceiptView, ToolCallView, word};
-use serde::Serialize;
+use checkrein_projections::view::{AnyReceipt, ReceiptView, word};
 
 use super::sheet::{Tabular, known};
 use super::table::Listed;
 use super::tools::gist;
 use super::words::{self, dim, plain, request, time};
-
-#[derive(Serialize)]
-#[serde(untagged)]
-#[allow(clippy::large_enum_variant)]
-pub(crate) enum AnyReceipt {
-    Turn(ReceiptView),
-    /// Every receipt has a mission and an account, and a tool call's are null.
-    Call {
-        #[serde(flatten)]
-        call: ToolCallView,
-        mission: (),
-        account: (),
-    },
-}
-
-impl From<ToolCallView> for AnyReceipt {
-    fn from(call: ToolCallView) -> Self {
-        Self::Call { call, mission: (), account: () }
-    }
-}
 
 impl Listed for AnyReceipt {
     const HEADINGS: &[&str] = ReceiptView::HEADINGS;
@@ -34,16 +13,14 @@ impl Listed for AnyReceipt {
     const NONE: &str = ReceiptView::NONE;
 
     fn id(&self) -> String {
-        match self {
-            Self::Turn(turn) => turn.id(),
-            Self::Call { call, .. } => call.id(),
-        }
+        self.receipt().short()
     }
 
+    #[warn(clippy::wildcard_enum_match_arm)]
     fn cells(&self) -> Vec<String> {
         match self {
             Self::Turn(turn) => turn.cells(),
-            Self::Call { call, .. } => vec![
+            Self::ToolCall { call, .. } => vec![
                 call.id(),
                 time(call.asked_at),
                 format!("{} {}", words::outcome(call.outcome), dim("(reported)")),
@@ -51,6 +28,7 @@ impl Listed for AnyReceipt {
                 dim("-"),
                 format!("{}'s {}", call.agent, gist(call)),
             ],
+            _ => unreachable!("every kind has an arm"),
         }
     }
 }
@@ -71,8 +49,11 @@ impl Tabular for AnyReceipt {
         "cessation",
         "reconciled",
         "assurance",
+        "session",
+        "folder",
     ];
 
+    #[warn(clippy::wildcard_enum_match_arm)]
     fn values(&self) -> Vec<String> {
         let none = String::new;
         match self {
@@ -91,8 +72,10 @@ impl Tabular for AnyReceipt {
                 known(turn.stop.as_ref().map(|stop| word(&stop.cessation))),
                 known(turn.reconciliation.as_ref().map(|settled| word(&settled.outcome))),
                 word(&turn.assurance),
+                none(),
+                none(),
             ],
-            Self::Call { call, .. } => vec![
+            Self::ToolCall { call, .. } => vec![
                 call.receipt.to_string(),
                 none(),
                 none(),
@@ -107,7 +90,10 @@ impl Tabular for AnyReceipt {
                 none(),
                 none(),
                 word(&call.assurance),
+                known(call.session),
+                known(call.folder.as_ref()),
             ],
+            _ => unreachable!("every kind has an arm"),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::receipt::without_stop;
 use super::table::{Listed, table};
 use super::task_proof;
 use super::words::{self, Tone, bold, content, count, time, toned};
-use crate::work_end::WorkEnd;
+use checkrein_projections::view::WorkEnd;
 
 /// What an audit covered, as plain labelled text.
 pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
@@ -107,7 +107,7 @@ pub(crate) fn verified(verified: &Verified) -> String {
 }
 
 pub(super) fn work_end(answers: &Answers) -> WorkEnd<'_> {
-    WorkEnd::of(answers.outcome, None, answers.evidence.as_deref())
+    WorkEnd::of(answers.outcome, answers.result.as_ref(), answers.evidence.as_deref())
 }
 
 fn three_answers(answers: &Answers) -> String {

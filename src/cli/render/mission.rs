@@ -43,9 +43,10 @@ fn terms(mission: &MissionView, settings: &Settings) -> Facts {
         },
     );
     facts.add("Deadline", time_and_distance(mission.deadline));
-    if mission.erased {
-        facts.add("Content", "erased");
+    if let Some(erasure) = &mission.erasure {
+        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
     }
+
     if mission.pilot {
         facts.add("Pilot", "yes: it may use capabilities that are not certified");
     }
@@ -169,8 +170,9 @@ pub(crate) fn mission(mission: &MissionView) -> String {
             format_args!("{} by {approver}, under grant {grant}", time(approval.approved_at)),
         );
     }
-    if let Some(reason) = &mission.rejection {
-        facts.add("Rejected", visible(reason));
+    if let Some(rejected) = &mission.rejected {
+        let reason = mission.rejection.as_deref().map(|reason| format!(": {}", visible(reason)));
+        facts.add("Rejected", words::who_and_when(rejected) + &reason.unwrap_or_default());
     }
     format!(
         "{}\n\n{}",

@@ -7,11 +7,13 @@ mod actors;
 mod answer;
 mod any_receipt;
 mod evidence;
+mod explanation;
 mod layout;
 mod live;
 mod mission;
 mod partition;
 mod receipt;
+mod refusal;
 mod research;
 mod screen;
 mod sheet;
@@ -26,13 +28,14 @@ mod words;
 pub(crate) use account::{account, grant, scope as grant_scope};
 pub(crate) use actors::{inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
-pub(crate) use any_receipt::AnyReceipt;
+
 pub(crate) use evidence::{audit, audit_facts, standing, verified};
+pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;
 pub(crate) use live::Live;
 pub(crate) use mission::{dry_run, ending, headline, how_to_approve, mission, next_step, review};
 pub(crate) use partition::{not_reached, reached};
-pub(crate) use receipt::{receipt, stops, story};
+pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{
     calculation, data, in_a_row, json_text, research, source, stopped_research,
 };

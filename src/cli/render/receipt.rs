@@ -1,6 +1,5 @@
 //! Receipts and stops.
 
-use checkrein_events::event::Outcome;
 use checkrein_events::{visible, visible_lines};
 use checkrein_projections::view::{
     ReceiptView, ReconciliationView, StopView, Story, Verdict, because, word,
@@ -10,7 +9,7 @@ use serde_json::Value;
 use super::account::{by, scope};
 use super::layout::{Facts, cut};
 use super::words::{self, Tone, bold, content, dim, time, toned, way_out};
-use crate::work_end::WorkEnd;
+use checkrein_projections::view::WorkEnd;
 
 fn verdict(stop: &StopView) -> String {
     let tone = if stop.cessation == Verdict::Verified { Tone::Good } else { Tone::Unknown };
@@ -24,7 +23,15 @@ fn settlement(settled: &ReconciliationView) -> String {
 }
 
 fn add_stop(facts: &mut Facts, stop: &StopView) {
-    facts.add("Stopped", format_args!("because {}{}", because(stop.cause), by(stop.by.as_ref())));
+    facts.add(
+        "Stopped",
+        format_args!(
+            "because {}{}, at {}",
+            because(stop.cause),
+            by(stop.by.as_ref()),
+            time(stop.began_at)
+        ),
+    );
     facts
         .add("Cessation", format_args!("{}: {}", verdict(stop), content(stop.evidence.as_deref())));
 }
@@ -159,7 +166,8 @@ pub(crate) fn receipt(receipt: &ReceiptView, with_output: bool) -> String {
 /// The most columns of a request that `why` shows, so that it stays on one screen.
 const REQUEST_CHARS_MAX: usize = 200;
 
-pub(crate) fn story(story: &Story) -> String {
+/// A turn, with the facts behind each of the three answers under its line.
+pub(super) fn story(story: &Story, [allowed, ran, stopped]: [String; 3]) -> String {
     let Story { turn, grant, approval, .. } = story;
     let request = words::request(&turn.request).join("; ");
     let mut about = Facts::default();
@@ -210,40 +218,16 @@ pub(crate) fn story(story: &Story) -> String {
         ),
     );
     once.add("Outcome", outcome(turn));
-    let ran = match turn.outcome {
-        _ if turn.in_flight => toned(Tone::Busy, "It is running now, and will not be sent again."),
-        Outcome::NotSent => "No: it was never sent.".into(),
-        Outcome::Unknown => format!(
-            "{} It was sent at most once, and never will be again.",
-            toned(Tone::Unknown, "Unknown.")
-        ),
-        _ => toned(Tone::Good, "Yes, exactly once."),
-    };
 
     let mut ceased = Facts::default();
-    let stopped = match &turn.stop {
-        None if turn.in_flight => {
-            format!("Not yet. To stop it: checkrein stop {}", turn.mission.short())
-        }
-        None => {
-            let end = WorkEnd::of(turn.outcome, turn.result.as_ref(), turn.evidence.as_deref());
-            without_stop(&mut ceased, end)
-        }
-        Some(stop) => {
-            add_stop(&mut ceased, stop);
-            add_quarantine(&mut ceased, stop, turn.reconciliation.as_ref());
-            if stop.cessation == Verdict::Verified {
-                toned(Tone::Good, "Yes, verified.")
-            } else {
-                toned(Tone::Unknown, "Unknown.")
-            }
-        }
-    };
-    [
-        about.under(bold(format_args!("Receipt {}", turn.receipt))),
-        who.under(format_args!("{} {}", bold("Who allowed this?"), visible(&approval.approver))),
-        once.under(format_args!("{} {ran}", bold("Did it run once?"))),
-        ceased.under(format_args!("{} {stopped}", bold("Did it really stop?"))),
-    ]
-    .join("\n\n")
+    if let Some(stop) = &turn.stop {
+        add_stop(&mut ceased, stop);
+        add_quarantine(&mut ceased, stop, turn.reconciliation.as_ref());
+    } else if let WorkEnd::ByAdapter(how) =
+        WorkEnd::of(turn.outcome, turn.result.as_ref(), turn.evidence.as_deref())
+    {
+        ceased.add("Ended", visible(how));
+    }
+    let about = about.under(bold(format_args!("Receipt {}", turn.receipt)));
+    [about, who.under(allowed), once.under(ran), ceased.under(stopped)].join("\n\n")
 }

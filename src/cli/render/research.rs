@@ -62,6 +62,11 @@ fn ending(view: &CalculationView) -> String {
     }
     if let (Some(cause), Some(cessation)) = (view.cause, view.cessation) {
         text += &format!("\n{}", told_to_stop(cause, cessation));
+        text.extend(
+            view.stopped
+                .iter()
+                .map(|it| format!(" That was asked for {}.", words::who_and_when(it))),
+        );
     }
     text
 }
@@ -122,6 +127,9 @@ pub(crate) fn research(view: &ResearchView) -> String {
             over => word(&over),
         },
     );
+    if let Some(erasure) = &view.erasure {
+        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+    }
     facts.add_numbered("Sources", view.reads.iter().map(source).collect());
     let result = |it: &CalculationView| {
         ending(it)

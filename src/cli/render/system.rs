@@ -28,7 +28,10 @@ pub(crate) fn status(status: &StatusView, socket: &str, isolated: bool) -> Strin
     if let Some(view) = &status.node {
         facts.add("Node", node(view));
     }
-    facts.add("Running", count(status.running, "mission"));
+    facts.add(
+        "Running",
+        format_args!("{}, {}", count(status.running, "mission"), count(status.sessions, "session")),
+    );
     if !status.quarantined.is_empty() {
         facts.add(
             "Quarantine",

@@ -8,7 +8,7 @@ use checkrein_replay::{MessageAnswer, TaskAnswers, TaskTurnAnswer};
 use super::evidence::work_end;
 use super::layout::Facts;
 use super::words::{self, Tone, bold, content, count, time, toned};
-use crate::work_end::WorkEnd;
+use checkrein_projections::view::WorkEnd;
 
 pub(super) fn answers(task: &TaskAnswers) -> String {
     let (mut about, checkpoint) = (Facts::default(), &task.checkpoint);

@@ -22,7 +22,9 @@ fn state(call: &ToolCallView) -> String {
 
 /// The tool and what it is aimed at, on one line.
 pub(super) fn gist(call: &ToolCallView) -> String {
-    let request = call.request.as_ref().unwrap_or(&Value::Null);
+    let Some(request) = &call.request else {
+        return format!("{}: {}", visible(&call.tool), words::plain(&content(None)));
+    };
     let paths = request["paths"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let aim: Vec<&str> = request["command"].as_str().into_iter().chain(paths).collect();
     let aim = if aim.is_empty() { request["arguments"].to_string() } else { aim.join(" ") };
@@ -33,7 +35,17 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
     let (mut facts, id) = (Facts::default(), call.receipt.short());
     let request = call.request.as_ref().unwrap_or(&Value::Null);
     facts.add("Agent", &call.agent);
+    if let Some(session) = call.session {
+        facts.add("Session", session.short());
+    }
+    if let Some(folder) = &call.folder {
+        facts.add("Folder", visible(folder));
+    }
     facts.add("Tool", visible(&call.tool));
+    if let Some(erasure) = &call.erasure {
+        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+    }
+
     // An approval covers all of it, so all of it is shown.
     for (label, field) in
         [("Command", "command"), ("Paths", "paths"), ("In", "cwd"), ("Arguments", "arguments")]
@@ -41,6 +53,7 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
         match &request[field] {
             Value::Null => {}
             Value::Array(none) if none.is_empty() => {}
+            Value::String(cwd) if field == "cwd" && call.folder.as_ref() == Some(cwd) => {}
             Value::String(text) => facts.add(label, visible(text)),
             other => facts.add(label, visible(&other.to_string())),
         }
@@ -51,13 +64,27 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
         state(call)
             + &call.reason.as_deref().map(|why| format!(": {}", visible(why))).unwrap_or_default(),
     );
-    if let Some(approver) = &call.approver {
-        let how = if call.expires.is_some() {
-            "who signed for this one call".into()
-        } else {
-            format!("who signed the policy at event {}", call.policy)
-        };
-        facts.add("Allowed by", format_args!("{}, {how}", visible(approver)));
+    match (&call.approver, &call.approved) {
+        (Some(name), Some(approved)) => facts.add(
+            "Allowed by",
+            format_args!(
+                "{}, who signed for this one call at {}",
+                visible(name),
+                time(approved.at)
+            ),
+        ),
+        (Some(name), None) => facts.add(
+            "Allowed by",
+            format_args!("{}, who signed the policy at event {}", visible(name), call.policy),
+        ),
+        (None, Some(approved)) => facts.add(
+            "Approved",
+            format_args!("{}, and that was taken back", words::who_and_when(approved)),
+        ),
+        (None, None) => {}
+    }
+    if let Some(rejected) = &call.rejected {
+        facts.add("Rejected", words::who_and_when(rejected));
     }
     facts.add(
         "Outcome",
@@ -105,10 +132,18 @@ pub(crate) fn session(view: &SessionView) -> String {
     let mut facts = Facts::default();
     facts.add("Command", content(view.command.as_deref()));
     facts.add("Began", time(view.began_at));
+    if let Some(erasure) = &view.erasure {
+        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+    }
+
     match (view.cause, view.cessation) {
         (Some(cause), Some(cessation)) => {
             let tone = if cessation == Verdict::Verified { Tone::Good } else { Tone::Unknown };
-            facts.add("Stopped", format_args!("because {}", because(cause)));
+            let asked = view.stopped.as_ref().map(|it| format!(" {}", words::who_and_when(it)));
+            facts.add(
+                "Stopped",
+                format_args!("because {}{}", because(cause), asked.unwrap_or_default()),
+            );
             facts.add(
                 "Cessation",
                 format_args!(
@@ -132,8 +167,9 @@ pub(crate) fn session(view: &SessionView) -> String {
 }
 
 impl Listed for ToolCallView {
-    const HEADINGS: &[&str] = &["CALL", "ASKED", "STATE", "OUTCOME", "AGENT", "REQUEST"];
-    const SPARE: &[&str] = &["ASKED", "OUTCOME"];
+    const HEADINGS: &[&str] =
+        &["CALL", "ASKED", "STATE", "OUTCOME", "AGENT", "SESSION", "FOLDER", "REQUEST"];
+    const SPARE: &[&str] = &["ASKED", "OUTCOME", "SESSION"];
     const NONE: &str = "No tool calls yet. Try: checkrein mcp install, and then checkrein launch --agent coder -- codex";
 
     fn id(&self) -> String {
@@ -147,6 +183,12 @@ impl Listed for ToolCallView {
             state(self),
             words::outcome(self.outcome),
             self.agent.to_string(),
+            self.session.map_or_else(|| dim("-"), |session| session.short()),
+            // Worktrees of one project usually differ in the last part of their paths.
+            self.folder
+                .as_deref()
+                .and_then(|it| it.rsplit('/').find(|part| !part.is_empty()))
+                .map_or_else(|| dim("-"), |name| format!("{:.24}", visible(name))),
             gist(self),
         ]
     }

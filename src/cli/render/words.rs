@@ -5,7 +5,7 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 use checkrein_events::event::Outcome;
 use checkrein_events::{Clock, Name, SystemClock, Timestamp, format_duration, visible};
-use checkrein_projections::view::{MissionState, ReceiptView, StepView, word};
+use checkrein_projections::view::{MissionState, ReceiptView, StepView, WhoAndWhen, word};
 
 use crate::quoting::request_lines;
 pub(crate) use crate::quoting::{command_line, quoted};
@@ -136,4 +136,9 @@ pub(crate) fn request(step: &StepView) -> Vec<String> {
 /// The way out of a quarantine, with its command on a line of its own.
 pub(super) fn way_out(account: &Name) -> String {
     checkrein_projections::view::way_out(account).replacen(": checkrein ", ":\ncheckrein ", 1)
+}
+
+/// Who asked for something and when, as in "by operator ann at 2030-01-01 09:00:00".
+pub(super) fn who_and_when(WhoAndWhen { by, at, .. }: &WhoAndWhen) -> String {
+    format!("{}at {}", by.as_ref().map(|by| format!("by {by} ")).unwrap_or_default(), time(*at))
 }

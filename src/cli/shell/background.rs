@@ -5,11 +5,10 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use checkrein_actors::api::{Call, List};
-use checkrein_events::{Name, OperatorKey};
+use checkrein_events::{Code, Name, OperatorKey};
 use checkrein_projections::{Filter, Page};
 
 use crate::Client;
-use crate::client::LOST_CODE;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const QUESTIONS_WAITING_MAX: usize = 4;
@@ -68,7 +67,7 @@ impl Link {
             return self.is_owners.then(|| self.call(request))?;
         }
         // A late answer would be taken for the next one.
-        if !answer.as_ref().is_err_and(|error| error.code == LOST_CODE) {
+        if !answer.as_ref().is_err_and(|error| error.is(Code::DaemonLost)) {
             self.client = Some(client);
         }
         answer.ok()

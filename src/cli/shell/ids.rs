@@ -41,9 +41,9 @@ pub(super) fn wanted(verb: &str, argument: &str) -> &'static [Kind] {
         ("start", "mission") => &[MissionsIn(Approved)],
         ("step" | "finish", "mission") => &[MissionsIn(Running), MissionsIn(Approved)],
         ("stop", "mission") => &[MissionsIn(Running), RunningSessions, MissionsIn(Approved)],
-        ("erase", "mission") => &[Missions, Research],
-        ("why", "receipt") => &[Receipts, Calls],
-        ("show", "id") => &[Accounts, Missions, Receipts, Grants, Calls, Sessions, Research],
+        ("erase", "mission") => &[Missions, Calls, Sessions, Research, Tasks],
+        ("why" | "prove", "receipt") => &[Receipts, Calls, Sessions, Research, Tasks],
+        ("show", "id") => &[Accounts, Missions, Receipts, Grants, Calls, Sessions, Research, Tasks],
         ("reconcile", "account") | ("quarantine", "before") => &[Quarantined],
         ("enroll", "account") => &[],
         (_, "mission") | ("missions", "before") => &[Missions],
@@ -57,7 +57,7 @@ pub(super) fn wanted(verb: &str, argument: &str) -> &'static [Kind] {
         (_, "agent") => &[Agents],
         ("grants", "before") => &[Grants],
         ("calls", "before") => &[Calls],
-        ("sessions", "before") => &[Sessions],
+        (_, "session") | ("sessions", "before") => &[Sessions],
         _ => &[],
     }
 }

@@ -1,7 +1,7 @@
 //! Binding agents to their owners, which is for operators.
 
 use checkrein_actors::api::{
-    BindOwner, Enroll, List, ListGrants, ListOperators, ListOwners, OwnerView,
+    BindOwner, Bound, EnrollAndBind, List, ListGrants, ListOperators, ListOwners, OwnerView,
 };
 use checkrein_events::event::DELEGATE;
 use checkrein_events::{Error, Name, PublicKey, Result};
@@ -34,14 +34,8 @@ pub(super) fn bind(invocation: &mut Invocation, agent: Name, owner: PublicKey) -
     let (before, log) = (owners(invocation)?, invocation.call(&ListOperators {})?.log);
     let key = invocation.operator_key("task bind")?;
     let bind = BindOwner::sign(&key, log, agent.clone(), owner, &before);
-    // An enrolment is for good, so it waits until nothing else is wrong with the binding.
-    let (after, enrolled) = match invocation.call(&bind) {
-        Err(error) if error.code == "no_such_account" => {
-            invocation.call(&Enroll::new(agent.clone(), "noop", &[]))?;
-            (invocation.call(&bind)?, true)
-        }
-        bound => (bound?, false),
-    };
+    let Bound { owners: after, enrolled, .. } =
+        invocation.call(&EnrollAndBind { bind, adapter: "noop".into() })?;
     let mut needed = Vec::new();
     for other in after.iter().filter(|other| other.owner != owner) {
         for (from, to) in [(&agent, &other.agent), (&other.agent, &agent)] {

@@ -15,7 +15,7 @@ use super::words::*;
 use super::{Section, View};
 use crate::console::json::{Listing, list};
 use crate::console::visit::Visit;
-use crate::work_end::WorkEnd;
+use checkrein_projections::view::WorkEnd;
 
 /// A timeline shows this many of the latest turns, and this many of the steps to come.
 const TURNS_SHOWN: usize = 50;

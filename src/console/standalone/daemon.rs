@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkrein_actors::api::{Call, Progress};
-use checkrein_events::{Error, OperatorKey, Result};
+use checkrein_events::{Code, Error, OperatorKey, Result};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::client::NOT_RUNNING_CODE;
 use crate::console::backend::Lane;
 use crate::{Client, Home};
 
@@ -59,7 +58,7 @@ impl Daemon {
     fn connect(&self, lane: Lane) -> Result<Client> {
         match (Client::connect(&self.socket, None), &self.startable) {
             // A stop outlasts a restart only if it is in the log. Nothing else undoes a `down`.
-            (Err(error), Some(home)) if lane == Lane::Stop && error.code == NOT_RUNNING_CODE => {
+            (Err(error), Some(home)) if lane == Lane::Stop && error.is(Code::DaemonNotRunning) => {
                 crate::daemon::connect_or_start(home, crate::Ambition::Write)
             }
             (connected, _) => connected,

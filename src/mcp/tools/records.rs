@@ -45,6 +45,7 @@ fn status(daemon: &Daemon, arguments: Arguments) -> Result<Value> {
         Shown::Account(account) => json!(account),
         Shown::ToolCall(call) => json!(call),
         Shown::Session(session) => json!(session),
+        Shown::Task(task) => super::task_views::task(&task, &daemon.context.agent),
         _ => unreachable!("every kind has an arm"),
     })
 }

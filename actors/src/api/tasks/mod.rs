@@ -2,17 +2,15 @@
 
 mod decisions;
 mod delegation;
-mod file;
+
 mod messages;
 mod owners;
 mod reads;
 mod stopping;
-mod tending;
 
 pub use decisions::{AcceptTask, DecideMessage, SettleTask};
 pub use delegation::{BudgetRequest, Delegate};
 pub use messages::{Received, Say, SendMessage};
-pub use owners::{BindOwner, ListOwners};
+pub use owners::{BindOwner, Bound, EnrollAndBind, ListOwners};
 pub use reads::{ListTasks, ReadInbox, ShowTask};
 pub use stopping::CancelTask;
-pub(crate) use tending::tend;

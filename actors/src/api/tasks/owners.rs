@@ -1,16 +1,12 @@
 //! Saying whose an agent is.
 
-use checkrein_events::event::{OwnerBound, task_of_agent};
 use checkrein_events::{
-    Error, LogId, Name, OperatorKey, OwnerBinding, Position, PublicKey, Result, Signed, Stream,
+    LogId, Name, OperatorKey, OwnerBinding, Position, PublicKey, Result, Signed,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::api::Cx;
-use crate::grant::{RecogniseKey, check_key, check_signature};
-use crate::journal::{Append, Guard};
-use crate::supervisor::ask;
-use crate::task::OwnerView;
+use crate::api::{Cx, OwnerView};
+use crate::task;
 
 /// Gives an agent, which must also be an account, an owner. Its unfinished tasks are cancelled if it had another.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -24,6 +20,26 @@ pub struct BindOwner {
     pub replaces: Position,
     /// An operator's signature.
     pub signed: Signed,
+}
+
+/// A [`BindOwner`] that first enrols the agent, if it has no account.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EnrollAndBind {
+    /// The binding.
+    pub bind: BindOwner,
+    /// The adapter of the new account, which has no settings.
+    pub adapter: String,
+}
+
+/// What came of an [`EnrollAndBind`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bound {
+    /// Every agent that has an owner.
+    pub owners: Vec<OwnerView>,
+    /// Whether the agent was given an account.
+    pub enrolled: bool,
 }
 
 /// Lists the agents that have owners.
@@ -46,56 +62,26 @@ impl BindOwner {
     }
 
     pub(in crate::api) async fn run(self, cx: &Cx) -> Result<Vec<OwnerView>> {
-        let (services, Self { agent, key, replaces, signed }) = (&cx.services, self);
-        check_key(&key)?;
-        check_signature(
-            &signed,
-            &OwnerBinding { log: services.log_id.get(), agent: agent.clone(), key, replaces },
-        )?;
-        if task_of_agent(&cx.account_view(&agent)?.account).is_some() {
-            return Err(Error::input(
-                "bad_name",
-                format!("the name {agent} is kept for a task's own missions"),
-                "Use another.",
-            ));
-        }
-        cx.retrying(async || {
-            let (signer, (desk, version)) = (
-                ask(&services.actors.grant, RecogniseKey(signed.key, cx.by.clone())).await?,
-                cx.desk().await?,
-            );
-            match desk.owners.get(&agent).copied() {
-                Some((owner, _)) if owner == key => Ok(0),
-                current if current.map_or(0, |(_, binding)| binding) != replaces => {
-                    Err(Error::refused(
-                        "stale_binding",
-                        format!("the owner of {agent} has changed since this was signed"),
-                        "Look again, and repeat it if it is still wanted.",
-                    ))
-                }
-                _ => {
-                    let bound =
-                        cx.unkeyed().aside(OwnerBound { agent: agent.clone(), key, signed });
-                    services
-                        .append(Append::guarded(bound, [signer, Guard(Stream::Tasks, version)]))
-                        .await?
-                        .unless_conflict()
-                }
-            }
-        })
-        .await?;
-        cx.see_through(async || cx.enforce_tasks(|party| party.agent == agent).await).await?;
-        ListOwners {}.run(cx).await
+        self.bind(cx, None).await
+    }
+
+    async fn bind(self, cx: &Cx, enroll_with: Option<&str>) -> Result<Vec<OwnerView>> {
+        let (binding, signed) = ((&self.agent, self.key), (self.replaces, self.signed));
+        task::bind_owner(&cx.services, binding, signed, enroll_with, &cx.unkeyed()).await?;
+        task::owners(&cx.services)
+    }
+}
+
+impl EnrollAndBind {
+    pub(in crate::api) async fn run(self, cx: &Cx) -> Result<Bound> {
+        let enrolled = cx.services.query(|query| query.account(&self.bind.agent))?.is_none();
+        let owners = self.bind.bind(cx, enrolled.then_some(&self.adapter)).await?;
+        Ok(Bound { owners, enrolled })
     }
 }
 
 impl ListOwners {
     pub(in crate::api) async fn run(self, cx: &Cx) -> Result<Vec<OwnerView>> {
-        let (desk, _) = cx.desk().await?;
-        Ok(desk
-            .owners
-            .iter()
-            .map(|(agent, &(owner, binding))| OwnerView { agent: agent.clone(), owner, binding })
-            .collect())
+        task::owners(&cx.services)
     }
 }

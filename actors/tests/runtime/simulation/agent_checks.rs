@@ -6,7 +6,6 @@ use checkrein_events::event::{Cause, Cessation, Decision, Outcome};
 use checkrein_events::{Event, Position, Record};
 
 use super::checks::{Finished, Verdict};
-use super::faults::Fault;
 use super::ledger::{Cover, Fact, Live, StopReply};
 use super::research::NESTED_PATH;
 
@@ -15,17 +14,6 @@ struct Span {
     began: Position,
     ended: Option<Position>,
     stopped_by: Option<Cause>,
-}
-
-/// Two known defects of the runtime, which the checks of stops excuse. Mend one, and then take it out of here.
-///
-/// A stop's reply leaves out a calculation whose actor or journal failed before its end was recorded. The calculation is
-/// halted, but the log still shows it running.
-fn may_omit_calculations(reply: &StopReply) -> bool {
-    use Fault::*;
-    [ComputePanic, JournalPanic, PanicLoop, NotWritten, IndeterminateLost, IndeterminateKept]
-        .iter()
-        .any(|fault| reply.after.contains(fault))
 }
 
 /// A stop that is repeated under its key names the missions that it first stopped, but no session or calculation.
@@ -168,7 +156,6 @@ impl Finished<'_> {
             let asked = self.sim.ledger.asked_at.borrow()[&reply.key];
             for (work, span) in &spans {
                 let effect = match (reply.cover, *work) {
-                    (_, Live::Calculation(..)) if may_omit_calculations(reply) => None,
                     (Cover::All, _) => self.stopped_all(&reply.key),
                     (Cover::Session(id), Live::Session(own)) if id == own => Some(asked),
                     (Cover::Research(id), Live::Calculation(own, _)) if id == own => Some(asked),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use checkrein_actors::Runtime;
 use checkrein_events::store::Source;
-use checkrein_events::{Error, OperatorKey, Result};
+use checkrein_events::{OperatorKey, Result};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use tokio::time::sleep;
@@ -21,14 +21,6 @@ pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// The errors that leave a request neither done nor refused.
 const PASSING: [&str; 4] = ["actor_restarted", "conflict", "halted", "shutting_down"];
-
-/// A known defect of the runtime: a read records even a passing error as its answer, and then gives it to every retry,
-/// although its hint says to retry under the same key. So a read gives up when it meets the same error twice.
-fn is_replayed(call: &str, error: &Error, earlier: &mut Vec<Error>) -> bool {
-    let is_repeat = earlier.iter().any(|it| it.code == error.code);
-    earlier.push(error.clone());
-    call == Read::NAME && is_repeat
-}
 
 type Send<'a, T> = &'a dyn Fn(&Runtime, Options) -> LocalBoxFuture<'static, Result<T>>;
 
@@ -102,7 +94,7 @@ impl Request<'_> {
     }
 
     async fn persist<T: Heard>(&self, call: &str, send: Send<'_, T>) -> Result<T> {
-        let (sim, key, mut errors) = (self.sim, &self.key, Vec::new());
+        let (sim, key) = (self.sim, &self.key);
         loop {
             let life = sim.process.when_up(|_| sim.process.life()).await;
             tracing::info!(call, key, "asking");
@@ -119,7 +111,7 @@ impl Request<'_> {
                         return Ok(reply);
                     }
                 }
-                Some(Err(error)) if is_replayed(call, &error, &mut errors) => return Err(error),
+
                 Some(Err(error)) if error.code == "halted" => sim.process.outlive(life).await,
                 Some(Err(error)) if PASSING.contains(&&*error.code) => sleep(SECOND / 50).await,
                 Some(Err(error)) => return Err(error),

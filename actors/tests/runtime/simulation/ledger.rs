@@ -10,7 +10,6 @@ use checkrein_events::{
 };
 use tokio::time::Instant;
 
-use super::faults::Fault;
 use super::sim::Sim;
 use super::tool_calls::Rules;
 use crate::harness::*;
@@ -115,8 +114,7 @@ pub struct StopReply {
     pub key: String,
     /// An earlier attempt under its key may have done the stopping.
     pub is_repeat: bool,
-    /// The faults that had struck by then.
-    pub after: BTreeSet<Fault>,
+
     /// How much of the log was durable when it came.
     pub durable: Position,
     pub named: Vec<Live>,
@@ -363,7 +361,7 @@ impl Heard for Stopped {
             cover,
             key: key.into(),
             is_repeat: sim.ledger.repeated.borrow().contains(key),
-            after: sim.faults.struck.borrow().clone(),
+
             durable: sim.disk.head().unwrap(),
             running: named.clone().filter_map(|(work, running)| running.then_some(work)).collect(),
             named: named.map(|(work, _)| work).collect(),

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep};
 
 use super::Shared;
 use super::link::{ANSWER_PATIENCE, Failure, RETRY_PAUSE, bigint, column, number};
-use crate::store::{AppendError, Batch, UNREACHABLE_CODE};
-use crate::{Error, Result};
+use crate::store::{AppendError, Batch};
+use crate::{Code, Error, Result};
 
 /// `fsync` can be turned off under an open session, so each commit looks at it.
 const APPEND: &str = "
@@ -42,7 +42,7 @@ impl Shared {
                 Err(error) => error,
             };
             let worth_waiting = !self.hold.time_left().is_zero() && Instant::now() < until;
-            if error.code != UNREACHABLE_CODE || !worth_waiting {
+            if !error.is(Code::StoreUnreachable) || !worth_waiting {
                 let failure =
                     if in_doubt { AppendError::Indeterminate } else { AppendError::NotWritten };
                 return Err(failure(error.message.clone()));

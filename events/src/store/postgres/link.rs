@@ -13,8 +13,8 @@ use tokio_postgres::types::{FromSql, ToSql};
 use tokio_postgres::{Client, Row, Statement};
 
 use super::{Database, schema};
-use crate::store::{UNREACHABLE_CODE, damaged};
-use crate::{Error, Result, visible};
+use crate::store::damaged;
+use crate::{Code, Error, Result, visible};
 
 /// Silence for this long loses the connection.
 pub(super) const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
@@ -122,7 +122,7 @@ impl Link {
             false => "Check that the server is up, and the URL's host and port.",
         };
         let message = format!("{} cannot be reached: {why}", self.database);
-        Error::unavailable(UNREACHABLE_CODE, message, hint)
+        Code::StoreUnreachable.error(message, hint)
     }
 
     fn refusal(&self, error: &tokio_postgres::Error) -> Error {
@@ -218,7 +218,7 @@ impl Link {
         let until = Instant::now() + patience;
         loop {
             match self.query(sql, parameters).await {
-                Err(error) if error.code == UNREACHABLE_CODE && Instant::now() < until => {
+                Err(error) if error.is(Code::StoreUnreachable) && Instant::now() < until => {
                     sleep(RETRY_PAUSE).await;
                 }
                 answer => return answer,

@@ -10,8 +10,7 @@ use tokio_postgres::error::SqlState;
 use super::link::{Failure, Link, LinkPurpose, RETRY_PAUSE, column, number};
 use super::worker::Worker;
 use super::{Database, schema};
-use crate::store::UNREACHABLE_CODE;
-use crate::{Error, Name, Position, Result};
+use crate::{Code, Error, Name, Position, Result};
 
 /// One that is being restored has a space in its name, which no real one has.
 const LIST: &str = "
@@ -114,7 +113,7 @@ async fn ask_stop(link: &Link, partition: &Name, by: &str) -> StopAttempt {
         Err(
             Failure::Lost(error) | Failure::Rejected(Some(SqlState::LOCK_NOT_AVAILABLE), error),
         ) => StopAttempt::Blocked(error),
-        Err(Failure::Unconnected(error)) if error.code == UNREACHABLE_CODE => {
+        Err(Failure::Unconnected(error)) if error.is(Code::StoreUnreachable) => {
             StopAttempt::Unreachable(error)
         }
         Err(failure) => StopAttempt::Failed(failure.into_error()),

@@ -5,7 +5,7 @@ use tokio_postgres::Row;
 use super::Database;
 use super::link::{Link, column};
 use crate::store::too_new;
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 const VERSION: i32 = 1;
 
@@ -27,8 +27,7 @@ pub(super) fn not_durable(database: &Database, why: &str, hint: String) -> Error
 
 pub(super) fn check_durable(database: &Database, settings: &Row) -> Result<()> {
     if column(settings, "read_only")? {
-        return Err(Error::unavailable(
-            crate::store::UNREACHABLE_CODE,
+        return Err(Code::StoreUnreachable.error(
             format!("{database} is read-only"),
             "Name the primary. With several hosts, add target_session_attrs=read-write to the URL.",
         ));

@@ -5,8 +5,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::runtime::{Builder, Handle};
 
-use crate::store::UNREACHABLE_CODE;
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 pub(super) struct Worker {
     tokio: Handle,
@@ -16,7 +15,7 @@ pub(super) struct Worker {
 
 fn gone(why: impl std::fmt::Display) -> Error {
     let message = format!("the thread that talks to the database is not running: {why}");
-    Error::unavailable(UNREACHABLE_CODE, message, "Try again.")
+    Code::StoreUnreachable.error(message, "Try again.")
 }
 
 impl Worker {

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::store::damaged;
-use crate::{Error, Position, Result};
+use crate::{Code, Error, Position, Result};
 
 const SCRATCH_PREFIX: &str = "scratch-";
 
@@ -78,8 +78,7 @@ impl Home {
         match directory.try_lock() {
             Ok(()) => Ok(HomeLock(directory)),
             Err(TryLockError::Error(error)) => Err(failed("lock", &self.0)(error)),
-            Err(TryLockError::WouldBlock) => Err(Error::unavailable(
-                "store_locked",
+            Err(TryLockError::WouldBlock) => Err(Code::StoreLocked.error(
                 format!("the log in {} is already open", self.0.display()),
                 "Stop the process that has it open, or use another home. There is no lock file to delete.",
             )),

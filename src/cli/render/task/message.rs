@@ -7,7 +7,7 @@ use checkrein_projections::view::word;
 use serde_json::Value;
 
 use crate::cli::render::layout::Facts;
-use crate::cli::render::words::{Tone, bold, dim, time, toned};
+use crate::cli::render::words::{Tone, bold, dim, time, toned, who_and_when};
 
 /// Each line is marked, so that an agent's words cannot pass for ours.
 fn theirs(text: &Value) -> String {
@@ -62,6 +62,9 @@ pub(super) fn facts(message: &MessageView) -> Facts {
         }
         MessageKind::Question => facts.add("Id", visible(&message.event_id)),
         _ => {}
+    }
+    if let Some(rejected) = &message.rejected {
+        facts.add("Rejected", who_and_when(rejected));
     }
     facts
 }

@@ -12,7 +12,7 @@ pub(crate) use message::{inbox, message};
 pub(super) use rows::waits_for;
 
 use super::layout::Facts;
-use super::words::{Tone, bold, content, time_and_distance, toned};
+use super::words::{Tone, bold, content, time_and_distance, toned, who_and_when};
 
 /// Whom a task is shown to, which decides the commands that it offers.
 pub(crate) struct Reader {
@@ -110,6 +110,12 @@ fn facts(task: &TaskView, reader: &Reader) -> String {
             task.usage.tokens.map_or("unknown".into(), |tokens| tokens.to_string()),
         ),
     );
+    if let Some(cancelled) = &task.cancelled {
+        facts.add("Cancelled", who_and_when(cancelled));
+    }
+    if let Some(erasure) = &task.erasure {
+        facts.add("Content", format_args!("erased {}", who_and_when(erasure)));
+    }
     if let Some(quarantine) = &task.quarantine {
         facts.add("In doubt", visible(&quarantine.reason));
         facts.add("Seen", content(quarantine.evidence.as_deref()));

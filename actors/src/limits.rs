@@ -1,0 +1,33 @@
+//! The limits on what a request may hold.
+
+/// The size of a mission, or of one step of an open mission, as JSON.
+pub const MISSION_BYTES_MAX: usize = 2 << 20;
+/// The fixed steps in a mission.
+pub const STEPS_MAX: usize = 1_000;
+/// An open mission's turn budget.
+pub const TURNS_MAX: u32 = 10_000;
+/// How deep lists and tables may be nested in a mission.
+pub const NESTING_MAX: usize = 32;
+/// A mission's title.
+pub const TITLE_BYTES_MAX: usize = 1_000;
+/// A note or a reason.
+pub const NOTE_BYTES_MAX: usize = 16 << 10;
+/// A research turn's report.
+pub const REPORT_BYTES_MAX: usize = 256 << 10;
+/// A calculation's input, as JSON.
+pub const INPUT_BYTES_MAX: usize = 1 << 20;
+/// A tool policy, as JSON.
+pub const POLICY_BYTES_MAX: usize = 256 << 10;
+/// A call of an agent's own tool, as JSON.
+pub const TOOL_CALL_BYTES_MAX: usize = 5 << 20;
+/// The programs in a grant or in bounds.
+pub const PROGRAMS_MAX: usize = 1_000;
+/// A program's name, or a setting's value.
+pub const NAME_BYTES_MAX: usize = 4_096;
+/// A request's key.
+pub const KEY_BYTES_MAX: usize = 200;
+/// The entries in one page of a list.
+pub const PAGE_MAX: usize = 1_000;
+
+/// The secret variables that a request may ask to have masked.
+pub const SECRETS_MAX: usize = 1_000;

@@ -1,0 +1,215 @@
+//! Starting a mission, giving an open one its orders, and waiting for what comes of them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use checkrein_adapters::{Secrets, Step};
+use checkrein_events::content::Plan;
+use checkrein_events::event::{Outcome, Versions};
+use checkrein_events::store::Detail;
+use checkrein_events::{Code, Error, MissionId, Principal, Result, Shape, Terms};
+use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
+use serde_json::{Map, Value};
+
+use super::actor::{CheckApproval, actor};
+use super::decide::check_not_delegated;
+use super::screening::Screener;
+use super::spec::prepare_step;
+use crate::account;
+use crate::append::Asked;
+use crate::cancellation::{self, CheckNotStopped};
+use crate::directory::ask;
+use crate::errors::{present, was_stopped};
+use crate::grant::{self, CheckGrant};
+use crate::log::Topic;
+use crate::progress::Watcher;
+use crate::services::Services;
+use crate::turn::{self, Clearance, FinishMission, StartMission, TakeStep};
+
+/// What the caller who runs a mission lends to it.
+#[derive(Default)]
+pub(crate) struct Attendance {
+    pub environment: Option<Secrets>,
+    pub watcher: Option<Watcher>,
+}
+
+impl Attendance {
+    /// An agent's mission never gets the environment of an operator who starts it.
+    fn environment_for(&self, terms: &Terms, by: &Principal) -> Option<Secrets> {
+        self.environment.clone().filter(|_| terms.agent.is_none() && by.agent().is_none())
+    }
+}
+
+/// Gathers the mission's authority from the actors that own it, and takes it to the account.
+async fn join_queue(
+    services: &Rc<Services>,
+    mission: MissionId,
+    attendance: &Attendance,
+    asked: &Asked,
+) -> Result<()> {
+    services.check_room()?;
+    let (proposal, approval, approved) = ask(&actor(services), CheckApproval(mission)).await?;
+    let terms = proposal.terms;
+    // Only its task knows whether a turn is still wanted.
+    if asked.by.agent().is_none() {
+        check_not_delegated(terms.agent.as_ref())?;
+    }
+    account::check_namesakes(services, &terms.account)?;
+    let dispatch = ask(&cancellation::actor(services), CheckNotStopped(mission)).await?;
+    let (grant, granted) =
+        ask(&grant::actor(services), CheckGrant(approval.grant, Arc::clone(&terms))).await?;
+    let plan: Plan =
+        services.log.record(proposal.position, Detail::WithContent)?.open_content().ok_or_else(
+            || {
+                let message = format!("the plan of mission {} is not in the log", mission.short());
+                Error::refused("plan_absent", message, "Propose it again.")
+            },
+        )?;
+    let (account, environment) =
+        (terms.account.clone(), attendance.environment_for(&terms, &asked.by));
+    let versions = Versions { grant: granted, mission: approved, stop: 0, dispatch };
+    let clearance =
+        Clearance { terms, arguments: plan.arguments, grant, expires: approval.expires, versions };
+    let start = StartMission {
+        clearance,
+        environment,
+        watcher: attendance.watcher.clone(),
+        asked: asked.clone(),
+    };
+    ask(&turn::actor(services, &account), start).await.map(drop)
+}
+
+/// Starts a mission, unless it is running or has run.
+pub(crate) async fn start(
+    services: &Rc<Services>,
+    mission: MissionId,
+    attendance: &Attendance,
+    asked: &Asked,
+) -> Result<()> {
+    let attempt = async || match super::state(services, mission)? {
+        MissionState::Stopped => Err(was_stopped(mission)),
+        MissionState::Running
+        | MissionState::Succeeded
+        | MissionState::Failed
+        | MissionState::Unknown => Ok(()),
+        _ => join_queue(services, mission, attendance, asked).await,
+    };
+    services.journal.retrying(attempt).await
+}
+
+/// Gives an open mission an order, and starts the mission first if it is not running.
+async fn order<T>(
+    services: &Rc<Services>,
+    mission: MissionId,
+    asked: &Asked,
+    give: impl AsyncFn() -> Result<T>,
+) -> Result<T> {
+    let attempt = async || match give().await {
+        Err(error) if error.is(Code::NotStarted) => {
+            join_queue(services, mission, &Attendance::default(), &asked.unkeyed()).await?;
+            give().await
+        }
+        answer => answer,
+    };
+    services.journal.retrying(attempt).await
+}
+
+/// The terms of an open mission that may be given orders.
+async fn open_terms(services: &Rc<Services>, mission: MissionId) -> Result<Arc<Terms>> {
+    match super::state(services, mission)? {
+        MissionState::Stopped => return Err(was_stopped(mission)),
+        MissionState::Succeeded | MissionState::Failed | MissionState::Unknown => {
+            return Err(turn::mission_over(mission));
+        }
+        _ => {}
+    }
+    let (proposal, ..) = ask(&actor(services), CheckApproval(mission)).await?;
+    match proposal.terms.shape {
+        Shape::Open { .. } => Ok(proposal.terms),
+        Shape::Fixed(_) => Err(turn::not_open(mission)),
+    }
+}
+
+/// Takes one turn of an open mission, and resolves to its number once its intent is durable.
+pub(crate) async fn step(
+    services: &Rc<Services>,
+    mission: MissionId,
+    (action, arguments): (&str, Map<String, Value>),
+    attendance: &Attendance,
+    asked: &Asked,
+) -> Result<u32> {
+    services.check_room()?;
+    let (terms, by) = (open_terms(services, mission).await?, &asked.by);
+    account::check_namesakes(services, &terms.account)?;
+    let account = account::view(services, &terms.account)?;
+    let adapter = services.adapter(account.adapter.as_str())?;
+    let step = Step::new(adapter.capability(action)?, arguments, by.agent().is_none());
+    let screener = Screener {
+        services,
+        by,
+        adapter,
+        account: &terms.account,
+        mission: Some(mission),
+        logged: true,
+    };
+    let screening = screener.screen(&step).await?;
+    let (action, arguments) = prepare_step(adapter, &account.settings, step).await?;
+    // A step that will be refused must not start the mission.
+    turn::within_bounds(&terms, &action)?;
+    let step = || TakeStep {
+        mission,
+        action: action.clone(),
+        arguments: arguments.clone(),
+        screening: screening.clone(),
+        environment: attendance.environment_for(&terms, by),
+        watcher: attendance.watcher.clone(),
+        asked: asked.clone(),
+    };
+    order(services, mission, asked, async || {
+        ask(&turn::actor(services, &terms.account), step()).await
+    })
+    .await
+}
+
+pub(crate) async fn finish(
+    services: &Rc<Services>,
+    mission: MissionId,
+    asked: &Asked,
+) -> Result<()> {
+    if super::state(services, mission)? == MissionState::Succeeded {
+        return Ok(());
+    }
+    let terms = open_terms(services, mission).await?;
+    let finish = async || {
+        ask(&turn::actor(services, &terms.account), FinishMission(mission, asked.clone())).await
+    };
+    order(services, mission, asked, finish).await.map(drop)
+}
+
+/// The mission once it is not running.
+pub(crate) async fn until_over(services: &Rc<Services>, mission: MissionId) -> Result<MissionView> {
+    let over = || {
+        Ok(Some(super::state(services, mission)?).filter(|state| *state != MissionState::Running))
+    };
+    if services.wait(Topic::MissionOver(mission), over).await? == MissionState::Unknown {
+        account::await_look_up(services, &super::account_of(services, mission)?).await;
+    }
+    super::view(services, mission)
+}
+
+/// A turn's receipt once it has its outcome.
+pub(crate) async fn until_turn_ends(
+    services: &Rc<Services>,
+    mission: MissionId,
+    turn: u32,
+) -> Result<ReceiptView> {
+    let ended = || Ok(services.query(|query| query.has_ended(mission, turn))?.then_some(()));
+    services.wait(Topic::TurnEnded(mission), ended).await?;
+    let read = || present(services.query(|query| query.receipt(mission, turn))?);
+    let receipt = read()?;
+    if receipt.outcome != Outcome::Unknown {
+        return Ok(receipt);
+    }
+    account::await_look_up(services, &receipt.account).await;
+    read()
+}

@@ -1,0 +1,46 @@
+//! What the log says of a session, and how its end is judged.
+
+use checkrein_events::event::{Cause, Cessation, Outcome, Stop};
+use checkrein_events::{Event, Record, Timestamp};
+
+use crate::log::Fold;
+
+#[derive(Debug, Default)]
+pub(super) struct SessionState {
+    pub running: bool,
+    pub stop_requested: bool,
+}
+
+impl Fold for SessionState {
+    fn apply(&mut self, record: &Record) {
+        match record.event {
+            Event::SessionBegan(_) => self.running = true,
+            Event::WorkStopRequested(_) => self.stop_requested = true,
+            Event::SessionEnded(_) => self.running = false,
+            _ => {}
+        }
+    }
+}
+
+/// The outcome, the stop and the evidence, given what the launcher `reported` and the `stop` that reached it.
+pub(super) fn conclude(
+    reported: Option<(Outcome, String)>,
+    stop: Option<(Cause, Timestamp)>,
+    now: Timestamp,
+) -> (Outcome, Option<Stop>, String) {
+    let stopped = |cessation: fn(Timestamp) -> Cessation| {
+        stop.map(|(cause, began)| Stop { cause, began, cessation: cessation(now.max(began)) })
+    };
+    match reported {
+        Some((_, evidence)) if stop.is_some() => {
+            (Outcome::Interrupted, stopped(Cessation::Observed), evidence)
+        }
+        Some((outcome, evidence)) => (outcome, None, evidence),
+        None => (
+            Outcome::Unknown,
+            stopped(|_| Cessation::Unknown),
+            "its launcher went away or did not answer, so its processes may still be running"
+                .into(),
+        ),
+    }
+}

@@ -1,0 +1,185 @@
+//! One run of an agent under `launch`.
+//!
+//! A session has no actor. It lasts as long as its launcher's request is open, because only the launcher has the
+//! terminal and the agent's Unix user, and so only the launcher can end the agent's processes.
+
+mod decide;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use checkrein_adapters::Secrets;
+use checkrein_events::event::{Cause, Outcome, SessionBegan, SessionEnded, Stop};
+use checkrein_events::{
+    Draft, Error, Hash, Name, Position, Principal, Result, SessionId, Stream, Subject,
+};
+use decide::SessionState;
+use tokio::sync::oneshot;
+
+use crate::append::{Append, Asked};
+use crate::fence::{self, Enforced, dispatch_guard};
+use crate::live::{Gate, Label, Launcher, Live, Scope, StopState};
+use crate::log::WithContent;
+use crate::mask::Mask;
+use crate::progress::{Progress, Watcher};
+use crate::services::Services;
+
+/// What a request says of the launch that it comes from.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Origin {
+    /// The session that the agent was told of when it started.
+    pub session: Option<SessionId>,
+    /// The secret variables of the process that asks.
+    pub secrets: Secrets,
+}
+
+/// Begins a session, and resolves once its end is recorded. `abandoned` resolves if the launcher goes away.
+pub(crate) async fn supervise(
+    services: &Rc<Services>,
+    (agent, origin): (&Name, &Origin),
+    command: &str,
+    watcher: &Watcher,
+    abandoned: impl Future<Output = ()>,
+) -> Result<SessionId> {
+    services.check_room()?;
+    let session = SessionId::new(services.now(), &*services.entropy);
+    let token = Hash::of("checkrein session 1", &[&services.entropy.bytes()]);
+    let mask = services.vault_mask()?.and(Mask::new(&Secrets::default(), Some(&origin.secrets)));
+    let (report_end, reported) = oneshot::channel();
+    let launcher = Launcher {
+        agent: agent.clone(),
+        continues: origin.session,
+        secrets: origin.secrets.clone(),
+        token,
+        report_end: Cell::new(Some(report_end)),
+    };
+    let label = Label {
+        launcher: Some(launcher),
+        outlasts_shutdown: true,
+        ..Label::new(Live::Session(session))
+    };
+    let gate = services.live.open(label);
+    begin(services, session, agent, &mask.text_and_shapes(command)).await?;
+    watcher.tell(Progress::SessionBegan { session, token });
+
+    let mut stop = None;
+    let stopping = async {
+        gate.until_closed().await;
+        stop = gate.closed();
+        watcher.tell(Progress::StopSession);
+        tokio::time::sleep(services.limits.stop_patience).await;
+    };
+    let reported = tokio::select! {
+        biased;
+        () = stopping => None,
+        reported = reported => reported.ok(),
+        () = abandoned => None,
+    };
+    let (outcome, stop, evidence) = decide::conclude(reported, stop, services.now());
+    // If the log has failed, the session still reads as running, and the next start ends it as unknown.
+    let _ = end(services, session, outcome, stop, &mask.text_and_shapes(&evidence)).await;
+    gate.reach(StopState::Recorded);
+    Ok(session)
+}
+
+async fn begin(services: &Services, session: SessionId, agent: &Name, command: &str) -> Result<()> {
+    let began = Draft::new(SessionBegan { session, agent: agent.clone() });
+    let began = began.by(Principal::Agent(agent.clone())).with(services.seal(command));
+    services
+        .journal
+        .insist(|| match services.log.version(&Stream::Session(session))? {
+            0 => Ok(Append::guarded(began.clone(), [dispatch_guard(services)?])),
+            _ => Ok(Append::default()),
+        })
+        .await
+}
+
+async fn end(
+    services: &Services,
+    session: SessionId,
+    outcome: Outcome,
+    stop: Option<Stop>,
+    evidence: &str,
+) -> Result<()> {
+    let ended = Draft::new(SessionEnded { session, outcome, stop }).with(services.seal(evidence));
+    let end = |state: &SessionState| Ok(Append::decisions(state.running.then(|| ended.clone())));
+    services.insist(Stream::Session(session), end).await
+}
+
+/// Passes on a launcher's word that its agent has ended. It is false if no session has that token.
+pub(crate) fn report_end(
+    services: &Services,
+    token: Hash,
+    outcome: Outcome,
+    evidence: String,
+) -> bool {
+    let take = |gate: &Rc<Gate>| {
+        gate.label.launcher.as_ref().filter(|it| it.token == token)?.report_end.take()
+    };
+    services
+        .live
+        .all()
+        .iter()
+        .find_map(take)
+        .is_some_and(|report| report.send((outcome, evidence)).is_ok())
+}
+
+/// The session that one of `agent`'s requests belongs to, and a mask for every secret that it could hold.
+///
+/// A session that is unknown or is another agent's is ignored, as it may be left over from another home.
+pub(crate) fn identify(
+    services: &Services,
+    agent: &Name,
+    origin: &Origin,
+) -> Result<(Option<SessionId>, Mask)> {
+    let hide = |secrets| Mask::new(&Secrets::default(), Some(secrets));
+    let mask = services.vault_mask()?.and(hide(&origin.secrets));
+    let Some(named) = origin.session else { return Ok((None, mask)) };
+    let gates = services.live.all();
+    // Gates are in the order of their ids, so a session comes before any that continues it.
+    for gate in &gates {
+        if let (&Live::Session(session), Some(launcher)) = (&gate.label.live, &gate.label.launcher)
+            && launcher.agent == *agent
+            && (session == named || launcher.continues == Some(named))
+            && services.log.version(&Stream::Session(session))? > 0
+        {
+            return Ok((Some(session), mask.and(hide(&launcher.secrets))));
+        }
+    }
+    let ended = services.query(|query| query.session(named))?.filter(|view| view.agent == *agent);
+    Ok((ended.map(|view| view.session), mask))
+}
+
+/// One attempt at a stop. Only the first request for a running session is recorded.
+pub(crate) async fn stop(
+    services: &Rc<Services>,
+    session: SessionId,
+    asked: &Asked,
+) -> Result<Enforced> {
+    let subject = Subject::Session(session);
+    match services.log.fold::<SessionState>(&subject.stream())?.state {
+        SessionState { running: true, stop_requested: false } => {
+            fence::request_stop(services, subject, asked).await
+        }
+        _ => {
+            fence::enforce(services, Append::default(), Scope::Work(subject), Cause::Requested)
+                .await
+        }
+    }
+}
+
+/// The events of a session that have content. One that is still running cannot be erased.
+pub(crate) fn erasable(services: &Services, session: SessionId) -> Result<Vec<Position>> {
+    let stream = Stream::Session(session);
+    if services.log.fold::<SessionState>(&stream)?.state.running {
+        let message = format!("session {} is running, so it cannot be erased", session.short());
+        let hint = format!("Let it end, or run: checkrein stop {}", session.short());
+        return Err(Error::refused("session_not_over", message, hint));
+    }
+    Ok(services.log.fold::<WithContent>(&stream)?.state.0)
+}
+
+/// Ends a session that the last writer left open. A launcher that is still there begins a new one.
+pub(crate) async fn recover(services: &Services, session: SessionId) -> Result<()> {
+    end(services, session, Outcome::Unknown, None, "the daemon ended while it was running").await
+}

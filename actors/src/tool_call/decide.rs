@@ -1,0 +1,98 @@
+//! What may be done with a tool call as it stands.
+
+use std::time::Duration;
+
+use checkrein_events::event::Question;
+use checkrein_events::{Content, Error, Hash, ReceiptId, Result, Timestamp};
+use checkrein_projections::view::{ToolCallState, ToolCallView, word};
+
+/// How long a call that has to ask can be approved and collected.
+const QUESTION_LIFETIME: Duration = Duration::from_secs(3_600);
+
+/// The question for a call that has to ask. It is the same for an identical call under the same policy.
+///
+/// Mixing in the policy's salted content keeps a reader who has no content from confirming a guess at the call.
+pub(super) fn question(policy: Option<&Content>, call: &str, now: Timestamp) -> Question {
+    let policy = policy.map_or(&[][..], |content| content.bytes());
+    Question {
+        fingerprint: Hash::of("checkrein tool call 1", &[policy, call.as_bytes()]),
+        expires: now.plus(QUESTION_LIFETIME),
+    }
+}
+
+/// What to do with a call that an agent is about to make.
+#[derive(Debug, PartialEq)]
+pub(super) enum Next {
+    /// Record it as a new call.
+    Record,
+    /// Give the answer that this identical call has.
+    Repeat(ReceiptId),
+    /// Spend the approval of this identical call.
+    Release(ReceiptId),
+}
+
+pub(super) fn next(identical: Option<&ToolCallView>, now: Timestamp) -> Next {
+    match identical.filter(|call| call.expires > Some(now)).map(|call| (call.state, call.receipt)) {
+        Some((ToolCallState::Pending | ToolCallState::Rejected, call)) => Next::Repeat(call),
+        Some((ToolCallState::Approved, call)) => Next::Release(call),
+        _ => Next::Record,
+    }
+}
+
+fn not_waiting(call: &ToolCallView) -> Error {
+    let (id, state) = (call.receipt.short(), word(&call.state));
+    let message = format!("tool call {id} is {state}, and waits for no decision");
+    Error::refused("call_not_pending", message, "See `checkrein calls --pending`.")
+}
+
+/// Whether an approval still has to be recorded. Approving again changes nothing, and buys no second run.
+pub(super) fn needs_approval(call: &ToolCallView) -> Result<bool> {
+    match call.state {
+        ToolCallState::Pending => Ok(true),
+        ToolCallState::Approved | ToolCallState::Allowed => Ok(false),
+        _ => Err(not_waiting(call)),
+    }
+}
+
+/// Whether a rejection still has to be recorded.
+pub(super) fn needs_rejection(call: &ToolCallView) -> Result<bool> {
+    match call.state {
+        ToolCallState::Pending | ToolCallState::Approved => Ok(true),
+        ToolCallState::Rejected => Ok(false),
+        _ => Err(not_waiting(call)),
+    }
+}
+
+/// Whether it could still be let through. An expired call could, if the clock were set back.
+pub(super) fn needs_stop(call: &ToolCallView) -> bool {
+    matches!(call.state, ToolCallState::Pending | ToolCallState::Approved | ToolCallState::Expired)
+}
+
+/// Refuses to call a tool call stopped while its client may be running it.
+pub(crate) fn check_at_rest(call: &ToolCallView) -> Result<()> {
+    if call.state != ToolCallState::Allowed || call.reported_at.is_some() {
+        return Ok(());
+    }
+    let message = format!(
+        "tool call {} was let through and has not been reported, and only its agent's client can stop it",
+        call.receipt.short()
+    );
+    let hint = match call.session {
+        Some(session) => format!(
+            "To end the agent and all that it started, run: checkrein stop {}",
+            session.short()
+        ),
+        None => "To end every agent, run: checkrein stop --all".into(),
+    };
+    Err(Error::unknown("call_let_through", message, hint))
+}
+
+/// A call that waits for a decision cannot be erased, since its content is what a person decides on.
+pub(super) fn check_erasable(call: &ToolCallView) -> Result<()> {
+    if !matches!(call.state, ToolCallState::Pending | ToolCallState::Approved) {
+        return Ok(());
+    }
+    let id = call.receipt.short();
+    let message = format!("tool call {id} is {}, so it cannot be erased", word(&call.state));
+    Err(Error::refused("call_not_over", message, format!("First run: checkrein reject {id}")))
+}

@@ -1,0 +1,247 @@
+//! The one erasure.
+//!
+//! The order is recorded before any byte goes. So absent content always has its reason in the log, and an erasure that
+//! was cut short can be taken up again.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use checkrein_events::event::{
+    ErasureBegun, ErasureFinished, ResearchErasureBegun, ResearchErasureFinished, WorkErasureBegun,
+    WorkErasureFinished,
+};
+use checkrein_events::store::Detail;
+use checkrein_events::{
+    Draft, Event, Kind, MissionId, Position, Record, ResearchId, Result, Subject,
+};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+
+use crate::append::{Append, Asked, conflict};
+use crate::errors::present;
+use crate::live::Scope;
+use crate::services::Services;
+use crate::{compute, mission, session, task, tool_call};
+
+/// A session can have many thousands of calls. Taking this many in each commit lets other requests run in between.
+const SUBJECTS_PER_COMMIT: usize = 256;
+/// Work that has been stopped this often, and has begun again each time, is given up on.
+const STOPS_MAX: usize = 16;
+
+/// An erasure that is finished.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Erased {
+    /// The mission, if a mission was named.
+    pub mission: Option<MissionId>,
+    /// The research turns that were erased.
+    pub research: Vec<ResearchId>,
+    /// All that was erased: first what was named, and then whatever held a copy of its content or was part of it.
+    #[serde(default)]
+    pub subjects: Vec<Subject>,
+    /// How many events had content. A repeat gives the same number.
+    pub events: usize,
+}
+
+/// The events of `subject` that have content, or `None` if it must be stopped first. Work that is not over is refused.
+fn erasable(services: &Services, subject: Subject, named: bool) -> Result<Option<Vec<Position>>> {
+    match subject.kind() {
+        Kind::Mission(mission) => mission::erasable(services, mission),
+        Kind::ToolCall(call) => tool_call::erasable(services, call, named),
+        Kind::Session(session) => session::erasable(services, session).map(Some),
+        Kind::Research(research) => compute::erasable(services, research),
+        Kind::Task(task) => task::erasable(services, task).map(Some),
+    }
+}
+
+/// The work that is part of `subject`, or that holds a copy of its content, and so must be erased with it.
+fn dependents(services: &Services, subject: Subject) -> Result<Vec<Subject>> {
+    services.query(|query| {
+        Ok(match subject.kind() {
+            Kind::Mission(mission) => {
+                query.research_quoting(mission)?.into_iter().map(Subject::Research).collect()
+            }
+            Kind::Session(session) => query
+                .calls_of(session, None, usize::MAX)?
+                .into_iter()
+                .map(Subject::ToolCall)
+                .collect(),
+            Kind::Task(task) => {
+                present(query.task(task)?)?.missions().map(|(_, it)| Subject::Mission(it)).collect()
+            }
+            Kind::ToolCall(_) | Kind::Research(_) => Vec::new(),
+        })
+    })
+}
+
+/// The events that begin and finish an erasure. Missions and research turns had theirs before the other kinds did.
+fn events(
+    services: &Services,
+    subject: Subject,
+    positions: Vec<Position>,
+) -> Result<(Event, Event)> {
+    Ok(match subject.kind() {
+        Kind::Mission(mission) => {
+            let account = mission::account_of(services, mission)?;
+            (
+                ErasureBegun { mission, account, positions }.into(),
+                ErasureFinished { mission }.into(),
+            )
+        }
+        Kind::Research(research) => (
+            ResearchErasureBegun { research, positions }.into(),
+            ResearchErasureFinished { research }.into(),
+        ),
+        Kind::ToolCall(_) | Kind::Session(_) | Kind::Task(_) => {
+            (WorkErasureBegun { subject, positions }.into(), WorkErasureFinished { subject }.into())
+        }
+    })
+}
+
+/// `root` first, and then all that must be erased with it.
+fn with_dependents(services: &Services, root: Subject) -> Result<Vec<Subject>> {
+    let (mut all, mut seen, mut next) = (vec![root], BTreeSet::from([root]), 0);
+    while let Some(&subject) = all.get(next) {
+        all.extend(dependents(services, subject)?.into_iter().filter(|it| seen.insert(*it)));
+        next += 1;
+    }
+    Ok(all)
+}
+
+/// Adds `draft`, to be recorded only if its stream has not moved.
+fn add_guarded(services: &Services, append: &mut Append, draft: Draft) -> Result<()> {
+    append.guards.push(services.log.guard(draft.event.stream())?);
+    append.decisions.push(draft);
+    Ok(())
+}
+
+/// The orders to erase those of `subjects` that have none yet. If some must be stopped first, it gives those instead.
+fn orders(
+    services: &Services,
+    subjects: &[Subject],
+    root: Subject,
+    asked: &Asked,
+) -> Result<Result<Append, Vec<Subject>>> {
+    let (mut append, mut to_stop) = (Append::default(), Vec::new());
+    for &subject in subjects {
+        if services.log.is_erased(subject)? {
+            continue;
+        }
+        match erasable(services, subject, subject == root)? {
+            Some(positions) => {
+                let (begun, _) = events(services, subject, positions)?;
+                add_guarded(
+                    services,
+                    &mut append,
+                    if subject == root { asked.answer(begun) } else { asked.aside(begun) },
+                )?;
+            }
+            None => to_stop.push(subject),
+        }
+    }
+    Ok(if to_stop.is_empty() { Ok(append) } else { Err(to_stop) })
+}
+
+/// Records the order to erase `root` and all that goes with it, and gives those subjects.
+async fn begin(services: &Rc<Services>, root: Subject, asked: &Asked) -> Result<Vec<Subject>> {
+    let (mut all, unkeyed) = (with_dependents(services, root)?, asked.unkeyed());
+    for _ in 0..STOPS_MAX {
+        let to_stop = RefCell::new(Vec::new());
+        for some in all.chunks(SUBJECTS_PER_COMMIT) {
+            let order = || {
+                Ok(orders(services, some, root, asked)?.unwrap_or_else(|running| {
+                    to_stop.replace(running);
+                    Append::default()
+                }))
+            };
+            services.journal.insist(order).await?;
+            let stop = |subject| super::stop(services, Scope::Work(subject), &unkeyed, None);
+            // A stop that fails leaves its work as it was, which the next round finds.
+            join_all(to_stop.take().into_iter().map(stop)).await;
+        }
+        // A copy may have been made before the order was recorded. None can be made after it.
+        all = with_dependents(services, root)?;
+        if all
+            .iter()
+            .map(|it| services.log.is_erased(*it))
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .all(|begun| begun)
+        {
+            return Ok(all);
+        }
+    }
+    services.check_open().and(Err(conflict()))
+}
+
+/// The event that began `subject`'s erasure.
+fn order_of(services: &Services, subject: Subject) -> Result<Arc<Record>> {
+    services.log.record(present(services.log.read(|rows| rows.erasure(subject))?)?, Detail::Records)
+}
+
+/// Removes the content of those of `subjects` whose erasure is not finished, and counts the events of all of them.
+async fn finish(services: &Services, subjects: &[Subject]) -> Result<usize> {
+    let is_open = |subject| services.log.read(|rows| Ok(rows.is_erasing(subject)));
+    let (mut positions, mut count) = (Vec::new(), 0);
+    for some in subjects.chunks(SUBJECTS_PER_COMMIT) {
+        for &subject in some {
+            let order = order_of(services, subject)?;
+            let (_, named) = present(order.event.erasure_begun())?;
+            count += named.len();
+            if is_open(subject)? {
+                positions.extend(named);
+            }
+        }
+        tokio::task::yield_now().await;
+    }
+    if !positions.is_empty() {
+        positions.sort_unstable();
+        services.log.store.erase(positions).await.map_err(|error| {
+            let hint = format!(
+                "{} The erasure is not finished until you run `checkrein erase` again.",
+                error.hint
+            );
+            error.with_hint(hint)
+        })?;
+    }
+    for some in subjects.chunks(SUBJECTS_PER_COMMIT) {
+        let finished = || {
+            let mut append = Append::default();
+            for &subject in some {
+                if is_open(subject)? {
+                    add_guarded(
+                        services,
+                        &mut append,
+                        Draft::new(events(services, subject, Vec::new())?.1),
+                    )?;
+                }
+            }
+            Ok(append)
+        };
+        services.journal.insist(finished).await?;
+    }
+    Ok(count)
+}
+
+pub(crate) async fn erase(services: &Rc<Services>, root: Subject, asked: &Asked) -> Result<Erased> {
+    let subjects = begin(services, root, asked).await?;
+    let events = finish(services, &subjects).await?;
+    let mission = if let Subject::Mission(mission) = root { Some(mission) } else { None };
+    let research = subjects
+        .iter()
+        .filter_map(|it| if let Subject::Research(id) = it { Some(*id) } else { None });
+    Ok(Erased { mission, research: research.collect(), subjects, events })
+}
+
+/// Finishes the erasures that a crash cut short, each in the name of whoever ordered it.
+pub(super) async fn resume(services: &Rc<Services>) -> Result<()> {
+    let mut subjects = BTreeSet::new();
+    for subject in services.log.read(|rows| Ok(Vec::from_iter(rows.erasing())))? {
+        let by = present(order_of(services, subject)?.envelope.by.clone())?;
+        subjects.extend(begin(services, subject, &Asked::by(by)).await?);
+    }
+    finish(services, &Vec::from_iter(subjects)).await.map(drop)
+}

@@ -1,0 +1,21 @@
+//! What every kind of work has in common: one way each to find it, explain it, stop it, erase it and recover it.
+//!
+//! Each of those matches on [`Subject::kind`](checkrein_events::Subject::kind) with no wildcard arm, and leaves what is
+//! particular to a kind to that kind's own module. So a new kind does not compile until all of them handle it.
+
+mod answers;
+mod erase;
+mod explain;
+mod find;
+mod recover;
+mod stop;
+
+pub use answers::{Certainty, OneAnswer, ThreeAnswers};
+pub use erase::Erased;
+pub(crate) use erase::erase;
+pub use explain::{Explained, Explanation, Shown};
+pub(crate) use explain::{explain, show, story};
+pub(crate) use find::Finder;
+pub(crate) use recover::recover;
+pub use stop::Stopped;
+pub(crate) use stop::{stop, stop_all_for, stop_for_shutdown, stopped_by};

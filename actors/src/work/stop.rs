@@ -1,0 +1,229 @@
+//! The one stop. A request, a revocation, a stop-all and a shutdown differ only in what they record and whom they reach.
+
+use std::rc::Rc;
+
+use checkrein_events::event::{Cause, ShutdownRequested};
+use checkrein_events::{Draft, Kind, Position, Principal, Result, Subject};
+use checkrein_projections::Filter;
+use checkrein_projections::view::{
+    CalculationView, ReadView, SessionView, StopView, ToolCallView, Verdict,
+};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+
+use crate::append::{Append, Asked};
+use crate::cancellation::{self, Followed, StopDispatch};
+use crate::directory::ask;
+use crate::fence::{self, Enforced};
+use crate::grant::{self, RevokeGrant};
+use crate::live::{Live, Scope, StopState};
+use crate::progress::Watcher;
+use crate::services::Services;
+use crate::task::{self, TaskView};
+use crate::{compute, session, tool_call};
+
+/// What came of a stop or a revocation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Stopped {
+    /// False if the work was halted but the log could not take that, so a restart will not know of it.
+    pub recorded: bool,
+    /// Each mission that it stopped.
+    pub stops: Vec<StopView>,
+    /// Each calculation that was running. One that came to its own end first has no `cause`.
+    pub calculations: Vec<CalculationView>,
+    /// Each direct read that was under way.
+    pub reads: Vec<ReadView>,
+    /// Each launched agent that it stopped.
+    pub sessions: Vec<SessionView>,
+    /// The tool call that was named, as it now stands.
+    #[serde(default)]
+    pub tool_calls: Vec<ToolCallView>,
+    /// The task that was named, as it now stands.
+    #[serde(default)]
+    pub tasks: Vec<TaskView>,
+}
+
+impl Stopped {
+    fn of_missions(recorded: bool, stops: Vec<StopView>) -> Self {
+        let (calculations, reads, sessions, tool_calls, tasks) = Default::default();
+        Self { recorded, stops, calculations, reads, sessions, tool_calls, tasks }
+    }
+}
+
+/// Stops the work in `scope`, and resolves once all of it has ended or has been given up on.
+pub(crate) async fn stop(
+    services: &Rc<Services>,
+    scope: Scope,
+    asked: &Asked,
+    watcher: Option<&Watcher>,
+) -> Result<Stopped> {
+    let cause = match scope {
+        Scope::All => Cause::StopAll,
+        Scope::Grant(_) => Cause::Revoked,
+        Scope::Work(_) => Cause::Requested,
+    };
+    if let Scope::Work(Subject::Task(task)) = scope {
+        task::check_may_cancel(&asked.by, &*task::row(services, task)?)?;
+    }
+    let was_live = services.live.count(|live| scope == Scope::Work(live.subject())) > 0;
+    let attempt =
+        async || record(services, scope, was_live, &without_spent_key(services, asked)).await;
+    let mut unended = compute::unended(services, scope).unwrap_or_default();
+    let mut followed = cancellation::see_through(services, (scope, cause), watcher, attempt).await;
+    // A calculation whose actor failed has no gate, and the successor may not yet have recorded it as lost.
+    unended.extend(compute::unended(services, scope).unwrap_or_default());
+    for (research, number) in unended {
+        followed.recorded &= compute::recover(services, research).await.is_ok();
+        let live = Live::Calculation(research, number);
+        if followed.reached.iter().all(|(reached, _)| *reached != live) {
+            followed.reached.push((live, StopState::Recorded));
+        }
+    }
+    let mut stopped = report(services, followed)?;
+    if let Scope::Work(subject) = scope {
+        add_named(services, subject, &asked.by, &mut stopped)?;
+    }
+    Ok(stopped)
+}
+
+/// One attempt to record the stop and fence what it reaches.
+async fn record(
+    services: &Rc<Services>,
+    scope: Scope,
+    was_live: bool,
+    asked: &Asked,
+) -> Result<Enforced> {
+    match scope {
+        Scope::All => ask(&cancellation::actor(services), StopDispatch(asked.clone())).await,
+        Scope::Grant(grant) => {
+            let revoked =
+                ask(&grant::actor(services), RevokeGrant { grant, asked: asked.clone() }).await?;
+            // Its tasks' turns run under grants of their own, and must be fenced before this is acknowledged.
+            let stops = match task::live_with(services, |party| party.grant == grant) {
+                Ok(tasks) => {
+                    join_all(tasks.into_iter().map(|task| task::stop(services, task, None))).await
+                }
+                Err(error) => vec![Err(error)],
+            };
+            Ok(stops.into_iter().fold(revoked, Enforced::and))
+        }
+        Scope::Work(subject) => match subject.kind() {
+            Kind::Mission(mission) => cancellation::stop_mission(services, mission, asked).await,
+            Kind::ToolCall(call) => tool_call::stop(services, call, asked).await,
+            Kind::Session(session) => session::stop(services, session, asked).await,
+            Kind::Research(research) => compute::stop(services, research, was_live, asked).await,
+            Kind::Task(task) => task::stop(services, task, Some(&asked.by)).await,
+        },
+    }
+}
+
+/// `asked` without its key, if an attempt whose answer was lost has already put that key in the log.
+fn without_spent_key(services: &Services, asked: &Asked) -> Asked {
+    let answer = |key| services.log.read(|rows| rows.answer_to(&asked.by, key));
+    match asked.request.as_ref().map(|request| answer(&request.key)) {
+        Some(Ok(Some(_))) => asked.unkeyed(),
+        _ => asked.clone(),
+    }
+}
+
+/// Says what became of each running thing that a stop reached.
+fn report(services: &Services, Followed { recorded, reached }: Followed) -> Result<Stopped> {
+    let mut stopped = Stopped::of_missions(recorded, Vec::new());
+    for (live, state) in reached {
+        let research = |research| compute::view(services, research).ok();
+        match (live, state) {
+            (_, StopState::Unrecorded(stop)) => stopped.stops.push(*stop),
+            // A mission that ended by itself as the stop came has no stop to show.
+            (Live::Mission(mission, _), _) => {
+                stopped.stops.extend(services.query(|query| query.stop(mission))?)
+            }
+            // Work whose beginning was never recorded has no view, and is left out.
+            (Live::Session(session), _) => stopped
+                .sessions
+                .extend(services.query(|query| query.session(session)).ok().flatten()),
+            (Live::Calculation(id, number), _) => {
+                stopped.calculations.extend(
+                    research(id).and_then(|it| compute::numbered(it.calculations, number).ok()),
+                );
+            }
+            (Live::Read(id, number), _) => {
+                let mut read = research(id).and_then(|it| compute::numbered(it.reads, number).ok());
+                read.iter_mut().for_each(|read| read.data = None);
+                stopped.reads.extend(read);
+            }
+        }
+    }
+    Ok(stopped)
+}
+
+/// Adds how the work that was named now stands, where the stop itself has not shown that.
+fn add_named(
+    services: &Services,
+    subject: Subject,
+    by: &Principal,
+    stopped: &mut Stopped,
+) -> Result<()> {
+    match subject.kind() {
+        Kind::Mission(mission) if stopped.stops.is_empty() => {
+            stopped.stops.extend(services.query(|query| query.stop(mission))?)
+        }
+        Kind::Mission(_) | Kind::Session(_) | Kind::Research(_) => {}
+        Kind::ToolCall(call) => {
+            let call = tool_call::view(services, call)?;
+            tool_call::check_at_rest(&call)?;
+            stopped.tool_calls.push(call);
+        }
+        Kind::Task(task) => {
+            // The evidence of the worker's stop is not for the requester to read.
+            stopped.stops.retain(|_| matches!(by, Principal::Operator(_)));
+            stopped.tasks.push(task::view(services, by, task)?);
+        }
+    }
+    Ok(())
+}
+
+/// The answer that the stop at `position` was given.
+pub(crate) async fn stopped_by(services: &Services, position: Position) -> Result<Stopped> {
+    let mut stops = services
+        .pages(None, usize::MAX, |query, before| query.stops_by(position, before))
+        .await?
+        .items;
+    stops.reverse();
+    Ok(Stopped::of_missions(true, stops))
+}
+
+/// A stop-all that the operator `by` asked for on another node.
+pub(crate) async fn stop_all_for(services: &Rc<Services>, by: &str) -> Result<Stopped> {
+    const OPERATOR_BYTES_MAX: usize = 256;
+    let asked =
+        Asked::by(Principal::Operator(by[..by.floor_char_boundary(OPERATOR_BYTES_MAX)].into()));
+    let mut stopped = stop(services, Scope::All, &asked, None).await?;
+    // The request may have waited through a takeover, which ended missions whose work can still be running.
+    let all = Filter::default();
+    let quarantines = services
+        .pages(None, usize::MAX, |query, before| query.quarantines(&all, before, usize::MAX));
+    for quarantine in quarantines.await?.items {
+        let stop = services.query(|query| query.stop(quarantine.mission))?;
+        let is_new = stopped.stops.iter().all(|it| it.mission != quarantine.mission);
+        stopped.stops.extend(stop.filter(|it| is_new && it.cessation == Verdict::Unknown));
+    }
+    Ok(stopped)
+}
+
+/// Stops the work that cannot outlast a shutdown. If there is any, and an operator asked, the log says who.
+pub(crate) async fn stop_for_shutdown(
+    services: &Rc<Services>,
+    by: Option<Principal>,
+) -> Result<Stopped> {
+    let stops_work = services.live.all().iter().any(|gate| !gate.outlasts_shutdown());
+    let request = by.filter(|_| stops_work).map(|by| Draft::new(ShutdownRequested).by(by));
+    let attempt = async || {
+        fence::enforce(services, Append::facts(request.clone()), Scope::All, Cause::Shutdown).await
+    };
+    report(
+        services,
+        cancellation::see_through(services, (Scope::All, Cause::Shutdown), None, attempt).await,
+    )
+}

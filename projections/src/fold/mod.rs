@@ -1,0 +1,291 @@
+//! How each event changes the rows.
+
+mod short;
+mod tasks;
+
+use checkrein_events::event::{
+    Cause, LogRestored, MissionEnded, OperatorAdded, OperatorEndorsed, Outcome, task_of_agent,
+};
+use checkrein_events::{
+    Event, GrantId, Head, Mark, MissionId, Name, Position, Record, Result, Stream, Subject,
+};
+
+use crate::rows::{
+    AccountRow, Found, GrantRow, MissionRow, Phase, RefusalRow, TurnRow, shown, subject_key,
+};
+use crate::state::{Projections, request_key};
+
+impl Projections {
+    pub(crate) fn fold(&mut self, record: &Record) -> Result<()> {
+        let (envelope, event) = (&record.envelope, &record.event);
+        let (position, stream) = (envelope.position, event.stream());
+        match &stream {
+            Stream::Writer => {
+                self.summary.log = Some(envelope.log);
+                self.summary.writer_version = position;
+                if let Event::WriterStarted(_) = event {
+                    self.summary.writer_started = position;
+                }
+            }
+            Stream::Operators => {
+                self.summary.operators_version = position;
+                if let Event::OperatorAdded(OperatorAdded { key, name })
+                | Event::OperatorEndorsed(OperatorEndorsed { key, name, .. })
+                | Event::LogRestored(LogRestored { key, name }) = event
+                    && self.operators.get(self.disk.as_ref(), &key.0)?.is_none()
+                {
+                    self.operators.insert(&key.0, name.clone());
+                }
+            }
+            Stream::Dispatch => {
+                self.summary.dispatch_version = position;
+                self.summary.dispatch_stopped = matches!(event, Event::DispatchStopped(_));
+                if self.summary.dispatch_stopped {
+                    self.summary.last_stop_all = Some(position);
+                }
+            }
+            Stream::Tasks => self.fold_tasks(record)?,
+            Stream::Screenings => self.fold_refusal(record)?,
+            Stream::Research(research) => self.fold_research(*research, record)?,
+            Stream::Policy(agent) => self.policies.insert(agent.as_str().as_bytes(), position),
+            Stream::ToolCall(call) => self.fold_tool_call(*call, record)?,
+            Stream::Session(session) => self.fold_session(*session, record)?,
+            Stream::Account(account) => self.fold_account(account, record)?,
+            Stream::Grant(grant) => self.fold_grant(*grant, record)?,
+            Stream::Mission(mission)
+            | Stream::Run(mission)
+            | Stream::Stop(mission)
+            | Stream::Erasure(mission) => {
+                self.fold_mission(*mission, &stream, record)?;
+            }
+        }
+        match event.mark() {
+            Some(Mark::Open(account)) => drop(self.summary.open.insert(stream, account)),
+            Some(Mark::Close) => drop(self.summary.open.remove(&stream)),
+            None => {}
+        }
+        if let Some((subject, _)) = event.erasure_begun() {
+            self.erasures.insert(&subject_key(subject), position);
+            self.summary.erasing.insert(subject);
+        } else if let Some(subject) = event.erasure_finished() {
+            self.summary.erasing.remove(&subject);
+        }
+        if let (Some(by), Some(request)) = (&envelope.by, &envelope.request) {
+            self.requests.insert(&request_key(by, &request.key), position);
+        }
+        self.summary.head = Head { position, hash: record.hash };
+        Ok(())
+    }
+
+    fn fold_account(&mut self, account: &Name, record: &Record) -> Result<()> {
+        let (key, position) = (account.as_str().as_bytes(), record.envelope.position);
+        if let Event::AccountEnrolled(enrolled) = &record.event {
+            self.summary.with_credentials.extend(enrolled.credentials.as_ref().map(|_| position));
+            self.accounts.insert(key, AccountRow { enrolled: position, ..AccountRow::default() });
+        }
+        let Some(row) = self.accounts.get_mut(self.disk.as_ref(), key)? else { return Ok(()) };
+        row.version = position;
+        match &record.event {
+            Event::AccountConnected(_) => row.connected = Some(position),
+            Event::AccountDisconnected(_) => row.connected = None,
+            Event::CapabilityCertified(event) => {
+                row.certified.insert(event.capability.clone());
+            }
+            Event::AccountQuarantined(_) => {
+                row.quarantine = Some(position);
+                self.summary.quarantined.insert(account.clone());
+            }
+            Event::AccountReconciled(event) => {
+                row.quarantine = None;
+                self.summary.quarantined.remove(account);
+                if let Some(mission) =
+                    self.missions.get_mut(self.disk.as_ref(), &event.mission.0)?
+                {
+                    mission.reconciled = Some(position);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn index(&mut self, id: [u8; 16], found: Found) {
+        self.ids.insert(&shown(id).to_be_bytes(), found);
+    }
+
+    /// The event behind a stop for `cause`, if that is a stop of all work and someone asked for it.
+    fn wide_stop(&self, cause: Cause) -> Option<Position> {
+        let summary = &self.summary;
+        match cause {
+            Cause::StopAll => summary.last_stop_all,
+            // Only a request to shut down follows a start in the writer's stream.
+            Cause::Shutdown => {
+                Some(summary.writer_version).filter(|at| *at > summary.writer_started)
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_refusal(&mut self, Record { envelope, event, .. }: &Record) -> Result<()> {
+        self.summary.screenings_version = envelope.position;
+        if let Event::RequestRefused(_) = event {
+            let row = RefusalRow { count: 1, latest: envelope.time };
+            self.refusals.insert(&envelope.position.to_be_bytes(), row);
+        } else if let Event::RefusalRepeated(more) = event
+            && let Some(row) =
+                self.refusals.get_mut(self.disk.as_ref(), &more.refusal.to_be_bytes())?
+        {
+            (row.count, row.latest) = (row.count.saturating_add(more.count), more.latest);
+        }
+        Ok(())
+    }
+
+    fn fold_grant(&mut self, id: GrantId, record: &Record) -> Result<()> {
+        let (key, position) = (&id.0, record.envelope.position);
+        if let Event::GrantIssued(grant) = &record.event {
+            let row = GrantRow {
+                version: position,
+                issued: position,
+                issued_at: record.envelope.time,
+                account: grant.account.clone(),
+                agent: grant.agent.clone(),
+                expires: grant.expires,
+                revoked: None,
+                seen_expired: false,
+                used: false,
+            };
+            self.grants.insert(key, row);
+            if grant.mission.is_none_or(|mission| mission.own_grant() != id) {
+                self.index(id.0, Found::Grant(id));
+            }
+        } else if let Some(row) = self.grants.get_mut(self.disk.as_ref(), key)? {
+            row.version = position;
+            match record.event {
+                Event::GrantRevoked(_) => row.revoked = Some(position),
+                _ => row.seen_expired = true,
+            }
+        }
+        Ok(())
+    }
+
+    fn fold_mission(&mut self, mission: MissionId, stream: &Stream, record: &Record) -> Result<()> {
+        let (position, time) = (record.envelope.position, record.envelope.time);
+        if let Event::MissionProposed(proposal) = &record.event {
+            let row = MissionRow {
+                mission_version: position,
+                run_version: 0,
+                stop_version: 0,
+                erasure_version: 0,
+                proposed: position,
+                proposed_at: time,
+                account: proposal.terms.account.clone(),
+                agent: proposal.terms.agent.clone(),
+                expires: proposal.terms.deadline,
+                phase: Phase::Proposed,
+                approved: None,
+                turns: Vec::new(),
+                stopped_by: None,
+                reconciled: None,
+                quoted_in: Default::default(),
+            };
+            // A task's turn waits for its owners, and not for an operator.
+            let for_operators = row.agent.as_ref().and_then(task_of_agent).is_none();
+            self.summary.unstarted.set(mission.0, for_operators.then_some(row.expires));
+            self.missions.insert(&mission.0, row);
+            self.index(mission.0, Found::Work(Subject::Mission(mission)));
+            self.summary.last_mission = Some(mission);
+            return Ok(());
+        }
+        let Some(row) = self.missions.get_mut(self.disk.as_ref(), &mission.0)? else {
+            return Ok(());
+        };
+        match stream {
+            Stream::Run(_) => row.run_version = position,
+            Stream::Stop(_) => row.stop_version = position,
+            Stream::Erasure(_) => row.erasure_version = position,
+            _ => row.mission_version = position,
+        }
+        let before = row.phase;
+        row.apply(record);
+        self.summary.turns_max = self.summary.turns_max.max(row.turns.len() as u32);
+        let unstarted = matches!(row.phase, Phase::Proposed | Phase::Approved);
+        self.summary.unstarted.set(mission.0, unstarted.then_some(row.expires));
+        if row.phase != before && matches!(stream, Stream::Run(_)) {
+            let (account, phase) = (row.account.clone(), row.phase);
+            self.move_in_queue(&account, mission, phase)?;
+        }
+        match &record.event {
+            Event::MissionEnded(ended) => self.fold_end(ended),
+            _ => Ok(()),
+        }
+    }
+
+    fn move_in_queue(&mut self, account: &Name, mission: MissionId, phase: Phase) -> Result<()> {
+        if let Some(row) = self.accounts.get_mut(self.disk.as_ref(), account.as_str().as_bytes())? {
+            row.waiting.retain(|waiting| *waiting != mission);
+            row.lease.take_if(|holder| *holder == mission);
+            match phase {
+                Phase::Waiting => row.waiting.push(mission),
+                Phase::Leased => row.lease = Some(mission),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn fold_end(&mut self, ended: &MissionEnded) -> Result<()> {
+        self.summary.task_missions.remove(&ended.mission);
+        let wide_stop = ended.stop.and_then(|stop| self.wide_stop(stop.cause));
+        let disk = self.disk.as_ref();
+        let Some(row) = self.missions.get_mut(disk, &ended.mission.0)? else { return Ok(()) };
+        let grant = row.approved.map(|(_, grant)| grant);
+        row.stopped_by = match (ended.stop.map(|stop| stop.cause), grant) {
+            (Some(Cause::Requested), _) => row.stopped_by,
+
+            (Some(Cause::Revoked), Some(grant)) => {
+                self.grants.get(disk, &grant.0)?.and_then(|grant| grant.revoked)
+            }
+            _ => wide_stop,
+        };
+        if let Some(own) = grant.filter(|grant| *grant == ended.mission.own_grant())
+            && let Some(row) = self.grants.get_mut(disk, &own.0)?
+        {
+            row.used = true;
+        }
+        Ok(())
+    }
+}
+
+impl MissionRow {
+    fn apply(&mut self, record: &Record) {
+        let position: Position = record.envelope.position;
+        if let Phase::Ended(..) = self.phase {
+            return;
+        }
+        match &record.event {
+            Event::MissionApproved(event) => {
+                self.phase = Phase::Approved;
+                self.approved = Some((position, event.approval.grant));
+                self.expires = event.approval.expires;
+            }
+            Event::MissionRejected(_) => self.phase = Phase::Rejected(position),
+            Event::MissionStarted(_) => self.phase = Phase::Waiting,
+            Event::LeaseTaken(_) => self.phase = Phase::Leased,
+            Event::MissionSuspended(_) => self.phase = Phase::Approved,
+            Event::MissionEnded(event) => self.phase = Phase::Ended(position, event.ending),
+            Event::StopRequested(_) => self.stopped_by = Some(position),
+            Event::TurnIntended(_) => self.turns.push(TurnRow {
+                intended: position,
+                intended_at: record.envelope.time,
+                ended: None,
+                outcome: Outcome::Unknown,
+            }),
+            Event::TurnEnded(event) => {
+                if let Some(turn) = self.turns.last_mut() {
+                    (turn.ended, turn.outcome) = (Some(position), event.outcome);
+                }
+            }
+            _ => {}
+        }
+    }
+}
