@@ -10,7 +10,7 @@
 //! ```
 //! All of them run on one thread. Each folds its state from its own streams, so the supervisor can rebuild any of them.
 //!
-//! A module imports only those that are listed before it here, and `tests/layers.rs` holds it to that.
+//! A module imports only those that are listed before it here, and `tests/runtime/layers.rs` holds it to that.
 //!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use checkrein::api::{ApproveAndStart, Propose};
@@ -74,10 +75,9 @@ impl Daemon {
 
     /// Runs missions one after another on each of `lanes` accounts, each over its own connection.
     pub fn drive(&self, lanes: usize, until: Until) -> Outcome<Measured> {
-        let lanes = (0..lanes).map(|number| self.open_lane(number)).collect::<Outcome<Vec<_>>>()?;
-        let began = Instant::now();
-        let run = |(mut client, lane): (Client, Lane)| -> Outcome<Vec<Duration>> {
-            let mut latencies = Vec::new();
+        let start = OnceLock::new();
+        let latencies: Vec<Vec<Duration>> = self.in_lanes(lanes, |mut client, lane| {
+            let (began, mut latencies) = (*start.get_or_init(Instant::now), Vec::new());
             while !until.reached(began, latencies.len()) {
                 let proposed = Instant::now();
                 let run = self.propose(&mut client, &lane.propose)?;
@@ -85,15 +85,26 @@ impl Daemon {
                 latencies.push(proposed.elapsed());
             }
             Ok(latencies)
-        };
-        let latencies = std::thread::scope(|scope| {
-            let threads: Vec<_> = lanes.into_iter().map(|lane| scope.spawn(|| run(lane))).collect();
+        })?;
+        let elapsed = start.get().map(Instant::elapsed).unwrap_or_default();
+        Ok(Measured { latencies: latencies.concat(), elapsed })
+    }
+
+    /// Opens `lanes` accounts, and then calls `run` for all of them at once.
+    pub fn in_lanes<T: Send>(
+        &self,
+        lanes: usize,
+        run: impl Fn(Client, Lane) -> Outcome<T> + Sync,
+    ) -> Outcome<Vec<T>> {
+        let lanes = (0..lanes).map(|number| self.open_lane(number)).collect::<Outcome<Vec<_>>>()?;
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                lanes.into_iter().map(|(client, lane)| scope.spawn(|| run(client, lane))).collect();
             threads
                 .into_iter()
                 .map(|thread| thread.join().map_err(|_| "a lane panicked")?)
-                .collect::<Outcome<Vec<_>>>()
-        })?;
-        Ok(Measured { latencies: latencies.concat(), elapsed: began.elapsed() })
+                .collect()
+        })
     }
 }
 

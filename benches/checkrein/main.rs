@@ -7,8 +7,10 @@ mod embedded;
 mod history;
 mod hook;
 mod season;
+mod short_ids;
 mod stop_all;
 mod takeover;
+mod tasks;
 mod workload;
 
 use std::ffi::OsString;
@@ -45,13 +47,15 @@ fn run(words: &[&str]) -> Outcome {
         ["embedded", lanes, window] => embedded::run(lanes.parse()?, seconds(window)?),
         ["history", events] => history::run(events.parse()?),
         ["stop-all", missions] => stop_all::run(missions.parse()?),
+        ["short-ids", missions] => short_ids::run(missions.parse()?),
+        ["tasks", tasks] => tasks::run(tasks.parse()?),
         ["takeover", after] => takeover::run(after),
         ["compute"] => compute::run(),
         ["console"] => console::run(100_000),
         ["console", receipts] => console::run(receipts.parse()?),
         ["hook"] => hook::run(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|embedded CONCURRENCY SECONDS | history EVENTS | stop-all MISSIONS | season ROUNDS | console [RECEIPTS] | compute | hook | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|embedded CONCURRENCY SECONDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | takeover DURATION".into()),
     }
 }
 

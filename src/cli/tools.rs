@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use checkrein_actors::api::{
-    ApprovePolicy, List, ListToolCalls, STARTER_POLICY, ShowPolicy,
-    Status,
+    ApprovePolicy, List, ListToolCalls, STARTER_POLICY, ShowPolicy, Status,
 };
 use checkrein_events::event::Outcome;
 use checkrein_events::{Error, Name, Result};

@@ -12,10 +12,20 @@ const QUESTION_LIFETIME: Duration = Duration::from_secs(3_600);
 /// The question for a call that has to ask. It is the same for an identical call under the same policy.
 ///
 /// Mixing in the policy's salted content keeps a reader who has no content from confirming a guess at the call.
-pub(super) fn question(policy: Option<&Content>, call: &str, now: Timestamp) -> Question {
+///
+/// `shown` is what the person sees, if known secrets were masked in that. A request names its own secrets, so it could
+/// hide any part of a call from them. Their approval therefore holds only for a call that is masked the same way.
+pub(super) fn question(
+    policy: Option<&Content>,
+    call: &str,
+    shown: Option<&str>,
+    now: Timestamp,
+) -> Question {
     let policy = policy.map_or(&[][..], |content| content.bytes());
+    let parts =
+        Vec::from_iter([policy, call.as_bytes()].into_iter().chain(shown.map(str::as_bytes)));
     Question {
-        fingerprint: Hash::of("checkrein tool call 1", &[policy, call.as_bytes()]),
+        fingerprint: Hash::of("checkrein tool call 1", &parts),
         expires: now.plus(QUESTION_LIFETIME),
     }
 }

@@ -33,6 +33,7 @@ use crate::grant::{self, RecogniseKey, check_signature};
 use crate::input::{at_most, check_nesting, sorted_json};
 use crate::limits::{KEY_BYTES_MAX, NOTE_BYTES_MAX, TOOL_CALL_BYTES_MAX};
 use crate::log::WithContent;
+use crate::mask::Mask;
 use crate::services::Services;
 use crate::session::{self, Origin};
 
@@ -83,13 +84,17 @@ pub(crate) async fn check(
         let guards = vec![dispatch, Guard(Stream::Policy(agent.clone()), position)];
         let (judgement, now) = (policy.judge(call), services.now());
         let sealed_policy = services.log.record(position, Detail::WithContent)?;
-        let question = (judgement.decision == Decision::Ask)
-            .then(|| decide::question(sealed_policy.content.as_ref(), &json, now));
+        let (session, mask) = session::identify(services, agent, origin)?;
+        let masked = |mask: &Mask| stored::content(call, &policy, &judgement, mask);
+        let content = masked(&mask);
+        let question = (judgement.decision == Decision::Ask).then(|| {
+            let shown = Some(&*content).filter(|it| *it != masked(&Mask::default()));
+            decide::question(sealed_policy.content.as_ref(), &json, shown, now)
+        });
         let identical = |it: Question| {
             services.query(|query| query.tool_call_known_as(agent, Alias::Question(it.fingerprint)))
         };
         let identical = question.map(identical).transpose()?.flatten();
-        let (session, mask) = session::identify(services, agent, origin)?;
         let attributed =
             |call| session.map(|session| asked.aside(ToolCallAttributed { call, session }));
         match decide::next(identical.as_ref(), now) {
@@ -113,8 +118,7 @@ pub(crate) async fn check(
                     decision: judgement.decision,
                     question,
                 });
-                let called =
-                    called.with(services.seal(&stored::content(call, &policy, &judgement, &mask)));
+                let called = called.with(services.seal(&content));
                 let append = Append {
                     guards,
                     ..Append::decisions([called].into_iter().chain(attributed(id)))

@@ -1,7 +1,7 @@
 //! What every kind of work has in common: one way each to find it, explain it, stop it, erase it and recover it.
 //!
-//! Each of those matches on [`Subject::kind`](checkrein_events::Subject::kind) with no wildcard arm, and leaves what is
-//! particular to a kind to that kind's own module. So a new kind does not compile until all of them handle it.
+//! Each of those, and the index that finding reads, matches on [`Subject::kind`](checkrein_events::Subject::kind) with no
+//! wildcard arm. So a new kind does not compile until all of them handle it. What is particular to a kind is in its own module.
 
 mod answers;
 mod erase;

@@ -24,16 +24,15 @@ pub(super) struct BackgroundClient(SyncSender<Question>);
 pub(super) struct Link {
     socket: PathBuf,
     agent: Option<Name>,
-    /// The home's key, for a socket that turns out to admit no operator.
-    key: Option<OperatorKey>,
-    pub is_owners: bool,
+    /// The key to connect with, if this is an owner's shell.
+    pub owner: Option<OperatorKey>,
     client: Option<Client>,
 }
 
 impl BackgroundClient {
-    pub fn new(socket: PathBuf, agent: Option<Name>, key: Option<OperatorKey>) -> Self {
+    pub fn new(socket: PathBuf, agent: Option<Name>, owner: Option<OperatorKey>) -> Self {
         let (sender, questions) = sync_channel::<Question>(QUESTIONS_WAITING_MAX);
-        let mut link = Link { socket, agent, key, is_owners: false, client: None };
+        let mut link = Link { socket, agent, owner, client: None };
         std::thread::spawn(move || questions.into_iter().for_each(|question| question(&mut link)));
         Self(sender)
     }
@@ -51,7 +50,7 @@ impl BackgroundClient {
 
 impl Link {
     fn connect(&self) -> Option<Client> {
-        match self.key.as_ref().filter(|_| self.is_owners) {
+        match &self.owner {
             Some(key) => Client::connect_as_owner(&self.socket, key).ok(),
             None => Client::connect(&self.socket, self.agent.clone()).ok(),
         }
@@ -62,10 +61,7 @@ impl Link {
         let kept = self.client.take();
         let mut client = kept.or_else(|| self.connect())?;
         let answer = client.call_once(request, None, PATIENCE);
-        if answer.as_ref().is_err_and(|error| error.code == "no_agent") && !self.is_owners {
-            self.is_owners = self.key.is_some();
-            return self.is_owners.then(|| self.call(request))?;
-        }
+
         // A late answer would be taken for the next one.
         if !answer.as_ref().is_err_and(|error| error.is(Code::DaemonLost)) {
             self.client = Some(client);

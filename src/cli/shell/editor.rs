@@ -46,8 +46,11 @@ impl Editor {
     pub fn new(invocation: &Invocation, terminated: &Arc<AtomicBool>) -> Result<Self> {
         let own_home =
             invocation.operator_home("shell").ok().filter(|home| home.key_file().exists());
-        let key = own_home.and_then(|home| home.operator_key().ok());
-        let background = BackgroundClient::new(invocation.socket()?, invocation.agent.clone(), key);
+        // As in the task commands, whoever has a key and names another home's socket is an owner there.
+        let socket = invocation.socket()?;
+        let visitor = own_home.filter(|home| home.operator_socket() != socket);
+        let key = visitor.and_then(|home| home.operator_key().ok());
+        let background = BackgroundClient::new(socket, invocation.agent.clone(), key);
         // An agent must not read the operator's lines, nor leave one there to be recalled.
         let history = History::open(invocation.operator_home("shell").ok());
         let outdated = Arc::<AtomicBool>::default();

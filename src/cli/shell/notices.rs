@@ -77,7 +77,7 @@ struct Waiting {
 /// `None` if the log has not moved, or the daemon does not answer.
 fn look(link: &mut Link, known: Option<Head>) -> Option<Waiting> {
     // An owner is shown neither the head nor anything but tasks.
-    let (head, kinds) = match link.is_owners {
+    let (head, kinds) = match link.owner.is_some() {
         true => (None, &[tasks as Kind][..]),
         false => (Some(link.call(&Status {})?.head), KINDS),
     };

@@ -138,18 +138,18 @@ pub(super) const FINISH: Tool = Tool {
 
 pub(super) const STOP: Tool = Tool {
     name: "stop",
-    description: "Stops one of your missions for good, or withdraws it if it has not started, or interrupts a \
+    description: "Stops one of your missions or tasks for good, or withdraws it if it has not started, or interrupts a \
         calculation. Each stop's `cessation` is verified or unknown, with the evidence. It works while other calls \
         are waiting.",
     effect: Effect::Stops,
-    parameters: &[
-        required("mission", Kind::Text, "The id of the mission or research turn."),
-        SPARE_KEY,
-    ],
+    parameters: &[required("mission", Kind::Text, "The id of any work of yours."), SPARE_KEY],
     run: |daemon, arguments| {
         let stopped = daemon.send(&Stop { mission: arguments.text("mission") }, arguments.key())?;
         let mut answer = json!(stopped);
-        if stopped.stops.iter().any(|stop| stop.cessation == Verdict::Unknown) {
+        let missions = stopped.stops.iter().map(|it| Some(it.cessation));
+        let calculations = stopped.calculations.iter().map(|it| it.cessation);
+        let sessions = stopped.sessions.iter().map(|it| it.cessation);
+        if missions.chain(calculations).chain(sessions).any(|it| it == Some(Verdict::Unknown)) {
             answer["next"] = "The work may still be going on. Tell the user.".into();
         }
         Ok(answer)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use checkrein_events::event::{Cause, Cessation, Decision, Outcome};
-use checkrein_events::{Event, Position, Record};
+use checkrein_events::{Event, Position, Record, Subject};
 
 use super::checks::{Finished, Verdict};
 use super::ledger::{Cover, Fact, Live, StopReply};
@@ -56,6 +56,10 @@ impl Finished<'_> {
                     approved.insert(it.call) || collectable.remove(&it.call)
                 }
                 Event::ToolCallReleased(it) => collectable.remove(&it.call),
+                Event::WorkStopRequested(it) => match it.subject {
+                    Subject::ToolCall(call) => approved.insert(call) || collectable.remove(&call),
+                    _ => true,
+                },
                 _ => true,
             };
             if !is_sound {
@@ -206,23 +210,17 @@ impl Finished<'_> {
         Ok(())
     }
 
-    /// An erasure that began has finished, and has taken the content of its own turn and of no other.
+    /// An erasure that began has finished, and has taken the content of its own work and of no other.
     pub fn erased_content_is_gone(&self) -> Verdict {
-        for record @ Record { event, content, .. } in self.log {
-            let Some(research) = event.research() else { continue };
-            let is_erased = self.positions(Fact::Erased(research)).next().is_some();
-            let is_wrong = match event {
-                Event::ResearchErasureBegun(_) => !is_erased,
-                Event::ResearchOpened(_)
-                | Event::ReadBegun(_)
-                | Event::ReadEnded(_)
-                | Event::CalculationBegun(_)
-                | Event::CalculationEnded(_)
-                | Event::ResearchReported(_) => content.is_some() == is_erased,
-                _ => false,
+        for record @ Record { event, content, envelope, .. } in self.log {
+            let Some(subject) = record.subject() else { continue };
+            let is_erased = self.positions(Fact::Erased(subject)).next().is_some();
+            let is_wrong = match event.erasure_begun() {
+                Some(_) => !is_erased,
+                None => envelope.content.is_some() && content.is_some() == is_erased,
             };
             if is_wrong {
-                return Err(format!("its turn is erased: {is_erased}, and yet {record:?}"));
+                return Err(format!("its work is erased: {is_erased}, and yet {record:?}"));
             }
         }
         Ok(())

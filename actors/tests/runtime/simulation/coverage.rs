@@ -44,6 +44,9 @@ fn wanted_of_agents() -> impl Iterator<Item = String> {
         "tool-call-reported",
         "research-reported",
         "research-erasure-finished",
+        "work-stop-requested",
+        "work-erasure-finished",
+        "request-refused",
     ];
     let ends =
         [(Succeeded, None), (Failed, None), (Unknown, None), (Interrupted, Some("observed"))];

@@ -92,4 +92,8 @@ async fn report_exit(sim: &Rc<Sim>, session: SessionId, token: Hash) {
     if let Err(error) = sim.request().by(Some(AGENT), end).await {
         sim.flaw("stopping always works", format!("the end of session {session} gave {error:?}"));
     }
+    if sim.dice.one_in(3) {
+        // It is refused if the end is not yet in the log.
+        let _ = sim.request().by_operator(Erase { mission: session.to_string() }).await;
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use checkrein_events::event::{Decision, Ending};
 use checkrein_events::store::Source;
 use checkrein_events::{
-    Event, GrantId, MissionId, Name, Position, ReceiptId, Record, ResearchId, SessionId,
+    Event, GrantId, MissionId, Name, Position, ReceiptId, Record, ResearchId, SessionId, Subject,
 };
 use tokio::time::Instant;
 
@@ -40,7 +40,7 @@ pub enum Fact {
     ReadEnded(ResearchId, u32),
     CalculationBegan(ResearchId),
     CalculationEnded(ResearchId, u32, Outcome),
-    Erased(ResearchId),
+    Erased(Subject),
     /// Stop-all, under this key, which is empty if it had none.
     StoppedAll(String),
 }
@@ -79,7 +79,8 @@ impl Fact {
             Event::CalculationEnded(it) => {
                 Self::CalculationEnded(it.research, it.calculation, it.outcome)
             }
-            Event::ResearchErasureFinished(it) => Self::Erased(it.research),
+            Event::ResearchErasureFinished(it) => Self::Erased(Subject::Research(it.research)),
+            Event::WorkErasureFinished(it) => Self::Erased(it.subject),
             Event::DispatchStopped(_) => Self::StoppedAll(
                 record.envelope.request.clone().map(|it| it.key).unwrap_or_default(),
             ),
@@ -339,13 +340,15 @@ impl Heard for CalculationView {
 
 impl Heard for Erased {
     fn note(&self, sim: &Sim, _: &str, _: Option<Cover>) {
-        self.research.iter().for_each(|research| sim.told(Fact::Erased(*research)));
+        self.subjects.iter().for_each(|subject| sim.told(Fact::Erased(*subject)));
     }
 }
 
 impl Heard for Stopped {
     fn note(&self, sim: &Sim, key: &str, cover: Option<Cover>) {
-        let cover = cover.expect("a stop has a cover");
+        self.tool_calls.iter().for_each(|call| call.note(sim, key, None));
+        // A tool call has nothing running for its stop to cover.
+        let Some(cover) = cover else { return assert_eq!(self.tool_calls.len(), 1) };
         sim.fenced(cover, key, self.recorded);
         self.stops.iter().for_each(|stop| sim.told_of_stop(stop));
         self.sessions.iter().for_each(|session| session.note(sim, key, None));

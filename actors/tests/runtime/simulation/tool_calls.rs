@@ -72,10 +72,12 @@ async fn use_tool(sim: &Rc<Sim>, agent: &str, tool: &str) -> Result<()> {
     let reject = async {
         if sim.dice.one_in(3) {
             sim.dice.dawdle(32).await;
-            let reason = Some("Not now".into());
-            let rejection = RejectToolCall { call: call.receipt.to_string(), reason };
-            // It is refused if the approval has been collected.
-            let _ = sim.request().by_operator(rejection).await;
+            let (call, reason) = (call.receipt.to_string(), Some("Not now".into()));
+            // Either is refused if the approval has been collected.
+            match sim.dice.one_in(2) {
+                true => drop(sim.request().by_operator(RejectToolCall { call, reason }).await),
+                false => drop(sim.request().by_operator(Stop { mission: call }).await),
+            }
         }
     };
     let collect = async || {
@@ -109,6 +111,11 @@ async fn check_and_report(sim: &Rc<Sim>, agent: &str, tool: &str) -> Result<Tool
         return Ok(call);
     }
     sim.ledger.tool_runs.borrow_mut().push(call.receipt);
+    if sim.dice.one_in(6) {
+        // This races the report, whose evidence must not outlive the erasure.
+        let erase = Erase { mission: call.receipt.to_string() };
+        sim.spawn(async move |sim| drop(sim.request().by_operator(erase).await));
+    }
     // Some clients never say how a call ended.
     if !sim.dice.one_in(5) {
         let outcome = sim.dice.pick(&[Outcome::Succeeded, Outcome::Failed]);
