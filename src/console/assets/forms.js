@@ -68,6 +68,12 @@ function tellFailure(error, urgent) {
   }
 }
 
+function save(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
 export async function submit(event) {
   const { target: form, submitter } = event;
   if (!form.dataset.post) return;
@@ -86,6 +92,7 @@ export async function submit(event) {
     return location.assign(`${form.dataset.follow || "show?id="}${body.mission ?? body.account}`);
   } else {
     form.reset();
+    if (form.dataset.save) save(form.dataset.save, body.proof);
     if (urgent) (body.task ? tellCancel : tellStop)(body);
     else if (form.dataset.done) toast("good", form.dataset.done);
   }

@@ -2,7 +2,7 @@
 
 use checkrein_actors::api::{self, Call, List};
 use checkrein_events::event::Outcome;
-use checkrein_events::{MissionId, Name, Result};
+use checkrein_events::{MissionId, Name, Result, SessionId};
 use checkrein_projections::Filter;
 use checkrein_projections::view::MissionState;
 use schemars::JsonSchema;
@@ -22,6 +22,8 @@ pub(crate) struct Listing {
     pub agent: Option<Name>,
     /// Only of this mission.
     pub mission: Option<MissionId>,
+    /// Only the tool calls of this session.
+    pub session: Option<SessionId>,
     /// Only missions in this state.
     pub state: Option<MissionState>,
     /// Only turns with this outcome, or missions that have one.
@@ -62,10 +64,18 @@ lists!(
     ListToolCalls
 );
 
+impl Lists for api::ListRefusals {
+    fn of(list: List) -> Self {
+        Self::new(list)
+    }
+}
+
 pub(crate) async fn list<C: Lists>(visit: Visit, listing: Listing) -> Result<C::Reply> {
-    let Listing { account, agent, mission, state, outcome, pending, before, limit } = listing;
+    let Listing { account, agent, mission, session, state, outcome, pending, before, limit } =
+        listing;
     let mut filter = Filter::default();
     (filter.account, filter.agent, filter.mission) = (account, agent, mission);
     (filter.state, filter.outcome, filter.pending) = (state, outcome, pending);
+    filter.session = session;
     visit.read(C::of(List { filter, before, limit: limit.or(Some(LIMIT_USUAL)) })).await
 }

@@ -3,6 +3,7 @@
 mod assistant;
 mod audit;
 mod listing;
+mod proof;
 mod signing;
 mod tasks;
 
@@ -17,6 +18,7 @@ use serde::Deserialize;
 pub(super) use assistant::{Answering, Question, answer, ask};
 pub(super) use audit::{LastAudit, last_audit, run_audit};
 pub(super) use listing::{Listing, Lists, list};
+pub(super) use proof::prove;
 pub(super) use signing::{approve, approve_call, reconcile};
 pub(super) use tasks::{
     Task, accept_task, cancel_task, decide_message, result_of, settle_task, task,

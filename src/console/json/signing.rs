@@ -1,6 +1,8 @@
 //! Approvals and reconciliations. The key signs nothing but what the page showed and posted back.
 
-use checkrein_actors::api::{self, ApproveAndStart, ApproveToolCall, Review, Show, Shown, Status};
+use checkrein_actors::api::{
+    self, Approvable, ApproveAndStart, ApproveToolCall, ReviewAny, Status,
+};
 use checkrein_events::event::Finding;
 use checkrein_events::{
     Approval, Error, Hash, LogId, MissionId, Name, Position, ReceiptId, Result,
@@ -55,10 +57,10 @@ pub(super) fn not_what_was_shown(code: &'static str, message: &str) -> Error {
 }
 
 pub(crate) async fn approve(visit: Visit, shown: Approve) -> Result<MissionView> {
-    let reviewed = visit.read(Review { mission: shown.mission.to_string() }).await?;
-    if reviewed.mission.digest != shown.approval.digest {
-        return Err(not_what_was_shown("digest_mismatch", "that is not this mission's digest"));
-    }
+    let review = ReviewAny::new(shown.mission.to_string(), Some(shown.approval.digest));
+    let Approvable::Mission(reviewed) = visit.read(review).await? else {
+        return Err(Error::input("no_such_mission", "that is not a mission", "Use approve-call."));
+    };
     if reviewed.to_sign.is_some_and(|approval| approval != shown.approval) {
         return Err(not_what_was_shown("approval_changed", "its grant or its expiry has changed"));
     }
@@ -77,13 +79,12 @@ pub(crate) async fn approve(visit: Visit, shown: Approve) -> Result<MissionView>
 }
 
 pub(crate) async fn approve_call(visit: Visit, shown: ApproveCall) -> Result<ToolCallView> {
-    match visit.read(Show { id: shown.call.to_string() }).await? {
-        Shown::ToolCall(call) if call.digest == shown.digest => {
-            let log = visit.read(Status {}).await?.log;
-            visit.change(ApproveToolCall::sign(&visit.console.backend.key()?, log, &call)).await
-        }
-        _ => Err(not_what_was_shown("digest_mismatch", "that is not this tool call's digest")),
-    }
+    let review = ReviewAny::new(shown.call.to_string(), Some(shown.digest));
+    let Approvable::ToolCall(call) = visit.read(review).await? else {
+        return Err(not_what_was_shown("digest_mismatch", "that is not a tool call's digest"));
+    };
+    let log = visit.read(Status {}).await?.log;
+    visit.change(ApproveToolCall::sign(&visit.console.backend.key()?, log, &call)).await
 }
 
 pub(crate) async fn reconcile(visit: Visit, shown: Reconcile) -> Result<ReconciliationView> {

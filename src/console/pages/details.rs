@@ -1,21 +1,22 @@
 //! The page of whatever an id or a name stands for.
 
 use askama::Template;
-use checkrein_actors::api::{ListGrants, Review, Reviewed, Show, Shown, Why};
+use checkrein_actors::api::{
+    Certainty, Explain, ListGrants, ListToolCalls, Review, Reviewed, Show, Shown, ThreeAnswers, Why,
+};
 use checkrein_events::Result;
-use checkrein_events::event::Outcome;
 use checkrein_projections::Page;
 use checkrein_projections::view::{
     AccountView, Availability, GrantState, GrantView, MissionState, MissionView, ReceiptView,
     ReconciliationView, ResearchView, SessionView, StepView, Story, ToolCallState, ToolCallView,
+    WorkEnd,
 };
 use serde::Deserialize;
 
 use super::words::*;
-use super::{Section, View};
+use super::{Section, View, tasks};
 use crate::console::json::{Listing, list};
 use crate::console::visit::Visit;
-use checkrein_projections::view::WorkEnd;
 
 /// A timeline shows this many of the latest turns, and this many of the steps to come.
 const TURNS_SHOWN: usize = 50;
@@ -66,6 +67,7 @@ impl Mission {
 struct Receipt {
     receipt: Box<ReceiptView>,
     story: Story,
+    answers: ThreeAnswers,
 }
 
 impl Receipt {
@@ -105,18 +107,26 @@ struct Grant {
 #[template(path = "call.html")]
 struct Call {
     call: Box<ToolCallView>,
+    answers: ThreeAnswers,
 }
 
 #[derive(Template)]
 #[template(path = "session.html")]
 struct Session {
     session: Box<SessionView>,
+    answers: ThreeAnswers,
+    calls: Page<ToolCallView>,
 }
 
 #[derive(Template)]
 #[template(path = "research.html")]
 struct Research {
     research: Box<ResearchView>,
+    answers: ThreeAnswers,
+}
+
+pub(super) async fn answers(visit: &Visit, id: impl ToString) -> Result<ThreeAnswers> {
+    Ok(visit.read(Explain::new(id.to_string())).await?.answers)
 }
 
 #[warn(clippy::wildcard_enum_match_arm)]
@@ -133,7 +143,8 @@ pub(crate) async fn show(visit: Visit, Wanted { id, before }: Wanted) -> Result<
         }
         Shown::Receipt(receipt) => {
             let story = visit.read(Why { receipt: receipt.receipt.to_string() }).await?;
-            View::new(Section::Receipts, "Receipt", &Receipt { receipt, story })
+            let answers = answers(&visit, receipt.receipt).await?;
+            View::new(Section::Receipts, "Receipt", &Receipt { receipt, story, answers })
         }
         Shown::Account(account) => {
             let its_own =
@@ -142,11 +153,21 @@ pub(crate) async fn show(visit: Visit, Wanted { id, before }: Wanted) -> Result<
             View::new(Section::Accounts, account.account.to_string(), &Account { account, grants })
         }
         Shown::Grant(grant) => View::new(Section::Accounts, "Grant", &Grant { grant }),
-        Shown::ToolCall(call) => View::new(Section::Receipts, "Tool call", &Call { call }),
-        Shown::Session(session) => View::new(Section::Sessions, "Session", &Session { session }),
-        Shown::Research(research) => {
-            View::new(Section::Receipts, "Research", &Research { research })
+        Shown::ToolCall(call) => {
+            let answers = answers(&visit, call.receipt).await?;
+            View::new(Section::Receipts, "Tool call", &Call { call, answers })
         }
+        Shown::Session(session) => {
+            let answers = answers(&visit, session.session).await?;
+            let its_own = Listing { session: Some(session.session), ..Listing::default() };
+            let calls = list::<ListToolCalls>(visit, its_own).await?;
+            View::new(Section::Sessions, "Session", &Session { session, answers, calls })
+        }
+        Shown::Research(research) => {
+            let answers = answers(&visit, research.research).await?;
+            View::new(Section::Receipts, "Research", &Research { research, answers })
+        }
+        Shown::Task(task) => tasks::page_of(&visit, *task).await,
         _ => unreachable!("every kind has an arm"),
     }
 }

@@ -6,8 +6,8 @@ use checkrein_events::Result;
 use checkrein_events::event::Outcome;
 use checkrein_projections::Page;
 use checkrein_projections::view::{
-    AccountView, MissionState, MissionView, QuarantineView, ReceiptView, SessionView, ToolCallView,
-    word,
+    AccountView, MissionState, MissionView, QuarantineView, ReceiptView, RefusedRequest,
+    SessionView, ToolCallView, word,
 };
 
 use super::words::*;
@@ -40,6 +40,7 @@ fn query(listing: &Listing) -> String {
         ("account", listing.account.as_ref().map(ToString::to_string)),
         ("agent", listing.agent.as_ref().map(ToString::to_string)),
         ("mission", listing.mission.as_ref().map(ToString::to_string)),
+        ("session", listing.session.as_ref().map(ToString::to_string)),
         ("state", listing.state.as_ref().map(word)),
         ("outcome", listing.outcome.as_ref().map(word)),
         ("pending", listing.pending.then(|| "true".into())),
@@ -114,6 +115,7 @@ pages! {
     Missions "missions.html" MissionView;
     Receipts "receipts.html" ReceiptView;
     Calls "calls.html" ToolCallView;
+    Refusals "refusals.html" RefusedRequest;
     Sessions "sessions.html" SessionView;
     Quarantine "quarantine.html" QuarantineView;
     Accounts "accounts.html" AccountView;
@@ -138,6 +140,11 @@ pub(crate) async fn calls(visit: Visit, listing: Listing) -> Result<View> {
     let rows = Rows::read::<api::ListToolCalls>(&visit, listing).await?.chip("all", |_| {});
     let rows = rows.chip("pending", |listing| listing.pending = true).outcome_chips();
     View::new(Section::Receipts, "Tool calls", &Calls { rows })
+}
+
+pub(crate) async fn refusals(visit: Visit, listing: Listing) -> Result<View> {
+    let rows = Rows::read::<api::ListRefusals>(&visit, listing).await?.chip("all", |_| {});
+    View::new(Section::Receipts, "Refusals", &Refusals { rows })
 }
 
 pub(crate) async fn sessions(visit: Visit, listing: Listing) -> Result<View> {

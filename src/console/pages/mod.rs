@@ -20,6 +20,6 @@ use frame::Section;
 pub(super) use frame::welcome;
 pub(super) use frame::{View, framed, refusal};
 pub(super) use inbox::{Waiting, inbox};
-pub(super) use lists::{accounts, calls, missions, quarantine, receipts, sessions};
+pub(super) use lists::{accounts, calls, missions, quarantine, receipts, refusals, sessions};
 pub(super) use system::{actors, audit};
 pub(super) use tasks::{task, tasks};

@@ -1,10 +1,13 @@
 //! Tasks between two owners' agents.
 
 use askama::Template;
-use checkrein_actors::api::{CancelState, ListTasks, TaskStatus, TaskView};
+use checkrein_actors::api::{
+    CancelState, Certainty, ListTasks, TaskStatus, TaskView, ThreeAnswers,
+};
 use checkrein_events::Result;
 
 use super::decisions::{Decision, Matter, own_key};
+use super::details::answers;
 use super::lists::Rows;
 use super::task_words::*;
 use super::words::*;
@@ -22,6 +25,9 @@ struct Tasks {
 #[template(path = "task.html")]
 struct Task {
     task: TaskView,
+    /// It cannot be mistaken for an id, as the bare name can.
+    id: String,
+    answers: ThreeAnswers,
     decisions: Vec<Decision>,
 }
 
@@ -39,9 +45,15 @@ pub(crate) async fn tasks(visit: Visit, listing: Listing) -> Result<View> {
 }
 
 pub(crate) async fn task(visit: Visit, wanted: json::Task) -> Result<View> {
-    let (task, mut decisions) = (json::task(visit.clone(), wanted).await?, Vec::new());
-    for decision in Decision::all_of(&task, own_key(&visit)) {
-        decisions.push(decision.with_turn(&visit).await?);
+    page_of(&visit, json::task(visit.clone(), wanted).await?).await
+}
+
+pub(super) async fn page_of(visit: &Visit, task: TaskView) -> Result<View> {
+    let mut decisions = Vec::new();
+    for decision in Decision::all_of(&task, own_key(visit)) {
+        decisions.push(decision.with_turn(visit).await?);
     }
-    View::new(Section::Tasks, format!("Task {}", task.task), &Task { task, decisions })
+    let id = format!("task:{}", task.task);
+    let answers = answers(visit, &id).await?;
+    View::new(Section::Tasks, format!("Task {}", task.task), &Task { task, id, answers, decisions })
 }

@@ -3,7 +3,7 @@
 //! Only the console's own words and numbers are ever [`Safe`]. All other text is escaped by the template.
 
 use askama::filters::Safe;
-use checkrein_actors::api::ActorState;
+use checkrein_actors::api::{ActorState, OneAnswer, ThreeAnswers};
 use checkrein_events::event::{Cause, Coverage, Finding, Outcome, task_of_agent};
 use checkrein_events::{Clock, Error, Name, SystemClock, Timestamp};
 use checkrein_projections::view::{
@@ -217,6 +217,20 @@ impl Arguments for ToolCallView {
 
     fn folder(&self) -> Option<&str> {
         self.request.as_ref()?["cwd"].as_str()
+    }
+}
+
+pub(super) trait Questions {
+    fn with_questions(&self) -> [(&'static str, &OneAnswer); 3];
+}
+
+impl Questions for ThreeAnswers {
+    fn with_questions(&self) -> [(&'static str, &OneAnswer); 3] {
+        [
+            ("Who allowed this?", &self.allowed),
+            ("Did it run once?", &self.ran_once),
+            ("Did it really stop?", &self.stopped),
+        ]
     }
 }
 

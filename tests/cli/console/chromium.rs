@@ -1,6 +1,7 @@
 //! An operator's browser. Clicks and keys are real input events.
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
@@ -113,6 +114,13 @@ impl Window {
     pub fn on_every_page(&self, script: &str) {
         self.call("Page.enable", json!({}));
         self.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": script}));
+    }
+
+    pub fn save_files_in(&self, folder: &Path) {
+        self.call(
+            "Browser.setDownloadBehavior",
+            json!({"behavior": "allow", "downloadPath": folder}),
+        );
     }
 
     pub fn press(&self, key: &str) {

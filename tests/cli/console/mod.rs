@@ -8,6 +8,7 @@ mod devtools;
 mod embedded;
 mod host;
 mod http;
+mod records;
 mod security;
 mod tasks;
 mod views;

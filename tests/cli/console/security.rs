@@ -8,7 +8,7 @@ use super::Served;
 use super::http::Caller;
 use crate::harness::{Json, Scene};
 
-const PAGES: [&str; 14] = [
+const PAGES: [&str; 15] = [
     "/",
     "/missions",
     "/tasks",
@@ -17,6 +17,7 @@ const PAGES: [&str; 14] = [
     "/answer",
     "/receipts",
     "/calls",
+    "/refusals",
     "/sessions",
     "/quarantine",
     "/accounts",
@@ -104,7 +105,7 @@ fn every_change_also_needs_the_token_the_origin_and_a_post() {
         }
         operator.get(&path).fails(405, "wrong_method");
     }
-    operator.post("/api/erase", json!({})).fails(404, "no_such_route");
+    operator.post("/api/add-operator", json!({})).fails(404, "no_such_route");
     operator.post("/api/resume", json!({"call": "stop-all"})).fails(400, "bad_request");
     assert_eq!(head(&scene), before);
     assert_eq!(operator.post("/api/stop-all", json!({})).json()["recorded"], true);

@@ -8,9 +8,10 @@ use checkrein::events::{Name, OperatorKey};
 use serde_json::{Value, json};
 
 use super::host::{Host, hosted};
+use super::records::{erase, sees_answers};
 use super::views::check;
 use super::{MARKUP, assert_only_text};
-use crate::harness::eventually;
+use crate::harness::{Json, eventually};
 
 const RESULT: &str = r#"{"kind": "result", "summary": "It is sound.", "evidence": ["plan"]}"#;
 
@@ -105,6 +106,14 @@ fn a_requesters_owner_lets_the_request_out_and_accepts_the_result() {
         check(&window, "tasks", "tasks", "accepted");
         check(&window, "task", "task?task=review", "It is sound.");
         assert_only_text(&window);
+
+        window.go("show?id=review");
+        sees_answers(&window, &staff.get("/api/explain?id=task:review").json());
+        let proof = staff.post("/api/prove", json!({"id": "task:review"})).json();
+        assert!(checkrein_replay::verify(proof.text("proof").as_bytes(), None).ok);
+        erase(&window);
+        check(&window, "task-erased", "task?task=review", "Its content was erased");
+        assert_eq!(window.eval("document.body.textContent.includes('It is sound.')"), false);
     });
 }
 
@@ -127,7 +136,9 @@ fn a_workers_owner_signs_the_turn_cancels_it_and_settles_what_is_uncertain() {
         window.sees(".toast.unknown", "has not been seen to stop");
         window.sees("h1 .badge.unknown", "cancel requested");
         window.sees("#cessation .badge.unknown", "requested");
-        check(&window, "task-cancelled", "task?task=review", "may still be going on");
+        window.sees("#cessation", "Cancelled by operator");
+        window.sees("#answers .unknown", "its worker was not seen at rest");
+        check(&window, "task-cancelled", "task?task=review", "has not been seen to stop");
 
         let stale = json!({"task": "review", "log": task.log, "quarantine": 1, "outcome": "applied", "note": "Seen."});
         desk.host.staff().post("/api/settle-task", stale).fails(409, "not_uncertain");
