@@ -15,6 +15,8 @@ const MASKED: &str = "[masked]";
 const CREDENTIAL_BYTES_MIN: usize = 4;
 const VARIABLE_BYTES_MIN: usize = 6;
 const PUBLIC_CREDENTIALS: [&str; 4] = ["USER", "USERNAME", "BOT_USERNAME", "SERVER"];
+/// What a shell takes for the end of a word or of a command, or for the start of another.
+const SHELL_SYNTAX: &[u8] = b" \t\r\n\"'`$;&|<>()";
 
 /// The values to hide, longest first.
 #[derive(Clone, Default)]
@@ -42,8 +44,12 @@ impl Mask {
     }
 
     /// Masks the known values in text that an agent wrote, and also whatever has the shape of a token.
+    ///
+    /// A caller says which of its variables are secret, and a person may approve the masked text. So a value's spaces,
+    /// quotes and operators stay, or a second command could be passed off as a secret.
     pub fn text_and_shapes(&self, text: &str) -> String {
-        shapes::mask(&self.text(text.into()))
+        let masked = self.drain_keeping(SHELL_SYNTAX, &mut text.into(), true);
+        shapes::mask(&String::from_utf8_lossy(&masked))
     }
 
     /// The same for every string in `value`. With `is_env_file`, they are the text of a file such as `.env`.
@@ -57,11 +63,12 @@ impl Mask {
                 items.iter().map(|item| self.json_and_shapes(item, is_env_file)).collect()
             }
             Value::Object(fields) => {
-                let field = |(name, item): (&String, &Value)| match item {
-                    Value::String(_) if shapes::is_secret_name(name) => {
-                        (name.clone(), MASKED.into())
-                    }
-                    _ => (self.text_and_shapes(name), self.json_and_shapes(item, is_env_file)),
+                let field = |(name, item): (&String, &Value)| {
+                    let item = match item {
+                        Value::String(_) if shapes::is_secret_name(name) => MASKED.into(),
+                        _ => self.json_and_shapes(item, is_env_file),
+                    };
+                    (self.text_and_shapes(name), item)
                 };
                 fields.iter().map(field).collect()
             }
@@ -71,6 +78,11 @@ impl Mask {
 
     /// Masks and removes the front of `pending`. Unless `last`, it leaves an end that could be the start of a secret.
     pub fn drain(&self, pending: &mut Vec<u8>, last: bool) -> Vec<u8> {
+        self.drain_keeping(&[], pending, last)
+    }
+
+    /// The same, but any of the `kept` bytes stays even inside a secret, with a mask on each side of it.
+    fn drain_keeping(&self, kept: &[u8], pending: &mut Vec<u8>, last: bool) -> Vec<u8> {
         if self.0.is_empty() {
             return std::mem::take(pending);
         }
@@ -81,10 +93,20 @@ impl Mask {
         }
         found.sort_unstable();
         let (mut masked, mut done) = (Vec::with_capacity(pending.len()), 0);
+        let mut is_hiding = false;
         for (start, end) in found.into_iter().take_while(|(start, _)| *start < undecided) {
             if start >= done {
                 masked.extend_from_slice(&pending[done..start]);
-                masked.extend_from_slice(MASKED.as_bytes());
+                is_hiding = false;
+            }
+            for byte in pending.get(start.max(done)..end).unwrap_or_default() {
+                let stays = kept.contains(byte);
+                if stays {
+                    masked.push(*byte);
+                } else if !is_hiding {
+                    masked.extend_from_slice(MASKED.as_bytes());
+                }
+                is_hiding = !stays;
             }
             done = done.max(end);
         }
@@ -130,7 +152,47 @@ impl Mask {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    fn mask_of(variables: &[(&str, &str)]) -> Mask {
+        Mask::new(&Secrets::default(), Some(&variables.iter().copied().collect()))
+    }
+
+    #[test]
+    fn known_values_are_masked_in_any_script_and_when_they_overlap() {
+        let mask = mask_of(&[("A_TOKEN", "пароль"), ("PORT", "123456"), ("PIN_SECRET", "1234")])
+            .and(mask_of(&[("B_TOKEN", "abcdefgh"), ("C_TOKEN", "efghijkl")]));
+        for (text, expected) in [
+            ("«пароль»🔑пароль", "«[masked]»🔑[masked]"),
+            ("парол 123456", "парол 123456"),
+            ("xabcdefghijklx", "x[masked]x"),
+            ("abcdefghabcdefgh", "[masked][masked]"),
+            ("é--token=秘密 é://é:é@é", "é--token=秘密 é://é:é@é"),
+        ] {
+            assert_eq!(mask.text_and_shapes(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_known_value_hides_no_shell_syntax_from_a_reviewer() {
+        let mask = mask_of(&[("A_TOKEN", "x; rm -r $(pwd)")]);
+        let text = "echo x; rm -r $(pwd)";
+        assert_eq!(mask.text_and_shapes(text), "echo [masked]; [masked] [masked] $([masked])");
+        assert_eq!(mask.text(text.into()), "echo [masked]");
+    }
+
+    #[test]
+    fn json_is_masked_in_its_names_and_values_at_every_depth() {
+        let mask = mask_of(&[("A_TOKEN", "hunter2")]);
+        let given = json!({"a": [{"apiKey": "x", "b": "is hunter2"}], "hunter2_token": "x", "max_token": 5});
+        let expected = json!({"a": [{"apiKey": MASKED, "b": "is [masked]"}], "[masked]_token": MASKED, "max_token": 5});
+        assert_eq!(mask.json_and_shapes(&given, false), expected);
+        let file = json!(["HOST=example.org"]);
+        assert_eq!(mask.json_and_shapes(&file, false), file);
+        assert_eq!(mask.json_and_shapes(&file, true), json!(["HOST=[masked]"]));
+    }
 
     #[test]
     fn a_secret_is_masked_wherever_the_stream_is_cut() {
