@@ -127,6 +127,8 @@ mod mcp;
 mod quoting;
 #[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
+mod shorten;
 pub mod testing;
 mod wire;
 

@@ -11,6 +11,7 @@ use checkrein_events::{Error, ErrorKind, Hash, Name, Result, SessionId};
 use checkrein_projections::view::SessionView;
 
 use crate::Client;
+use crate::shorten::shortened;
 
 /// How often a launcher that has lost the daemon tries to connect again.
 const RETRY: Duration = Duration::from_millis(200);
@@ -44,7 +45,7 @@ impl LauncherConnection {
     /// Returns once the session is on record. A stop makes the other end of `stop` readable.
     pub fn open(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
         let ((tell, news), line) = (mpsc::channel(), (socket.clone(), agent.clone()));
-        let request = Supervise { command: command.chars().take(COMMAND_CHARS_MAX).collect() };
+        let request = Supervise { command: shortened(&command, COMMAND_CHARS_MAX).into() };
         std::thread::spawn(move || keep_open(line, &request, &stop, &tell));
         match news.recv_timeout(PATIENCE) {
             Ok(SessionUpdate::Began(session, token)) => {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Provider;
 use super::payload::{Event, Payload};
+use crate::shorten::shortened;
 
 /// The report holds none of the tool's output, but for the start of an error.
 pub(super) fn report(provider: Provider, payload: &Payload) -> ReportTool {
@@ -20,7 +21,7 @@ fn failure(payload: &Payload) -> (Outcome, String) {
     let cut_short =
         payload.is_interrupt == Some(true) || payload.failure_type.as_deref() == Some("timeout");
     let error = payload.error.as_str().unwrap_or("the client reported a failure");
-    (if cut_short { Outcome::Interrupted } else { Outcome::Failed }, format!("{error:.500}"))
+    (if cut_short { Outcome::Interrupted } else { Outcome::Failed }, shortened(error, 500).into())
 }
 
 fn ending(provider: Provider, payload: &Payload) -> (Outcome, String) {
