@@ -20,6 +20,7 @@ mod mcp;
 mod missions;
 mod promised;
 mod reading;
+mod records;
 mod research;
 mod rs;
 mod run;
