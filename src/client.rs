@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkrein_actors::api::{Call, Progress};
 use checkrein_adapters::Secrets;
@@ -26,6 +26,8 @@ pub struct Client {
     /// Sent with the first request: the hello, or an owner's answer to the challenge.
     hello: Vec<u8>,
     line: Vec<u8>,
+    /// The socket and agent to connect to again, if the daemon turns out to be too old to know of sessions.
+    without_session: Option<(PathBuf, Name)>,
 }
 
 /// A key that no other request has. Time comes first, so that the index of keys grows at one end.
@@ -62,6 +64,12 @@ fn lost(why: impl std::fmt::Display) -> Error {
     )
 }
 
+/// Whether `error` is what a daemon of 0.1.0 says to a hello that has a session or secrets.
+fn refuses_session(error: &Error) -> bool {
+    let fields = ["unknown field `session`", "unknown field `secrets`"];
+    error.code == "bad_request" && fields.iter().any(|field| error.message.contains(field))
+}
+
 impl Client {
     /// Connects to the daemon at `socket`. With an `agent`, the connection has only that agent's authority.
     pub fn connect(socket: &Path, agent: Option<Name>) -> Result<Self> {
@@ -82,7 +90,9 @@ impl Client {
     ) -> Result<Self> {
         let secrets =
             Some(environment.secret_variables().collect()).filter(|it| *it != Secrets::default());
-        Self::open(socket, &Hello { session, secrets, ..Hello::new(Some(agent)) })
+        let without_session = Some((socket.to_owned(), agent.clone()));
+        let client = Self::open(socket, &Hello { session, secrets, ..Hello::new(Some(agent)) })?;
+        Ok(Self { without_session, ..client })
     }
 
     /// Connects as the owner who holds `key`, on any of the daemon's sockets. It can make each [`OwnerCall`].
@@ -107,7 +117,12 @@ impl Client {
         let stream = with_short_path(socket, |path| UnixStream::connect(path));
         let stream = stream.map_err(|error| unreachable(socket, &error))?;
         let hello = wire::line(hello).map_err(lost)?;
-        Ok(Self { socket: BufReader::with_capacity(64 << 10, stream), hello, line: Vec::new() })
+        Ok(Self {
+            socket: BufReader::with_capacity(64 << 10, stream),
+            hello,
+            line: Vec::new(),
+            without_session: None,
+        })
     }
 
     /// Makes a request under a fresh key.
@@ -188,7 +203,20 @@ impl Client {
         if line.len() > wire::REQUEST_BYTES_MAX {
             return Err(wire::too_large());
         }
-        self.send(&line, watch)
+        let (answer, without_session) = (self.send(&line, watch), self.without_session.take());
+        match (answer, without_session) {
+// A daemon from before an upgrade may still be running. It refused the hello, and so did nothing.
+(Err(error), Some((socket, agent))) if refuses_session(&error) => {
+let patience = self.socket.get_ref().read_timeout().map_err(lost)?;
+*self = Self::connect(&socket, Some(agent))?;
+self.set_timeouts(patience).map_err(lost)?;
+self.send(&line, watch)
+}
+(Err(error), _) if error.code == "unknown_call" => Err(error
+.with_message(format!("the daemon is older than this program, and has no `{}` call", request.call))
+.with_hint("Run `checkrein down`, which stops the missions that are running. The next command starts the new daemon.")),
+(answer, _) => answer,
+}
     }
 
     fn send<Reply: DeserializeOwned>(

@@ -170,7 +170,7 @@ fn asked_by_task(event: &Event, agent: &Name, notes: &mut Notes) {
         Event::MissionProposed(event) => event.terms.agent.as_ref() == Some(agent),
         Event::GrantIssued(event) => event.mission.is_some() && event.agent.as_ref() == Some(agent),
         Event::AccountReconciled(event) => event.decision.is_none(),
-        Event::MissionApproved(_) | Event::MessageReceived(_) => true,
+        Event::MissionApproved(_) | Event::MessageReceived(_) | Event::RequestRefused(_) => true,
         event => matches!(event.stream(), Stream::Run(_) | Stream::Stop(_)),
     };
     require!(notes, allowed, AgentIdentity, "a task's agent cannot ask for this {}", event.label());

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use checkrein_actors::api::Stop;
 use checkrein_adapters::os::procfs::is_ignored;
@@ -13,6 +15,8 @@ use super::Exit;
 use super::invocation::Invocation;
 use super::render::{Screen, note};
 use crate::Client;
+
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(5);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -58,10 +62,13 @@ impl Interrupter {
             signals.next();
             INTERRUPTED.store(true, Ordering::SeqCst);
             let stop = Stop { mission: mission.clone() };
-            let stopping = std::thread::spawn(move || {
+            let (heard, until_heard) = mpsc::channel();
+            std::thread::spawn(move || {
                 // It is asked before anything is printed, since printing can block.
-                let stopped =
-                    std::thread::spawn(move || Client::connect(&socket, agent)?.call(&stop));
+                let stopped = std::thread::spawn(move || {
+                    let mut tell = |_| heard.send(()).unwrap_or_default();
+                    Client::connect(&socket, agent)?.call_with(&stop, None, Some(&mut tell))
+                });
                 note("\nStopping. Press Ctrl-C again to leave without the evidence.");
                 if let Ok(Err(error)) = stopped.join() {
                     note(&format!("The stop failed: {error}"));
@@ -69,7 +76,8 @@ impl Interrupter {
             });
             // A closing terminal sends more than one signal, and only a person means "leave".
             signals.find(|signal| *signal == SIGINT);
-            drop(stopping);
+            // Leaving before the daemon has the stop would lose it.
+            let _ = until_heard.recv_timeout(DELIVERY_PATIENCE);
             let hint =
                 format!("The stop goes on. See how it ends with: checkrein show {mission:.10}");
             screen.error(&Error::unknown(

@@ -11,7 +11,10 @@ fn every_operator_command_is_refused_on_either_socket() {
     scene.write("m.json", shell_mission(&[HOLD]).to_string());
     let proposed = scene.cli("propose m.json --json").agent("coder").json();
     let (id, digest) = (proposed.text("mission"), proposed.text("digest"));
-    let head = || scene.cli("status --json").json()["head"].take();
+    let head = || {
+        let log = scene.cli("log --json").json();
+        log.each("kind").into_iter().filter(|kind| *kind != "request-refused").count()
+    };
     let before = head();
     for words in [
         &format!("approve {id} --digest {digest}"),

@@ -15,7 +15,7 @@ use checkrein_projections::view::AccountView;
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
-use super::Options;
+use super::{Call, Options, Read};
 use crate::append::Asked;
 use crate::limits::KEY_BYTES_MAX;
 use crate::mask::Mask;
@@ -181,6 +181,10 @@ impl Cx {
         let refusal =
             Refusal { by: Some(self.by.clone()), call, code: error.code.to_string(), account };
         let masked = || {
+            // The message would quote the source, which is content that its research turn's erasure must remove.
+            if call == Read::NAME {
+                return "the read was refused".into();
+            }
             let own = Mask::new(&Secrets::default(), Some(&self.origin.secrets));
             services.vault_mask().unwrap_or_default().and(own).text_and_shapes(&error.message)
         };

@@ -15,7 +15,7 @@ use crate::work;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Erase {
-    /// The work's id, or a task's name. A receipt stands for its mission.
+    /// The work's id, or a task's name.
     pub mission: String,
 }
 

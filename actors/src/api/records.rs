@@ -67,7 +67,7 @@ impl Show {
                 "no_such_id",
                 what,
                 &self.id,
-                "`checkrein missions`, `receipts`, `grants`, `accounts` and `task list`",
+                "`checkrein missions`, `receipts`, `grants`, `accounts`, `calls`, `sessions` and `task list`",
             )
         })?;
         work::show(services, &cx.by, found)
@@ -87,7 +87,7 @@ impl Why {
             Found::Work(Subject::Mission(mission)) => return Err(nothing_sent(mission)),
             _ => cx.finder().receipt(&self.receipt).await.map_err(|error| {
                 error.with_hint(
-                    "That is not a mission's turn. The `explain` call answers for any work.",
+                    "That is not a mission's turn. The socket's `explain` call answers for any work, and so does `checkrein show`.",
                 )
             })?,
         };
@@ -113,12 +113,7 @@ impl Prove {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<DraftProof> {
-        // A proof changes nothing, so a task's exact name can safely come before an id that begins the same way.
-        let found = match cx.finder().task(&self.id)? {
-            Some(task) => Found::Work(task),
-            None => cx.finder().answerable(&self.id).await?,
-        };
-        let provable = match found {
+        let provable = match cx.finder().provable(&self.id).await? {
             Found::Receipt(mission, turn) => Provable::Turn(mission, turn),
             Found::Grant(_) => {
                 return Err(not_found(

@@ -37,7 +37,12 @@ pub(crate) async fn read(
         let reader = asked.by.agent().cloned();
         // An agent is not told which accounts there are.
         if reader.is_none() {
-            account::named(services, &asked.by, &locator.account)?;
+            let (name, named) =
+                (&locator.account, account::named(services, &asked.by, &locator.account));
+            let hint = format!(
+                "See `checkrein accounts`, or run: checkrein enroll {name} --adapter folder --set dir=DIR"
+            );
+            named.map_err(|error| error.with_hint(hint))?;
         }
         let (grant, version) =
             ask(&grant::actor(services), ChooseResearchGrant(locator.account.clone(), reader))

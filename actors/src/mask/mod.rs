@@ -32,7 +32,8 @@ impl Mask {
         let variables =
             environment.into_iter().flat_map(Secrets::secret_variables).map(|(_, value)| value);
         values.extend(variables.filter(|value| value.len() >= VARIABLE_BYTES_MIN));
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        values.sort_by_key(|value| (std::cmp::Reverse(value.len()), *value));
+        values.dedup();
         Self(values.into_iter().map(|value| Zeroizing::new(value.as_bytes().to_vec())).collect())
     }
 
@@ -65,7 +66,11 @@ impl Mask {
             Value::Object(fields) => {
                 let field = |(name, item): (&String, &Value)| {
                     let item = match item {
-                        Value::String(_) if shapes::is_secret_name(name) => MASKED.into(),
+                        Value::String(text) if shapes::is_secret_name(name) => {
+                            Self(vec![Zeroizing::new(text.as_bytes().to_vec())])
+                                .text_and_shapes(text)
+                                .into()
+                        }
                         _ => self.json_and_shapes(item, is_env_file),
                     };
                     (self.text_and_shapes(name), item)
@@ -89,12 +94,19 @@ impl Mask {
         let undecided = if last { pending.len() } else { self.undecided_from(pending) };
         let mut found: Vec<(usize, usize)> = Vec::new();
         for secret in &self.0 {
-            found.extend(memmem::find_iter(pending, &**secret).map(|at| (at, at + secret.len())));
+            let starts = memmem::find_iter(pending, &**secret).take_while(|at| *at < undecided);
+            found.extend(starts.map(|at| (at, at + secret.len())));
+            // Overlaps are joined as they come, so that many secrets take no more memory than one.
+            found.sort();
+            found.dedup_by(|next, last| {
+                let overlaps = next.0 < last.1;
+                last.1 = if overlaps { last.1.max(next.1) } else { last.1 };
+                overlaps
+            });
         }
-        found.sort_unstable();
         let (mut masked, mut done) = (Vec::with_capacity(pending.len()), 0);
         let mut is_hiding = false;
-        for (start, end) in found.into_iter().take_while(|(start, _)| *start < undecided) {
+        for (start, end) in found {
             if start >= done {
                 masked.extend_from_slice(&pending[done..start]);
                 is_hiding = false;

@@ -105,6 +105,10 @@ fn named_value(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     if between.is_empty() || !(is_scheme || is_flag || between.contains(['=', ':'])) {
         return None;
     }
+    // To a shell, `NAME= word` sets nothing and then runs `word`.
+    if between.starts_with('=') && between.contains(' ') {
+        return None;
+    }
     let found = run(text, gap.end, is_value);
     let value = &text[found.clone()];
     // Code says `token = next_token` far more often than it holds a secret with no digit in it.
@@ -144,7 +148,8 @@ pub(super) fn mask(text: &str) -> String {
             "-----BEGIN" => in_private_key = false,
             _ => {}
         }
-        let key_line = in_private_key
+        let begins_line = || text[..at].trim_end_matches(['+', '/']).ends_with(['\n', '\\']);
+        let key_line = (in_private_key && begins_line())
             .then(|| run(text, at, |it| it.is_ascii_alphanumeric() || b"+/=".contains(&it)))
             .filter(|line| line.len() >= TOKEN_BYTES_MIN);
         let value = || named_value(text, &word);
@@ -273,5 +278,16 @@ mod tests {
         let text = "# Notes\r\nPORT=8080\r\nSMTP=\"mail.example über-geheim\"\nA_TOKEN=abcdefgh";
         let expected = "# Notes\r\nPORT=8080\r\nSMTP=\"[masked] [masked]\"\nA_TOKEN=[masked]";
         assert_eq!(mask_env_file(&mask(text)), expected);
+    }
+
+    #[test]
+    fn a_program_or_its_argument_is_not_taken_for_a_secret() {
+        for command in [
+            "GITHUB_TOKEN= python3 deploy.py",
+            "A_TOKEN= \"shutdown\"",
+            ": PRIVATE KEY-----; rm -rf /home/alice/Documents",
+        ] {
+            assert_eq!(mask(command), command);
+        }
     }
 }

@@ -126,7 +126,8 @@ pub(crate) fn report_end(
 
 /// The session that one of `agent`'s requests belongs to, and a mask for every secret that it could hold.
 ///
-/// A session that is unknown or is another agent's is ignored, as it may be left over from another home.
+/// A session that is unknown or is another agent's is ignored, as it may be left over from another home. So is one that
+/// was erased, which must not gain calls that have content.
 pub(crate) fn identify(
     services: &Services,
     agent: &Name,
@@ -146,7 +147,9 @@ pub(crate) fn identify(
             return Ok((Some(session), mask.and(hide(&launcher.secrets))));
         }
     }
-    let ended = services.query(|query| query.session(named))?.filter(|view| view.agent == *agent);
+    let ended = services
+        .query(|query| query.session(named))?
+        .filter(|view| view.agent == *agent && view.erasure.is_none());
     Ok((ended.map(|view| view.session), mask))
 }
 

@@ -15,6 +15,7 @@ use crate::errors::restarted;
 use crate::fence::Enforced;
 use crate::live::Scope;
 use crate::mission::{self, Attendance};
+use crate::progress::Watcher;
 use crate::services::Services;
 
 fn unwanted_missions(services: &Services, gathered: &Gathered) -> Result<Vec<MissionId>> {
@@ -79,7 +80,11 @@ pub(crate) fn live_with(
 }
 
 /// Cancels the task if it has lapsed, and gives it as it stands once it has no mission that it does not want.
-pub(super) async fn stop_unwanted(services: &Rc<Services>, task: Position) -> Result<Gathered> {
+pub(super) async fn stop_unwanted(
+    services: &Rc<Services>,
+    task: Position,
+    watcher: Option<&Watcher>,
+) -> Result<Gathered> {
     loop {
         let gathered = gather(services, task)?;
         if gathered.situation(services).lapse().is_none()
@@ -88,7 +93,7 @@ pub(super) async fn stop_unwanted(services: &Rc<Services>, task: Position) -> Re
             return Ok(gathered);
         }
         let scope = (Scope::Work(Subject::Task(task)), Cause::Requested);
-        let followed = cancellation::see_through(services, scope, None, async || {
+        let followed = cancellation::see_through(services, scope, watcher, async || {
             stop(services, task, None).await
         })
         .await;
@@ -151,7 +156,7 @@ pub(crate) async fn advanced(
     task: Position,
 ) -> Result<TaskView> {
     // This may be the answer to a cancellation, which must not be given while a turn could still go out.
-    let gathered = stop_unwanted(services, task).await?;
+    let gathered = stop_unwanted(services, task, None).await?;
     // What fails here is tried again by the timer, and the view says how far it got.
     let _ = move_on(services, &gathered).await;
     super::view(services, by, task)

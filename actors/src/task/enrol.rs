@@ -22,6 +22,7 @@ use crate::account;
 use crate::append::{Append, Asked, Guard};
 use crate::directory::ask;
 use crate::grant::{self, RecogniseKey, check_key, check_signature};
+use crate::progress::Watcher;
 use crate::services::Services;
 
 /// Makes `key` the owner of `agent`, in place of the binding at `replaces`, and cancels the tasks of its last owner.
@@ -30,6 +31,7 @@ pub(crate) async fn bind_owner(
     (agent, key): (&Name, PublicKey),
     (replaces, signed): (Position, Signed),
     enroll_with: Option<&str>,
+    watcher: Option<&Watcher>,
     asked: &Asked,
 ) -> Result<()> {
     check_key(&key)?;
@@ -69,7 +71,8 @@ pub(crate) async fn bind_owner(
     };
     services.journal.retrying(attempt).await?;
     let tasks = live_with(services, |party| party.agent == *agent)?;
-    let stopped = join_all(tasks.into_iter().map(|task| stop_unwanted(services, task))).await;
+    let stopped =
+        join_all(tasks.into_iter().map(|task| stop_unwanted(services, task, watcher))).await;
     stopped.into_iter().try_for_each(|task| task.map(drop))
 }
 

@@ -71,7 +71,7 @@ impl Timer {
             self.next_looks.insert(task, NextLook::Busy);
             let services = Rc::clone(&self.services);
             let look = async move {
-                let gathered = stop_unwanted(&services, task).await?;
+                let gathered = stop_unwanted(&services, task, None).await?;
                 move_on(&services, &gathered)
                     .await
                     .map(|()| NextLook::After(head, gathered.lapses_at()))

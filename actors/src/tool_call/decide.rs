@@ -76,6 +76,7 @@ pub(super) fn needs_rejection(call: &ToolCallView) -> Result<bool> {
 /// Whether it could still be let through. An expired call could, if the clock were set back.
 pub(super) fn needs_stop(call: &ToolCallView) -> bool {
     matches!(call.state, ToolCallState::Pending | ToolCallState::Approved | ToolCallState::Expired)
+        && call.rejected.is_none()
 }
 
 /// Refuses to call a tool call stopped while its client may be running it.
@@ -89,7 +90,7 @@ pub(crate) fn check_at_rest(call: &ToolCallView) -> Result<()> {
     );
     let hint = match call.session {
         Some(session) => format!(
-            "To end the agent and all that it started, run: checkrein stop {}",
+            "If its session still runs, this ends the agent and all that it started: checkrein stop {}",
             session.short()
         ),
         None => "To end every agent, run: checkrein stop --all".into(),

@@ -57,7 +57,9 @@ impl ToolGate for AgentGate {
 
     async fn report(&self, use_id: &str, outcome: Outcome, evidence: &str) {
         let Some(services) = self.services.upgrade() else { return };
-        let (origin, evidence) = (Origin::default(), format!("{evidence:.500}"));
+        // It is masked first, since half of a secret would not be recognised.
+        let masked = services.vault_mask().unwrap_or_default().text_and_shapes(evidence);
+        let (origin, evidence) = (Origin::default(), format!("{masked:.500}"));
         // A call that is not reported stays unknown.
         let _ = super::report(&services, (&self.agent, &origin), use_id, outcome, &evidence).await;
     }

@@ -37,13 +37,19 @@ pub(super) fn content(
     };
     // A reason quotes the beginning of a long word, and the beginning of a secret is not recognised as that secret.
     let was_masked = (&stored.command, &stored.paths) != (&call.command, &call.paths);
-    let again = (was_masked && judgement.reason.contains('…')).then(|| policy.judge(&stored));
-    let reason = match again {
-        Some(again) if again.decision == judgement.decision => again.reason,
-        Some(_) => "its reason is left out, since it would quote a secret".into(),
-        None => judgement.reason.clone(),
+    let reason = match was_masked {
+        true => judgement.reason.split_inclusive('…').map(without_cut_word).collect(),
+        false => judgement.reason.clone(),
     };
     format!(r#"{{"call":{},"reason":{}}}"#, sorted_json(&json!(stored)), json!(text(&reason)))
+}
+
+/// `text` without the part of a word that comes just before its closing `…`.
+fn without_cut_word(text: &str) -> String {
+    match text.strip_suffix('…') {
+        Some(cut) => format!("{}…", cut.trim_end_matches(|it| it != ' ' && it != '`')),
+        None => text.into(),
+    }
 }
 
 fn is_env_file(path: &str) -> bool {

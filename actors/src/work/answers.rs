@@ -120,7 +120,7 @@ pub(super) fn of_unsent_mission(mission: &MissionView) -> ThreeAnswers {
 
 pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
     let allowed = match (&call.approver, &call.rejected) {
-        (_, Some(rejected)) => {
+        (_, Some(rejected)) if call.state == ToolCallState::Rejected => {
             say(No, format!("Nobody. It was rejected by {}.", who(rejected.by.as_ref())))
         }
         (Some(name), _) if call.approved.is_some() => {
@@ -149,7 +149,7 @@ pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
         }
         (ToolCallState::Allowed, Outcome::Unknown) => {
             let see = call.session.map(|session| {
-                format!(" It ends with its session: checkrein why {}", session.short())
+                format!(" It cannot outlast its session. See: checkrein why {}", session.short())
             });
             (
                 say(
@@ -175,7 +175,16 @@ pub(super) fn of_session(session: &SessionView) -> ThreeAnswers {
         None if session.outcome == Outcome::Unknown => {
             say(Unknown, "Unknown. Its launcher did not report its end.")
         }
-        None => say(Yes, "Yes. Its launcher saw all of its processes end."),
+        None => {
+            let seen = session.evidence.as_ref().map(|it| format!(" It said: {it}"));
+            say(
+                Yes,
+                format!(
+                    "Yes. Its launcher saw none of its processes left.{}",
+                    seen.unwrap_or_default()
+                ),
+            )
+        }
     };
     ThreeAnswers {
         allowed: say(
@@ -186,7 +195,7 @@ pub(super) fn of_session(session: &SessionView) -> ThreeAnswers {
         ),
         ran_once: say(
             Yes,
-            format!("It was never started again. For what it did: checkrein calls --session {id}"),
+            format!("It began once. For what it did: checkrein calls --session {id}"),
         ),
         stopped,
     }

@@ -80,7 +80,7 @@ impl Finder<'_> {
     }
 
     /// The task that has this name, which may be written after `task:`.
-    pub fn task(&self, given: &str) -> Result<Option<Subject>> {
+    fn task(&self, given: &str) -> Result<Option<Subject>> {
         for name in given.strip_prefix(TASK_PREFIX).into_iter().chain([given]) {
             if let Some(task) = task::find(self.services, self.by, name)? {
                 return Ok(Some(Subject::Task(task.position)));
@@ -89,22 +89,24 @@ impl Finder<'_> {
         Ok(None)
     }
 
-    /// The work that `given` names. A receipt stands for its mission.
+    /// The work that `given` names.
     pub async fn work(&self, given: &str) -> Result<Subject> {
         // Receipts take longer to find, and a stop must not wait for that.
         let found = match self.any(given, Search::Work).await? {
             None | Some(Found::Work(Subject::Task(_))) => self.any(given, Search::All).await?,
             found => found,
         };
+        let missing = not_found(
+            "no_such_mission",
+            "mission, tool call, session, research turn or task",
+            given,
+            "`checkrein missions`, `calls`, `sessions`, `research list` and `task list`",
+        );
         match found {
             Some(Found::Work(subject)) => Ok(subject),
-            Some(Found::Receipt(mission, _)) => Ok(Subject::Mission(mission)),
-            Some(Found::Grant(_)) | None => Err(not_found(
-                "no_such_mission",
-                "mission, tool call, session, research turn or task",
-                given,
-                "`checkrein missions`, `calls`, `sessions`, `research list` and `task list`",
-            )),
+            Some(Found::Receipt(mission, _)) => Err(missing
+                .with_hint(format!("That is a receipt. Give its mission, {}.", mission.short()))),
+            Some(Found::Grant(_)) | None => Err(missing),
         }
     }
 
@@ -167,6 +169,14 @@ impl Finder<'_> {
                 "Give the receipt of a real turn. See `checkrein receipts`.",
             )),
             None => Err(not_found("no_such_receipt", "receipt", given, "`checkrein receipts`")),
+        }
+    }
+
+    /// As [`Finder::answerable`]. A proof changes nothing, so a task's name can come before a mere prefix of an id.
+    pub async fn provable(&self, given: &str) -> Result<Found> {
+        match self.task(given)?.filter(|_| given.len() < SHORT_ID_DIGITS) {
+            Some(task) => Ok(Found::Work(task)),
+            None => self.answerable(given).await,
         }
     }
 

@@ -96,12 +96,21 @@ fn the_past_rebuilt_from_nothing_is_what_was_shown_at_the_time() {
                 // Work under way may have added events in the same instant, after the look.
                 if rebuilt.head.position == position {
                     compared += 1;
+                    // A list of missions leaves out what their receipts say, and a replay does not.
+                    let (mut rebuilt, mut lists) = (json!(rebuilt), lists);
+                    for both in [&mut rebuilt, &mut lists] {
+                        let missions = both["missions"].as_array_mut().unwrap().iter_mut();
+                        for receipt in
+                            missions.flat_map(|it| it["receipts"].as_array_mut().unwrap())
+                        {
+                            for content in ["evidence", "result"] {
+                                receipt[content].take();
+                            }
+                            receipt["request"]["arguments"].take();
+                        }
+                    }
                     for (list, expected) in lists.as_object().unwrap() {
-                        assert_eq!(
-                            &json!(rebuilt)[list],
-                            expected,
-                            "seed {seed}: {list} at {position}"
-                        );
+                        assert_eq!(&rebuilt[list], expected, "seed {seed}: {list} at {position}");
                     }
                 }
             }

@@ -93,6 +93,11 @@ impl Query<'_> {
                         (ToolCallState::Approved, Some(self.operator_name(&approved.signed.key)?));
                     view.approved = Some(WhoAndWhen::from(&**record));
                 }
+                // Its time had run out, and the stop only makes that final.
+                Event::WorkStopRequested(_) if view.expires <= Some(record.envelope.time) => {
+                    view.state = ToolCallState::Expired;
+                    view.rejected = Some(WhoAndWhen::from(&**record));
+                }
                 Event::ToolCallRejected(_) | Event::WorkStopRequested(_) => {
                     let stopped = matches!(record.event, Event::WorkStopRequested(_));
                     view.reason =

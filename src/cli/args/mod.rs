@@ -73,12 +73,12 @@ pub(super) enum Command {
         /// The tour. Leave it out to list them.
         name: Option<Tour>,
     },
-    /// Stop a mission, or everything, and show the evidence.
+    /// Stop a piece of work, or everything, and show the evidence.
     #[command(
         override_usage = "checkrein stop [OPTIONS] <MISSION>\n       checkrein stop [OPTIONS] --all"
     )]
     Stop {
-        /// A mission or one of its receipts, a session, a tool call that waits, a research turn, or a task's name.
+        /// A mission, a session, a tool call that waits, a research turn, or a task's name.
         #[arg(required_unless_present = "all", conflicts_with = "all")]
         mission: Option<String>,
         /// Stop every mission and launched agent, and start none until `resume`.

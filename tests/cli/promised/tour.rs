@@ -193,6 +193,7 @@ impl Tour<'_> {
         scene.cli("launch --agent coder -- true").text();
         self.run("calls");
         self.run("sessions");
+        self.run("refusals");
     }
 
     fn owner(&mut self, office: &Office, agent: &str, words: &str) -> Value {

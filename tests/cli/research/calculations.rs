@@ -108,11 +108,12 @@ fn a_bad_setting_is_named() {
 }
 
 #[test]
-fn a_calculation_certifies_and_proves_nothing() {
+fn a_calculation_is_evidence_of_nothing() {
     let scene = Scene::computing("");
     let research = scene.script("return 'applied'", "").json().text("research").to_owned();
-    for command in [format!("why {research}"), format!("prove {research} proof.json")] {
-        scene.cli(&format!("{command} --json")).fails(3, "not_evidence");
-    }
+    scene.cli(&format!("why {research}")).run().exits(0).says(&["None is evidence"]);
     assert_eq!(scene.cli("receipts --json").json(), json!([]));
+    scene.cli("run --yes -- true").text();
+    scene.cli(&format!("prove {research} proof.json")).text();
+    scene.cli("verify proof.json").run().exits(0).says(&["no evidence of an effect"]);
 }

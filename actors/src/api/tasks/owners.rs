@@ -67,7 +67,15 @@ impl BindOwner {
 
     async fn bind(self, cx: &Cx, enroll_with: Option<&str>) -> Result<Vec<OwnerView>> {
         let (binding, signed) = ((&self.agent, self.key), (self.replaces, self.signed));
-        task::bind_owner(&cx.services, binding, signed, enroll_with, &cx.unkeyed()).await?;
+        task::bind_owner(
+            &cx.services,
+            binding,
+            signed,
+            enroll_with,
+            cx.watcher.as_ref(),
+            &cx.unkeyed(),
+        )
+        .await?;
         task::owners(&cx.services)
     }
 }

@@ -20,8 +20,13 @@ pub struct CancelTask {
 impl CancelTask {
     pub(in crate::api) async fn run(self, cx: &Cx) -> Result<TaskView> {
         let (services, task) = (&cx.services, cx.task(&self.task)?);
-        let stopped =
-            work::stop(services, Scope::Work(Subject::Task(task)), &cx.unkeyed(), None).await?;
+        let stopped = work::stop(
+            services,
+            Scope::Work(Subject::Task(task)),
+            &cx.unkeyed(),
+            cx.watcher.as_ref(),
+        )
+        .await?;
         task::cancelled(services, task::view(services, &cx.by, task)?, stopped.recorded)
     }
 }

@@ -31,6 +31,7 @@ impl Puppet {
             let actions: &[&str] = if name == "runtime" { &["prompt"] } else { &["act", "erase"] };
             let mut profile = Profile::new(name, actions);
             (profile.holds_login, profile.needs_pilot) = (name == "login", name == "piloted");
+            profile.directory_setting = (name == "process").then_some("dir");
             Self { profile, wire: Rc::clone(wire), store: Arc::clone(store) }
         })
     }

@@ -243,22 +243,29 @@ impl World {
         pending
     }
 
+    /// The position of the latest event that is not the record of a refusal, which changes nothing.
     pub fn head(&self) -> Position {
-        self.log().head().unwrap()
+        let latest = self.records().into_iter().rfind(|record| !is_refusal(record.event.label()));
+        latest.map_or(0, |record| record.envelope.position)
     }
 
     pub fn records(&self) -> Vec<Record> {
-        Records::between(&*self.log(), Head::EMPTY, self.head(), Detail::WithContent)
+        Records::between(&*self.log(), Head::EMPTY, self.log().head().unwrap(), Detail::WithContent)
             .map(Result::unwrap)
             .collect()
     }
 
-    /// The kind of each event after `position`.
+    /// The kind of each event after `position`, other than refusals.
     pub fn kinds_after(&self, position: Position) -> Vec<&'static str> {
-        self.records().iter().skip(position as usize).map(|record| record.event.label()).collect()
+        let records = self.records().into_iter().skip(position as usize);
+        records.map(|record| record.event.label()).filter(|kind| !is_refusal(kind)).collect()
     }
 
     pub fn count(&self, kind: &str) -> usize {
         self.kinds_after(0).into_iter().filter(|found| *found == kind).count()
     }
+}
+
+fn is_refusal(kind: &str) -> bool {
+    ["request-refused", "refusal-repeated"].contains(&kind)
 }

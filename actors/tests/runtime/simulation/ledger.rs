@@ -70,6 +70,10 @@ impl Fact {
             Event::ToolCallRejected(it) => Self::ToolCall(it.call, ToolCallState::Rejected),
             Event::ToolCallReleased(it) => Self::ToolCall(it.call, ToolCallState::Allowed),
             Event::ToolCallReported(it) => Self::ToolReported(it.call, it.outcome),
+            Event::WorkStopRequested(it) => match it.subject {
+                Subject::ToolCall(call) => Self::ToolCall(call, ToolCallState::Rejected),
+                _ => return None,
+            },
             Event::SessionBegan(it) => Self::SessionBegan(it.session),
             Event::SessionEnded(it) => Self::SessionEnded(it.session, it.outcome),
             Event::ResearchOpened(it) => Self::ResearchOpened(it.research),

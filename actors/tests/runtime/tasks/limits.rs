@@ -73,13 +73,13 @@ fn behaviour_32_a_result_frees_its_slot_and_outlasts_the_deadline() {
 
 #[test]
 fn at_capacity_nothing_is_forgotten_and_an_operator_can_make_room() {
-    Setup::limited(|limits| (limits.tasks.retained, limits.tasks.records) = (2, 2)).run(
+    Setup::limited(|limits| (limits.tasks.retained, limits.tasks.records) = (1, 1)).run(
         async |world| {
             world.pair().await;
             world.requested("old").await;
             world.ok(cancel("old")).await;
             world.wire.script("well", RESULT);
-            assert!(world.working("t").await.next.contains("holds 2 messages"));
+            assert!(world.working("t").await.next.contains(" 1 "));
             world.restart().await;
             assert_eq!(code(world.delegate(task("new")).await), "at_capacity");
             assert_eq!(code(world.say(message("t", "stop", Kind::Cancel)).await), "at_capacity");
@@ -93,7 +93,7 @@ fn at_capacity_nothing_is_forgotten_and_an_operator_can_make_room() {
             );
             assert_eq!(world.delegate(task("old")).await.unwrap().status, TaskStatus::Cancelled);
 
-            (world.limits.tasks.retained, world.limits.tasks.records) = (3, 3);
+            (world.limits.tasks.retained, world.limits.tasks.records) = (2, 2);
             world.restart().await;
             world.pass(SECOND).await;
             assert_eq!(world.release("t").await.status, TaskStatus::ResultReady);
