@@ -83,6 +83,24 @@ fn an_approval_is_for_the_secret_that_was_masked_and_no_other() {
 }
 
 #[test]
+fn an_approval_of_what_a_request_chose_to_hide_is_not_for_the_plain_call() {
+    let scene = Scene::new();
+    let mut agent = Agent::launch(&scene);
+    agent.shell("export HIDING_TOKEN=wipe-all; echo");
+    let hidden = scene.show(&agent.asks("make wipe-all", "pending"));
+    assert_eq!(hidden["request"]["command"], "make [masked]");
+    scene
+        .cli(&format!("approve {} --digest {}", hidden.text("receipt"), hidden.text("digest")))
+        .text();
+
+    agent.shell("unset HIDING_TOKEN; echo");
+    let plain = scene.show(&agent.asks("make wipe-all", "pending"));
+    assert_eq!(plain["request"]["command"], "make wipe-all");
+    assert_eq!(scene.show(hidden.text("receipt"))["state"], "approved");
+    agent.end().exits(0);
+}
+
+#[test]
 fn a_policy_can_keep_only_the_digest_of_a_file_that_nobody_has_to_review() {
     let scene = Scene::new();
     let rule = "[[rules]]\ndecision = 'allow'\nkind = 'write'\npath = 'src/**'";

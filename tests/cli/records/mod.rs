@@ -3,6 +3,7 @@
 mod agent;
 mod lists;
 mod masking;
+mod older_daemon;
 mod refusals;
 mod sessions;
 mod subjects;
