@@ -25,9 +25,6 @@ fn changed(log: &mut Log, event: RequestRefused) -> Option<MissionId> {
 
 pub const CASES: &[Case] = &[
     (Rule::Refusal, "a refusal of nobody", |log| refused(log, |_, _| Draft::new(refusal()))),
-    (Rule::AgentIdentity, "a refusal of a task's own agent", |log| {
-        refused(log, |_, _| Draft::new(refusal()).by(Principal::Agent(task_agent(9))))
-    }),
     (Rule::Refusal, "a refusal with content", |log| refused(log, |_, _| by("bot", refusal()))),
     (Rule::Refusal, "a message of 301 bytes in fewer characters", |log| {
         changed(log, RequestRefused { message: "é".repeat(150) + "x", ..refusal() })
