@@ -70,6 +70,12 @@ fn refuses_session(error: &Error) -> bool {
     error.code == "bad_request" && fields.iter().any(|field| error.message.contains(field))
 }
 
+fn too_old(error: Error, call: &str) -> Error {
+    error
+        .with_message(format!("the daemon is older than this program, and has no `{call}` call"))
+        .with_hint("Run `checkrein down`, which stops the missions that are running. The next command starts the new daemon.")
+}
+
 impl Client {
     /// Connects to the daemon at `socket`. With an `agent`, the connection has only that agent's authority.
     pub fn connect(socket: &Path, agent: Option<Name>) -> Result<Self> {
@@ -205,18 +211,16 @@ impl Client {
         }
         let (answer, without_session) = (self.send(&line, watch), self.without_session.take());
         match (answer, without_session) {
-// A daemon from before an upgrade may still be running. It refused the hello, and so did nothing.
-(Err(error), Some((socket, agent))) if refuses_session(&error) => {
-let patience = self.socket.get_ref().read_timeout().map_err(lost)?;
-*self = Self::connect(&socket, Some(agent))?;
-self.set_timeouts(patience).map_err(lost)?;
-self.send(&line, watch)
-}
-(Err(error), _) if error.code == "unknown_call" => Err(error
-.with_message(format!("the daemon is older than this program, and has no `{}` call", request.call))
-.with_hint("Run `checkrein down`, which stops the missions that are running. The next command starts the new daemon.")),
-(answer, _) => answer,
-}
+            // A daemon from before an upgrade may still be running. It refused the hello, and so did nothing.
+            (Err(error), Some((socket, agent))) if refuses_session(&error) => {
+                let patience = self.socket.get_ref().read_timeout().map_err(lost)?;
+                *self = Self::connect(&socket, Some(agent))?;
+                self.set_timeouts(patience).map_err(lost)?;
+                self.send(&line, watch)
+            }
+            (Err(error), _) if error.is(Code::UnknownCall) => Err(too_old(error, &request.call)),
+            (answer, _) => answer,
+        }
     }
 
     fn send<Reply: DeserializeOwned>(

@@ -27,10 +27,20 @@ codes! {
     DaemonLost "daemon_lost" Unknown;
     /// No daemon listens on the socket.
     DaemonNotRunning "daemon_not_running" Unavailable;
+    /// The guardian did not let a step through.
+    GuardianRefused "guardian_refused" Refused;
     /// The runtime cannot work safely, and takes no more work.
     Halted "halted" Unavailable;
     /// The mission has a tombstone.
     MissionStopped "mission_stopped" Refused;
+    /// Only an agent can do this, and the caller names none.
+    NoAgent "no_agent" Refused;
+    /// The database has no partition of that name.
+    NoSuchPartition "no_such_partition" Input;
+    /// The caller has no task of that name.
+    NoSuchTask "no_such_task" Input;
+    /// No agent is bound to the caller's key.
+    NotAnOwner "not_an_owner" Refused;
     /// The account's login is not open.
     NotConnected "not_connected" Refused;
     /// The open mission is approved, but is not running yet.
@@ -45,9 +55,16 @@ codes! {
     StoreLocked "store_locked" Unavailable;
     /// The database did not answer, and may later.
     StoreUnreachable "store_unreachable" Unavailable;
+    /// The daemon has no call of that name.
+    UnknownCall "unknown_call" Input;
 }
 
 impl Code {
+    /// The code as callers see it.
+    pub fn text(self) -> &'static str {
+        self.parts().1
+    }
+
     /// An error with this code.
     pub fn error(self, message: impl Into<String>, hint: impl Into<String>) -> Error {
         let (kind, code) = self.parts();
@@ -59,6 +76,6 @@ impl Error {
     /// Whether it has this code.
     #[doc(hidden)]
     pub fn is(&self, code: Code) -> bool {
-        self.code == code.parts().1
+        self.code == code.text()
     }
 }

@@ -53,9 +53,9 @@ pub use signing::{
 #[doc(hidden)]
 pub use stream::Mark;
 pub use stream::Stream;
-#[doc(hidden)]
-pub use subject::Kind;
 pub use subject::Subject;
+#[doc(hidden)]
+pub use subject::{Kind, KindName};
 pub use terms::{Action, Shape, Terms};
 #[doc(hidden)]
 pub use text::decode_text;

@@ -41,6 +41,12 @@ pub struct Fault {
     pub line: Option<u32>,
 }
 
+impl Fault {
+    /// The code of a calculation that a stop ended.
+    #[doc(hidden)]
+    pub const STOPPED: &str = "stopped";
+}
+
 /// What a call of `research` was answered with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {

@@ -25,6 +25,17 @@ macro_rules! subjects {
             $($(#[$doc])* $kind($id),)*
         }
 
+        /// A [`Kind`] without its id, for code that must go through every kind.
+        #[derive(Debug, Clone, Copy)]
+        pub enum KindName {
+            $($(#[$doc])* $kind,)*
+        }
+
+        impl KindName {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+        }
+
         impl Subject {
             #[doc(hidden)]
             pub fn kind(self) -> Kind {

@@ -62,7 +62,7 @@ impl Host for Recorder {
                 }
                 Err(RecvTimeoutError::Timeout) if !self.is_stopped() => {}
                 Err(_) => {
-                    return Err(Fault::new("stopped", "it was stopped while it waited for a read"));
+                    return Err(Fault::stopped("it was stopped while it waited for a read"));
                 }
             }
         }

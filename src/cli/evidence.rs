@@ -4,7 +4,7 @@ use std::path::Path;
 
 use checkrein_actors::api::{self, Erase, Progress, Prove};
 use checkrein_events::store::{Detail, Source};
-use checkrein_events::{Clock, Error, ErrorKind, Result, Subject, SystemClock};
+use checkrein_events::{Clock, Error, ErrorKind, Result, Subject, SystemClock, visible};
 use checkrein_projections::Filter;
 use checkrein_replay::{Archive, Checkpoint, Past, Point, Provable, audit_against, write_archive};
 use serde_json::json;
@@ -209,11 +209,11 @@ pub(super) fn erase(
     mission: String,
     key: &RequestKeyFlag,
 ) -> Result<Exit> {
-    let erased = invocation.call_keyed(&Erase { mission }, key)?;
+    let erased = invocation.call_keyed(&Erase { mission: mission.clone() }, key)?;
     invocation.screen.show(&erased, || {
         // A session can have thousands of calls, so those are counted and not named.
         let (calls, named): (Vec<_>, Vec<_>) = erased.subjects.iter().enumerate().partition(|(index, it)| *index > 0 && matches!(it, Subject::ToolCall(_)));
-        let named = named.iter().map(|(_, it)| if let Subject::Task(_) = it { "the task".into() } else { it.short() });
+        let named = named.iter().map(|(_, it)| if let Subject::Task(_) = it { format!("task {}", visible(mission.trim_start_matches("task:"))) } else { it.short() });
         let calls = (!calls.is_empty()).then(|| format!("its {}", render::count(calls.len(), "tool call")));
         let (what, events) = (render::in_a_row(&Vec::from_iter(named.chain(calls))), render::count(erased.events, "event"));
         format!("The content of {what} is gone from this home ({events}). Its records stay, and the log still verifies.\nArchives, proofs and backups that were made before still hold it.")

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use checkrein_actors::api::{Role, Status, StopAll, Stopped};
 use checkrein_events::store::StopAnswer;
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Code, Error, Name, Result};
 use checkrein_projections::view::StopView;
 use serde::Serialize;
 use serde_json::json;
@@ -65,7 +65,7 @@ fn ask(invocation: &Invocation, store: &Partition, names: Vec<Name>) -> Result<V
     let (by, patience) = (crate::daemon::own_user_name(), store.takeover_after + stop_patience);
     let answers = store.database.stop_all(&names, &by, patience + Duration::from_secs(2))?;
     if let [StopAnswer::Failed(error)] = &answers[..]
-        && error.code == "no_such_partition"
+        && error.is(Code::NoSuchPartition)
     {
         return Err(error.clone());
     }

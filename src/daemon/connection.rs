@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::api::{Agent, Operator, Options, Owner, Properties, Watcher};
-use checkrein_events::{Entropy, Error, Hash, OsEntropy, PublicKey, Result};
+use checkrein_events::{Code, Entropy, Error, Hash, OsEntropy, PublicKey, Result};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -120,8 +120,7 @@ impl Connection {
                 let name = peer::operator(self.socket.get_ref())?;
                 Ok(Caller::Operator(server.operator.named(&name), name))
             }
-            (None, Side::Agent | Side::OtherUsers) => Err(Error::refused(
-                "no_agent",
+            (None, Side::Agent | Side::OtherUsers) => Err(Code::NoAgent.error(
                 "this is the agents' socket, and the connection names no agent",
                 "An agent sets CHECKREIN_AGENT. An owner has only `checkrein task`, and asks the operator for anything else, such as a proof.",
             )),

@@ -1,7 +1,7 @@
 //! Letting in an owner, who proves who they are with their key and not with their Unix user.
 
 use checkrein_actors::api::{List, ListOwners, ListTasks, Operator, Owner};
-use checkrein_events::{Error, PublicKey, Result, Signed};
+use checkrein_events::{Code, Error, PublicKey, Result, Signed};
 
 use crate::wire::Challenge;
 
@@ -19,8 +19,7 @@ pub(super) async fn admit(
     let owner = daemon.as_owner(key);
     // A stranger would be shown nothing anyway, so a runtime too busy to say must not keep an owner from cancelling.
     if is_stranger(daemon, &owner, key).await.unwrap_or(false) {
-        return Err(Error::refused(
-            "not_an_owner",
+        return Err(Code::NotAnOwner.error(
             format!("no agent is bound to the key with fingerprint {}", key.fingerprint()),
             format!("An operator can run: checkrein task bind AGENT {key}"),
         ));

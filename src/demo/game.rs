@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use checkrein_actors::api::{Connect, Enroll, Finish, IssueGrant, Propose, Step};
 use checkrein_events::event::Outcome;
-use checkrein_events::{Name, Result};
+use checkrein_events::{Code, Name, Result};
 use checkrein_projections::view::{MissionState, ReceiptView};
 use serde_json::{Map, Value, json};
 
@@ -72,7 +72,7 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     let finished = player.call(&Finish { mission })?;
 
     let played = receipts.iter().all(|receipt| receipt.outcome == Outcome::Succeeded);
-    let guarded = refusal.as_ref().is_some_and(|error| error.code == "guardian_refused");
+    let guarded = refusal.as_ref().is_some_and(|error| error.is(Code::GuardianRefused));
     let seen = json!({"demo": "game", "mission": finished.mission, "receipts": receipts, "refusal": refusal});
     Ok((played && guarded && finished.state == MissionState::Succeeded, seen))
 }

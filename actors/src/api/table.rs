@@ -1,6 +1,6 @@
 //! The one table of calls. Everything that the runtime or the daemon needs to know about a call is in its row.
 
-use checkrein_events::{Error, Result};
+use checkrein_events::{Code, Error, Result};
 use checkrein_projections::Page;
 use checkrein_projections::view::{
     AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, PolicyView,
@@ -69,7 +69,7 @@ macro_rules! calls {
             pub(super) fn call_json<'a>(&'a self, name: &str, request: &'a RawValue, options: Options) -> BoxFuture<'a, Result<Box<RawValue>>> {
                 match name {
                     $($name => Box::pin(self.call_as::<$call>(request, options)),)*
-                    _ => Box::pin(ready(Err(Error::not_one_of("unknown_call", "call", name, [$($name),*])))),
+                    _ => Box::pin(ready(Err(Error::not_one_of(Code::UnknownCall.text(), "call", name, [$($name),*])))),
                 }
             }
         }

@@ -209,11 +209,11 @@ fn conclude(
         End::NeverRan => (
             Outcome::Interrupted,
             stop(|_| Cessation::NothingSent),
-            failed("stopped", "it was stopped before it had a worker"),
+            failed(Fault::STOPPED, "it was stopped before it had a worker"),
         ),
         End::Ran(ran)
             if stopped.is_some()
-                && ran.fault.as_ref().is_some_and(|fault| fault.code == "stopped") =>
+                && ran.fault.as_ref().is_some_and(|fault| fault.code == Fault::STOPPED) =>
         {
             (Outcome::Interrupted, stop(Cessation::Observed), ran)
         }
@@ -228,7 +228,7 @@ fn conclude(
         End::StillRunning => (
             Outcome::Unknown,
             stop(|_| Cessation::Unknown),
-            failed("stopped", "its worker did not answer the stop"),
+            failed(Fault::STOPPED, "its worker did not answer the stop"),
         ),
     }
 }

@@ -13,7 +13,9 @@ use std::time::Duration;
 
 use checkrein_adapters::Secrets;
 use checkrein_events::event::{Cause, Outcome};
-use checkrein_events::{Clock, GrantId, Hash, MissionId, Name, ResearchId, SessionId, Subject};
+use checkrein_events::{
+    Clock, GrantId, Hash, Kind, MissionId, Name, ResearchId, SessionId, Subject,
+};
 pub(crate) use gate::{Gate, StopState, Stopping, Traffic};
 use tokio::sync::oneshot;
 
@@ -122,6 +124,17 @@ impl Registry {
     /// How many running things are `wanted`.
     pub fn count(&self, wanted: impl Fn(&Live) -> bool) -> usize {
         self.gates.borrow().keys().filter(|(live, _)| wanted(live)).count()
+    }
+
+    /// Whether any part of `subject` holds a gate. A kind that never does is out of reach of a stop-all.
+    pub fn runs(&self, subject: Subject) -> bool {
+        match subject.kind() {
+            Kind::Mission(_) | Kind::Session(_) | Kind::Research(_) => {
+                self.count(|live| live.subject() == subject) > 0
+            }
+            // A tool call runs within its session, and a task as missions. Those hold the gates.
+            Kind::ToolCall(_) | Kind::Task(_) => false,
+        }
     }
 
     pub fn has(&self, live: &Live) -> bool {

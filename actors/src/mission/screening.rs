@@ -2,7 +2,7 @@
 
 use checkrein_adapters::Step;
 use checkrein_events::event::{Ruling, Screening, StepScreened};
-use checkrein_events::{Draft, Error, MissionId, Name, Principal, Result};
+use checkrein_events::{Code, Draft, Error, MissionId, Name, Principal, Result};
 use checkrein_projections::view::word;
 use serde_json::Value;
 
@@ -46,8 +46,7 @@ impl Screener<'_> {
                 .append(Append::facts([Draft::new(screened).by(self.by.clone())]))
                 .await?;
         }
-        Err(Error::refused(
-            "guardian_refused",
+        Err(Code::GuardianRefused.error(
             format!("the guardian's verdict on this step is {verdict}: {found}"),
             "Nothing was sent. Say it in plain words, with no link, code or secret.",
         ))

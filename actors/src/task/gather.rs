@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use checkrein_events::event::task_agent;
-use checkrein_events::{Error, MissionId, Position, Principal, Result, Stream, Timestamp, visible};
+use checkrein_events::{
+    Code, Error, MissionId, Position, Principal, Result, Stream, Timestamp, visible,
+};
 use checkrein_projections::task::{Load, Task};
 use checkrein_projections::view::{GrantState, MissionState, QuarantineView};
 use serde_json::json;
@@ -47,7 +49,7 @@ pub(crate) fn find(services: &Services, by: &Principal, name: &str) -> Result<Op
 pub(crate) fn named(services: &Services, by: &Principal, name: &str) -> Result<Arc<Task>> {
     find(services, by, name)?.ok_or_else(|| {
         let message = format!("there is no task `{:.100}`", visible(name));
-        Error::input("no_such_task", message, "See `checkrein task list`.")
+        Code::NoSuchTask.error(message, "See `checkrein task list`.")
     })
 }
 

@@ -2,22 +2,34 @@
 
 use std::rc::Rc;
 
-use checkrein_events::{Kind, Result, Stream, Subject};
+use checkrein_events::{Kind, KindName, Result, Stream, Subject};
 use futures_util::future::join_all;
 
 use crate::services::Services;
 use crate::{compute, mission, session, task};
 
-/// The work that the log has as running.
-fn left_open(services: &Services) -> Result<Vec<Subject>> {
-    let mut open = services.log.open_streams(|stream, _| match *stream {
-        Stream::Run(mission) => Some(Subject::Mission(mission)),
-        Stream::Session(session) => Some(Subject::Session(session)),
-        Stream::Research(research) => Some(Subject::Research(research)),
-        _ => None,
-    })?;
-    open.extend(services.query(|query| Ok(query.live_tasks()))?.into_iter().map(Subject::Task));
-    Ok(open)
+/// The work of one kind that the log has as running.
+fn left_open(services: &Services, kind: KindName) -> Result<Vec<Subject>> {
+    let open = |pick: fn(&Stream) -> Option<Subject>| services.log.open_streams(|it, _| pick(it));
+    match kind {
+        KindName::Mission => {
+            open(|it| if let Stream::Run(id) = *it { Some(Subject::Mission(id)) } else { None })
+        }
+        KindName::ToolCall => Ok(Vec::new()),
+        KindName::Session => {
+            open(|it| if let Stream::Session(id) = *it { Some(Subject::Session(id)) } else { None })
+        }
+        KindName::Research => {
+            open(
+                |it| {
+                    if let Stream::Research(id) = *it { Some(Subject::Research(id)) } else { None }
+                },
+            )
+        }
+        KindName::Task => {
+            services.query(|query| Ok(query.live_tasks().into_iter().map(Subject::Task).collect()))
+        }
+    }
 }
 
 async fn wind_up(services: &Rc<Services>, subject: Subject) -> Result<()> {
@@ -37,8 +49,9 @@ async fn wind_up(services: &Rc<Services>, subject: Subject) -> Result<()> {
 
 /// Resolves once nothing is left open.
 pub(crate) async fn recover(services: &Rc<Services>) -> Result<()> {
-    let wound_up =
-        join_all(left_open(services)?.into_iter().map(|subject| wind_up(services, subject))).await;
+    let open = KindName::ALL.iter().map(|kind| left_open(services, *kind));
+    let open = open.collect::<Result<Vec<_>>>()?.concat();
+    let wound_up = join_all(open.into_iter().map(|subject| wind_up(services, subject))).await;
     wound_up.into_iter().collect::<Result<()>>()?;
     super::erase::resume(services).await?;
     services.check_open()

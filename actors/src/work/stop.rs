@@ -67,7 +67,7 @@ pub(crate) async fn stop(
     if let Scope::Work(Subject::Task(task)) = scope {
         task::check_may_cancel(&asked.by, &*task::row(services, task)?)?;
     }
-    let was_live = services.live.count(|live| scope == Scope::Work(live.subject())) > 0;
+    let was_live = matches!(scope, Scope::Work(subject) if services.live.runs(subject));
     let attempt =
         async || record(services, scope, was_live, &without_spent_key(services, asked)).await;
     let mut unended = compute::unended(services, scope).unwrap_or_default();

@@ -7,7 +7,8 @@ use checkrein_events::event::{
     Cause, LogRestored, MissionEnded, OperatorAdded, OperatorEndorsed, Outcome, task_of_agent,
 };
 use checkrein_events::{
-    Event, GrantId, Head, Mark, MissionId, Name, Position, Record, Result, Stream, Subject,
+    Event, GrantId, Head, Kind, Mark, MissionId, Name, Position, ReceiptId, Record, ResearchId,
+    Result, SessionId, Stream, Subject,
 };
 
 use crate::rows::{
@@ -113,6 +114,17 @@ impl Projections {
         self.ids.insert(&shown(id).to_be_bytes(), found);
     }
 
+    fn index_work(&mut self, subject: Subject) {
+        match subject.kind() {
+            Kind::Mission(MissionId(id))
+            | Kind::ToolCall(ReceiptId(id))
+            | Kind::Session(SessionId(id))
+            | Kind::Research(ResearchId(id)) => self.index(id, Found::Work(subject)),
+            // A task has a name in place of an id.
+            Kind::Task(_) => {}
+        }
+    }
+
     /// The event behind a stop for `cause`, if that is a stop of all work and someone asked for it.
     fn wide_stop(&self, cause: Cause) -> Option<Position> {
         let summary = &self.summary;
@@ -192,7 +204,7 @@ impl Projections {
             let for_operators = row.agent.as_ref().and_then(task_of_agent).is_none();
             self.summary.unstarted.set(mission.0, for_operators.then_some(row.expires));
             self.missions.insert(&mission.0, row);
-            self.index(mission.0, Found::Work(Subject::Mission(mission)));
+            self.index_work(Subject::Mission(mission));
             self.summary.last_mission = Some(mission);
             return Ok(());
         }

@@ -4,16 +4,10 @@ use checkrein_events::event::{CalculationEnded, Cause, Decision, SessionEnded};
 use checkrein_events::{Event, Name, ReceiptId, Record, ResearchId, Result, SessionId, Subject};
 
 use crate::Projections;
-use crate::rows::{Alias, Found, ShortRow, subject_key};
+use crate::rows::{Alias, ShortRow, subject_key};
 
 impl Projections {
-    fn begin_short(
-        &mut self,
-        subject: Subject,
-        id: [u8; 16],
-        agent: Option<&Name>,
-        record: &Record,
-    ) {
+    fn begin_short(&mut self, subject: Subject, agent: Option<&Name>, record: &Record) {
         let row = ShortRow {
             version: record.envelope.position,
             agent: agent.cloned(),
@@ -22,7 +16,7 @@ impl Projections {
             stopped_by: Default::default(),
         };
         self.short.insert(&subject_key(subject), row);
-        self.index(id, Found::Work(subject));
+        self.index_work(subject);
     }
 
     /// Folds in what the three kinds have in common, and gives the agent whose work it is.
@@ -51,7 +45,7 @@ impl Projections {
     pub(super) fn fold_session(&mut self, session: SessionId, record: &Record) -> Result<()> {
         let subject = Subject::Session(session);
         if let Event::SessionBegan(began) = &record.event {
-            self.begin_short(subject, session.0, Some(&began.agent), record);
+            self.begin_short(subject, Some(&began.agent), record);
         }
         self.fold_short(subject, record).map(drop)
     }
@@ -60,7 +54,7 @@ impl Projections {
         let subject = Subject::Research(research);
         match &record.event {
             Event::ResearchOpened(opened) => {
-                self.begin_short(subject, research.0, opened.agent.as_ref(), record);
+                self.begin_short(subject, opened.agent.as_ref(), record);
             }
             Event::ReadEnded(read) => {
                 for mission in &read.quotes {
@@ -78,7 +72,7 @@ impl Projections {
         let subject = Subject::ToolCall(call);
         let alias = match &record.event {
             Event::ToolCalled(called) => {
-                self.begin_short(subject, call.0, Some(&called.agent), record);
+                self.begin_short(subject, Some(&called.agent), record);
                 self.summary.questions.set(call.0, called.question.map(|it| it.expires));
                 let allowed =
                     (called.decision == Decision::Allow).then_some(Alias::Use(&called.use_id));

@@ -82,7 +82,7 @@ fn summary(record: &Record) -> String {
         Event::TaskAccepted(e) => format!("the task at {}", e.task),
         Event::OperatorRevoked(e) => format!("key {}", e.key.fingerprint()),
         Event::LogRestored(e) => format!("by {}, key {}", e.name, e.key.fingerprint()),
-        Event::ErasureBegun(e) => format!("the content of {} events", e.positions.len()),
+        Event::ErasureBegun(e) => content_of(&e.positions),
         Event::AccountEnrolled(e) => format!("{} on the {} adapter", e.account, e.adapter),
         Event::AccountConnected(e) => e.account.to_string(),
         Event::AccountDisconnected(e) => e.account.to_string(),
@@ -147,7 +147,7 @@ fn summary(record: &Record) -> String {
         ),
         Event::ResearchReported(e) => format!("research {}", e.research.short()),
         Event::ResearchErasureBegun(e) => {
-            format!("research {}: the content of {} events", e.research.short(), e.positions.len())
+            format!("research {}: {}", e.research.short(), content_of(&e.positions))
         }
         Event::ResearchErasureFinished(e) => format!("research {}", e.research.short()),
         Event::PolicyApproved(e) => format!("for {}, key {}", e.agent, e.signed.key.fingerprint()),
@@ -167,7 +167,7 @@ fn summary(record: &Record) -> String {
         }
         Event::WorkStopRequested(e) => e.subject.short(),
         Event::WorkErasureBegun(e) => {
-            format!("{}: the content of {} events", e.subject.short(), e.positions.len())
+            format!("{}: {}", e.subject.short(), content_of(&e.positions))
         }
         Event::WorkErasureFinished(e) => e.subject.short(),
         Event::RequestRefused(e) => format!("{}: {}", e.call, e.code),
@@ -183,4 +183,8 @@ fn summary(record: &Record) -> String {
         | Event::DispatchResumed(_) => String::new(),
         _ => unreachable!("every event has an arm"),
     }
+}
+
+fn content_of(events: &[Position]) -> String {
+    format!("the content of {} event{}", events.len(), if events.len() == 1 { "" } else { "s" })
 }

@@ -14,6 +14,10 @@ impl Fault {
         Self { code, message, line: None }
     }
 
+    pub(crate) fn stopped(message: &str) -> Self {
+        Self::new(checkrein_events::research::Fault::STOPPED, message)
+    }
+
     /// Places the fault at the first `FILE:LINE` in `trace` that is in `file`.
     pub(super) fn located(self, trace: &str, file: &str) -> Self {
         let line = trace.split(file).skip(1).find_map(|after| {

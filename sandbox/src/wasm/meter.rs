@@ -94,7 +94,7 @@ impl<H: Host> Meter<H> {
     /// Whether the run may go on.
     pub fn check(&self) -> Result<(), Fault> {
         if self.host.is_stopped() {
-            return Err(Fault::new("stopped", "it was stopped"));
+            return Err(Fault::stopped("it was stopped"));
         }
         if Instant::now() >= self.deadline {
             return Err(Fault::new(

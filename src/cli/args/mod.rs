@@ -139,6 +139,7 @@ pub(super) enum Command {
     /// List the accounts whose true state is unknown.
     Quarantine(ListFlags),
     /// List the requests that were refused, with their repeats folded in.
+    #[command(mut_arg("mission", |flag| flag.hide(true)))]
     Refusals(ListFlags),
     /// List the log's events.
     Log(Log),

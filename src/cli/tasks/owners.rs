@@ -4,7 +4,7 @@ use checkrein_actors::api::{
     BindOwner, Bound, EnrollAndBind, List, ListGrants, ListOperators, ListOwners, OwnerView,
 };
 use checkrein_events::event::DELEGATE;
-use checkrein_events::{Error, Name, PublicKey, Result};
+use checkrein_events::{Code, Error, Name, PublicKey, Result};
 use checkrein_projections::view::{GrantState, GrantView};
 use serde_json::json;
 
@@ -12,9 +12,9 @@ use crate::cli::invocation::Invocation;
 use crate::cli::{Exit, render};
 
 fn owners(invocation: &mut Invocation) -> Result<Vec<OwnerView>> {
-    invocation.call(&ListOwners {}).map_err(|error| match &*error.code {
+    invocation.call(&ListOwners {}).map_err(|error| match error {
         // The socket's own advice, to name an agent, would not help an owner.
-        "no_agent" => Error::refused(
+        _ if error.is(Code::NoAgent) => Error::refused(
             "operator_only",
             "only an operator can bind or list owners",
             "Ask an operator to do it.",

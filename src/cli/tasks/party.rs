@@ -1,7 +1,7 @@
 //! Whom a task command acts as: an agent, an owner or the operator.
 
 use checkrein_actors::api::Call;
-use checkrein_events::{Error, OperatorKey, Result};
+use checkrein_events::{Code, Error, OperatorKey, Result};
 
 use crate::Client;
 use crate::cli::invocation::Invocation;
@@ -28,8 +28,7 @@ impl<'a> Party<'a> {
         if home.key_file().exists() {
             return home.operator_key();
         }
-        Err(Error::refused(
-            "not_an_owner",
+        Err(Code::NotAnOwner.error(
             format!("there is no key in {}", home.path().display()),
             "Make one with `checkrein operator key`, and have an operator bind your agent to it. An agent sets CHECKREIN_AGENT instead.",
         ))
@@ -71,8 +70,8 @@ impl<'a> Party<'a> {
             return self.call(request);
         }
         self.start_daemon()?;
-        self.call_as_owner(request).map_err(|error| match &*error.code {
-            "not_an_owner" | "no_such_task" => error.with_hint(
+        self.call_as_owner(request).map_err(|error| match error {
+            _ if error.is(Code::NotAnOwner) || error.is(Code::NoSuchTask) => error.with_hint(
                 "An operator speaks only for agents that the home's key owns. See `checkrein task owners`.",
             ),
             _ => error,

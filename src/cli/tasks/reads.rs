@@ -1,7 +1,7 @@
 //! The task commands that only read.
 
 use checkrein_actors::api::{List, ListTasks, ReadInbox, ShowTask};
-use checkrein_events::{Error, Position, Result};
+use checkrein_events::{Code, Position, Result};
 
 use super::Party;
 use crate::cli::args::TaskFilter;
@@ -37,8 +37,7 @@ pub(super) fn list(party: &mut Party, flags: TaskFilter) -> Result<Exit> {
 
 pub(super) fn inbox(invocation: &mut Invocation, after: Position) -> Result<Exit> {
     if invocation.agent.is_none() {
-        return Err(Error::refused(
-            "no_agent",
+        return Err(Code::NoAgent.error(
             "only an agent has an inbox, and CHECKREIN_AGENT is not set",
             "To see what waits for an owner: checkrein task list --pending",
         ));

@@ -1,7 +1,7 @@
 //! Approvals and reconciliations. The key signs nothing but what the page showed and posted back.
 
 use checkrein_actors::api::{
-    self, Approvable, ApproveAndStart, ApproveToolCall, ReviewAny, Status,
+    self, Approvable, ApproveAndStart, ApproveToolCall, ReviewAny, Show, Shown, Status,
 };
 use checkrein_events::event::Finding;
 use checkrein_events::{
@@ -79,9 +79,14 @@ pub(crate) async fn approve(visit: Visit, shown: Approve) -> Result<MissionView>
 }
 
 pub(crate) async fn approve_call(visit: Visit, shown: ApproveCall) -> Result<ToolCallView> {
-    let review = ReviewAny::new(shown.call.to_string(), Some(shown.digest));
-    let Approvable::ToolCall(call) = visit.read(review).await? else {
-        return Err(not_what_was_shown("digest_mismatch", "that is not a tool call's digest"));
+    let call = match visit.read(Show { id: shown.call.to_string() }).await? {
+        Shown::ToolCall(call) if call.digest == shown.digest => call,
+        _ => {
+            return Err(not_what_was_shown(
+                "digest_mismatch",
+                "that is not this tool call's digest",
+            ));
+        }
     };
     let log = visit.read(Status {}).await?.log;
     visit.change(ApproveToolCall::sign(&visit.console.backend.key()?, log, &call)).await

@@ -42,6 +42,8 @@ fn only_what_was_shown_is_signed() {
     let call = operator.get("/api/calls?pending=true").json()["items"][0].take();
     let wrong = json!({"call": call["receipt"], "digest": fresh["digest"]});
     operator.post("/api/approve-call", wrong).fails(409, "digest_mismatch");
+    let unknown = json!({"call": "0".repeat(32), "digest": "0".repeat(64)});
+    operator.post("/api/approve-call", unknown).fails(404, "no_such_id");
     assert_eq!(
         operator.post("/api/reject-call", json!({"call": call["receipt"]})).json()["state"],
         "rejected"

@@ -82,7 +82,12 @@ pub(super) async fn list(link: &Link) -> Result<Vec<PartitionStatus>> {
 pub(super) async fn no_such_partition(link: &Link, partition: &Name) -> Error {
     let known = list(link).await.unwrap_or_default();
     let names = known.iter().map(|it| it.partition.as_str());
-    let error = Error::not_one_of("no_such_partition", "partition", partition.as_str(), names);
+    let error = Error::not_one_of(
+        crate::Code::NoSuchPartition.text(),
+        "partition",
+        partition.as_str(),
+        names,
+    );
     let error = error.with_message(format!("{} has no partition `{partition}`", link.database));
     if known.is_empty() {
         error.with_hint("It has none yet. `checkrein up` begins one.")
