@@ -14,7 +14,11 @@ const SCRATCH_PREFIX: &str = "scratch-";
 
 /// The directory that holds a log.
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    /// Where work in progress goes.
+    scratch: PathBuf,
+}
 
 /// What is in the log's directory. Volumes go by their first positions.
 #[derive(Debug, Default)]
@@ -40,46 +44,51 @@ impl Home {
         let missing = path.ancestors().take_while(|directory| !directory.exists()).count();
         create_directory(&path)?;
         path.ancestors().skip(1).take(missing).try_for_each(sync)?;
-        Ok(Self(path))
+        Ok(Self::with_scratch(&path, &path.join("log")))
+    }
+
+    /// The home in `root`, with its work in progress in the folder `scratch`. A reader names one outside the home.
+    pub fn with_scratch(root: &Path, scratch: &Path) -> Self {
+        Self { root: root.to_owned(), scratch: scratch.to_owned() }
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn head(&self) -> PathBuf {
-        self.0.join("head")
+        self.root.join("head")
     }
 
     pub fn log(&self) -> PathBuf {
-        self.0.join("log")
+        self.root.join("log")
     }
 
     pub fn sealed(&self, first: Position) -> PathBuf {
-        self.0.join(format!("log/{first:020}.sealed"))
+        self.root.join(format!("log/{first:020}.sealed"))
     }
 
     pub fn active(&self, first: Position) -> PathBuf {
-        self.0.join(format!("log/{first:020}.active"))
+        self.root.join(format!("log/{first:020}.active"))
     }
 
     /// A name that is never given twice, because sled deletes its path whenever it is finally dropped.
     pub fn scratch(&self) -> Result<PathBuf> {
-        Ok(self.0.join(format!("log/{SCRATCH_PREFIX}{:016x}", self.random()?)))
+        Ok(self.scratch.join(format!("{SCRATCH_PREFIX}{:016x}", self.random()?)))
     }
 
     pub fn random(&self) -> Result<u64> {
-        getrandom::u64().map_err(failed("draw a random number for", &self.0))
+        getrandom::u64().map_err(failed("draw a random number for", &self.root))
     }
 
     /// Locks the directory itself, so that a refusal creates no file and two first opens cannot race.
     pub fn lock(&self) -> Result<HomeLock> {
-        let directory = File::open(&self.0).map_err(failed("open", &self.0))?;
+        let directory = File::open(&self.root).map_err(failed("open", &self.root))?;
         match directory.try_lock() {
             Ok(()) => Ok(HomeLock(directory)),
-            Err(TryLockError::Error(error)) => Err(failed("lock", &self.0)(error)),
+            Err(TryLockError::Error(error)) => Err(failed("lock", &self.root)(error)),
             Err(TryLockError::WouldBlock) => Err(Code::StoreLocked.error(
-                format!("the log in {} is already open", self.0.display()),
+                format!("the log in {} is already open", self.root.display()),
                 "Stop the process that has it open, or use another home. There is no lock file to delete.",
             )),
         }
@@ -104,7 +113,7 @@ impl Home {
     }
 
     pub fn free_bytes(&self) -> Option<u64> {
-        let disk = rustix::fs::statvfs(&self.0).ok()?;
+        let disk = rustix::fs::statvfs(&self.root).ok()?;
         Some(disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 }

@@ -35,6 +35,7 @@
 
 mod active;
 mod catalog;
+mod crashed;
 mod eraser;
 mod files;
 mod frame;
@@ -42,7 +43,6 @@ mod head;
 mod image;
 mod page;
 mod recovery;
-mod salvage;
 mod sealed;
 mod sealer;
 mod stamp;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::active::data_file;
+use super::crashed;
 use super::files::{self, Home, Listing, damaged_at, failed};
 use super::head::{HeadFile, Mark};
 use super::image::Image;
 use super::page::{self, Source};
-use super::salvage::salvage;
 use super::sealed::{self, Footer, SealedFile};
 use crate::store::damaged;
 use crate::{Position, Result};
@@ -17,7 +17,7 @@ const VERIFIED_BYTES: u64 = 32 << 20;
 
 enum Found {
     Sealed(Footer),
-    Salvaged(Image),
+    Crashed(Image),
 }
 
 /// The head file and the volumes of a sound log, all of them sealed.
@@ -30,7 +30,7 @@ pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
     listing.scratch.iter().for_each(|path| files::discard(path));
     let seal = |volume| match volume {
         Found::Sealed(footer) => Ok(footer),
-        Found::Salvaged(image) => sealed::seal(home, mark.log, &image),
+        Found::Crashed(image) => sealed::seal(home, mark.log, &image),
     };
     let volumes = found.into_iter().map(seal).collect::<Result<_>>()?;
     if !listing.active.is_empty() {
@@ -82,11 +82,11 @@ fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Found>, Mar
         } else {
             let path = data_file(&home.active(first));
             progress.check_start(&path, first)?;
-            let image = salvage(home, first)?;
+            let image = crashed::read(home, first)?;
             page::verify(&image)?;
             progress.follow(path, &image, image.epoch())?;
             if !image.positions().is_empty() {
-                found.push(Found::Salvaged(image));
+                found.push(Found::Crashed(image));
             }
         }
     }

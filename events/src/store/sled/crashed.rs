@@ -22,8 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// A huge last batch earns a second more for each this many bytes.
 const BYTES_PER_SECOND_MIN: u64 = 8 << 20;
 
-/// The whole batches in the active volume that starts at `first`.
-pub fn salvage(home: &Home, first: Position) -> Result<Image> {
+/// The whole batches in the active volume that starts at `first`. Only the scratch folder of `home` is written to.
+pub fn read(home: &Home, first: Position) -> Result<Image> {
     let (original, scratch) = (active::data_file(&home.active(first)), home.scratch()?);
     let chunks = copy(&original, &scratch).and_then(|bytes| read_apart(&original, &scratch, bytes));
     files::discard(&scratch);
@@ -55,7 +55,7 @@ fn read_apart(original: &Path, scratch: &Path, bytes: u64) -> Result<Vec<Chunk>>
     let scratch = scratch.to_owned();
     thread::Builder::new()
         .name(SledStore::RECOVERY_THREAD.into())
-        .spawn(move || drop(reply.send(panic::catch_unwind(|| read(&scratch)))))
+        .spawn(move || drop(reply.send(panic::catch_unwind(|| chunks(&scratch)))))
         .map_err(failed("start a thread to recover", original))?;
     match answer.recv_timeout(TIMEOUT + Duration::from_secs(bytes / BYTES_PER_SECOND_MIN)) {
         Ok(Ok(Ok(chunks))) => Ok(chunks),
@@ -74,7 +74,7 @@ fn blames_the_bytes(error: &io::Error) -> bool {
 }
 
 /// The chunks up to the first that was never written.
-fn read(scratch: &Path) -> sled::Result<Vec<Chunk>> {
+fn chunks(scratch: &Path) -> sled::Result<Vec<Chunk>> {
     let db = active::open_sled(scratch)?;
     (0..u64::MAX)
         .map_while(|key| db.get(key.to_be_bytes()).map(|v| v.and_then(Chunk::decode)).transpose())
