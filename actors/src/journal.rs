@@ -24,12 +24,14 @@ pub(crate) fn start(services: &Rc<Services>, chain: Chain) {
     services.journal.connect(supervisor::child(services, ActorName::Journal, new));
 }
 
-fn write_failed(error: &AppendError) -> Error {
+fn write_failed(services: &Services, error: &AppendError) -> Error {
+    // Room on the disk would not help a log whose files are gone.
+    let damage = services.log.store.check_writable().err().filter(|it| it.is(Code::LogDamaged));
     Code::Halted.error(
         format!(
             "the runtime has halted and is stopping all work, because the log cannot be written: {error}"
         ),
-        "Make room on the disk or mend it, then run `checkrein down` and `checkrein up`.",
+        damage.map_or_else(|| "Make room on the disk or mend it, then run `checkrein down` and `checkrein up`.".into(), |damage| format!("Run `checkrein down`. {}", damage.hint)),
     )
 }
 
@@ -116,7 +118,7 @@ impl Journal {
         self.services.journal.in_flight.replace(Some(commit.clone()));
         context.spawn(commit.into_actor(self).map(|written, this, context| {
             this.services.journal.in_flight.take();
-            let written = written.map_err(|error| write_failed(&error));
+            let written = written.map_err(|error| write_failed(&this.services, &error));
             let applied = written.and_then(|()| this.services.log.apply(&batch.records));
             // A writer that slept past its tenure must neither act on this commit nor acknowledge it.
             if let Err(error) = applied.and_then(|()| this.services.check_tenure()) {
@@ -159,7 +161,7 @@ impl Child for Journal {
         if let Some(commit) = services.journal.in_flight.take()
             && let Err(error) = commit.await
         {
-            fail(services, write_failed(&error));
+            fail(services, write_failed(services, &error));
         }
         if let Err(error) = services.log.reload(false) {
             fail(services, error);

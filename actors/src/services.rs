@@ -187,6 +187,7 @@ impl Services {
     /// Refuses new work when the runtime is closed or the log has no room for it.
     pub fn check_room(&self) -> Result<()> {
         self.check_open()?;
+        self.log.store.check_writable()?;
         let (usage, limits) = (self.log.store.usage(), &self.limits);
         if let Some(quota) = limits.log_quota.filter(|quota| usage.bytes >= *quota) {
             let message = format!("the log holds {} bytes, and its quota is {quota}", usage.bytes);
@@ -225,6 +226,7 @@ impl Services {
             {
                 Err(held_by(tenure.partition(), self.membership.writer.borrow().as_deref()))
             }
+            None if !self.membership.has_actors.get() => self.log.store.check_writable(),
             _ => Ok(()),
         }
     }

@@ -31,6 +31,8 @@ codes! {
     GuardianRefused "guardian_refused" Refused;
     /// The runtime cannot work safely, and takes no more work.
     Halted "halted" Unavailable;
+    /// The log is not as it was written.
+    LogDamaged "log_damaged" Unavailable;
     /// The mission has a tombstone.
     MissionStopped "mission_stopped" Refused;
     /// Only an agent can do this, and the caller names none.

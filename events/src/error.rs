@@ -3,7 +3,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use crate::visible;
+use crate::{Position, visible};
 
 /// A result whose error is Checkrein's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -46,6 +46,9 @@ pub struct ErrorDetail {
     pub hint: String,
     /// The part of the input at fault, such as `steps[2].argv`.
     pub field: Option<String>,
+    /// The event at which it was met. It stays in this process.
+    #[serde(skip)]
+    event: Option<Position>,
 }
 
 impl Deref for Error {
@@ -71,7 +74,14 @@ macro_rules! constructors {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, code: &'static str, message: String, hint: String) -> Self {
-        Self(Box::new(ErrorDetail { kind, code: code.into(), message, hint, field: None }))
+        Self(Box::new(ErrorDetail {
+            kind,
+            code: code.into(),
+            message,
+            hint,
+            field: None,
+            event: None,
+        }))
     }
 
     constructors!(
@@ -104,6 +114,17 @@ impl Error {
             Some(inner) => format!("{outer}.{inner}"),
         });
         self
+    }
+
+    /// Places the error at an event of the log, unless it already has a place there.
+    #[doc(hidden)]
+    pub fn at_event(mut self, position: Position) -> Self {
+        self.0.event.get_or_insert(position);
+        self
+    }
+
+    pub(crate) fn event(&self) -> Option<Position> {
+        self.0.event
     }
 
     /// The same error, told differently.

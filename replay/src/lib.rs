@@ -38,7 +38,7 @@ mod task;
 
 pub use archive::{Archive, Exported, write_archive};
 pub use checkpoint::{CheckedCheckpoint, Checkpoint};
-use checkrein_events::store::{Detail, Entries, Entry, Source};
+use checkrein_events::store::{Detail, Entries, Entry, Source, damaged};
 use checkrein_events::{Error, Position, Record, Result};
 pub use past::{Past, Point, Standing};
 pub use proof::{
@@ -101,6 +101,7 @@ pub fn audit_against(
     checkpoint: Option<&Checkpoint>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
+    store.damage_notes().inspect(|notes| notes.recheck(store));
     let (head, mut check) = (store.head()?, checkpoint.map(CheckpointCheck::new));
     let entries = Entries::new(store, 1..=head, Detail::WithContent);
     let mut auditor = audit_entries(entries, check.as_mut(), progress)?;
@@ -116,7 +117,18 @@ pub fn audit_against(
     if let Some(check) = check {
         check.report(&mut audit);
     }
+    note_damage(store, &audit);
     Ok(audit)
+}
+
+/// Tells `store` of the violations that are damage. One with no checksums of its own has not seen them.
+fn note_damage(store: &dyn Source, audit: &Audit) {
+    let Some(notes) = store.damage_notes() else { return };
+    for Violation { position, rule, message, .. } in &audit.violations {
+        if matches!(rule, Rule::Record | Rule::Content | Rule::Chain) {
+            notes.note(&damaged(format_args!("event {position}: {message}")).at_event(*position));
+        }
+    }
 }
 
 /// Tells `progress` the position of every few thousandth record.

@@ -38,11 +38,15 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
         ("browser", check_browser(&config.unwrap_or_default().chromium)),
     ];
     match invocation.connect().and_then(|mut client| client.call(&Status {})) {
-        Ok(status) => findings.extend(check_running(&status)),
+        Ok(status) => {
+            findings.extend(check_running(&status));
+            findings
+                .extend(render::unfinished_erasure(&status).map(|error| ("erasure", Err(error))));
+        }
         Err(error) if error.is(Code::DaemonNotRunning) => {
             findings.extend([
                 ("daemon", Ok("not running, so stops and quarantines are not checked; `checkrein up` starts it".into())),
-                ("log", check_log(home)),
+                ("log", check_log(home).and_then(|found| home.known_damage().map_or(Ok(found), Err))),
             ]);
         }
         Err(error) => findings.push(("daemon", Err(error))),
@@ -175,6 +179,7 @@ fn check_log(home: &Home) -> Result<String> {
     }
     let store = SledStore::open(home.path())?;
     let events = store.head()?;
+    home.damage_notes().recheck(&store);
     store.close().map(|()| {
         format!("{}; `checkrein audit` checks them all", render::count(events as usize, "event"))
     })
@@ -211,6 +216,7 @@ fn check_running(status: &StatusView) -> [Finding; 4] {
     let log = status
         .problem
         .clone()
+        .or_else(|| status.damage.clone())
         .map_or_else(|| Ok(render::count(status.head.position as usize, "event")), Err);
     [("daemon", daemon), ("log", log), ("dispatch", dispatch), ("quarantine", quarantine)]
 }

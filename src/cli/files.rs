@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use checkrein_actors::api::{Call, ReadEntries, Status};
-use checkrein_events::store::{Detail, Entry, PostgresStore, Source};
+use checkrein_events::store::{DamageNotes, Detail, Entry, PostgresStore, Source};
 use checkrein_events::{Error, Position, Result, visible};
 use checkrein_projections::view::{AttachmentView, ReceiptView};
 use checkrein_replay::Archive;
@@ -43,14 +43,14 @@ impl Source for DaemonLog {
 }
 
 /// A log that is being written, up to its head as it was at first.
-struct Snapshot<Log>(Log, Position);
+struct Snapshot(Arc<dyn Source>, Position);
 
-fn snapshot(log: impl Source + 'static) -> Result<Box<dyn Source>> {
+fn snapshot(log: Arc<dyn Source>) -> Result<Box<dyn Source>> {
     let head = log.head()?;
     Ok(Box::new(Snapshot(log, head)))
 }
 
-impl<Log: Source> Source for Snapshot<Log> {
+impl Source for Snapshot {
     fn head(&self) -> Result<Position> {
         Ok(self.1)
     }
@@ -58,6 +58,10 @@ impl<Log: Source> Source for Snapshot<Log> {
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         let left = usize::try_from((self.1 + 1).saturating_sub(from)).unwrap_or(usize::MAX);
         self.0.read(from, limit.min(left), detail)
+    }
+
+    fn damage_notes(&self) -> Option<&DamageNotes> {
+        self.0.damage_notes()
     }
 }
 
@@ -74,11 +78,12 @@ pub(super) fn open_log(
     if let Some(path) = archive {
         return Ok(Box::new(open_archive(path)?));
     }
-    if let Some(partition) = invocation.partition() {
-        return snapshot(PostgresStore::open_to_read(&partition.database, partition.name.clone())?);
+    if let Some((home, partition)) = invocation.home().zip(invocation.partition()) {
+        let store = PostgresStore::open_to_read(&partition.database, partition.name.clone())?;
+        return snapshot(home.watched_if_own(Arc::new(store)));
     }
     invocation.client()?;
-    snapshot(DaemonLog(Mutex::new(invocation.connect()?)))
+    snapshot(Arc::new(DaemonLog(Mutex::new(invocation.connect()?))))
 }
 
 /// Shows how far a pass over `log` has come.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use checkrein_actors::api::{Call, ListOperators};
 use checkrein_adapters::Secrets;
-use checkrein_events::{Error, Name, OperatorKey, Result};
+use checkrein_events::{Code, Error, ErrorKind, Name, OperatorKey, Result, visible};
 
 use super::args::{Cli, RequestKeyFlag};
 use super::render::{self, Screen};
@@ -118,15 +118,26 @@ impl Invocation {
         let client = match self.client.take() {
             Some(client) => client,
             None if self.agent.is_some() || self.given_socket.is_some() => self.connect()?,
-            None => match (self.only_reads, self.partition()) {
-                (true, Some(partition)) => match self.connect() {
-                    Ok(client) => client,
-                    Err(_) => self.reader.insert(daemon::Reader::start(partition)?).connect()?,
-                },
-                _ => self.start_daemon()?,
-            },
+            None if self.only_reads => self.connect_to_read()?,
+            None => self.start_daemon()?,
         };
         Ok(self.client.insert(client))
+    }
+
+    /// A read never claims a partition, and does not need a home that can be written. A reader serves it instead.
+    fn connect_to_read(&mut self) -> Result<Client> {
+        let home = self.home.clone()?;
+        let reader = match home.partition() {
+            Some(_) => match self.connect() {
+                Err(_) => daemon::Reader::start(&home)?,
+                connected => return connected,
+            },
+            None => match self.start_daemon() {
+                Err(error) => read_in_place_of_daemon(&home, error)?,
+                connected => return connected,
+            },
+        };
+        self.reader.insert(reader).connect()
     }
 
     fn start_daemon(&self) -> Result<Client> {
@@ -168,6 +179,30 @@ impl Invocation {
     pub fn environment(&self) -> Option<Secrets> {
         let passed = std::env::vars_os().filter(|(name, _)| name != daemon::STORE_VARIABLE);
         self.agent.is_none().then(|| passed.collect())
+    }
+}
+
+/// A reader of the home's own log, whose daemon did not start because of `failure`.
+fn read_in_place_of_daemon(home: &Home, failure: Error) -> Result<daemon::Reader> {
+    let would_fail_too = failure.is(Code::LogDamaged) || failure.is(Code::StoreLocked);
+    if failure.kind != ErrorKind::Unavailable || would_fail_too || !home.has_own_log() {
+        return Err(failure);
+    }
+    match daemon::Reader::start(home) {
+        Ok(reader) => {
+            render::note(&format!(
+                "note: no daemon could start ({}), so the log is read as it was left. What it shows as running is unknown.",
+                visible(&failure.message)
+            ));
+            Ok(reader)
+        }
+        // A daemon has the log after all, or the reader has nothing to add.
+        Err(error) if error.is(Code::StoreLocked) || error == failure => Err(failure),
+        Err(error) if error.is(Code::LogDamaged) => Err(error),
+        Err(error) => {
+            let message = format!("{failure}; nor can the log be read without a daemon: {error}");
+            Err(failure.with_message(message))
+        }
     }
 }
 

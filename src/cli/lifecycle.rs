@@ -1,7 +1,7 @@
 //! Starting and ending the daemon, and asking how it stands.
 
 use checkrein_actors::api::{Status, StatusView};
-use checkrein_events::{Code, Head, Result};
+use checkrein_events::{Code, Error, Head, Result};
 use serde::Serialize;
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
@@ -9,7 +9,7 @@ use tracing_subscriber::EnvFilter;
 use super::args::Standby;
 use super::invocation::Invocation;
 use super::{Exit, render, stops};
-use crate::{Ambition, Client, daemon};
+use crate::{Ambition, Client, Home, daemon};
 
 /// How far the daemon is out of an agent's reach, as far as this command can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -57,15 +57,26 @@ pub(super) fn show(
     invocation.screen.show(&standing, || {
         render::status(status, &standing.socket, standing.isolation == Isolation::OtherUser)
     });
-    Ok(if status.problem.as_ref().is_some_and(|problem| problem.is(Code::Halted)) {
-        Exit::Unavailable
-    } else {
-        Exit::Done
-    })
+    Ok(
+        if status.problem.as_ref().is_some_and(|it| it.is(Code::Halted) || it.is(Code::LogDamaged))
+        {
+            Exit::Unavailable
+        } else {
+            Exit::Done
+        },
+    )
 }
 
 pub(super) fn status(invocation: &Invocation) -> Result<Exit> {
-    show(invocation, &invocation.connect()?.call(&Status {})?, None)
+    let with_damage = |error: Error| {
+        let home =
+            invocation.operator_home("status").ok().filter(|_| error.is(Code::DaemonNotRunning));
+        let Some(damage) = home.and_then(Home::known_damage) else { return error };
+        let (message, hint) =
+            (format!("{error}, and {damage}"), format!("{} {}", error.hint, damage.hint));
+        error.with_message(message).with_hint(hint)
+    };
+    show(invocation, &invocation.connect().map_err(with_damage)?.call(&Status {})?, None)
 }
 
 pub(super) fn ambition(standby: &Standby) -> Ambition {

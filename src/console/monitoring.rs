@@ -72,6 +72,10 @@ impl Exposition {
             "Accounts whose state is unknown.",
             status.quarantined.len() as u64,
         );
+        let help = "Whether damage has been met in the log and is still there.";
+        self.gauge("log_damaged", help, status.damage.is_some().into());
+        let help = "Erasures that are not finished, counted up to 20.";
+        self.gauge("erasures_unfinished", help, status.erasing.len() as u64);
         self.gauge("log_bytes", "The log's size.", status.log_bytes);
         self.family("events_total", "Events in the log.", [(String::new(), status.head.position)]);
     }

@@ -14,10 +14,8 @@ pub(super) fn builder(home: &Home, config: &Config, ambition: Ambition) -> Resul
     let warden = || vec![procfs::OWN_PROGRAM.into(), "warden".into()];
     // Under this name it is still the daemon's own release after the file has been replaced.
     let bridge = Bridge { program: procfs::own_program_for_others(), socket: home.agent_socket() };
-    let builder = match home.partition() {
-        Some(partition) if ambition == Ambition::Read => super::reader::builder(home, partition)?,
-        _ => home.runtime()?,
-    };
+    let builder =
+        if ambition == Ambition::Read { super::reader::builder(home)? } else { home.runtime()? };
     Ok(builder
         .adapter(ProcessAdapter::new(warden()))
         .adapter(RuntimeAdapter::acp(warden()).with_bridge(bridge.clone()))

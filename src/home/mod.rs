@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use checkrein_actors::{Builder, Runtime};
 use checkrein_adapters::{Vault, os};
-use checkrein_events::store::SledStore;
+use checkrein_events::store::{DamageNotes, SledStore, Store, Watched};
 use checkrein_events::{Error, Hash, OperatorKey, Result};
 #[cfg(feature = "postgres")]
 pub use node::Partition;
@@ -94,12 +94,16 @@ impl Home {
     /// # Ok::<(), checkrein::Error>(()) }).unwrap();
     /// ```
     pub fn runtime(&self) -> Result<Builder> {
-        let projections = self.private_folder("projections")?.join("rows.redb");
+        self.private_folder("projections")?;
         Ok(self
             .on_its_store()?
-            .projections(projections)
+            .projections(self.projections_file())
             .vault(Vault::new(self.path.join("vault")))
             .account_files(self.path.join("accounts")))
+    }
+
+    pub(crate) fn projections_file(&self) -> PathBuf {
+        self.path.join("projections/rows.redb")
     }
 
     fn on_its_store(&self) -> Result<Builder> {
@@ -109,7 +113,38 @@ impl Home {
         }
         self.check_no_node()?;
         let store = Arc::new(SledStore::open(self.path())?);
-        Ok(Runtime::builder(store.clone()).close_store_with(move || store.close()))
+        Ok(Runtime::builder(self.watched(store.clone())).close_store_with(move || store.close()))
+    }
+
+    pub(crate) fn damage_notes(&self) -> DamageNotes {
+        DamageNotes::in_folder(self.path.join("damage"))
+    }
+
+    /// `store`, with the damage that is met in it noted in this home.
+    pub(crate) fn watched(&self, store: Arc<dyn Store>) -> Arc<dyn Store> {
+        Arc::new(Watched::new(store, self.damage_notes()))
+    }
+
+    /// Whether the log that it names is the one that it serves. Any home can be used to read another partition.
+    #[cfg(feature = "cli")]
+    fn names_own_log(&self) -> bool {
+        self.partition().is_none_or(|named| {
+            self.membership().is_some_and(|own| {
+                own.partition == named.name && own.store == named.database.to_string()
+            })
+        })
+    }
+
+    /// Like [`watched`](Self::watched), for a reader of whichever log the home names.
+    #[cfg(feature = "cli")]
+    pub(crate) fn watched_if_own(&self, store: Arc<dyn Store>) -> Arc<dyn Store> {
+        if self.names_own_log() { self.watched(store) } else { store }
+    }
+
+    /// The damage that has been noted in the log that the home names.
+    #[cfg(feature = "cli")]
+    pub(crate) fn known_damage(&self) -> Option<Error> {
+        self.damage_notes().standing().filter(|_| self.names_own_log())
     }
 
     pub(crate) fn has_own_log(&self) -> bool {

@@ -110,11 +110,11 @@ impl Home {
             let what =
                 format!("partition `{}` in {} {difference}", partition.name, partition.database);
             return Err(damaged(what).with_hint(format!(
-                "Nothing was changed. Check the URL. If the database was set back, effects may have been forgotten: run `checkrein export FILE`, and `checkrein restore FILE` with a new --home and --partition, which quarantines whatever is in doubt. {} holds what was seen.",
+                "Nothing was changed. Check the URL. If the database was set back, effects may have been forgotten: run `checkrein export FILE --salvage`, then `checkrein restore FILE --home NEW` with a new --partition, which quarantines whatever is in doubt. {} holds what was seen.",
                 self.path.join(NODE_FILE).display()
             )));
         }
-        Ok(Runtime::builder(Arc::new(store)).close_store_with(move || {
+        Ok(Runtime::builder(self.watched(Arc::new(store))).close_store_with(move || {
             drop(lock);
             Ok(())
         }))

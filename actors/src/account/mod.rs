@@ -9,6 +9,7 @@ use checkrein_adapters::Settings;
 use checkrein_events::event::{AccountEnrolled, Finding};
 use checkrein_events::{
     Code, Content, Error, MissionId, Name, Position, Principal, Reconciliation, Result, Signed,
+    Subject,
 };
 use checkrein_projections::Filter;
 use checkrein_projections::view::{AccountView, Availability, way_out};
@@ -161,7 +162,9 @@ pub(crate) async fn certify(
     decide::check_needs_pilot(&account)?;
     let capability = services.adapter(account.adapter.as_str())?.capability(capability)?;
     let (mission, turn) = receipt.await?;
-    let receipt = present(services.query(|query| query.receipt(mission, turn))?)?;
+    let mut receipt = present(services.query(|query| query.receipt(mission, turn))?)?;
+    // Its result is hidden from the moment of the order, so it can no longer be judged.
+    receipt.erased = services.log.is_erased(Subject::Mission(mission))?;
     let is_pilot = present(services.query(|query| query.mission(mission))?)?.pilot;
     let certified = decide::certificate(account.account, capability, receipt, is_pilot)?;
     let certify = || CertifyCapability(certified.clone(), asked.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use checkrein_events::store::{Detail, Records, Source};
+use checkrein_events::store::{DamageNotes, Detail, Records, Source};
 use checkrein_events::{Error, Head, LogId, Name, Position, Result};
 use checkrein_projections::view::{
     AccountView, AnyReceipt, Dispatch, EventView, GrantView, MissionView, QuarantineView,
@@ -16,6 +16,7 @@ use crate::errors::restarted;
 use crate::limits::PAGE_MAX;
 use crate::log::Topic;
 use crate::progress::Progress;
+use crate::work;
 
 /// Asks how the runtime stands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,6 +50,12 @@ pub struct StatusView {
     pub quarantined: Vec<Name>,
     /// Why no new work is taken, if none is.
     pub problem: Option<Error>,
+    /// Damage that has been met in the log and is still there. Work that does not need that part goes on. An agent is not told.
+    #[serde(default)]
+    pub damage: Option<Error>,
+    /// The ids of up to 20 pieces of work whose erasure is not finished, so that their content may still be stored. An agent is not told.
+    #[serde(default)]
+    pub erasing: Vec<String>,
     /// Its place in a store that several nodes share.
     pub node: Option<super::NodeView>,
 }
@@ -167,6 +174,7 @@ impl Status {
     pub(super) async fn run(self, cx: &Cx) -> Result<StatusView> {
         let services = &cx.services;
         let overview = services.query(|query| Ok(query.overview()))?;
+        let is_told = cx.by.agent().is_none();
         Ok(StatusView {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -176,8 +184,15 @@ impl Status {
             log_bytes: services.log.store.usage().bytes,
             running: overview.running,
             sessions: overview.sessions,
-            quarantined: if cx.by.agent().is_none() { overview.quarantined } else { Vec::new() },
+            quarantined: if is_told { overview.quarantined } else { Vec::new() },
             problem: services.check_room().err(),
+            damage: services
+                .log
+                .store
+                .damage_notes()
+                .filter(|_| is_told)
+                .and_then(DamageNotes::standing),
+            erasing: if is_told { work::unfinished_erasures(services)? } else { Vec::new() },
             node: services.node(),
         })
     }

@@ -143,7 +143,8 @@ pub(crate) async fn run(
             .ok_or(error)
     };
     let mission = ran.await.or_else(stopped)?;
-    if compute::view(services, research)?.state == ResearchState::Open {
+    let view = compute::view(services, research)?;
+    if view.state == ResearchState::Open && view.erasure.is_none() {
         // A report must come after every read and calculation, and a cancelled runtime may have left one running.
         work::stop(services, Scope::Work(Subject::Research(research)), asked, None).await?;
         compute::report(

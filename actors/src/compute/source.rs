@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use checkrein_adapters::Reading;
 use checkrein_events::event::Coverage;
-use checkrein_events::{Code, Error, ErrorKind, MissionId, Name, Result, Timestamp};
+use checkrein_events::{Code, Error, ErrorKind, MissionId, Name, Result, Subject, Timestamp};
 use checkrein_projections::Filter;
 use checkrein_projections::view::ReceiptView;
 use serde_json::{Value, json};
@@ -136,8 +136,12 @@ async fn own_receipts(
     });
     // One is given however large it is, or the ones behind it could never be reached.
     receipts.truncate(fitting.count().max(1));
-    let mut quotes: Vec<MissionId> =
-        receipts.iter().filter(|receipt| !receipt.erased).map(|receipt| receipt.mission).collect();
+    let mut quotes: Vec<MissionId> = Vec::new();
+    for receipt in &receipts {
+        if !services.log.is_erased(Subject::Mission(receipt.mission))? {
+            quotes.push(receipt.mission);
+        }
+    }
     quotes.dedup();
     Ok(found_now(
         services,

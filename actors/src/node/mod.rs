@@ -34,6 +34,9 @@ pub enum Ambition {
 /// Resolves once the runtime writes its log and has wound up what was left open, or else has seen a live writer.
 pub(crate) async fn join(services: &Rc<Services>, ambition: Ambition) -> Result<()> {
     if services.log.store.tenure().is_none() {
+        if ambition == Ambition::Read && services.log.store.check_writable().is_err() {
+            return Ok(());
+        }
         let started = start::start(services, services.log.store.claim()?)?;
         started.await?;
         services.membership.role.send_replace(Role::Writer);

@@ -132,7 +132,7 @@ pub(crate) fn view(services: &Services, by: &Principal, task: Position) -> Resul
         cancel: cancel_cause.map(|_| cancel_state(services, &gathered)).transpose()?,
         cancel_cause,
         cancelled: services.query(|query| query.who_and_when(cancelled_at))?,
-        erased: erasure.is_some(),
+        erased: services.query(|query| query.is_erased(Subject::Task(task.position)))?,
         erasure,
         enrolled_at: task.enrolled_at,
         deadline: terms.deadline,

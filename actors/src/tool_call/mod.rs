@@ -167,7 +167,7 @@ pub(crate) async fn report(
         let call = call.ok_or_else(|| no_such_call(use_id))?;
         if call.reported_at.is_none() {
             // Content that came after the erasure would stay for ever.
-            let content = (!call.erased).then(|| services.seal(&evidence));
+            let content = call.erasure.is_none().then(|| services.seal(&evidence));
             let reported = Draft::new(ToolCallReported { call: call.receipt, outcome });
             let reported = reported.by(Principal::Agent(agent.clone())).with(content);
             follow(services, &call, Append::decisions([reported])).await?;

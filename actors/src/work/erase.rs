@@ -19,6 +19,7 @@ use checkrein_events::{
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
+use super::find::TASK_PREFIX;
 use crate::append::{Append, Asked, conflict};
 use crate::errors::present;
 use crate::live::Scope;
@@ -29,6 +30,7 @@ use crate::{compute, mission, session, task, tool_call};
 const SUBJECTS_PER_COMMIT: usize = 256;
 /// Work that has been stopped this often, and has begun again each time, is given up on.
 const STOPS_MAX: usize = 16;
+const UNFINISHED_SHOWN_MAX: usize = 20;
 
 /// An erasure that is finished.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -201,7 +203,7 @@ async fn finish(services: &Services, subjects: &[Subject]) -> Result<usize> {
         positions.sort_unstable();
         services.log.store.erase(positions).await.map_err(|error| {
             let hint = format!(
-                "{} The erasure is not finished until you run `checkrein erase` again.",
+                "{} The erasure is not finished. `checkrein erase` tries again, and so does each start.",
                 error.hint
             );
             error.with_hint(hint)
@@ -236,12 +238,47 @@ pub(crate) async fn erase(services: &Rc<Services>, root: Subject, asked: &Asked)
     Ok(Erased { mission, research: research.collect(), subjects, events })
 }
 
-/// Finishes the erasures that a crash cut short, each in the name of whoever ordered it.
+/// Finishes the erasures that are unfinished, each in the name of whoever ordered it.
+///
+/// One that fails again stays unfinished, and keeps neither the others nor the start from going on.
 pub(super) async fn resume(services: &Rc<Services>) -> Result<()> {
-    let mut subjects = BTreeSet::new();
-    for subject in services.log.read(|rows| Ok(Vec::from_iter(rows.erasing())))? {
-        let by = present(order_of(services, subject)?.envelope.by.clone())?;
-        subjects.extend(begin(services, subject, &Asked::by(by)).await?);
+    // In the order of the log, work comes before all that goes with it, which is then finished in one pass.
+    let by_order = services.log.read(|rows| {
+        rows.erasing().map(|it| Ok((rows.erasure(it)?, it))).collect::<Result<BTreeSet<_>>>()
+    })?;
+    let mut taken_up = BTreeSet::new();
+    for (_, root) in by_order {
+        if taken_up.contains(&root) {
+            continue;
+        }
+        let attempt = async {
+            taken_up.extend(with_dependents(services, root)?);
+            let by = present(order_of(services, root)?.envelope.by.clone())?;
+            erase(services, root, &Asked::by(by)).await
+        };
+        if let Err(error) = attempt.await {
+            tracing::error!("the erasure of {root} is still unfinished: {error}");
+        }
     }
-    finish(services, &Vec::from_iter(subjects)).await.map(drop)
+    Ok(())
+}
+
+/// The ids, as `erase` takes them, of the first few pieces of work whose erasure is not finished.
+pub(crate) fn unfinished_erasures(services: &Services) -> Result<Vec<String>> {
+    let first = services.log.read(|rows| {
+        // A session's calls must not crowd out the session.
+        let is_call = |subject: &Subject| matches!(subject, Subject::ToolCall(_));
+        let all = rows.erasing().filter(|it| !is_call(it)).chain(rows.erasing().filter(is_call));
+        Ok(Vec::from_iter(all.take(UNFINISHED_SHOWN_MAX)))
+    })?;
+    let id = |subject: Subject| {
+        Ok(match subject.kind() {
+            Kind::Mission(id) => id.to_string(),
+            Kind::ToolCall(id) => id.to_string(),
+            Kind::Session(id) => id.to_string(),
+            Kind::Research(id) => id.to_string(),
+            Kind::Task(task) => format!("{TASK_PREFIX}{}", task::row(services, task)?.terms.id),
+        })
+    };
+    first.into_iter().map(id).collect()
 }

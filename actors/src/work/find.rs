@@ -13,7 +13,7 @@ use crate::{task, tool_call};
 const MATCHES_MAX: usize = 4;
 /// How many digits of an id are shown, and so are typed back.
 const SHORT_ID_DIGITS: usize = 10;
-const TASK_PREFIX: &str = "task:";
+pub(super) const TASK_PREFIX: &str = "task:";
 
 pub(crate) struct Finder<'a> {
     pub services: &'a Services,

@@ -12,7 +12,7 @@ mod stop;
 
 pub use answers::{Certainty, OneAnswer, ThreeAnswers};
 pub use erase::Erased;
-pub(crate) use erase::erase;
+pub(crate) use erase::{erase, unfinished_erasures};
 pub use explain::{Explained, Explanation, Shown};
 pub(crate) use explain::{explain, show, story};
 pub(crate) use find::Finder;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use checkrein_events::{Kind, KindName, Result, Stream, Subject};
+use checkrein_events::{Code, Kind, KindName, Result, Stream, Subject};
 use futures_util::future::join_all;
 
 use crate::services::Services;
@@ -47,11 +47,23 @@ async fn wind_up(services: &Rc<Services>, subject: Subject) -> Result<()> {
     }
 }
 
-/// Resolves once nothing is left open.
+/// Work whose history is damaged stays as the log has it. Nothing can go on with it, since that would read the same events.
+async fn wind_up_unless_damaged(services: &Rc<Services>, subject: Subject) -> Result<()> {
+    match wind_up(services, subject).await {
+        Err(error) if error.is(Code::LogDamaged) => {
+            tracing::error!("{subject} cannot be wound up: {error}");
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// Resolves once nothing is left open that can be wound up.
 pub(crate) async fn recover(services: &Rc<Services>) -> Result<()> {
     let open = KindName::ALL.iter().map(|kind| left_open(services, *kind));
     let open = open.collect::<Result<Vec<_>>>()?.concat();
-    let wound_up = join_all(open.into_iter().map(|subject| wind_up(services, subject))).await;
+    let wound_up =
+        join_all(open.into_iter().map(|subject| wind_up_unless_damaged(services, subject))).await;
     wound_up.into_iter().collect::<Result<()>>()?;
     super::erase::resume(services).await?;
     services.check_open()

@@ -165,7 +165,8 @@ fn an_erasure_that_a_crash_cut_short_shows_nothing_and_is_finished_by_the_start(
         let mission = cut_short(world).await;
         let rows = Projections::open(None, &world.store).unwrap();
         let view = rows.query(&world.store, world.clock.now()).mission(mission).unwrap().unwrap();
-        assert!(view.erased && view.title.is_none() && view.receipts[0].evidence.is_none());
+        assert!(view.erasure.is_some() && !view.erased);
+        assert!(view.title.is_none() && view.receipts[0].evidence.is_none());
 
         let _runtime = checkrein_actors::Runtime::builder(world.log()).start().await.unwrap();
         assert_eq!((world.count("erasure-finished"), stored(world, mission).len()), (1, 0));

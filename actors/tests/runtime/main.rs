@@ -3,6 +3,7 @@
 mod accounts;
 mod agents;
 mod approvals;
+mod damage;
 mod disk;
 mod erasure;
 mod expiry;

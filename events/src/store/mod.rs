@@ -1,5 +1,6 @@
 //! Where a log's bytes are kept.
 
+mod damage;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -8,6 +9,8 @@ mod sled;
 mod tenure;
 
 use bytes::Bytes;
+#[doc(hidden)]
+pub use damage::{DamageNotes, Watched};
 use futures_util::future::BoxFuture;
 pub use memory::{Fault, MemoryStore};
 #[cfg(feature = "postgres")]
@@ -19,8 +22,10 @@ pub use reader::{Entries, Records, read_record};
 #[doc(hidden)]
 pub use tenure::{Claim, StopRequest, Tenure, held_by};
 
+#[doc(hidden)]
+pub use self::sled::ReadOnlyStore;
 pub use self::sled::SledStore;
-use crate::{Error, Position};
+use crate::{Code, Error, Position};
 
 /// One stored event. A store does not look inside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -99,6 +104,12 @@ pub trait Source: Send + Sync {
     ///
     /// The result is empty only if `limit` is 0 or `from` is 0 or past the head. Damage is an error, never a short read.
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>, Error>;
+
+    /// Where the damage that is found in these entries is remembered, if it is.
+    #[doc(hidden)]
+    fn damage_notes(&self) -> Option<&DamageNotes> {
+        None
+    }
 }
 
 /// An append-only sequence of entries.
@@ -132,6 +143,12 @@ pub trait Store: Source {
     /// How much room the store takes and has.
     fn usage(&self) -> Usage;
 
+    /// Fails, without any I/O, if the store already knows that it will take no more writes.
+    #[doc(hidden)]
+    fn check_writable(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// For a store that several nodes can open at once: how they take turns to write it.
     #[doc(hidden)]
     fn tenure(&self) -> Option<&dyn Tenure> {
@@ -141,10 +158,9 @@ pub trait Store: Source {
 
 /// The error for a log that is not as it was written.
 pub fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::unavailable(
-        "log_damaged",
+    Code::LogDamaged.error(
         format!("the log is damaged: {what}"),
-        "Nothing was changed. Put back the home from a backup, or move it aside and run `checkrein restore ARCHIVE` or start a new log.",
+        "To keep all that can be read, run `checkrein export FILE --salvage`, then `checkrein restore FILE --home NEW`. Or put the log back from a backup.",
     )
 }
 

@@ -4,7 +4,14 @@ use std::ops::RangeInclusive;
 
 use super::{Detail, Entry, Source, damaged, too_new};
 use crate::codec::DecodeError;
-use crate::{Head, Position, Record, Result};
+use crate::{Error, Head, Position, Record, Result};
+
+/// `error`, once `store` has been told of it. A store does not look inside an entry, so it has not seen this damage.
+fn noted(store: &dyn Source, position: Position, error: Error) -> Error {
+    let error = error.at_event(position);
+    store.damage_notes().inspect(|notes| notes.note(&error));
+    error
+}
 
 fn decode_at(entry: &Entry, position: Position) -> Result<Record> {
     match Record::decode(entry) {
@@ -21,7 +28,7 @@ fn decode_at(entry: &Entry, position: Position) -> Result<Record> {
 /// The record at `position`, which must exist.
 pub fn read_record(store: &dyn Source, position: Position, detail: Detail) -> Result<Record> {
     match store.read(position, 1, detail)?.first() {
-        Some(entry) => decode_at(entry, position),
+        Some(entry) => decode_at(entry, position).map_err(|error| noted(store, position, error)),
         None => Err(damaged(format_args!("event {position} is missing"))),
     }
 }
@@ -88,7 +95,11 @@ impl Iterator for Records<'_> {
     type Item = Result<Record>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let record = self.entries.as_mut()?.next()?.and_then(|entry| self.follow(&entry));
+        let entries = self.entries.as_mut()?;
+        let (store, position) = (entries.store, self.head.position + 1);
+        let record = entries
+            .next()?
+            .and_then(|entry| self.follow(&entry).map_err(|error| noted(store, position, error)));
         Some(record.inspect_err(|_| self.entries = None))
     }
 }

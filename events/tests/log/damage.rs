@@ -25,6 +25,7 @@ fn nothing() -> Files {
 
 /// One run, as a crash or a close would leave it. Events 1 to 4 are sealed, and the last batch is 11 and 12.
 struct Run {
+    head_at_claim: Vec<u8>,
     crashed_at_10: Files,
     crashed_at_12: Files,
     closed: Files,
@@ -36,13 +37,14 @@ impl Run {
         let home = closed(&nothing(), 4).restore();
         let store = SledStore::open(home.path()).unwrap();
         let epoch = store.claim().unwrap();
+        let head_at_claim = fs::read(home.path().join("head")).unwrap();
         let [crashed_at_10, crashed_at_12] = [10, 12].map(|head| {
             grow(&store, epoch, head, 2);
             Files::at_crash(home.path())
         });
         store.close().unwrap();
         let db = crashed_at_12.names("/db").remove(0);
-        Self { crashed_at_10, crashed_at_12, closed: Files::of(home.path()), db }
+        Self { head_at_claim, crashed_at_10, crashed_at_12, closed: Files::of(home.path()), db }
     }
 
     /// sled's file without the zeros at its end.
@@ -132,6 +134,28 @@ fn no_flipped_bit_in_the_active_volume_changes_the_history() {
             Err(error) => assert_names_damage(&error, &run.db),
         }
     }
+}
+
+#[test]
+fn with_the_head_left_behind_by_a_power_cut_no_flipped_bit_loses_more_than_the_last_batch() {
+    let (run, mut rng) = (Run::new(), Rng::with_seed(2));
+    let cut = run.crashed_at_12.with("head", &run.head_at_claim);
+    assert_eq!(cut.open(), Ok(entries(12)));
+    for position in 5..=10 {
+        let byte = find(cut.get(&run.db), &entry(position).record);
+        cut.with_flip(&run.db, byte).assert_damaged(&run.db);
+    }
+    let before_last = run.written(&run.crashed_at_10).len();
+    for byte in (0..24).chain((0..60).map(|_| rng.usize(..before_last))) {
+        match cut.with_flip(&run.db, byte).open() {
+            Ok(history) => assert_eq!(history, entries(12), "byte {byte}"),
+            Err(error) => assert_names_damage(&error, &run.db),
+        }
+    }
+    // A torn write may have kept its end and lost its beginning, and that is no damage.
+    let (mut torn, end) = (cut.get(&run.db).to_vec(), run.written(&cut).len());
+    torn[before_last..before_last.midpoint(end)].fill(0);
+    assert_eq!(cut.with(&run.db, &torn).open(), Ok(entries(10)));
 }
 
 #[test]

@@ -92,7 +92,9 @@ fn a_damaged_file_is_refused_and_not_given_fresh_checksums() {
     let name = Files::at_crash(home.path()).names(".sealed").remove(0);
     let harmed = Files::at_crash(home.path()).with_flip(&name, 20);
     fs::write(home.path().join(&name), harmed.get(&name)).unwrap();
-    assert_eq!(wait(store.erase(vec![2])).unwrap_err().code, "log_damaged");
+    assert_eq!(wait(store.erase(vec![2, 19])).unwrap_err().code, "log_damaged");
+    let in_sound_volume = store.read(19, 1, Detail::WithContent).unwrap().remove(0);
+    assert_eq!(in_sound_volume.content, None);
     assert_eq!(Files::at_crash(home.path()).get(&name), harmed.get(&name));
 }
 

@@ -5,6 +5,7 @@ mod damage;
 mod disk;
 mod erasure;
 mod golden;
+mod in_place;
 mod kill;
 #[cfg(feature = "postgres")]
 mod postgres;

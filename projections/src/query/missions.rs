@@ -73,14 +73,14 @@ impl Query<'_> {
             Phase::Rejected(position) => Some(self.record(position, Detail::WithContent)?),
             _ => None,
         };
-        let erased = row.erasure_version > 0;
+        let (subject, ordered) = (Subject::Mission(terms.mission), row.erasure_version > 0);
         Ok(MissionView {
             mission: terms.mission,
             title: plan.map(|plan| plan.title),
             state: row.state(self.now),
             waiting: row.phase == Phase::Waiting,
-            erased,
-            erasure: if erased { self.erasure(Subject::Mission(terms.mission))? } else { None },
+            erased: ordered && self.is_erased(subject)?,
+            erasure: if ordered { self.erasure(subject)? } else { None },
             account: terms.account,
             agent: terms.agent,
             digest: proposal.digest,

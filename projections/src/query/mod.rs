@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use checkrein_events::store::{Detail, Source};
 use checkrein_events::{
-    MissionId, Name, Position, PublicKey, Record, Result, Stream, Subject, Timestamp,
+    Code, MissionId, Name, Position, PublicKey, Record, Result, Stream, Subject, Timestamp,
 };
 pub use find::Search;
 pub use list::{Filter, Page};
@@ -79,10 +79,17 @@ impl<'a> Query<'a> {
     }
 
     fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
-        let mut record = self.rows.record(self.store, position, detail)?;
-        // Until an erasure is finished, the store may still have what it names.
-        let erasing = |subject| self.rows.summary.erasing.contains(&subject);
-        if record.content.is_some() && record.subject().is_some_and(erasing) {
+        // Until an erasure is finished, the store may still have what it names. That is not shown, so it may be damaged.
+        let is_erasing =
+            |record: &Record| record.subject().is_some_and(|it| self.rows.is_erasing(it));
+        let read = |detail| self.rows.record(self.store, position, detail);
+        let mut record = match read(detail) {
+            Err(error) if error.is(Code::LogDamaged) => {
+                read(Detail::Records).ok().filter(|it| is_erasing(it)).ok_or(error)?
+            }
+            other => other?,
+        };
+        if record.content.is_some() && is_erasing(&record) {
             Arc::make_mut(&mut record).content = None;
         }
         let content = record.content.as_ref().filter(|_| detail == Detail::WithContent);
@@ -105,6 +112,11 @@ impl<'a> Query<'a> {
     /// Who ordered `subject`'s erasure and when, if anyone has.
     pub fn erasure(&self, subject: Subject) -> Result<Option<WhoAndWhen>> {
         self.who_and_when(self.rows.erasure(subject)?)
+    }
+
+    /// Whether `subject`'s erasure is finished.
+    pub fn is_erased(&self, subject: Subject) -> Result<bool> {
+        Ok(!self.rows.is_erasing(subject) && self.rows.erasure(subject)?.is_some())
     }
 
     fn is_spent(&self) -> bool {

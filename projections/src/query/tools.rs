@@ -108,7 +108,8 @@ impl Query<'_> {
                 }
                 Event::ToolCallAttributed(attributed) => view.session = Some(attributed.session),
                 Event::WorkErasureBegun(_) => {
-                    (view.erased, view.erasure) = (true, Some(WhoAndWhen::from(&**record)))
+                    view.erased = self.is_erased(Subject::ToolCall(call))?;
+                    view.erasure = Some(WhoAndWhen::from(&**record));
                 }
                 Event::ToolCallReleased(_) => view.state = ToolCallState::Allowed,
                 Event::ToolCallReported(report) => {
@@ -213,7 +214,7 @@ impl Query<'_> {
             evidence: end.and_then(|end| end.open_content()),
             ended_at: end.map(|end| end.envelope.time),
             stopped: end.map_or(Ok(None), |end| self.stopped_by(subject, end.envelope.position))?,
-            erased: erasure.is_some(),
+            erased: self.is_erased(subject)?,
             erasure,
         }))
     }

@@ -222,7 +222,7 @@ impl ResearchView {
             Event::ResearchReported(_) => {
                 (self.state, self.report) = (ResearchState::Reported, record.open_content())
             }
-            Event::ResearchErasureBegun(_) => self.state = ResearchState::Erased,
+            Event::ResearchErasureFinished(_) => self.state = ResearchState::Erased,
             _ => {}
         }
         Some(())

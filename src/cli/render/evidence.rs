@@ -220,7 +220,9 @@ fn work_answers(work: &WorkAnswers) -> String {
         call.sessions.iter().for_each(|session| about.add("Session", session));
     }
     about.add("Request", content(work.request.as_deref()));
-    work.erasure.iter().for_each(|erasure| about.add("Erased", by_and_when(erasure)));
+    work.erasure
+        .iter()
+        .for_each(|erasure| about.add("Erasure", format_args!("ordered {}", by_and_when(erasure))));
     about.add(
         "Checkpoint",
         format_args!("position {}, signed by {}", checkpoint.position, checkpoint.signer),

@@ -44,7 +44,7 @@ fn terms(mission: &MissionView, settings: &Settings) -> Facts {
     );
     facts.add("Deadline", time_and_distance(mission.deadline));
     if let Some(erasure) = &mission.erasure {
-        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+        facts.add("Content", words::erasure(erasure, mission.erased));
     }
 
     if mission.pilot {

@@ -44,7 +44,7 @@ pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{
     call_notice, in_brief, mission_notice, more_notices, overview, quarantine_notice, task_notice,
 };
-pub(crate) use system::{conformance, event, findings, node, status};
+pub(crate) use system::{conformance, event, findings, node, status, unfinished_erasure};
 pub(crate) use table::{Listed, list};
 pub(crate) use task::{Reader, inbox, message as task_message, task, task_after};
 pub(crate) use tools::{policy, session, tool_call};

@@ -117,6 +117,7 @@ pub(crate) fn research(view: &ResearchView) -> String {
     facts.add(
         "State",
         match view.state {
+            ResearchState::Open if view.erasure.is_some() => "being erased".into(),
             ResearchState::Open => {
                 let (reads, calculations) = (
                     count(view.reads_left as usize, "read"),
@@ -128,7 +129,7 @@ pub(crate) fn research(view: &ResearchView) -> String {
         },
     );
     if let Some(erasure) = &view.erasure {
-        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+        facts.add("Content", words::erasure(erasure, view.state == ResearchState::Erased));
     }
     facts.add_numbered("Sources", view.reads.iter().map(source).collect());
     let result = |it: &CalculationView| {
@@ -138,7 +139,7 @@ pub(crate) fn research(view: &ResearchView) -> String {
     facts.add_numbered("Calculations", view.calculations.iter().map(result).collect());
     view.report.iter().for_each(|report| facts.add("Report", visible_lines(report.trim_end())));
     let next = match view.state {
-        ResearchState::Open => format!(
+        ResearchState::Open if view.erasure.is_none() => format!(
             "checkrein research read SOURCE --research {id}\ncheckrein compute FILE --research {id}\ncheckrein research report {id} TEXT"
         ),
         _ => dim("Calculations and reports are no evidence that anything happened."),

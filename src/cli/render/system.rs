@@ -1,7 +1,7 @@
 //! The daemon and the log.
 
 use checkrein_actors::api::{NodeView, Role, StatusView};
-use checkrein_events::{Result, visible};
+use checkrein_events::{Error, Result, visible};
 use checkrein_iocalc::conformance::{Check, Outcome, Report};
 use checkrein_projections::view::{Dispatch, EventView};
 
@@ -19,10 +19,21 @@ pub(crate) fn status(status: &StatusView, socket: &str, isolated: bool) -> Strin
             }
         },
     );
-    if let Some(problem) = &status.problem {
+    for (label, error) in [("Problem", &status.problem), ("Damage", &status.damage)] {
+        let Some(error) = error else { continue };
         facts.add(
-            "Problem",
-            format_args!("{}\n{}", toned(Tone::Bad, visible(&problem.message)), problem.hint),
+            label,
+            format_args!("{}\n{}", toned(Tone::Bad, visible(&error.message)), error.hint),
+        );
+    }
+    if let Some(error) = unfinished_erasure(status) {
+        facts.add(
+            "Erasure",
+            format_args!(
+                "{}\n{}",
+                toned(Tone::Unknown, visible(&error.message)),
+                visible(&error.hint)
+            ),
         );
     }
     if let Some(view) = &status.node {
@@ -56,6 +67,18 @@ pub(crate) fn status(status: &StatusView, socket: &str, isolated: bool) -> Strin
         "Checkrein {} is running as process {}",
         status.version, status.pid
     )))
+}
+
+pub(crate) fn unfinished_erasure(status: &StatusView) -> Option<Error> {
+    let first = status.erasing.first()?;
+    let others = if status.erasing.len() > 1 { " and of other work" } else { "" };
+    Some(Error::failed(
+        "erasure_unfinished",
+        format!(
+            "the content of {first}{others} may still be stored, since its erasure is not finished"
+        ),
+        format!("To finish it or learn why not, run: checkrein erase {}", super::quoted(first)),
+    ))
 }
 
 pub(crate) fn node(node: &NodeView) -> String {

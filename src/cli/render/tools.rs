@@ -43,7 +43,7 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
     }
     facts.add("Tool", visible(&call.tool));
     if let Some(erasure) = &call.erasure {
-        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+        facts.add("Content", words::erasure(erasure, call.erased));
     }
 
     // An approval covers all of it, so all of it is shown.
@@ -133,7 +133,7 @@ pub(crate) fn session(view: &SessionView) -> String {
     facts.add("Command", content(view.command.as_deref()));
     facts.add("Began", time(view.began_at));
     if let Some(erasure) = &view.erasure {
-        facts.add("Content", format_args!("erased {}", words::who_and_when(erasure)));
+        facts.add("Content", words::erasure(erasure, view.erased));
     }
 
     match (view.cause, view.cessation) {

@@ -142,3 +142,12 @@ pub(super) fn way_out(account: &Name) -> String {
 pub(super) fn who_and_when(WhoAndWhen { by, at, .. }: &WhoAndWhen) -> String {
     format!("{}at {}", by.as_ref().map(|by| format!("by {by} ")).unwrap_or_default(), time(*at))
 }
+
+/// What has become of content whose erasure was ordered.
+pub(super) fn erasure(order: &WhoAndWhen, is_finished: bool) -> String {
+    if is_finished {
+        return format!("erased {}", who_and_when(order));
+    }
+    let state = toned(Tone::Unknown, "may still be stored");
+    format!("{state}: the erasure ordered {} is not finished", who_and_when(order))
+}

@@ -57,5 +57,7 @@ pub(crate) async fn audit(visit: Visit, nothing: Nothing) -> Result<View> {
     let last = last_audit(visit, nothing).await?;
     // The daemon may have come back with another log.
     let last = last.filter(|last| last.audit.log.is_none_or(|log| log == status.log));
+    // An earlier pass must not stand for a log that has been found damaged since.
+    let last = last.filter(|last| !last.audit.ok || status.damage.is_none());
     View::new(Section::Audit, "Audit", &Audit { status, last, events })
 }

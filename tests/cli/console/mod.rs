@@ -4,6 +4,7 @@ mod actions;
 mod assistant;
 mod browser;
 mod chromium;
+mod damage;
 mod devtools;
 mod embedded;
 mod host;

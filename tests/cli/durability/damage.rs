@@ -63,7 +63,7 @@ fn every_damage_is_refused(History { last_epoch, this_epoch, end }: History) {
         // A volume that is gone could have had either ending.
         let named = scene.home.join(named.to_str().unwrap().split('.').next().unwrap());
         assert!(error.text("message").contains(named.to_str().unwrap()), "{error}");
-        assert!(error.text("hint").contains("backup"), "{error}");
+        assert!(error.text("hint").contains("checkrein export FILE --salvage"), "{error}");
     };
     for file in [head, &oldest, &newest] {
         check("emptied", file, &|files| files.bytes(file).clear());
@@ -91,7 +91,7 @@ fn every_damage_is_refused(History { last_epoch, this_epoch, end }: History) {
     }
     check("rolled back", head, &|files| files.bytes(head).clone_from(&last_epoch.0[head]));
 
-    // Within an epoch the head is not synced, so one that lags is no damage, and must cost no events.
+    // A commit does not sync the head, so one that lags is no damage, and must cost no events.
     let mut lagging = end.clone();
     lagging.bytes(head).clone_from(&this_epoch.0[head]);
     let whole = answers(&end.scene());

@@ -1,65 +1,12 @@
 //! The home is on a disk that really fills up.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-
 use checkrein::api::Propose;
 use serde_json::Value;
-use tempfile::TempDir;
 
+use super::disk::Disk;
 use super::files::{Files, assert_no_panic};
 use super::work::{Operator, echo};
 use crate::harness::{HOLD, Json, Process, Scene, eventually, shell_mission};
-
-/// A small tmpfs in a mount namespace of its own, which needs no privilege and cannot outlive the test.
-struct Disk {
-    holder: Child,
-    _mount_point: TempDir,
-}
-
-impl Disk {
-    fn mount() -> Self {
-        let mount_point = TempDir::new().unwrap();
-        let script =
-            r#"mount -t tmpfs -o size=24m tmpfs "$0" && cd "$0" && echo mounted && exec cat"#;
-        let mut holder = Command::new("unshare")
-            .args(["-Urm", "sh", "-c", script])
-            .arg(mount_point.path())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("this test needs `unshare`");
-        let said = BufReader::new(holder.stdout.take().unwrap()).lines().next();
-        let disk = Self { holder, _mount_point: mount_point };
-        assert!(said.is_some(), "this test needs `unshare -Urm` to be allowed to mount a tmpfs");
-        disk
-    }
-
-    /// The holder's directory is a way in from outside its namespace.
-    fn path(&self, name: &str) -> PathBuf {
-        format!("/proc/{}/cwd/{name}", self.holder.id()).into()
-    }
-
-    fn fill_leaving(&self, bytes: u64) {
-        let mut filler = File::create(self.path("filler")).unwrap();
-        let full = std::iter::repeat_with(|| filler.write_all(&[1; 4_096])).find_map(Result::err);
-        assert_eq!(full.unwrap().kind(), ErrorKind::StorageFull);
-        filler.set_len(filler.metadata().unwrap().len() - bytes).unwrap();
-    }
-
-    fn make_room(&self) {
-        fs::remove_file(self.path("filler")).unwrap();
-    }
-}
-
-impl Drop for Disk {
-    fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        let _ = self.holder.wait();
-    }
-}
 
 /// A daemon that has acknowledged one mission, and is running a command for another.
 struct AtWork {
@@ -107,7 +54,7 @@ impl AtWork {
 
 #[test]
 fn the_reserve_refuses_new_work_and_leaves_room_to_record_a_stop() {
-    let disk = Disk::mount();
+    let disk = Disk::in_memory();
     let work = AtWork::on(&disk, "8 MiB", HOLD);
     disk.fill_leaving(4 << 20);
     work.await_refusal();
@@ -120,7 +67,7 @@ fn the_reserve_refuses_new_work_and_leaves_room_to_record_a_stop() {
 
 #[test]
 fn with_no_byte_left_a_stop_halts_the_work_and_says_that_it_is_not_recorded() {
-    let disk = Disk::mount();
+    let disk = Disk::in_memory();
     // The log lays some room ahead of itself, and this receipt does not fit in it.
     let work = AtWork::on(&disk, "8 MiB", &format!("head -c 1000000 /dev/zero; {HOLD}"));
     disk.fill_leaving(0);
@@ -135,7 +82,7 @@ fn with_no_byte_left_a_stop_halts_the_work_and_says_that_it_is_not_recorded() {
 
 #[test]
 fn a_write_that_fails_halts_running_work_unasked() {
-    let disk = Disk::mount();
+    let disk = Disk::in_memory();
     let work = AtWork::on(&disk, "0", HOLD);
     let mut operator = Operator::of(&work.scene);
     operator.noop_account("idle");
@@ -148,7 +95,7 @@ fn a_write_that_fails_halts_running_work_unasked() {
 
 #[test]
 fn a_start_on_a_full_disk_blames_the_disk_and_harms_nothing() {
-    let disk = Disk::mount();
+    let disk = Disk::in_memory();
     let work = AtWork::on(&disk, "8 MiB", HOLD);
     work.scene.kill_daemon();
     disk.fill_leaving(0);

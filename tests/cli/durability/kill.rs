@@ -14,11 +14,11 @@ const KILL_WITHIN: Duration = Duration::from_millis(200);
 const HEAVY_EVERY: u64 = 4;
 const HEAVY_KILL_WITHIN: Duration = Duration::from_millis(20);
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
-fn newest_volume(scene: &Scene) -> Option<u64> {
+pub fn newest_volume(scene: &Scene) -> Option<u64> {
     let names = scene.home.join("log").read_dir().unwrap().map(|entry| entry.unwrap().path());
     names.filter_map(|name| name.file_stem()?.to_str()?.parse().ok()).max()
 }

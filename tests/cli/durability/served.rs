@@ -67,9 +67,16 @@ impl Served {
     }
 
     #[track_caller]
-    pub fn kill(mut self) {
+    pub fn kill(self) {
+        self.kill_and(|| ());
+    }
+
+    /// Calls `meanwhile` when it can run no more of its own code, but may still be in a system call.
+    #[track_caller]
+    pub fn kill_and(mut self, meanwhile: impl FnOnce()) {
         assert_eq!(self.child.try_wait().unwrap(), None, "it had ended: {}", self.messages());
         self.child.kill().unwrap();
+        meanwhile();
         self.child.wait().unwrap();
         assert!(!self.messages().contains("panicked"), "{}", self.messages());
     }

@@ -14,6 +14,7 @@ pub use checkrein_actors::api::*;
 pub use checkrein_events::event::{Cause, Finding, Outcome};
 pub use checkrein_projections::view::*;
 pub use checks::{audit, check_sends};
+pub use puppet::Puppet;
 pub use requests::*;
 pub use serde_json::{Value, json};
 pub use tasks::*;

@@ -75,10 +75,9 @@ impl Shared {
         let (mut page, mut bytes, mut rows) = (Vec::new(), 0, rows.iter());
         for position in from..=last.min(head) {
             let is_it = |row: &&_| number(row, "position") == Ok(position);
-            let row = rows
-                .next()
-                .filter(is_it)
-                .ok_or_else(|| self.damaged(format_args!("lacks event {position}")))?;
+            let row = rows.next().filter(is_it).ok_or_else(|| {
+                self.damaged(format_args!("lacks event {position}")).at_event(position)
+            })?;
             let content = column::<Option<&[u8]>>(row, "content")?.map(Bytes::copy_from_slice);
             let entry = Entry { record: Bytes::copy_from_slice(column(row, "record")?), content };
             bytes += entry.size();

@@ -99,8 +99,9 @@ impl Shared {
     }
 
     pub(super) fn damaged(&self, what: impl std::fmt::Display) -> Error {
-        damaged(format_args!("{} {what}", self.describe())).with_hint(
-            "Nothing was changed. Put the database back from a backup, or run `checkrein restore ARCHIVE` with a new --partition.",
-        )
+        let error = damaged(format_args!("{} {what}", self.describe()));
+        let hint =
+            format!("{} A restore into the same database needs a new --partition.", error.hint);
+        error.with_hint(hint)
     }
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use sled::IVec;
 
-use super::files::{self, Home, failed};
+use super::files::{self, Home, damaged_at, failed};
+use super::place::Held;
 use crate::{Error, Result};
 
 /// Part of the format: sled cannot read a file with any other.
@@ -16,8 +17,8 @@ pub const SEGMENT_BYTES: usize = 1 << 20;
 /// sled puts a node larger than a quarter of a segment in a blob file, which it never syncs. A leaf has 17 values at most.
 const PIECE_BYTES_MAX: usize = SEGMENT_BYTES / 4 / 18;
 
-/// sled rewrites a whole leaf when it splits or has taken ten changes. Keys made this far ahead, with empty values, are
-/// in settled leaves of eight by the time they are filled, so each byte is written once.
+/// sled rewrites a whole leaf when it splits or has taken ten changes. Keys made this far ahead, with no more than a
+/// witness as their value, are in settled leaves of eight by the time they are filled, so each byte is written once.
 const KEYS_AHEAD: u64 = 32;
 
 /// Each segment tells recovery that what was written before it is durable. Syncing this often keeps that true.
@@ -74,7 +75,10 @@ impl Chunk {
 
     /// `None` for a key that has yet to be filled.
     pub fn decode(value: IVec) -> Option<Self> {
-        let (piece, &[epoch @ .., ends]) = value.split_last_chunk::<TRAILER_BYTES>()?;
+        let (piece, &[epoch @ .., ends @ (0 | 1)]) = value.split_last_chunk::<TRAILER_BYTES>()?
+        else {
+            return None;
+        };
         let (length, epoch) = (piece.len(), u64::from_le_bytes(epoch));
         Some(Self { piece: Bytes::from_owner(value).slice(..length), epoch, ends_batch: ends == 1 })
     }
@@ -83,7 +87,9 @@ impl Chunk {
 /// A sled database that is written once, from front to back.
 pub struct Active {
     db: sled::Db,
-    file: File,
+    held: Held,
+    /// How long the file was when it was last looked at.
+    file_bytes: u64,
     directory: PathBuf,
     next_key: u64,
     runway_bytes: usize,
@@ -97,7 +103,8 @@ impl Active {
         let db = open_sled(&directory).map_err(write_failed(&directory))?;
         let path = data_file(&directory);
         let file = File::options().write(true).open(&path).map_err(failed("open", &path))?;
-        let volume = Self { db, file, directory, next_key: 0, runway_bytes: 0 };
+        let held = Held::new(file, &path)?;
+        let volume = Self { db, held, file_bytes: 0, directory, next_key: 0, runway_bytes: 0 };
         (0..KEYS_AHEAD).try_for_each(|key| volume.insert(key, IVec::default()))?;
         volume.db.flush().map_err(write_failed(&path))?;
         for path in [&path, &volume.directory.join("conf"), &volume.directory] {
@@ -115,13 +122,24 @@ impl Active {
         Ok(())
     }
 
+    /// Fails unless what is committed here would still be in the log.
+    pub fn check_in_place(&mut self) -> Result<()> {
+        let path = data_file(&self.directory);
+        let bytes = self.held.check_at(&path)?.len();
+        if bytes < self.file_bytes {
+            return Err(damaged_at(&path, "was cut short while the log was open"));
+        }
+        self.file_bytes = bytes;
+        Ok(())
+    }
+
     /// Makes one batch durable, and returns the pieces that its frames were cut into.
-    pub fn commit(&mut self, epoch: u64, frames: &[u8]) -> Result<Vec<Bytes>> {
+    pub fn commit(&mut self, epoch: u64, frames: &[u8], witness: &[u8]) -> Result<Vec<Bytes>> {
         let count = frames.len().div_ceil(PIECE_BYTES_MAX);
         let mut pieces = Vec::with_capacity(count);
         for (number, piece) in (1..).zip(frames.chunks(PIECE_BYTES_MAX)) {
             let value = Chunk::encode(piece, epoch, number == count);
-            self.insert(self.next_key + KEYS_AHEAD, IVec::default())?;
+            self.insert(self.next_key + KEYS_AHEAD, witness.into())?;
             self.insert(self.next_key, value.clone())?;
             self.next_key += 1;
             pieces.extend(Chunk::decode(value).map(|chunk| chunk.piece));
@@ -141,9 +159,13 @@ impl Active {
         self.runway_bytes = self.runway_bytes.saturating_sub(written);
         if small && self.runway_bytes == 0 {
             // sled is idle after a flush and reads zeros as the end of its log. Failing here only costs speed.
-            let _ = self.file.metadata().and_then(|now| self.file.write_all_at(&RUNWAY, now.len()));
+            let _ = self
+                .held
+                .file
+                .metadata()
+                .and_then(|now| self.held.file.write_all_at(&RUNWAY, now.len()));
             self.runway_bytes = RUNWAY.len();
         }
-        self.file.sync_data().map_err(failed("sync", &self.directory))
+        self.held.file.sync_data().map_err(failed("sync", &self.directory))
     }
 }

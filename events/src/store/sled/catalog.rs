@@ -1,6 +1,7 @@
 //! What readers see: which volume holds each durable position.
 
 use std::io;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
@@ -14,9 +15,25 @@ use crate::{Position, Result};
 const OPEN_FILES_MAX: usize = 32;
 
 #[derive(Clone)]
-enum Volume {
+pub enum Volume {
     Sealed(Footer),
     InMemory(Arc<Image>),
+}
+
+impl Volume {
+    fn positions(&self) -> Range<Position> {
+        match self {
+            Self::Sealed(footer) => footer.positions(),
+            Self::InMemory(image) => image.positions(),
+        }
+    }
+
+    fn bytes(&self) -> u64 {
+        match self {
+            Self::Sealed(footer) => footer.file_bytes(),
+            Self::InMemory(image) => image.frames_bytes(),
+        }
+    }
 }
 
 /// Shared by the readers, the writer, the sealer and the eraser. No lock that a commit needs is held during I/O.
@@ -33,13 +50,13 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(home: Home, sealed: Vec<Footer>) -> Self {
+    pub fn new(home: Home, volumes: Vec<Volume>) -> Self {
         Self {
             home,
-            head: sealed.last().map_or(0, |footer| footer.positions().end - 1).into(),
-            bytes: sealed.iter().map(Footer::file_bytes).sum::<u64>().into(),
+            head: volumes.last().map_or(0, |last| last.positions().end - 1).into(),
+            bytes: volumes.iter().map(Volume::bytes).sum::<u64>().into(),
             volumes: RwLock::new(
-                sealed.into_iter().map(|f| (f.first, Volume::Sealed(f))).collect(),
+                volumes.into_iter().map(|it| (it.positions().start, it)).collect(),
             ),
             open_files: Default::default(),
             names: RwLock::default(),
@@ -77,8 +94,15 @@ impl Catalog {
     pub fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         let end = if from == 0 { 0 } else { from.saturating_add(limit as u64) };
         let mut page = Page::new(from..end.min(self.head() + 1), detail);
+        let mut has_failed = false;
         while let Some(position) = page.next_position() {
-            page.fill(&*self.source(position)?)?;
+            if let Err(error) = self.source(position).and_then(|source| page.fill(&*source)) {
+                if std::mem::replace(&mut has_failed, true) {
+                    return Err(error.at_event(position));
+                }
+                // A sound file may have been put in the place of the one that is open.
+                self.close_file(position);
+            }
         }
         Ok(page.entries)
     }
@@ -101,10 +125,14 @@ impl Catalog {
         let _alone = self.names.write().unwrap_or_else(PoisonError::into_inner);
         rename()?;
         self.mark_sealed(new);
-        let slot = &self.open_files[self.volume(old.first).0 % OPEN_FILES_MAX];
-        slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.close_file(old.first);
         self.bytes.fetch_sub(old.frames_bytes - new.frames_bytes, Ordering::Relaxed);
         Ok(())
+    }
+
+    fn close_file(&self, position: Position) {
+        let slot = &self.open_files[self.volume(position).0 % OPEN_FILES_MAX];
+        slot.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     /// The volume that holds `position`, which is between 1 and the head, and its index.

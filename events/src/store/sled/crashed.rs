@@ -3,6 +3,7 @@
 //! sled rewrites what it opens, and may panic or loop on damage. It gets a copy, on a thread of its own.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -12,8 +13,9 @@ use bytes::Bytes;
 
 use super::SledStore;
 use super::active::{self, Chunk, SEGMENT_BYTES};
-use super::files::{self, Home, damaged_at, failed};
+use super::files::{self, Home, damaged_at, failed, unreadable};
 use super::image::Image;
+use super::witness;
 use crate::{Position, Result};
 
 /// Hundreds of times what a full volume takes, so that a busy machine is not taken for damage.
@@ -21,6 +23,9 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A huge last batch earns a second more for each this many bytes.
 const BYTES_PER_SECOND_MIN: u64 = 8 << 20;
+
+/// Every batch of a volume begins within its first few MiB, and so has its first witness there.
+const FILE_BYTES_MAX: u64 = 64 << 20;
 
 /// The whole batches in the active volume that starts at `first`. Only the scratch folder of `home` is written to.
 pub fn read(home: &Home, first: Position) -> Result<Image> {
@@ -36,6 +41,14 @@ pub fn read(home: &Home, first: Position) -> Result<Image> {
         }
     }
     Ok(image)
+}
+
+/// How far the log `log` is known to have reached, going by the witnesses in that volume. It is 0 if there are none.
+pub fn witnessed(home: &Home, log: u64, first: Position) -> Result<Position> {
+    let (path, mut bytes) = (active::data_file(&home.active(first)), Vec::new());
+    let mut file = files::open_to_read(&path)?.take(FILE_BYTES_MAX);
+    file.read_to_end(&mut bytes).map_err(unreadable(&path))?;
+    Ok(witness::furthest(log, &bytes))
 }
 
 fn copy(original: &Path, scratch: &Path) -> Result<u64> {

@@ -55,7 +55,7 @@ impl Eraser {
 
 fn erase(home: &Home, catalog: &Catalog, mut positions: Vec<Position>) -> Result<()> {
     positions.sort_unstable();
-    let mut rest = &positions[..];
+    let (mut rest, mut outcome) = (&positions[..], Ok(()));
     while let Some(&next) = rest.first() {
         let unsealed = || failed("erase from", &home.log())(format!("event {next} is not sealed"));
         let footer = catalog.footer(next).ok_or_else(unsealed)?;
@@ -63,10 +63,12 @@ fn erase(home: &Home, catalog: &Catalog, mut positions: Vec<Position>) -> Result
         (within, rest) = rest.split_at(rest.partition_point(|at| *at < footer.positions().end));
         // Sealing only tries to remove the sled directory, which has the same bytes.
         files::remove_directory(&home.active(footer.first))?;
-        rewrite(home, catalog, footer, within)?;
+        // One damaged volume must not keep content in the others.
+        let rewritten = rewrite(home, catalog, footer, within);
+        outcome = outcome.and(rewritten.map_err(|error| error.at_event(next)));
     }
     // Even if nothing changed: an attempt that was cut short may have left its renames unsynced.
-    files::sync(&home.log())
+    outcome.and(files::sync(&home.log()))
 }
 
 fn rewrite(home: &Home, catalog: &Catalog, footer: Footer, positions: &[Position]) -> Result<()> {

@@ -28,7 +28,7 @@ pub struct Listing {
     pub scratch: Vec<PathBuf>,
 }
 
-/// The sole right to a home. The kernel takes it back if the process dies.
+/// The right to use a home. The kernel takes it back if the process dies.
 pub struct HomeLock(File);
 
 impl Drop for HomeLock {
@@ -83,8 +83,17 @@ impl Home {
 
     /// Locks the directory itself, so that a refusal creates no file and two first opens cannot race.
     pub fn lock(&self) -> Result<HomeLock> {
+        self.lock_with(File::try_lock)
+    }
+
+    /// Keeps a writer out, and lets other readers in.
+    pub fn lock_shared(&self) -> Result<HomeLock> {
+        self.lock_with(File::try_lock_shared)
+    }
+
+    fn lock_with(&self, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<HomeLock> {
         let directory = File::open(&self.root).map_err(failed("open", &self.root))?;
-        match directory.try_lock() {
+        match try_lock(&directory) {
             Ok(()) => Ok(HomeLock(directory)),
             Err(TryLockError::Error(error)) => Err(failed("lock", &self.root)(error)),
             Err(TryLockError::WouldBlock) => Err(Code::StoreLocked.error(

@@ -5,7 +5,8 @@ use std::io::{Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use super::files::{self, Home, failed, unreadable};
+use super::files::{self, Home, damaged_at, failed, unreadable};
+use super::place::Held;
 use super::stamp;
 use crate::{Position, Result};
 
@@ -25,6 +26,14 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub fn read(home: &Home) -> Result<Self> {
+        let (path, mut bytes) = (home.head(), Vec::new());
+        let mut source = files::open_to_read(&path)?.take(FILE_BYTES_MAX);
+        source.read_to_end(&mut bytes).map_err(unreadable(&path))?;
+        let [log, epoch, position, digest @ ..] = stamp::decode::<7>(MAGIC, &bytes, &path)?;
+        Ok(Self { log, epoch, position, digest })
+    }
+
     /// The same mark, moved to `record` at `position`.
     pub fn at(self, position: Position, record: &[u8]) -> Self {
         let hash = blake3::hash(record);
@@ -46,7 +55,7 @@ impl Mark {
 /// The open head file.
 pub struct HeadFile {
     path: PathBuf,
-    file: File,
+    held: Held,
     mark: Mark,
 }
 
@@ -58,12 +67,22 @@ impl HeadFile {
     }
 
     pub fn open(home: &Home) -> Result<Self> {
-        let (path, mut bytes) = (home.head(), Vec::new());
-        let mut source = files::open_to_read(&path)?.take(FILE_BYTES_MAX);
-        source.read_to_end(&mut bytes).map_err(unreadable(&path))?;
-        let [log, epoch, position, digest @ ..] = stamp::decode::<7>(MAGIC, &bytes, &path)?;
-        let file = File::options().write(true).open(&path).map_err(failed("write", &path))?;
-        Ok(Self { path, file, mark: Mark { log, epoch, position, digest } })
+        let (path, mark) = (home.head(), Mark::read(home)?);
+        let file = File::options().read(true).write(true).open(&path);
+        let held = Held::new(file.map_err(failed("write", &path))?, &path)?;
+        Ok(Self { path, held, mark })
+    }
+
+    /// Fails unless it is still the home's head and holds what was last written. Copying a backup over it changes only that.
+    pub fn check_in_place(&self) -> Result<()> {
+        self.held.check_at(&self.path)?;
+        let written = self.mark.encode();
+        let mut found = vec![0; written.len()];
+        self.held.file.read_exact_at(&mut found, 0).map_err(unreadable(&self.path))?;
+        if found != written {
+            return Err(damaged_at(&self.path, "was overwritten while the log was open"));
+        }
+        Ok(())
     }
 
     pub fn mark(&self) -> Mark {
@@ -72,12 +91,12 @@ impl HeadFile {
 
     /// Overwrites the mark in place. It lies within one sector, so a crash leaves the old one or the new.
     pub fn write(&mut self, mark: Mark) -> Result<()> {
-        self.file.write_all_at(&mark.encode(), 0).map_err(failed("write", &self.path))?;
+        self.held.file.write_all_at(&mark.encode(), 0).map_err(failed("write", &self.path))?;
         self.mark = mark;
         Ok(())
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.file.sync_data().map_err(failed("sync", &self.path))
+        self.held.file.sync_data().map_err(failed("sync", &self.path))
     }
 }

@@ -96,5 +96,6 @@ impl Source for Image {
 
     fn damaged(&self, position: Position) -> Error {
         damaged_at(&self.path, format_args!("fails its checksum at event {position}"))
+            .at_event(position)
     }
 }

@@ -16,13 +16,15 @@
 //! footer   "CKRNSEAL" | format u32 | log u64 | epoch u64 | first u64 | count u64 | frames' length u64 | crc u32
 //! frame    crc u32 | record length u32 | content length u32, or all ones | content crc u32 | record | content
 //! active   chunk number u64, big-endian  ->  a piece of one batch's frames | epoch u64 | ends the batch u8
+//!          or, until it is filled    ->  nothing, or a witness
+//! witness  log u64 | last position before the batch u64 | crc u32 | 2 u8
 //! ```
 //! Other numbers are little-endian. A frame's first CRC-32 starts from its position and runs to the end of its record,
 //! so it also vouches for the offsets that led to it. No checksum outside a frame covers content: erasing some means
 //! rewriting one sealed file and nothing else.
 //!
 //! ```text
-//! append --batch--> writer: insert, flush, fdatasync, write the head, show to readers, acknowledge
+//! append --batch--> writer: check the paths, insert, flush, fdatasync, write the head, show to readers, acknowledge
 //!                     | full volume   ^ spare volume
 //!                     v               |
 //!                   sealer: write the flat file, fsync, rename, fsync the directory, remove the sled directory
@@ -30,8 +32,8 @@
 //!                     v
 //!                   eraser: write each file again without the content, fsync, rename, fsync the directory
 //! ```
-//! The head is synced by a claim and by a close, but not by a commit. It is exact after the process is killed, and a
-//! lower bound after the power fails. A log that ends before its head is damaged.
+//! The head is exact after the process is killed. It is synced once commits pause, and not by each of them, so it is only
+//! a lower bound after the power fails. A log that ends before its head, or before a witness, is damaged.
 
 mod active;
 mod catalog;
@@ -42,10 +44,13 @@ mod frame;
 mod head;
 mod image;
 mod page;
+mod place;
+mod read_only;
 mod recovery;
 mod sealed;
 mod sealer;
 mod stamp;
+mod witness;
 mod writer;
 
 use std::fmt;
@@ -55,8 +60,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 
-use self::catalog::Catalog;
+use self::catalog::{Catalog, Volume};
 use self::files::{Home, HomeLock};
+pub use self::read_only::ReadOnlyStore;
 use self::writer::Writer;
 use super::{AppendError, Batch, Detail, Entry, Source, Store, Usage};
 use crate::{Position, Result};
@@ -67,7 +73,8 @@ const FREE_BYTES_AGE_MAX: Duration = Duration::from_millis(100);
 
 /// A [`Store`] in a directory, which one process at a time can hold open.
 ///
-/// After a failed write it refuses appends until it is opened again, and reads go on working.
+/// After a failed write, or once its files have been removed or replaced, it refuses appends until
+/// it is opened again, and reads go on working.
 pub struct SledStore {
     home: Home,
     catalog: Arc<Catalog>,
@@ -94,7 +101,8 @@ impl SledStore {
         let home = Home::create(home)?;
         let lock = home.lock()?;
         let (head, volumes) = recovery::recover(&home)?;
-        let catalog = Arc::new(Catalog::new(home.clone(), volumes));
+        let catalog =
+            Arc::new(Catalog::new(home.clone(), volumes.into_iter().map(Volume::Sealed).collect()));
         let writer = Writer::start(home.clone(), head, catalog.clone(), volume_bytes)?;
         let free_bytes = Mutex::new((Instant::now(), home.free_bytes()));
         Ok(Self { home, catalog, writer, lock: Mutex::new(Some(lock)), free_bytes })
@@ -157,5 +165,9 @@ impl Store for SledStore {
             *free = (Instant::now(), self.home.free_bytes());
         }
         Usage { bytes: self.catalog.bytes(), free_bytes: free.1 }
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        self.writer.check()
     }
 }

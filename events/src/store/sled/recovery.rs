@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::active::data_file;
+use super::catalog::Volume;
 use super::crashed;
 use super::files::{self, Home, Listing, damaged_at, failed};
 use super::head::{HeadFile, Mark};
-use super::image::Image;
 use super::page::{self, Source};
 use super::sealed::{self, Footer, SealedFile};
 use crate::store::damaged;
@@ -14,11 +14,6 @@ use crate::{Position, Result};
 
 /// How much of the log's end is read in full. Damage before that is found by the read that meets it.
 const VERIFIED_BYTES: u64 = 32 << 20;
-
-enum Found {
-    Sealed(Footer),
-    Crashed(Image),
-}
 
 /// The head file and the volumes of a sound log, all of them sealed.
 pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
@@ -29,8 +24,8 @@ pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
 
     listing.scratch.iter().for_each(|path| files::discard(path));
     let seal = |volume| match volume {
-        Found::Sealed(footer) => Ok(footer),
-        Found::Crashed(image) => sealed::seal(home, mark.log, &image),
+        Volume::Sealed(footer) => Ok(footer),
+        Volume::InMemory(image) => sealed::seal(home, mark.log, &image),
     };
     let volumes = found.into_iter().map(seal).collect::<Result<_>>()?;
     if !listing.active.is_empty() {
@@ -43,6 +38,15 @@ pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
         head.sync()?;
     }
     Ok((head, volumes))
+}
+
+/// The volumes of a sound log as they are, with nothing in the home changed.
+pub fn inspect(home: &Home) -> Result<Vec<Volume>> {
+    let head = Mark::read(home)?;
+    let listing =
+        if head.is_unused() && !home.log().exists() { Listing::default() } else { home.list()? };
+    let (found, _) = survey(home, &listing, head)?;
+    verify_newest(home, &listing, &found).map(|()| found)
 }
 
 /// A new log gets its head first, so an unused head with no log is a creation that was cut short.
@@ -63,10 +67,12 @@ fn open_head(home: &Home) -> Result<HeadFile> {
     Ok(head)
 }
 
-/// Checks that the volumes follow one another and reach the head, and returns them with the mark of their true end.
-fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Found>, Mark)> {
+/// Checks that the volumes follow one another and reach the head and every witness, and returns them with the mark of
+/// their true end.
+fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Volume>, Mark)> {
     let (mut found, mut progress) =
         (Vec::new(), Progress { home, head, end: head, next: 1, last: None });
+    let mut known_end = head.position;
     for &first in listing.sealed.union(&listing.active) {
         if listing.sealed.contains(&first) {
             let (path, file) = (home.sealed(first), SealedFile::open(home, first)?);
@@ -78,19 +84,20 @@ fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Found>, Mar
                 ));
             }
             progress.follow(path, &file, file.footer.epoch)?;
-            found.push(Found::Sealed(file.footer));
+            found.push(Volume::Sealed(file.footer));
         } else {
             let path = data_file(&home.active(first));
             progress.check_start(&path, first)?;
             let image = crashed::read(home, first)?;
             page::verify(&image)?;
             progress.follow(path, &image, image.epoch())?;
+            known_end = known_end.max(crashed::witnessed(home, head.log, first)?);
             if !image.positions().is_empty() {
-                found.push(Found::Crashed(image));
+                found.push(Volume::InMemory(image.into()));
             }
         }
     }
-    progress.finish().map(|end| (found, end))
+    progress.check_reaches(known_end).map(|()| (found, progress.end))
 }
 
 /// A walk along the volumes, from the oldest.
@@ -131,12 +138,8 @@ impl Progress<'_> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Mark> {
-        if self.next <= self.head.position {
-            Err(self.lost(self.head.position))
-        } else {
-            Ok(self.end)
-        }
+    fn check_reaches(&self, position: Position) -> Result<()> {
+        if self.next <= position { Err(self.lost(position)) } else { Ok(()) }
     }
 
     fn lost(&self, through: Position) -> crate::Error {
@@ -153,10 +156,10 @@ impl Progress<'_> {
 }
 
 /// Reads the newest sealed files in full, and any whose twin in sled is about to be removed.
-fn verify_newest(home: &Home, listing: &Listing, found: &[Found]) -> Result<()> {
+fn verify_newest(home: &Home, listing: &Listing, found: &[Volume]) -> Result<()> {
     let mut bytes = 0;
     for volume in found.iter().rev() {
-        let Found::Sealed(footer) = volume else { continue };
+        let Volume::Sealed(footer) = volume else { continue };
         if bytes < VERIFIED_BYTES || listing.active.contains(&footer.first) {
             page::verify(&SealedFile::reopen(home, *footer)?)?;
             bytes += footer.file_bytes();

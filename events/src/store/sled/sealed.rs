@@ -136,5 +136,6 @@ impl Source for SealedFile {
 
     fn damaged(&self, position: Position) -> Error {
         damaged_at(&self.path, format_args!("fails its checksum at event {position}"))
+            .at_event(position)
     }
 }

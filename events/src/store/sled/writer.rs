@@ -1,8 +1,10 @@
 //! The thread that commits, and the handle to it.
 
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::fs::File;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
@@ -16,13 +18,21 @@ use super::frame;
 use super::head::{HeadFile, Mark};
 use super::image::Image;
 use super::page::Source;
+use super::place::Held;
 use super::sealed::OFFSET_BYTES;
 use super::sealer::Sealer;
+use super::witness;
 use crate::store::{AppendError, Batch};
 use crate::{Error, Position, Result};
 
 /// Each commit costs some hundreds of bytes in sled's memory however small it is, so their number is bounded too.
 const VOLUME_COMMITS_MAX: u32 = 4_096;
+
+/// The head is synced once no commit has come for this long. Until then, each commit is witnessed by the next.
+const HEAD_SYNC_DELAY: Duration = Duration::from_millis(50);
+
+/// How often an idle writer checks that its files are in place, so that it can say so before it is given work.
+const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 enum Request {
     Claim(u64, Sender<Result<u64>>),
@@ -35,6 +45,7 @@ enum Request {
 pub struct Writer {
     requests: Sender<Request>,
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
+    failure: Arc<OnceLock<Error>>,
 }
 
 impl Writer {
@@ -45,21 +56,30 @@ impl Writer {
         volume_bytes: u64,
     ) -> Result<Self> {
         let (requests, queue) = mpsc::channel();
+        let (log, failure) = (home.log(), Arc::default());
+        let log = Held::new(File::open(&log).map_err(failed("open", &log))?, &log)?;
         let sealer = Sealer::start(home.clone(), head.mark().log, catalog.clone())?;
         let state = State {
             home: home.clone(),
+            log,
             head,
+            head_sync_due: None,
             catalog,
             sealer,
             volume_bytes,
             volume: None,
-            failure: None,
+            failure: Arc::clone(&failure),
         };
         let thread = thread::Builder::new()
             .name("checkrein-store".into())
             .spawn(move || state.run(queue))
             .map_err(failed("start a thread for", home.root()))?;
-        Ok(Self { requests, thread: Mutex::new(Some(thread)) })
+        Ok(Self { requests, thread: Mutex::new(Some(thread)), failure })
+    }
+
+    /// Fails once the thread takes no more writes.
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     pub fn claim(&self, floor: u64) -> Result<u64> {
@@ -102,28 +122,58 @@ struct Volume {
 
 struct State {
     home: Home,
+    /// The directory of the volumes.
+    log: Held,
     head: HeadFile,
+    head_sync_due: Option<Instant>,
     catalog: Arc<Catalog>,
     sealer: Sealer,
     volume_bytes: u64,
     volume: Option<Volume>,
     /// After a failed sync the kernel may have dropped the pages, so a later one that succeeds would prove nothing.
-    failure: Option<Error>,
+    failure: Arc<OnceLock<Error>>,
 }
 
 impl State {
     fn run(mut self, requests: Receiver<Request>) -> Result<()> {
-        for request in requests {
-            match request {
-                Request::Claim(floor, reply) => drop(reply.send(self.claim(floor))),
-                Request::Append(batch, reply) => drop(reply.send(self.append(&batch))),
-                Request::Erase(erasure) => self.erase(erasure),
-                Request::Stop => break,
+        loop {
+            let until = |due: Instant| due.saturating_duration_since(Instant::now());
+            match requests.recv_timeout(self.head_sync_due.map_or(IDLE_CHECK_INTERVAL, until)) {
+                Ok(Request::Claim(floor, reply)) => drop(reply.send(self.claim(floor))),
+                Ok(Request::Append(batch, reply)) => drop(reply.send(self.append(&batch))),
+                Ok(Request::Erase(erasure)) => self.erase(erasure),
+                Ok(Request::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => self.rest(),
             }
         }
-        self.retire_volume();
+        // Whatever has taken the log's place is not ours to seal a volume into.
+        let in_place = self.check_in_place();
+        if in_place.is_ok() {
+            self.retire_volume();
+        }
         let synced = self.head.sync();
-        self.sealer.stop().and(synced)
+        in_place.and(self.sealer.stop()).and(synced)
+    }
+
+    /// Does what no commit should wait for. A failure is kept for the next request.
+    fn rest(&mut self) {
+        if self.head_sync_due.take().is_some() {
+            let _ = self.head.sync().map_err(|error| self.fail(error));
+        }
+        let _ = self.check_writable();
+    }
+
+    fn check_in_place(&mut self) -> Result<()> {
+        self.log.check_at(&self.home.log())?;
+        self.head.check_in_place()?;
+        self.volume.as_mut().map_or(Ok(()), |volume| volume.active.check_in_place())
+    }
+
+    fn check_writable(&mut self) -> Result<()> {
+        match self.failure.get() {
+            Some(failure) => Err(failure.clone()),
+            None => self.check_in_place().map_err(|error| self.fail(error)),
+        }
     }
 
     fn claim(&mut self, floor: u64) -> Result<u64> {
@@ -138,9 +188,7 @@ impl State {
         if batch.epoch != mark.epoch {
             return Err(AppendError::Fenced);
         }
-        if let Some(error) = &self.failure {
-            return Err(AppendError::NotWritten(format!("an earlier write failed: {error}")));
-        }
+        self.check_writable().map_err(|error| AppendError::NotWritten(error.to_string()))?;
         if batch.after != mark.position {
             return Err(AppendError::Conflict { head: mark.position });
         }
@@ -163,10 +211,12 @@ impl State {
     }
 
     fn commit(&mut self, volume: &mut Volume, frames: &[u8], end: Mark) -> Result<()> {
-        let count = end.position - self.head.mark().position;
-        let pieces = volume.active.commit(end.epoch, frames)?;
+        let before = self.head.mark().position;
+        let (count, witness) = (end.position - before, witness::encode(end.log, before));
+        let pieces = volume.active.commit(end.epoch, frames, &witness)?;
         // Only now, or a crash could leave a head that points past the log.
         self.head.write(end)?;
+        self.head_sync_due = Some(Instant::now() + HEAD_SYNC_DELAY);
         volume.image.push(end.epoch, frames, pieces);
         volume.commits += 1;
         self.catalog.advance(end.position, frames.len() as u64 + count * OFFSET_BYTES);
@@ -175,8 +225,8 @@ impl State {
 
     /// sled leaves removed bytes on disk, so a volume is sealed before anything is erased from it.
     fn erase(&mut self, mut erasure: Erasure) {
-        if let Some(error) = &self.failure {
-            return drop(erasure.reply.send(Err(error.clone())));
+        if let Err(error) = self.check_writable() {
+            return drop(erasure.reply.send(Err(error)));
         }
         let written = 1..=self.head.mark().position;
         erasure.positions.retain(|position| written.contains(position));
@@ -202,9 +252,9 @@ impl State {
         }
     }
 
-    fn fail(&mut self, error: Error) -> Error {
+    fn fail(&self, error: Error) -> Error {
         tracing::error!(%error, "the store takes no more writes");
-        self.failure = Some(error.clone());
+        self.failure.get_or_init(|| error.clone());
         error
     }
 }

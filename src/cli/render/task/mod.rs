@@ -114,7 +114,7 @@ fn facts(task: &TaskView, reader: &Reader) -> String {
         facts.add("Cancelled", who_and_when(cancelled));
     }
     if let Some(erasure) = &task.erasure {
-        facts.add("Content", format_args!("erased {}", who_and_when(erasure)));
+        facts.add("Content", super::words::erasure(erasure, task.erased));
     }
     if let Some(quarantine) = &task.quarantine {
         facts.add("In doubt", visible(&quarantine.reason));

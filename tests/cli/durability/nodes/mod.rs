@@ -1,5 +1,6 @@
 //! Several daemons on one real PostgreSQL.
 
+mod damage;
 mod failover;
 mod moving;
 mod partitions;

@@ -1,5 +1,5 @@
 //! The daemon's system calls show that its bytes are synced before it acts on them. A kill cannot show that, since the
-//! kernel keeps what was written. Power loss itself is not tested.
+//! kernel keeps what was written.
 
 mod check;
 mod trace;
@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::served::Served;
 use super::work::{Operator, echo};
-use crate::harness::Scene;
+use crate::harness::{Scene, eventually};
 
 const STRACE: &str = "strace -f -y -qq --seccomp-bpf -s 4000000 -e signal=none \
     -e trace=pwrite64,fdatasync,write,writev,sendto,sendmsg,execve,openat -o";
@@ -97,4 +97,18 @@ fn every_acknowledgement_and_command_follows_a_sync_of_its_own_bytes() {
     for verdict in check(&unsynced.join("\n"), &payloads) {
         assert_eq!(verdict, Err(Fault::NotSynced { mark: 0 }));
     }
+}
+
+#[test]
+fn the_head_is_synced_once_commits_pause() {
+    let scene = Scene::new();
+    let path = scene.work.join("trace");
+    let strace: Vec<_> = STRACE.split_whitespace().chain(path.to_str()).collect();
+    let served = Served::start(&scene, &strace);
+    Operator::of(&scene).noop_account("idle");
+    eventually("a sync to follow the last write of the head", || {
+        let trace = fs::read_to_string(&path).unwrap();
+        trace.lines().rfind(|line| line.contains("/head>")).unwrap().contains("fdatasync(")
+    });
+    served.shut_down();
 }

@@ -1,0 +1,183 @@
+//! Remembering the damage that has been met, until that place reads soundly again.
+//!
+//! A start reads only the end of a log, so without a note it would forget what an earlier read had found.
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder, File};
+use std::io::Read;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::{
+    AppendError, Batch, Detail, Entry, Records, Source, Store, Tenure, Usage, damaged, read_record,
+};
+use crate::{Code, Error, Head, Position, Result};
+
+/// One note is enough to show. Damage that gets none is met again once the rest has been dealt with.
+const NOTES_MAX: usize = 64;
+const NOTE_BYTES_MAX: u64 = 4_096;
+
+/// A folder with a file for each damaged event, which is named by its position and holds the error's message.
+///
+/// Several processes can share it without a lock. Nothing is synced, since a lost note hides no damage from a read.
+#[derive(Debug)]
+pub struct DamageNotes {
+    folder: PathBuf,
+    /// The notes that the disk would not take.
+    unsaved: Mutex<BTreeMap<Position, String>>,
+}
+
+impl DamageNotes {
+    /// The notes in `folder`, which is made with the first of them.
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self { folder, unsaved: Mutex::default() }
+    }
+
+    fn unsaved(&self) -> MutexGuard<'_, BTreeMap<Position, String>> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn file(&self, position: Position) -> PathBuf {
+        self.folder.join(position.to_string())
+    }
+
+    /// The positions that have a note, in order.
+    fn positions(&self) -> Vec<Position> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten().take(2 * NOTES_MAX);
+        let files = files.filter(|file| file.file_type().is_ok_and(|kind| kind.is_file()));
+        let mut positions: Vec<Position> =
+            files.filter_map(|file| file.file_name().to_str()?.parse().ok()).collect();
+        positions.extend(self.unsaved().keys());
+        positions.sort_unstable();
+        positions.dedup();
+        positions
+    }
+
+    fn message(&self, position: Position) -> Option<String> {
+        if let Some(message) = self.unsaved().get(&position) {
+            return Some(message.clone());
+        }
+        let mut message = String::new();
+        let file = File::open(self.file(position)).ok()?;
+        file.take(NOTE_BYTES_MAX).read_to_string(&mut message).ok()?;
+        Some(message).filter(|message| !message.is_empty())
+    }
+
+    /// Notes `error`, if it is damage at a known event.
+    pub fn note(&self, error: &Error) {
+        let Some(position) = error.event().filter(|_| error.is(Code::LogDamaged)) else { return };
+        let noted = self.positions();
+        if noted.contains(&position) || noted.len() >= NOTES_MAX {
+            return;
+        }
+        tracing::error!("{error}");
+        // It is not recursive, so that a home which was removed is not made again.
+        let _ = DirBuilder::new().mode(0o700).create(&self.folder);
+        if fs::write(self.file(position), &error.message).is_err() {
+            self.unsaved().insert(position, error.message.clone());
+        }
+    }
+
+    /// The earliest damage that has not been dealt with, and the way out.
+    pub fn standing(&self) -> Option<Error> {
+        let positions = self.positions();
+        let first = *positions.first()?;
+        let error = damaged(format_args!("event {first} cannot be read"));
+        let mut message = self.message(first).unwrap_or_else(|| error.message.clone());
+        if positions.len() > 1 {
+            message += &format!(", and damage was met at {} events in all", positions.len());
+        }
+        let hint = format!("{} `checkrein audit` looks again.", error.hint);
+        Some(error.with_message(message).with_hint(hint))
+    }
+
+    /// Forgets each place that now reads soundly in `log`, or that is not in it because the log was replaced.
+    pub fn recheck(&self, log: &dyn Source) {
+        for position in self.positions().into_iter().filter(|at| check_event(log, *at).is_ok()) {
+            self.unsaved().remove(&position);
+            // If the disk is read-only, the next look tries again.
+            let _ = fs::remove_file(self.file(position));
+            let _ = fs::remove_dir(&self.folder);
+        }
+    }
+}
+
+/// Checks the event's record, its content and its link to the one before.
+fn check_event(log: &dyn Source, position: Position) -> Result<()> {
+    if position == 0 || position > log.head()? {
+        return Ok(());
+    }
+    let before = match position - 1 {
+        0 => Head::EMPTY,
+        position => Head { position, hash: read_record(log, position, Detail::Records)?.hash },
+    };
+    Records::between(log, before, position, Detail::WithContent).try_for_each(|it| it.map(drop))
+}
+
+/// Any store, with a note taken of all the damage that its reads and erasures meet.
+pub struct Watched {
+    store: Arc<dyn Store>,
+    notes: Arc<DamageNotes>,
+}
+
+impl Watched {
+    /// It first looks again at each place that has a note.
+    pub fn new(store: Arc<dyn Store>, notes: DamageNotes) -> Self {
+        notes.recheck(&*store);
+        Self { store, notes: Arc::new(notes) }
+    }
+}
+
+// A method that is left to its default would hide the inner store's own.
+#[warn(clippy::missing_trait_methods)]
+impl Source for Watched {
+    fn head(&self) -> Result<Position> {
+        self.store.head()
+    }
+
+    fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
+        let read = self.store.read(from, limit, detail);
+        read.inspect_err(|error| self.notes.note(&error.clone().at_event(from)))
+    }
+
+    fn damage_notes(&self) -> Option<&DamageNotes> {
+        Some(&self.notes)
+    }
+}
+
+#[warn(clippy::missing_trait_methods)]
+impl Store for Watched {
+    fn claim(&self) -> Result<u64> {
+        self.store.claim()
+    }
+
+    fn claim_above(&self, floor: u64) -> Result<u64> {
+        self.store.claim_above(floor)
+    }
+
+    fn append(&self, batch: Batch) -> BoxFuture<'static, Result<(), AppendError>> {
+        self.store.append(batch)
+    }
+
+    fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
+        let notes = Arc::clone(&self.notes);
+        let erased = self.store.erase(positions);
+        erased.map(move |erased| erased.inspect_err(|error| notes.note(error))).boxed()
+    }
+
+    fn usage(&self) -> Usage {
+        self.store.usage()
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        self.store.check_writable()
+    }
+
+    fn tenure(&self) -> Option<&dyn Tenure> {
+        self.store.tenure()
+    }
+}
