@@ -2,17 +2,23 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use rustix::ioctl::{Setter, ioctl, opcode};
 use tempfile::TempDir;
 
 use crate::harness::eventually;
 
+/// `FS_IOC_SHUTDOWN`, and its flag to flush neither the journal nor any data.
+const SHUT_DOWN: rustix::ioctl::Opcode = opcode::read::<u32>(b'X', 125);
+const WITHOUT_FLUSH: u32 = 2;
+
 pub struct Disk {
     /// A shell in the namespace. Its directory is a way in from outside.
     holder: Child,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Disk {
@@ -22,7 +28,7 @@ impl Disk {
         let mut holder = Command::new("unshare");
         holder.args([namespaces, "sh"]).current_dir(&folder);
         let holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-        Self { holder: holder.expect("this test needs `unshare`"), _folder: folder }
+        Self { holder: holder.expect("this test needs `unshare`"), folder }
     }
 
     /// Runs one line of shell in the namespace. The error is what it printed.
@@ -49,6 +55,18 @@ impl Disk {
         disk
     }
 
+    /// ext4 on a loop device, which needs root. The error says why there can be none.
+    pub fn on_loop_device() -> Result<Self, String> {
+        if !rustix::process::geteuid().is_root() {
+            return Err("it needs root".into());
+        }
+        let mut disk = Self::hold("-m");
+        disk.run(
+            "truncate -s 512M image && mkfs.ext4 -q -b 4096 image && mount -o loop image disk",
+        )?;
+        Ok(disk)
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         format!("/proc/{}/cwd/disk/{name}", self.holder.id()).into()
     }
@@ -69,11 +87,40 @@ impl Disk {
         let script = format!("mount -o remount,bind,{mode} disk");
         eventually("the disk to be remounted", || self.run(&script).is_ok());
     }
+
+    /// The means to cut the power. It is made beforehand, so that the cut itself is one system call.
+    pub fn switch(&self) -> Switch {
+        let root = File::open(self.path("")).unwrap();
+        let device = root.metadata().unwrap().dev();
+        let (major, minor) = (rustix::fs::major(device), rustix::fs::minor(device));
+        // Were the mount to have failed, this would be the machine's own file system.
+        let image = fs::read_to_string(format!("/sys/dev/block/{major}:{minor}/loop/backing_file"));
+        let own = format!("/{}/image\n", self.folder.path().file_name().unwrap().display());
+        assert!(image.unwrap().ends_with(&own), "the disk is not on the test's own image");
+        Switch(root)
+    }
+
+    /// Mounts what a power cut has left.
+    pub fn power_on(&mut self) {
+        eventually("the disk to be unmounted", || self.run("umount disk").is_ok());
+        self.run("mount -o loop image disk").unwrap();
+    }
 }
 
 impl Drop for Disk {
     fn drop(&mut self) {
         // Waiting closes its input, which ends it.
         let _ = self.holder.wait();
+    }
+}
+
+pub struct Switch(File);
+
+impl Switch {
+    /// Shuts the file system down at once, so that whatever it has not been made to write is lost.
+    #[allow(unsafe_code)]
+    pub fn cut_power(self) {
+        // SAFETY: this request reads one `u32` and writes nothing.
+        unsafe { ioctl(&self.0, Setter::<SHUT_DOWN, u32>::new(WITHOUT_FLUSH)) }.unwrap();
     }
 }

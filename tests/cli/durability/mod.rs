@@ -10,6 +10,7 @@ mod load;
 mod met;
 mod nodes;
 mod overload;
+mod power;
 mod quota;
 mod served;
 mod syncs;
