@@ -24,14 +24,26 @@ pub(crate) fn start(services: &Rc<Services>, chain: Chain) {
     services.journal.connect(supervisor::child(services, ActorName::Journal, new));
 }
 
+/// The halt that follows a failed write, with the next step that fits its cause.
 fn write_failed(services: &Services, error: &AppendError) -> Error {
-    // Room on the disk would not help a log whose files are gone.
-    let damage = services.log.store.check_writable().err().filter(|it| it.is(Code::LogDamaged));
+    let store = &services.log.store;
+    let hint = match (store.check_writable().err().filter(|it| it.is(Code::LogDamaged)), error) {
+        (Some(damage), _) => &format!("Run `checkrein down`. {}", damage.hint),
+        _ if store.tenure().is_some() => {
+            "This node rejoins by itself once the database can be written. `checkrein doctor` checks that."
+        }
+        (_, AppendError::Fenced | AppendError::Conflict { .. }) => {
+            "Something else has changed the log. End it, then run `checkrein down` and `checkrein audit`."
+        }
+        (_, AppendError::NotWritten(_) | AppendError::Indeterminate(_)) => {
+            "Make room on the disk or mend it, then run `checkrein down` and `checkrein up`."
+        }
+    };
     Code::Halted.error(
         format!(
             "the runtime has halted and is stopping all work, because the log cannot be written: {error}"
         ),
-        damage.map_or_else(|| "Make room on the disk or mend it, then run `checkrein down` and `checkrein up`.".into(), |damage| format!("Run `checkrein down`. {}", damage.hint)),
+        hint,
     )
 }
 

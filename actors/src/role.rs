@@ -67,6 +67,6 @@ pub(crate) fn tenure_lost(why: &str) -> Error {
         format!(
             "this node has halted and is stopping all work, because it has lost its tenure: {why}"
         ),
-        "It rejoins once it can reach the database. `checkrein partitions` shows which node writes.",
+        "It rejoins once it can reach the database. `checkrein doctor` checks that, and `checkrein partitions` shows which node writes.",
     )
 }

@@ -51,6 +51,7 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
         }
         Err(error) => findings.push(("daemon", Err(error))),
     }
+    findings.extend(home.partition().map(|it| ("database", check_database(home, it))));
     findings.extend(crate::install::check());
     let checks: Vec<Check> = findings
         .iter()
@@ -164,9 +165,15 @@ fn check_browser(chromium: &Chromium) -> Result<String> {
     }
 }
 
+fn check_database(home: &Home, partition: &Partition) -> Result<String> {
+    partition.database.check_durable()?;
+    super::store::check_not_set_back(Some(home))?;
+    Ok("its commits are durable, and it has every event that this node has seen".into())
+}
+
 fn check_log(home: &Home) -> Result<String> {
     if let Some(Partition { database, name, .. }) = home.partition() {
-        let found = database.check_durable().and_then(|()| database.partitions())?;
+        let found = database.partitions()?;
         let events = found.iter().find(|it| it.partition == *name).map_or(0, |it| it.events);
         return Ok(format!(
             "{} in partition {name} of {database}",

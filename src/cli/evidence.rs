@@ -27,7 +27,8 @@ pub(super) fn export(
     no_content: bool,
 ) -> Result<Exit> {
     check_replaceable(file, *force)?;
-    let log = open_log(invocation, None)?;
+    // An export is the way out of a database that was set back.
+    let log = super::files::open_log_as_it_is(invocation)?;
     let (detail, progress) = (
         if no_content { Detail::Records } else { Detail::WithContent },
         progress("Exporting", &*log)?,

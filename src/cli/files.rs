@@ -78,6 +78,12 @@ pub(super) fn open_log(
     if let Some(path) = archive {
         return Ok(Box::new(open_archive(path)?));
     }
+    super::store::check_not_set_back(invocation.home())?;
+    open_log_as_it_is(invocation)
+}
+
+/// The log of the command's home, even if it is in a database that was set back.
+pub(super) fn open_log_as_it_is(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
     if let Some((home, partition)) = invocation.home().zip(invocation.partition()) {
         let store = PostgresStore::open_to_read(&partition.database, partition.name.clone())?;
         return snapshot(home.watched_if_own(Arc::new(store)));

@@ -129,7 +129,10 @@ impl Invocation {
         let home = self.home.clone()?;
         let reader = match home.partition() {
             Some(_) => match self.connect() {
-                Err(_) => daemon::Reader::start(&home)?,
+                Err(_) => {
+                    store::check_not_set_back(Some(&home))?;
+                    daemon::Reader::start(&home)?
+                }
                 connected => return connected,
             },
             None => match self.start_daemon() {

@@ -15,7 +15,7 @@ use super::store::no_store;
 use super::{Exit, render, stops};
 use crate::{Client, Partition};
 
-const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 
 fn store(invocation: &Invocation, what: &str) -> Result<Partition> {
     invocation.check_operator(what)?;

@@ -109,7 +109,7 @@ async fn serve_runtime(
 ) -> Result<ServingEnd> {
     let operator = runtime.operator("daemon");
     let status = operator.call(Status {}).await?;
-    home.witness(status.head)?;
+    home.witness(status.log, status.head)?;
     let sockets = [
         Socket::bind(home.operator_socket(), Side::Operator)?,
         Socket::bind(home.agent_socket(), Side::Agent)?,
@@ -133,7 +133,7 @@ async fn serve_runtime(
             () = asked_to_leave => ServingEnd::Leave,
             () = server.leave.notified() => ServingEnd::Leave,
             () = until_removed(home, &sockets[0], &server.operator) => ServingEnd::Leave,
-            () = until_able_to_rejoin(home, &runtime) => ServingEnd::Rejoin,
+            () = until_able_to_rejoin(home, &runtime, &server.operator) => ServingEnd::Rejoin,
         };
         witness(home, &server.operator).await;
         (end, runtime.wind_down(server.asked_by.get().map(String::as_str)).await)
@@ -159,7 +159,8 @@ async fn serve_runtime(
 
 async fn witness(home: &Home, operator: &Operator) {
     if home.partition().is_some()
-        && let Err(error) = operator.call(Status {}).await.and_then(|it| home.witness(it.head))
+        && let Err(error) =
+            operator.call(Status {}).await.and_then(|it| home.witness(it.log, it.head))
     {
         tracing::warn!("the head could not be noted: {error}");
     }
@@ -173,13 +174,16 @@ async fn until_removed(home: &Home, socket: &Socket, operator: &Operator) {
     tracing::warn!("the home's socket is gone, so the daemon is leaving");
 }
 
-/// A runtime that lost its partition is still served until the database answers, so that `status` can say what is wrong.
-async fn until_able_to_rejoin(home: &Home, runtime: &Runtime) {
+/// A runtime that lost its partition is served until the database can be joined, so that `status` can say what is wrong.
+async fn until_able_to_rejoin(home: &Home, runtime: &Runtime, operator: &Operator) {
     runtime.until_deposed().await;
+    witness(home, operator).await;
     while let Some(database) = home.partition().map(|it| it.database.clone()) {
         tokio::time::sleep(REJOIN_INTERVAL).await;
-        match tokio::task::spawn_blocking(move || database.partitions()).await {
-            Ok(Err(error)) if error.is(Code::StoreUnreachable) => {}
+        let home = home.clone();
+        let check = move || database.check_durable().and_then(|()| home.check_not_set_back(None));
+        match tokio::task::spawn_blocking(check).await {
+            Ok(Err(error)) if error.is(Code::StoreUnreachable) || error.is(Code::LogDamaged) => {}
             _ => return,
         }
     }

@@ -48,8 +48,10 @@ fn begins_as_json(text: &str) -> bool {
 fn how_to_correct(line: &str, format: &str) -> String {
     let odd_space = line.chars().find(|c| c.is_whitespace() && !c.is_ascii());
     // The rest of a URL may hold a password.
-    let shown = match line.trim().split_once("://") {
-        Some((start, _)) => format!("{:.120}://…", visible(start)),
+    let secret =
+        ["://", "password"].into_iter().filter_map(|mark| Some((line.find(mark)?, mark))).min();
+    let shown = match secret {
+        Some((at, mark)) => format!("{:.120}{mark}…", visible(line[..at].trim_start())),
         None => format!("{:.120}", visible(line.trim())),
     };
     match odd_space {

@@ -10,7 +10,7 @@ use checkrein_adapters::os::machine;
 use checkrein_events::store::{
     Database, Detail, Node, PostgresStore, Source, damaged, read_record,
 };
-use checkrein_events::{Code, Error, Hash, Head, Name, Result};
+use checkrein_events::{Code, Error, Hash, Head, LogId, Name, Position, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Home, NODE_FILE, unusable};
@@ -44,16 +44,24 @@ pub(crate) struct Membership {
     pub partition: Name,
     /// The latest event that it has seen, so that a database which was set back is not taken for the whole history.
     head: Head,
+    /// The log's id, which tells it from another of the same name. Release 0.1.0 noted none.
+    #[serde(default)]
+    log: Option<LogId>,
 }
 
 /// How the log in `store` differs from the one in which this node saw `seen`.
-fn difference(store: &dyn Source, seen: Head) -> Result<Option<String>> {
+fn difference(store: &PostgresStore, seen: Head) -> Result<Option<String>> {
     let (head, position) = (store.head()?, seen.position);
     if head < position {
-        return Ok(Some(format!("has {head} events, and this node has seen {position}")));
+        // A replica that is only behind has lost nothing.
+        return Ok((!store.is_on_replica()?).then(|| lacks(head, seen)));
     }
     let is_same = position == 0 || read_record(store, position, Detail::Records)?.hash == seen.hash;
     Ok((!is_same).then(|| format!("has another event {position} than this node has seen")))
+}
+
+fn lacks(head: Position, seen: Head) -> String {
+    format!("has {head} events, and this node has seen {}", seen.position)
 }
 
 impl Home {
@@ -71,9 +79,9 @@ impl Home {
         serde_json::from_slice(&fs::read(self.path.join(NODE_FILE)).ok()?).ok()
     }
 
-    /// Notes that this node has seen `head`. It is not synced, since an older note only checks less.
+    /// Notes that this node has seen `head` of `log`. It is not synced, since an older note only checks less.
     #[cfg(feature = "cli")]
-    pub(crate) fn witness(&self, head: Head) -> Result<()> {
+    pub(crate) fn witness(&self, log: LogId, head: Head) -> Result<()> {
         let Some(partition) = &self.partition else { return Ok(()) };
         let (store, partition) = (partition.database.to_string(), partition.name.clone());
         let before = self.membership();
@@ -82,7 +90,8 @@ impl Home {
             .map(|it| it.head)
             .filter(|it| it.position > head.position)
             .unwrap_or(head);
-        let now = Membership { store, partition, head };
+        // A log has no id until its first event.
+        let now = Membership { store, partition, head, log: (head.position > 0).then_some(log) };
         if before.as_ref() == Some(&now) {
             return Ok(());
         }
@@ -107,17 +116,46 @@ impl Home {
         let store = PostgresStore::open(&partition.database, partition.name.clone(), node)?;
         let seen = self.membership().map(|it| it.head);
         if let Some(difference) = seen.map(|seen| difference(&store, seen)).transpose()?.flatten() {
-            let what =
-                format!("partition `{}` in {} {difference}", partition.name, partition.database);
-            return Err(damaged(what).with_hint(format!(
-                "Nothing was changed. Check the URL. If the database was set back, effects may have been forgotten: run `checkrein export FILE --salvage`, then `checkrein restore FILE --home NEW` with a new --partition, which quarantines whatever is in doubt. {} holds what was seen.",
-                self.path.join(NODE_FILE).display()
-            )));
+            return Err(self.set_back(partition, &difference));
         }
         Ok(Runtime::builder(self.watched(Arc::new(store))).close_store_with(move || {
             drop(lock);
             Ok(())
         }))
+    }
+
+    fn set_back(&self, partition: &Partition, difference: &str) -> Error {
+        let Partition { name, database, .. } = partition;
+        damaged(format_args!("partition `{name}` in {database} was set back: it {difference}")).with_hint(format!(
+            "Nothing was changed. Check the URL. If it is right, effects may have been forgotten: run `checkrein export FILE --salvage`, then `checkrein restore FILE --home NEW` with a new --partition, which quarantines whatever is in doubt. {} holds what was seen.",
+            self.path.join(NODE_FILE).display()
+        ))
+    }
+
+    /// Fails if the partition lacks an event that this node has seen. A running daemon's head may be `later` than the
+    /// one that it has noted.
+    #[cfg(feature = "cli")]
+    pub(crate) fn check_not_set_back(&self, later: Option<Head>) -> Result<()> {
+        let Some((partition, own)) = self.partition.as_ref().zip(self.membership()) else {
+            return Ok(());
+        };
+        let seen = later.filter(|it| it.position > own.head.position).unwrap_or(own.head);
+        if own.partition != partition.name || seen.position == 0 {
+            return Ok(());
+        }
+        // Under another URL, a partition of the same name may be the same log after a move, or no relation of it.
+        let is_same_store = own.store == partition.database.to_string();
+        let differs = match PostgresStore::open_to_read(&partition.database, own.partition) {
+            Err(error) if error.is(Code::NoSuchPartition) => is_same_store.then(|| lacks(0, seen)),
+            Err(error) => return Err(error),
+            Ok(store) => {
+                let first = (store.head()? > 0).then(|| read_record(&store, 1, Detail::Records));
+                let log = first.transpose()?.map(|record| record.envelope.log);
+                let is_same_log = is_same_store || (log.is_some() && log == own.log);
+                if is_same_log { difference(&store, seen)? } else { None }
+            }
+        };
+        differs.map_or(Ok(()), |difference| Err(self.set_back(partition, &difference)))
     }
 
     fn check_can_join(&self, partition: &Partition) -> Result<()> {

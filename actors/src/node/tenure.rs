@@ -64,6 +64,7 @@ async fn renew(services: &Services, tenure: &dyn Tenure, heard: &watch::Sender<H
         match tokio::time::timeout(tenure.time_left(), tenure.renew()).await {
             Ok(Ok(request)) => drop(heard.send_replace(Some(request))),
             Ok(Err(AppendError::Indeterminate(cause))) => why = cause,
+            Ok(Err(AppendError::NotWritten(cause))) => return tenure_lost(&cause),
             Ok(Err(fenced)) => return tenure_lost(&fenced.to_string()),
             Err(_) => return tenure_lost(&why),
         }

@@ -48,6 +48,8 @@ pub trait Tenure: Send + Sync {
     fn time_left(&self) -> Duration;
 
     /// Starts the tenure afresh, and brings the latest stop-all that has not been answered.
+    ///
+    /// Only after `Indeterminate` can it work again. `NotWritten` tells of a log that is gone or was set back.
     fn renew(&self) -> BoxFuture<'static, Result<Option<StopRequest>, AppendError>>;
 
     /// Leaves `answer` for whoever asked for that stop-all, or an earlier one.

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use super::Shared;
 use super::link::{ANSWER_PATIENCE, Failure, RETRY_PAUSE, bigint, column, number};
 use crate::store::{AppendError, Batch};
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Position, Result};
 
 /// `fsync` can be turned off under an open session, so each commit looks at it.
 const APPEND: &str = "
@@ -33,12 +33,20 @@ const REREAD_HEAD: &str = "
 const HOLDS_RECORD: &str =
     "SELECT FROM checkrein.events WHERE partition = $1 AND position = $2 AND record = $3";
 
+fn end_of(batch: &Batch) -> Position {
+    batch.after.saturating_add(batch.entries.len() as u64)
+}
+
 impl Shared {
     pub(super) async fn append(&self, batch: &Batch) -> Result<(), AppendError> {
         let (until, mut in_doubt) = (Instant::now() + 2 * ANSWER_PATIENCE, false);
         loop {
             let error = match self.attempt(batch, &mut in_doubt).await {
-                Ok(answer) => return answer,
+                Ok(Ok(())) => {
+                    self.seen.fetch_max(end_of(batch), Ordering::SeqCst);
+                    return Ok(());
+                }
+                Ok(refused) => return refused,
                 Err(error) => error,
             };
             let worth_waiting = !self.hold.time_left().is_zero() && Instant::now() < until;
@@ -60,7 +68,9 @@ impl Shared {
             .appends
             .try_query(APPEND, &[&self.id, &epoch, &after, &records, &contents, &bytes])
             .await
-            .inspect_err(|failure| *in_doubt |= matches!(failure, Failure::Lost(_)))
+            .inspect_err(|failure| {
+                *in_doubt |= matches!(failure, Failure::Lost(_) | Failure::Unreplicated(_))
+            })
             .map_err(Failure::into_error)?;
         let Some(moved) = moved.first() else { return self.explain(batch, *in_doubt).await };
         self.bytes.store(number(moved, "bytes").unwrap_or(0), Ordering::Relaxed);
@@ -69,14 +79,16 @@ impl Shared {
 
     /// Why the batch matched nothing, which may be that an earlier copy of it was committed.
     async fn explain(&self, batch: &Batch, in_doubt: bool) -> Result<Result<(), AppendError>> {
+        let seen = self.seen();
         let found = self.appends.query(REREAD_HEAD, &[&self.id]).await?;
         let found = found.first().ok_or_else(|| self.vanished())?;
+        self.check_head(seen, number(found, "head")?)?;
         if !column::<bool>(found, "fsync")? {
             return Err(self.fsync_off());
         }
         if let Some(last) = batch.entries.last().filter(|_| in_doubt) {
             // A record's hash covers all before it, so the last one stands for the batch.
-            let position = bigint(batch.after.saturating_add(batch.entries.len() as u64));
+            let position = bigint(end_of(batch));
             let held =
                 self.appends.query(HOLDS_RECORD, &[&self.id, &position, &&*last.record]).await?;
             if !held.is_empty() {
@@ -92,6 +104,6 @@ impl Shared {
 
     fn fsync_off(&self) -> Error {
         let hint = "Set `fsync = on` for the server.".into();
-        super::schema::not_durable(&self.appends.database, "`fsync` is off", hint)
+        super::schema::not_durable(self.appends.database(), "`fsync` is off", hint)
     }
 }

@@ -8,7 +8,8 @@ use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use super::Shared;
-use super::link::{Parameters, bigint, column, number};
+use super::link::{bigint, column, number};
+use super::session::Parameters;
 use crate::store::{Detail, Entry, READ_BYTES_MAX};
 use crate::{Position, Result};
 
@@ -51,10 +52,15 @@ impl Shared {
 
     pub(super) async fn head(&self) -> Result<Position> {
         let sql = "SELECT head, bytes FROM checkrein.partitions WHERE id = $1";
+        let seen = self.seen();
         let found = self.fetch(sql, &[&self.id]).await?;
         let found = found.first().ok_or_else(|| self.vanished())?;
         self.bytes.store(number(found, "bytes")?, Ordering::Relaxed);
-        number(found, "head")
+        self.check_head(seen, number(found, "head")?)
+    }
+
+    pub(super) async fn is_on_replica(&self) -> Result<bool> {
+        Ok(!self.fetch("SELECT WHERE pg_is_in_recovery()", &[]).await?.is_empty())
     }
 
     pub(super) async fn read(
@@ -68,10 +74,11 @@ impl Shared {
         }
         let last = from.saturating_add(limit.min(PAGE_ENTRIES_MAX) as u64 - 1);
         let (range, budget) = ([from, last].map(bigint), READ_BYTES_MAX as i64);
-        let with_content = detail == Detail::WithContent;
+        let (with_content, seen) = (detail == Detail::WithContent, self.seen());
         let rows =
             self.fetch(READ, &[&self.id, &range[0], &range[1], &with_content, &budget]).await?;
         let head = number(rows.first().ok_or_else(|| self.vanished())?, "head")?;
+        self.check_head(seen, head)?;
         let (mut page, mut bytes, mut rows) = (Vec::new(), 0, rows.iter());
         for position in from..=last.min(head) {
             let is_it = |row: &&_| number(row, "position") == Ok(position);

@@ -4,19 +4,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 
 use super::Shared;
 use super::link::{Failure, bigint, column, number};
-use crate::Result;
 use crate::os::machine::since_boot;
 use crate::store::{AppendError, Claim, StopRequest};
+use crate::{Code, Result};
 
 /// The share of its tenure that a writer counts on. The rest covers clocks that run at different rates.
 const TRUSTED_SHARE: f64 = 0.9;
 
 const LOOK: &str = "
-    SELECT writer, writer_token = $2 AS own, tenure_ms, beat FROM checkrein.partitions WHERE id = $1";
+    SELECT writer, writer_token = $2 AS own, tenure_ms, beat, head FROM checkrein.partitions WHERE id = $1";
 
 const CLAIM: &str = "
     UPDATE checkrein.partitions
@@ -28,10 +29,11 @@ const END_LOCK_HOLDER: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE backend_xid = (SELECT xmax FROM checkrein.partitions WHERE id = $1 AND beat = $2)";
 
+/// A database that was set back can give an epoch out a second time, so the token must match too.
 const RENEW: &str = "
     UPDATE checkrein.partitions SET beat = beat + 1, beat_at = now()
-    WHERE id = $1 AND epoch = $2 AND writer IS NOT NULL
-    RETURNING stop_asked, stop_answered, stop_by";
+    WHERE id = $1 AND epoch = $2 AND writer_token = $3
+    RETURNING head, stop_asked, stop_answered, stop_by";
 
 const ANSWER_STOP: &str = "
     UPDATE checkrein.partitions SET stop_answered = $3, stop_answer = $4
@@ -95,10 +97,17 @@ impl Hold {
 }
 
 impl Shared {
+    /// The partition's row. It fails if that is gone or was set back, so that neither is claimed.
+    async fn look(&self) -> Result<Row> {
+        let seen = self.seen();
+        let found = self.control.query(LOOK, &[&self.id, &self.node.token]).await?;
+        let found = found.into_iter().next().ok_or_else(|| self.vanished())?;
+        self.check_head(seen, number(&found, "head")?).map(|_| found)
+    }
+
     pub(super) async fn try_claim(&self, floor: u64) -> Result<Claim> {
         loop {
-            let found = self.control.query(LOOK, &[&self.id, &self.node.token]).await?;
-            let found = found.first().ok_or_else(|| self.vanished())?;
+            let found = &self.look().await?;
             let watched = self.hold.watch(number(found, "beat")?);
             let lapsed =
                 since_boot() - watched.since >= Duration::from_millis(number(found, "tenure_ms")?);
@@ -140,12 +149,22 @@ impl Shared {
     }
 
     pub(super) async fn renew(&self) -> Result<Result<Option<StopRequest>, AppendError>> {
-        let asked = since_boot();
-        let found = self.control.query(RENEW, &[&self.id, &self.hold.epoch()]).await?;
+        let (asked, seen) = (since_boot(), self.seen());
+        let found =
+            self.control.query(RENEW, &[&self.id, &self.hold.epoch(), &self.node.token]).await?;
         let Some(found) = found.first() else {
             self.hold.end();
-            return Ok(Err(AppendError::Fenced));
+            return Ok(Err(match self.look().await {
+                Err(error) if !error.is(Code::StoreUnreachable) => {
+                    AppendError::NotWritten(error.message.clone())
+                }
+                _ => AppendError::Fenced,
+            }));
         };
+        if let Err(error) = self.check_head(seen, number(found, "head")?) {
+            self.hold.end();
+            return Ok(Err(AppendError::NotWritten(error.message.clone())));
+        }
         self.hold.extend(asked, self.node.tenure);
         let request =
             StopRequest { number: number(found, "stop_asked")?, by: column(found, "stop_by")? };

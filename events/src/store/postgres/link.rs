@@ -2,26 +2,30 @@
 //!
 //! Each statement is its own transaction, so a node that freezes between two holds no lock.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
-use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
+use tokio_postgres::Row;
 use tokio_postgres::error::{Severity, SqlState};
-use tokio_postgres::types::{FromSql, ToSql};
-use tokio_postgres::{Client, Row, Statement};
+use tokio_postgres::types::FromSql;
 
+use super::errors::{self, with_causes};
+use super::route::{Place, Route};
+use super::session::{Fault, Parameters, Session};
 use super::{Database, schema};
 use crate::store::damaged;
-use crate::{Code, Error, Result, visible};
+use crate::{Code, Error, Result};
 
 /// Silence for this long loses the connection.
 pub(super) const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(50);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+/// Whatever the server's settings become, a commit waits for the disk and for each replica that is required.
+const SYNCHRONOUS_COMMIT: &str = "
+    CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') THEN 'on'
+         ELSE current_setting('synchronous_commit') END";
 
 #[derive(Debug)]
 pub(super) enum Failure {
@@ -31,23 +35,19 @@ pub(super) enum Failure {
     Rejected(Option<SqlState>, Error),
     /// It may or may not have been committed.
     Lost(Error),
+    /// It is committed, but a replica that must have it may not. The connection is sound.
+    Unreplicated(Error),
 }
 
 impl Failure {
     /// A `From` would change how `?` is inferred in every crate that uses [`Error`].
     pub fn into_error(self) -> Error {
-        let (Self::Unconnected(error) | Self::Rejected(_, error) | Self::Lost(error)) = self;
+        let (Self::Unconnected(error)
+        | Self::Rejected(_, error)
+        | Self::Lost(error)
+        | Self::Unreplicated(error)) = self;
         error
     }
-}
-
-pub(super) fn with_causes(error: &tokio_postgres::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
-    let text = match error.as_db_error() {
-        Some(said) => said.message().to_owned(),
-        None => causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
-    };
-    visible(&text).into_owned()
 }
 
 pub(super) fn column<'row, T: FromSql<'row>>(row: &'row Row, name: &str) -> Result<T> {
@@ -64,34 +64,6 @@ pub(super) fn bigint(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-struct OpenConnection {
-    client: Client,
-    prepared: HashMap<&'static str, Statement>,
-    socket: AbortHandle,
-}
-
-impl Drop for OpenConnection {
-    fn drop(&mut self) {
-        self.socket.abort();
-    }
-}
-
-impl OpenConnection {
-    async fn run(
-        &mut self,
-        sql: &'static str,
-        parameters: Option<Parameters<'_>>,
-    ) -> Result<Vec<Row>, tokio_postgres::Error> {
-        let Some(parameters) = parameters else {
-            return self.client.batch_execute(sql).await.map(|()| Vec::new());
-        };
-        if !self.prepared.contains_key(sql) {
-            self.prepared.insert(sql, self.client.prepare(sql).await?);
-        }
-        self.client.query(&self.prepared[sql], parameters).await
-    }
-}
-
 /// What a connection is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum LinkPurpose {
@@ -103,68 +75,90 @@ pub(super) enum LinkPurpose {
 }
 
 pub(super) struct Link {
-    pub database: Database,
+    route: Arc<Route>,
     purpose: LinkPurpose,
-    connection: Mutex<Option<OpenConnection>>,
+    connection: Mutex<Option<(Place, Session)>>,
 }
 
 impl Link {
+    /// A link that chooses its host by itself.
     pub fn new(database: &Database, purpose: LinkPurpose) -> Self {
-        Self { database: database.clone(), purpose, connection: Mutex::default() }
+        Self::on(&Arc::new(Route::new(database, purpose != LinkPurpose::Reading)), purpose)
+    }
+
+    pub fn on(route: &Arc<Route>, purpose: LinkPurpose) -> Self {
+        Self { route: Arc::clone(route), purpose, connection: Mutex::default() }
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.route.database
     }
 
     pub fn unreachable(&self, why: impl std::fmt::Display) -> Error {
-        let why = why.to_string();
-        let hint = match why.contains("TLS") {
-            true => {
-                "Name the server's root certificate with sslrootcert=FILE, and use the host name that its certificate has. On a trusted network, sslmode=disable goes without."
+        errors::unreachable(self.database(), &why.to_string())
+    }
+
+    fn failure(&self, fault: Fault) -> Failure {
+        let database = self.database();
+        let error = match fault {
+            Fault::Failed(error) => error,
+            Fault::Unfinished(error) => {
+                return Failure::Lost(self.unreachable(with_causes(&error)));
             }
-            false => "Check that the server is up, and the URL's host and port.",
+            Fault::Unreplicated => {
+                let why = "its wait for a synchronous replica was cancelled";
+                return Failure::Unreplicated(errors::held_up(database, why));
+            }
         };
-        let message = format!("{} cannot be reached: {why}", self.database);
-        Code::StoreUnreachable.error(message, hint)
-    }
-
-    fn refusal(&self, error: &tokio_postgres::Error) -> Error {
-        Error::unavailable(
-            "store_refused",
-            format!("{} refused: {}", self.database, with_causes(error)),
-            "Check the URL's user, password and database, that role's rights, and the server's log.",
-        )
-    }
-
-    fn failure(&self, error: &tokio_postgres::Error) -> Failure {
-        match error.as_db_error().and_then(|said| said.parsed_severity()) {
-            Some(Severity::Error) => Failure::Rejected(error.code().cloned(), self.refusal(error)),
-            _ => Failure::Lost(self.unreachable(with_causes(error))),
-        }
-    }
-
-    async fn connect(&self) -> Result<OpenConnection> {
-        let mut config = self.database.config.clone();
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_PATIENCE);
-        }
-        let connected = config.connect(self.database.tls()?).await;
-        let (client, socket) = connected.map_err(|error| {
-            // Classes 57 and 53 are a server that is starting, leaving or full.
-            let passing =
-                |code: &SqlState| ["57", "53"].iter().any(|it| code.code().starts_with(it));
-            match error.code() {
-                Some(code) if !passing(code) => self.refusal(&error),
-                None if with_causes(&error).contains("password missing") => self.refusal(&error),
-                _ => self.unreachable(with_causes(&error)),
+        let (severity, why) =
+            (error.as_db_error().and_then(|it| it.parsed_severity()), with_causes(&error));
+        match error.code() {
+            // A pooler that has lost its server cannot know what became of the statement.
+            Some(code) if severity == Some(Severity::Error) && !code.code().starts_with("08") => {
+                let error = if errors::may_pass(code) { errors::held_up } else { errors::refused };
+                Failure::Rejected(Some(code.clone()), error(database, &why))
             }
-        })?;
-        let socket = tokio::spawn(socket).abort_handle();
-        let mut connection = OpenConnection { client, prepared: HashMap::new(), socket };
-        if self.purpose != LinkPurpose::Reading {
-            let lock_patience = if self.purpose == LinkPurpose::Contending { "2s" } else { "0" };
-            let settings = connection.run(schema::PIN_SETTINGS, Some(&[&lock_patience])).await;
-            let settings = settings.map_err(|error| self.failure(&error).into_error())?;
-            settings.iter().try_for_each(|row| schema::check_durable(&self.database, row))?;
+            _ => Failure::Lost(self.unreachable(why)),
         }
-        Ok(connection)
+    }
+
+    /// Waits for the answer to `work`, unless the host stays silent or another takes its place.
+    async fn await_answer<T>(
+        &self,
+        place: Place,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Failure> {
+        let why = tokio::select! {
+            biased;
+            answer = timeout(ANSWER_PATIENCE, work) => match answer {
+                Ok(answer) => return answer.map_err(|fault| self.failure(fault)),
+                Err(_) => format!("no answer in {ANSWER_PATIENCE:?}"),
+            },
+            () = self.route.until_moved_from(place) => "a host fell silent, and another took its place".into(),
+        };
+        Err(Failure::Lost(self.unreachable(why)))
+    }
+
+    async fn connect(&self) -> Result<(Place, Session)> {
+        let (place, mut session) = self.route.connect().await?;
+        // Only a warning tells of a commit that a replica lacks.
+        let mut pinned =
+            vec![("synchronous_commit", SYNCHRONOUS_COMMIT), ("client_min_messages", "'warning'")];
+        match self.purpose {
+            LinkPurpose::Reading => return Ok((place, session)),
+            LinkPurpose::Writing => pinned.push(("lock_timeout", "'0'")),
+            // A claim ends a frozen writer's session only after the lock's own timeout, so none may come sooner.
+            LinkPurpose::Contending => {
+                pinned.extend([("lock_timeout", "'2s'"), ("statement_timeout", "'0'")])
+            }
+        }
+        let set_up = async {
+            let settings = session.run(schema::DURABILITY, Some(&[])).await?;
+            session.pin(&pinned).await.map(|()| settings)
+        };
+        let settings = self.await_answer(place, set_up).await.map_err(Failure::into_error)?;
+        settings.iter().try_for_each(|row| schema::check_durable(self.database(), row))?;
+        Ok((place, session))
     }
 
     async fn attempt(
@@ -172,24 +166,35 @@ impl Link {
         sql: &'static str,
         parameters: Option<Parameters<'_>>,
     ) -> Result<Vec<Row>, Failure> {
-        let silent = || self.unreachable(format_args!("no answer in {ANSWER_PATIENCE:?}"));
         let mut kept = self.connection.lock().await;
-        let mut connection = match kept.take().filter(|connection| !connection.client.is_closed()) {
-            Some(connection) => connection,
-            None => {
-                let connected = timeout(ANSWER_PATIENCE, self.connect()).await;
-                connected.unwrap_or_else(|_| Err(silent())).map_err(Failure::Unconnected)?
+        let (place, mut session) = match kept.take() {
+            Some((place, session)) if self.route.leads_to(place) && !session.is_closed() => {
+                (place, session)
             }
+            _ => self.connect().await.map_err(Failure::Unconnected)?,
         };
-        let answer = timeout(ANSWER_PATIENCE, connection.run(sql, parameters)).await;
-        let answer = answer.map_err(|_| Failure::Lost(silent()))?.map_err(|it| self.failure(&it));
-        if !matches!(answer, Err(Failure::Lost(_))) {
-            *kept = Some(connection);
+        let until = Instant::now() + ANSWER_PATIENCE;
+        loop {
+            let answer = self.await_answer(place, session.run(sql, parameters)).await;
+            match &answer {
+                // It was cancelled, as by `statement_timeout`. It changed nothing, so any statement can be sent again.
+                Err(Failure::Rejected(Some(SqlState::QUERY_CANCELED), _))
+                    if Instant::now() < until =>
+                {
+                    sleep(RETRY_PAUSE).await;
+                    continue;
+                }
+                Err(
+                    Failure::Lost(_)
+                    | Failure::Rejected(Some(SqlState::READ_ONLY_SQL_TRANSACTION), _),
+                ) => {}
+                _ => *kept = Some((place, session)),
+            }
+            return answer;
         }
-        answer
     }
 
-    /// Sends one statement, once.
+    /// Runs one statement, at most once.
     pub async fn query(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
         self.try_query(sql, parameters).await.map_err(Failure::into_error)
     }

@@ -3,11 +3,14 @@
 mod append;
 mod database;
 mod entries;
+mod errors;
 mod hold;
 mod link;
 mod open;
 mod partitions;
+mod route;
 mod schema;
+mod session;
 mod worker;
 
 use std::sync::Arc;
@@ -56,6 +59,8 @@ struct Shared {
     erasures: Link,
     control: Link,
     bytes: AtomicU64,
+    /// The furthest head that the database has shown or acknowledged.
+    seen: AtomicU64,
     hold: hold::Hold,
 }
 
@@ -91,6 +96,13 @@ impl PostgresStore {
     pub fn publish(self) -> Result<()> {
         let shared = self.shared();
         self.worker.wait(async move { shared.publish().await })
+    }
+
+    /// Whether it is read from a replica, which may be behind its primary.
+    #[doc(hidden)]
+    pub fn is_on_replica(&self) -> Result<bool> {
+        let shared = self.shared();
+        self.worker.wait(async move { shared.is_on_replica().await })
     }
 
     fn start(database: &Database, partition: Name, node: Node, purpose: Purpose) -> Result<Self> {

@@ -1,11 +1,13 @@
 //! Finding a partition's row, or making it.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::link::{Link, LinkPurpose, column, number};
+use super::route::Route;
 use super::{Database, Node, Shared, partitions, schema};
 use crate::store::damaged;
-use crate::{Error, Name, Result};
+use crate::{Error, Name, Position, Result};
 
 const CREATE: &str = "
     INSERT INTO checkrein.partitions (name)
@@ -34,7 +36,7 @@ pub(super) enum Purpose {
 fn taken(link: &Link, partition: &Name) -> Error {
     Error::refused(
         "store_not_empty",
-        format!("{} already has a partition `{partition}`", link.database),
+        format!("{} already has a partition `{partition}`", link.database()),
         "Nothing was changed. Restore under another name, with --partition.",
     )
 }
@@ -46,13 +48,14 @@ impl Shared {
         node: Node,
         purpose: Purpose,
     ) -> Result<Self> {
+        let route = Arc::new(Route::new(&database, purpose != Purpose::Read));
         let [reads, appends, erasures, control] = [
             LinkPurpose::Reading,
             LinkPurpose::Writing,
             LinkPurpose::Writing,
             LinkPurpose::Contending,
         ]
-        .map(|purpose| Link::new(&database, purpose));
+        .map(|purpose| Link::on(&route, purpose));
         let mut name = partition.to_string();
         if purpose == Purpose::Read {
             if !schema::exists(&reads).await? {
@@ -74,8 +77,9 @@ impl Shared {
             return Err(partitions::no_such_partition(&reads, &partition).await);
         };
         let (id, bytes) = (column(found, "id")?, AtomicU64::new(number(found, "bytes")?));
-        let hold = Default::default();
-        let shared = Self { id, partition, node, reads, appends, erasures, control, bytes, hold };
+        let (hold, seen) = (Default::default(), AtomicU64::new(number(found, "head")?));
+        let shared =
+            Self { id, partition, node, reads, appends, erasures, control, bytes, seen, hold };
         match (number(found, "head")?, number(found, "last")?) {
             (head, last) if head == last => Ok(shared),
             (head, last) => {
@@ -91,7 +95,21 @@ impl Shared {
     }
 
     pub(super) fn describe(&self) -> String {
-        format!("partition `{}` in {}", self.partition, self.reads.database)
+        format!("partition `{}` in {}", self.partition, self.reads.database())
+    }
+
+    pub(super) fn seen(&self) -> Position {
+        self.seen.load(Ordering::SeqCst)
+    }
+
+    /// Notes the `head` that a statement found. It must not be less than was `seen` before that statement was sent.
+    pub(super) fn check_head(&self, seen: Position, head: Position) -> Result<Position> {
+        if head < seen {
+            let what = format!("was set back: it has {head} events, and this node has seen {seen}");
+            return Err(self.damaged(what).with_hint("`checkrein doctor` shows the way out."));
+        }
+        self.seen.fetch_max(head, Ordering::SeqCst);
+        Ok(head)
     }
 
     pub(super) fn vanished(&self) -> Error {

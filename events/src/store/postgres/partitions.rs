@@ -88,7 +88,7 @@ pub(super) async fn no_such_partition(link: &Link, partition: &Name) -> Error {
         partition.as_str(),
         names,
     );
-    let error = error.with_message(format!("{} has no partition `{partition}`", link.database));
+    let error = error.with_message(format!("{} has no partition `{partition}`", link.database()));
     if known.is_empty() {
         error.with_hint("It has none yet. `checkrein up` begins one.")
     } else {
@@ -116,7 +116,9 @@ async fn ask_stop(link: &Link, partition: &Name, by: &str) -> StopAttempt {
             None => StopAttempt::Failed(no_such_partition(link, partition).await),
         },
         Err(
-            Failure::Lost(error) | Failure::Rejected(Some(SqlState::LOCK_NOT_AVAILABLE), error),
+            Failure::Lost(error)
+            | Failure::Unreplicated(error)
+            | Failure::Rejected(Some(SqlState::LOCK_NOT_AVAILABLE), error),
         ) => StopAttempt::Blocked(error),
         Err(Failure::Unconnected(error)) if error.is(Code::StoreUnreachable) => {
             StopAttempt::Unreachable(error)

@@ -5,18 +5,15 @@ use tokio_postgres::Row;
 use super::Database;
 use super::link::{Link, column};
 use crate::store::too_new;
-use crate::{Code, Error, Result};
+use crate::{Error, Result};
 
 const VERSION: i32 = 1;
 
-/// Set for the session, `synchronous_commit` keeps its value when the server's settings are reloaded.
-pub(super) const PIN_SETTINGS: &str = "
-    SELECT set_config('synchronous_commit', current_setting('synchronous_commit'), false) AS synchronous_commit,
-           set_config('default_transaction_isolation', 'read committed', false),
-           set_config('lock_timeout', $1, false),
+pub(super) const DURABILITY: &str = "
+    SELECT current_setting('synchronous_commit') AS synchronous_commit,
+           current_setting('synchronous_standby_names') <> '' AS needs_replica,
            current_setting('fsync') AS fsync,
            current_setting('full_page_writes') AS full_page_writes,
-           current_setting('transaction_read_only') = 'on' AS read_only,
            (SELECT min(relname::text) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
             WHERE nspname = 'checkrein' AND relkind = 'r' AND relpersistence <> 'p') AS unlogged";
 
@@ -26,17 +23,19 @@ pub(super) fn not_durable(database: &Database, why: &str, hint: String) -> Error
 }
 
 pub(super) fn check_durable(database: &Database, settings: &Row) -> Result<()> {
-    if column(settings, "read_only")? {
-        return Err(Code::StoreUnreachable.error(
-            format!("{database} is read-only"),
-            "Name the primary. With several hosts, add target_session_attrs=read-write to the URL.",
-        ));
-    }
     for name in ["fsync", "full_page_writes", "synchronous_commit"] {
         if column::<&str>(settings, name)? == "off" {
             let hint = format!("Set `{name} = on` for the server, the database and the role.");
             return Err(not_durable(database, &format!("`{name}` is off"), hint));
         }
+    }
+    if column::<&str>(settings, "synchronous_commit")? == "local"
+        && column(settings, "needs_replica")?
+    {
+        let why =
+            "`synchronous_commit` is local, so it would not wait for the synchronous replicas";
+        let hint = "Set `synchronous_commit = on` for the server, the database and the role.";
+        return Err(not_durable(database, why, hint.into()));
     }
     column::<Option<&str>>(settings, "unlogged")?.map_or(Ok(()), |table| {
         let hint = format!("Run: ALTER TABLE checkrein.{table} SET LOGGED");
@@ -56,7 +55,7 @@ pub(super) async fn exists(link: &Link) -> Result<bool> {
         if version > VERSION {
             return Err(too_new(format_args!(
                 "the schema in {} is version {version}",
-                link.database
+                link.database()
             )));
         }
     }

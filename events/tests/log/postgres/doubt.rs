@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use checkrein_events::store::{AppendError, Batch, Detail, PostgresStore, Store};
+use checkrein_events::store::{AppendError, Batch, Database, Detail, PostgresStore, Source, Store};
 
-use super::{Postgres, main_partition, node, open};
+use super::{Postgres, main_partition, node, open, open_on};
 use crate::support::{entries, read_all, wait};
 
 #[test]
@@ -48,4 +48,26 @@ fn a_commit_that_cannot_be_looked_at_again_is_indeterminate() {
     assert!(matches!(wait(commit), Err(AppendError::Indeterminate(_))));
     let unsent = wait(store.append(Batch { epoch, after: 0, entries: entries(3) }));
     assert!(matches!(unsent, Err(AppendError::NotWritten(_))), "{unsent:?}");
+}
+
+#[test]
+fn a_statement_timeout_is_only_a_pause() {
+    let postgres = Postgres::start();
+    let hasty =
+        Database::parse(&(postgres.url() + "&options=-c%20statement_timeout%3D200")).unwrap();
+    let store = open_on(&hasty, "north");
+    let epoch = store.claim().unwrap();
+    let held = postgres.hold("LOCK checkrein.events");
+    let commit = store.append(Batch { epoch, after: 0, entries: entries(3) });
+    std::thread::scope(|scope| {
+        let read = scope.spawn(|| store.read(1, 1, Detail::Records).map(drop));
+        let log = postgres.folder.path().join("server.log");
+        while std::fs::read_to_string(&log).unwrap().matches("statement timeout").count() < 4 {
+            assert!(!read.is_finished());
+            postgres.await_session("wait_event_type = 'Lock'");
+        }
+        drop(held);
+        assert_eq!((wait(commit), read.join().unwrap()), (Ok(()), Ok(())));
+    });
+    assert_eq!(read_all(&store, Detail::WithContent), Ok(entries(3)));
 }

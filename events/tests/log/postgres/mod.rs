@@ -1,15 +1,19 @@
 //! The PostgreSQL store, against a real server.
 
+mod cluster;
 mod differential;
 mod doubt;
+mod like_psql;
+mod pooler;
 mod refusals;
+mod replicas;
 mod server;
 mod tenure;
 
 use std::time::Duration;
 
 use checkrein_events::Name;
-use checkrein_events::store::{Node, PostgresStore};
+use checkrein_events::store::{Database, Node, PostgresStore};
 pub use server::Postgres;
 
 fn main_partition() -> Name {
@@ -24,10 +28,9 @@ fn node(name: &str, tenure: Duration) -> Node {
 
 /// A node whose tenure outlasts any test.
 pub fn open(postgres: &Postgres, name: &str) -> PostgresStore {
-    PostgresStore::open(
-        &postgres.database(),
-        main_partition(),
-        node(name, Duration::from_secs(600)),
-    )
-    .unwrap()
+    open_on(&postgres.database(), name)
+}
+
+fn open_on(database: &Database, name: &str) -> PostgresStore {
+    PostgresStore::open(database, main_partition(), node(name, Duration::from_secs(600))).unwrap()
 }

@@ -27,7 +27,11 @@ fn script() -> PathBuf {
 
 impl Postgres {
     pub fn start() -> Self {
-        let folder = TempDir::with_prefix("checkrein-postgres-").unwrap();
+        Self::start_in(TempDir::with_prefix("checkrein-postgres-").unwrap())
+    }
+
+    /// Starts it on the `data` in `folder`, if there is any.
+    pub fn start_in(folder: TempDir) -> Self {
         let mut postgres = Self { folder, port: String::new(), server: None };
         postgres.restart(&[]);
         postgres

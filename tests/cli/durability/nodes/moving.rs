@@ -1,6 +1,7 @@
 //! Moving a log between sled and PostgreSQL, and a database that was set back.
 
-use super::{Postgres, TAKEOVER, copy_key, node};
+use super::server::PASSWORD;
+use super::{Postgres, TAKEOVER, await_role, copy_key, node};
 use crate::harness::{Json, Scene};
 
 #[test]
@@ -44,6 +45,13 @@ fn a_database_that_was_set_back_is_refused_and_not_taken_for_the_whole_history()
     );
     let error = scene.cli("up --json").fails(5, "log_damaged");
     assert!(error.text("message").contains("has 3 events, and this node has seen"), "{error}");
+    for command in ["audit", "doctor", "missions", "replay", "checkpoint point"] {
+        scene.cli(command).run().exits(5).says(&["was set back", "checkrein export"]);
+    }
+    // The same log under another URL is known by its id.
+    let renamed = postgres.url().replace("&port", "/.&port");
+    scene.cli("audit").env("CHECKREIN_STORE", renamed).run().exits(5).says(&["was set back"]);
+    scene.cli("export what-is-left").run().exits(0);
 
     // Another node, which never saw the lost events, writes past them.
     let other = node(&postgres, "main", TAKEOVER);
@@ -53,4 +61,47 @@ fn a_database_that_was_set_back_is_refused_and_not_taken_for_the_whole_history()
     }
     let error = scene.cli("up --json").fails(5, "log_damaged");
     assert!(error.text("message").contains("has another event"), "{error}");
+}
+
+#[test]
+fn an_idle_writer_notices_that_its_database_was_set_back_and_says_so_until_it_is_put_right() {
+    let postgres = Postgres::start();
+    let scene = node(&postgres, "main", TAKEOVER);
+    scene.cli("run --yes -- true").run().exits(0);
+    postgres.sql(
+        "UPDATE checkrein.partitions SET head = 3; UPDATE checkrein.events SET partition = 0 WHERE position > 3",
+    );
+    for command in ["audit", "doctor"] {
+        scene.cli(command).run().exits(5).says(&["was set back", "has 3 events"]);
+    }
+    await_role(&scene, "deposed");
+    let status = scene.cli("status").run().exits(5).says(&["was set back"]);
+    assert!(!status.text().contains("disk"), "{}", status.text());
+
+    postgres.sql(
+        "UPDATE checkrein.events SET partition = 1; UPDATE checkrein.partitions SET head = (SELECT count(*) FROM checkrein.events)",
+    );
+    await_role(&scene, "writer");
+    scene.assert_audits_clean();
+}
+
+#[test]
+fn the_daemon_gets_what_psql_would_take_from_its_starter_and_a_stop_needs_none_of_it() {
+    let (postgres, scene) = (Postgres::start(), Scene::new());
+    scene.configure("store = 'postgres:///postgres'");
+    scene.write(scene.user_home.join(".pgpass"), format!("*:*:*:checkrein:{PASSWORD}"));
+    scene.program("chmod").args(["600"]).args([scene.user_home.join(".pgpass")]).run().exits(0);
+    let with_variables = |command| {
+        scene.cli(command).env("PGHOST", postgres.folder.path()).env("PGUSER", "checkrein")
+    };
+    with_variables("run --yes -- true").run().exits(0);
+    let error = with_variables("status --json").env("PGSSLMODE", "on").fails(2, "bad_store");
+    assert!(error.text("message").contains("PGSSLMODE"), "{error}");
+
+    for (name, value) in [("PGSSLMODE", "on"), ("PGPORT", "1")] {
+        with_variables("stop --all").env(name, value).run().exits(0);
+        assert_eq!(with_variables("status --json").json()["dispatch"], "stopped");
+        with_variables("resume").run().exits(0);
+    }
+    with_variables("audit").run().exits(0);
 }

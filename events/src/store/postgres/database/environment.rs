@@ -1,0 +1,100 @@
+//! What `psql` takes from its surroundings: the `PG…` variables, and files in the user's folder.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::settings::{Settings, bad_store};
+use super::{syntax, targets};
+use crate::{Error, Result, visible};
+
+const FILE_BYTES_MAX: u64 = 4 << 20;
+/// Where Debian's libpq looks for the service file that all users share.
+const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
+
+pub(super) type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+
+pub(super) fn shown(path: &Path) -> String {
+    visible(&path.to_string_lossy()).into_owned()
+}
+
+pub(super) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe could wait for ever, and the file is read again for each connection.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > FILE_BYTES_MAX {
+        return Err(io::Error::other(format!("it is larger than {FILE_BYTES_MAX} bytes")));
+    }
+    Ok(bytes)
+}
+
+/// Reads a file that holds a secret. As in libpq, root may share a key with a group, but nobody may share passwords.
+pub(super) fn read_private(path: &Path, root_may_share: bool) -> io::Result<Vec<u8>> {
+    let file = path.metadata()?;
+    let forbidden = if root_may_share && file.uid() == 0 { 0o037 } else { 0o077 };
+    if file.is_file() && file.mode() & forbidden != 0 {
+        return Err(io::Error::other("other users have access to it, so it needs chmod 600"));
+    }
+    read_file(path)
+}
+
+/// The same error, about a setting that came from `source` and not from the URL.
+fn from_source(source: &str, error: Error) -> Error {
+    let why = error.message.split_once(": ").map_or("", |(_, why)| why);
+    let message = format!("{source} cannot be used: {why}");
+    error.with_message(message).with_hint("Correct it, or leave it out.")
+}
+
+fn service_settings(service: &str, variable: Variables) -> Result<Settings> {
+    let named = variable("PGSERVICEFILE").map(PathBuf::from);
+    let own = variable("HOME").map(|home| Path::new(&home).join(".pg_service.conf"));
+    let system = PathBuf::from(variable("PGSYSCONFDIR").unwrap_or(SYSTEM_FOLDER.into()));
+    let system = Some(system.join("pg_service.conf")).filter(|path| path.exists());
+    for path in named.or(own.filter(|path| path.exists())).into_iter().chain(system) {
+        let file =
+            read_file(&path).map_err(|error| from_source(&shown(&path), bad_store(error)))?;
+        let found = syntax::read_service(&String::from_utf8_lossy(&file), service)
+            .map_err(|(line, error)| from_source(&format!("{}:{line}", shown(&path)), error))?;
+        if let Some(settings) = found {
+            return Ok(settings);
+        }
+    }
+    let error = bad_store(format_args!("no service file defines `{:.64}`", visible(service)));
+    Err(error
+        .with_hint("Define it in ~/.pg_service.conf, or in the file that PGSERVICEFILE names."))
+}
+
+/// Adds what the service file and then the variables give, so that the result needs neither.
+pub(super) fn complete(mut settings: Settings, variable: Variables) -> Result<Settings> {
+    let url_names_root = settings.file("sslrootcert").is_some();
+    let service = settings.remove("service").or_else(|| variable("PGSERVICE"));
+    if let Some(service) = service.filter(|name| !name.is_empty()) {
+        settings.fill_from(service_settings(&service.to_string_lossy(), variable)?);
+    }
+    for (name, source) in Settings::variables().chain([("requiressl", "PGREQUIRESSL")]) {
+        if let Some(value) =
+            variable(source).filter(|_| name != "service" && !settings.is_given(name))
+        {
+            let mut one = Settings::default();
+            one.set(name, value).map_err(|error| from_source(source, error))?;
+            // A URL that names a root asks for TLS, and the URL comes before any variable.
+            if !(url_names_root && one.is("sslmode", "disable")) {
+                settings.fill_from(one);
+            }
+        }
+    }
+    // A root that is set for all of a user's databases does not ask for TLS to one on this machine.
+    if !url_names_root && targets::tls_is_optional(&settings, &targets::of(&settings)?) {
+        settings.remove("sslrootcert");
+    }
+    for (name, path) in settings.relative_files() {
+        let whole = std::path::absolute(path);
+        settings.set(name, whole.map_err(|error| bad_store(format_args!("`{name}`: {error}")))?)?;
+    }
+    Ok(settings)
+}
