@@ -57,6 +57,8 @@ codes! {
     StoreLocked "store_locked" Unavailable;
     /// The database did not answer, and may later.
     StoreUnreachable "store_unreachable" Unavailable;
+    /// Lists and tables are nested beyond the limit.
+    TooDeep "too_deep" Input;
     /// The daemon has no call of that name.
     UnknownCall "unknown_call" Input;
 }

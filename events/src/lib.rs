@@ -17,6 +17,8 @@ mod id;
 mod name;
 #[doc(hidden)]
 pub mod os;
+#[doc(hidden)]
+pub mod parts;
 mod record;
 pub mod research;
 #[cfg(feature = "schema")]

@@ -1,6 +1,6 @@
 //! The JSON in archives, checkpoints and proofs.
 
-use checkrein_events::visible;
+use checkrein_events::{parts, visible};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T, 
         ParseError::Malformed(visible(&why).into_owned())
     };
     // The format comes first, so that a later release's fields are not taken for damage.
-    match serde_json::from_slice::<Versioned>(bytes).map_err(malformed)?.format {
+    match parts::from_json::<Versioned>(bytes).map_err(malformed)?.format {
         format if format == known => serde_json::from_slice(bytes).map_err(malformed),
         format if format > known => Err(ParseError::Later(format)),
         format => Err(ParseError::Malformed(format!("there is no format {format}"))),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::api::{Agent, Operator, Options, Owner, Properties, Watcher};
-use checkrein_events::{Code, Entropy, Error, Hash, OsEntropy, PublicKey, Result};
+use checkrein_events::{Code, Entropy, Error, Hash, OsEntropy, PublicKey, Result, parts};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -19,6 +19,8 @@ use crate::wire::{self, Challenge, Hello, Request, Response};
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
 /// The same for the reply to a call that changes nothing, which can always be refused as busy.
 const SMALL_REPLY_BYTES: usize = 64 << 10;
+/// A large request also takes this much of that room for each of its parts, which grow when they are parsed.
+const PART_BYTES: u32 = 32;
 /// How long a client may take over a large reply or a request that it has begun, or a crowded one over its only request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED_PATIENCE: Duration = Duration::from_secs(1);
@@ -170,6 +172,13 @@ impl Connection {
             }
             bytes.extend_from_slice(&buffered[..taken]);
             self.socket.consume(taken);
+        }
+        if bytes.len() > SMALL_REQUEST_BYTES {
+            let parts = parts::in_json(&bytes);
+            parts::check("the request", parts)?;
+            let parsed =
+                Arc::clone(&self.admission.bytes).try_acquire_many_owned(parts as u32 * PART_BYTES);
+            room.push(parsed.map_err(|_| busy())?);
         }
         Ok(Some(Line { bytes, _room: room }))
     }

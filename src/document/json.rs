@@ -44,7 +44,9 @@ fn value(item: ast::Value, place: &mut Place, depth: usize) -> Result<Value, Fau
             number.value.parse::<Number>().map_err(|_| Fault::out_of_range(offset))?.into()
         }
         ast::Value::Array(array) => {
-            let (depth, mut list) = (Fault::deeper(depth, offset)?, Vec::new());
+            let (depth, mut list) =
+                (Fault::deeper(depth, offset)?, Vec::with_capacity(array.elements.len()));
+            place.make_room(array.elements.len());
             for item in array.elements {
                 let mut inner = Place::at(item.start());
                 list.push(value(item, &mut inner, depth)?);
@@ -53,7 +55,9 @@ fn value(item: ast::Value, place: &mut Place, depth: usize) -> Result<Value, Fau
             list.into()
         }
         ast::Value::Object(object) => {
-            let (depth, mut fields) = (Fault::deeper(depth, offset)?, Map::new());
+            let (depth, mut fields) =
+                (Fault::deeper(depth, offset)?, Map::with_capacity(object.properties.len()));
+            place.make_room(object.properties.len());
             for property in object.properties {
                 let (mut inner, name) = (Place::at(property.start()), property.name.into_string());
                 if fields.contains_key(&name) {

@@ -8,18 +8,20 @@ mod toml;
 use std::path::Path;
 
 use checkrein_actors::api::limits::NESTING_MAX;
-use checkrein_events::{Error, Result, visible};
+use checkrein_events::{Code, Error, Result, parts, visible};
 pub(crate) use json::DIALECT as JSON_DIALECT;
 use place::Place;
 use serde_json::Value;
 pub(crate) use source::Source;
 
+/// So little text cannot have too many parts.
+const START_BYTES: usize = 16 << 10;
+
 pub(crate) struct Document {
     pub value: Value,
     name: String,
     place: Place,
-    /// The offset of each line break.
-    breaks: Vec<usize>,
+    text: String,
 }
 
 /// Why a text is not a document, and the byte at which that shows.
@@ -67,8 +69,13 @@ fn how_to_correct(line: &str, format: &str) -> String {
     }
 }
 
-fn line_at(breaks: &[usize], offset: usize) -> usize {
-    breaks.partition_point(|at| *at < offset) + 1
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// Refuses a JSON or TOML text that would take too much memory to parse.
+pub(crate) fn check_parts(name: &str, text: &str, is_json: bool) -> Result<()> {
+    parts::check(name, if is_json { parts::in_json(text.as_bytes()) } else { toml::parts(text) })
 }
 
 impl Document {
@@ -86,22 +93,26 @@ impl Document {
     }
 
     pub fn parse(name: String, text: &str, is_json: bool) -> Result<Self> {
-        let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        if let Err(too_large) = check_parts(&name, text, is_json) {
+            // Endless nesting is the more telling fault, and the first few lines show it.
+            let start = Self::parse(name, &text[..text.floor_char_boundary(START_BYTES)], is_json);
+            return Err(start.err().filter(|error| error.is(Code::TooDeep)).unwrap_or(too_large));
+        }
         let (format, parsed) = match is_json {
             true => ("JSON", json::parse(text)),
             false => ("TOML", toml::parse(text)),
         };
         match parsed {
-            Ok((value, place)) => Ok(Self { value, name, place, breaks }),
+            Ok((value, place)) => Ok(Self { value, name, place, text: text.into() }),
             Err(Fault::TooDeep(offset)) => {
-                let line = line_at(&breaks, offset);
+                let line = line_at(text, offset);
                 let message = format!(
                     "{name}:{line}: lists and tables are nested more than {NESTING_MAX} deep"
                 );
-                Err(Error::input("too_deep", message, "Flatten them."))
+                Err(Code::TooDeep.error(message, "Flatten them."))
             }
             Err(Fault::Syntax(offset, why)) => {
-                let line = line_at(&breaks, offset.min(text.len().saturating_sub(1)));
+                let line = line_at(text, offset.min(text.len().saturating_sub(1)));
                 let hint = how_to_correct(text.lines().nth(line - 1).unwrap_or_default(), format);
                 Err(Error::input("bad_syntax", format!("{name}:{line}: {}", visible(&why)), hint))
             }
@@ -113,7 +124,7 @@ impl Document {
     /// Pass only errors that this document caused. Starting a daemon can fail with one about a field of config.toml.
     pub fn locate(&self, error: Error) -> Error {
         let Some(field) = error.field.as_deref() else { return error };
-        let line = line_at(&self.breaks, self.place.find(field));
+        let line = line_at(&self.text, self.place.find(field));
         let message = format!("{}:{line}: {:.120}: {}", self.name, visible(field), error.message);
         error.with_message(message)
     }

@@ -4,21 +4,26 @@
 pub(super) struct Place {
     /// In bytes from the start of the text.
     pub offset: usize,
-    /// Each under its part of a field's path, such as `.argv` or `[0]`.
-    inner: Vec<(String, Place)>,
+    /// Its name in the table that holds it. An item of a list has none.
+    name: Option<Box<str>>,
+    inner: Vec<Place>,
 }
 
 impl Place {
     pub fn at(offset: usize) -> Self {
-        Self { offset, inner: Vec::new() }
+        Self { offset, name: None, inner: Vec::new() }
+    }
+
+    pub fn make_room(&mut self, count: usize) {
+        self.inner.reserve_exact(count);
     }
 
     pub fn add_field(&mut self, name: &str, place: Self) {
-        self.inner.push((format!(".{name}"), place));
+        self.inner.push(Self { name: Some(name.into()), ..place });
     }
 
     pub fn add_item(&mut self, place: Self) {
-        self.inner.push((format!("[{}]", self.inner.len()), place));
+        self.inner.push(place);
     }
 
     /// The offset of a field such as `steps[0].argv`. One that is missing is placed at whatever should have held it.
@@ -27,8 +32,11 @@ impl Place {
     }
 
     fn descend(&self, path: &str) -> usize {
-        let matches = self.inner.iter().filter_map(|(part, place)| {
-            let rest = path.strip_prefix(part)?;
+        let matches = self.inner.iter().enumerate().filter_map(|(index, place)| {
+            let rest = match &place.name {
+                Some(name) => path.strip_prefix('.')?.strip_prefix(&**name)?,
+                None => path.strip_prefix('[')?.strip_prefix(&format!("{index}]"))?,
+            };
             (rest.is_empty() || rest.starts_with(['.', '['])).then_some((rest, place))
         });
         // A name may hold dots itself, as a pinned file's does, so the longest match wins.

@@ -1,10 +1,32 @@
 //! Reading TOML.
 
+use checkrein_events::parts::PARTS_MAX;
 use serde_json::{Map, Number, Value};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
 
 use super::{Fault, Place};
+
+/// A table takes about a kilobyte while it is parsed, and a dot in a key is enough to make one.
+const TABLE_PARTS: usize = 16;
+
+/// The parser keeps every word, space and mark of the text, so each is a part. Counting stops at the limit.
+pub(super) fn parts(text: &str) -> usize {
+    let mut parts = 0;
+    for token in toml_parser::Source::new(text).lex() {
+        parts += match token.kind() {
+            TokenKind::Dot | TokenKind::LeftCurlyBracket | TokenKind::LeftSquareBracket => {
+                TABLE_PARTS
+            }
+            _ => 1,
+        };
+        if parts > PARTS_MAX {
+            break;
+        }
+    }
+    parts
+}
 
 pub(super) fn parse(text: &str) -> Result<(Value, Place), Fault> {
     let root = DeTable::parse(text).map_err(|error| {
@@ -20,7 +42,9 @@ pub(super) fn parse(text: &str) -> Result<(Value, Place), Fault> {
 }
 
 fn table(table: &DeTable, place: &mut Place, depth: usize) -> Result<Value, Fault> {
-    let (depth, mut fields) = (Fault::deeper(depth, place.offset)?, Map::new());
+    let (depth, mut fields) =
+        (Fault::deeper(depth, place.offset)?, Map::with_capacity(table.len()));
+    place.make_room(table.len());
     for (name, item) in table {
         let mut inner = Place::at(name.span().start);
         fields.insert(name.get_ref().to_string(), value(item, &mut inner, depth)?);
@@ -43,7 +67,9 @@ fn value(item: &Spanned<DeValue>, place: &mut Place, depth: usize) -> Result<Val
         }
         DeValue::Table(fields) => table(fields, place, depth)?,
         DeValue::Array(items) => {
-            let (depth, mut list) = (Fault::deeper(depth, place.offset)?, Vec::new());
+            let (depth, mut list) =
+                (Fault::deeper(depth, place.offset)?, Vec::with_capacity(items.len()));
+            place.make_room(items.len());
             for item in items.iter() {
                 let mut inner = Place::at(item.span().start);
                 list.push(value(item, &mut inner, depth)?);

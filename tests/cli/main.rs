@@ -17,6 +17,7 @@ mod launch;
 mod linux_only;
 mod manual;
 mod mcp;
+mod memory;
 mod missions;
 mod promised;
 mod reading;

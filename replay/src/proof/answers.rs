@@ -4,6 +4,7 @@ use checkrein_events::content::{Plan, Report};
 use checkrein_events::event::{
     AccountReconciled, Cause, Cessation, Ending, Finding, MissionEnded, Outcome, Stop,
 };
+use checkrein_events::parts::from_json;
 use checkrein_events::{
     GrantId, Hash, LogId, MissionId, Name, ReceiptId, Record, Shape, Timestamp,
 };
@@ -175,7 +176,7 @@ impl Answers {
             digest: proposal.event.digest,
             intended_at: intent.at.time,
             outcome: outcome.as_ref().map_or(Outcome::Unknown, |part| part.event.outcome),
-            result: report.as_ref().and_then(|it| serde_json::from_str(it.result.as_ref()?).ok()),
+            result: report.as_ref().and_then(|it| from_json(it.result.as_ref()?.as_bytes()).ok()),
             evidence: report.map(|report| report.evidence),
             ending: end.as_ref().map(|part| part.event.ending),
             stop: stop(end.as_ref())?,
@@ -195,8 +196,8 @@ fn arguments(parts: &WholeTurn, plan: Option<&Plan>) -> Result<Option<Value>, St
         }
         (Shape::Fixed(_), Some(_)) => return Err("the plan does not fit the steps".into()),
     };
-    let parsed = text.map(|text| serde_json::from_str(&text)).transpose();
-    parsed.map_err(|_| "the turn's arguments are not JSON".into())
+    let parsed = text.map(|text| from_json(text.as_bytes())).transpose();
+    parsed.map_err(|error| format!("the turn's arguments cannot be read as JSON: {error}"))
 }
 
 impl StopAnswer {
