@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::Exit;
 use super::args::{BySession, ListFlags, Log};
 use super::invocation::Invocation;
-use super::render::{self, Format, Listed, Sheet};
+use super::render::{self, Format, Listed, Listing, Sheet};
 
 const SHOWN_BY_DEFAULT: u64 = 50;
 
@@ -49,9 +49,8 @@ where
     C: Call<Reply = Page<T>>,
     T: Listed + Serialize,
 {
-    let asked = ListQuery::new(invocation, flags, list)?;
-    let items = asked.newest(invocation, request)?;
-    Ok(asked.show(invocation, items))
+    let listing = Listing::new(invocation.screen.json);
+    ListQuery::new(invocation, flags, list)?.print(listing, |list| invocation.call(&request(list)))
 }
 
 /// Which entries of a list a command asks for.
@@ -69,43 +68,34 @@ impl ListQuery {
             filter.mission = Some(invocation.call(&Review { mission })?.mission.mission);
         }
         list.before = flags.before.map(|prefix| whole_id(invocation, prefix)).transpose()?;
-        Ok(Self {
-            list,
-            wanted: usize::try_from(limit(invocation, flags.limit)).unwrap_or(usize::MAX),
-        })
+        Ok(Self::of(list, limit(invocation, flags.limit)))
     }
 
-    /// Newest first. One more than is wanted shows whether there are older ones.
-    pub fn newest<C: Call<Reply = Page<T>>, T>(
-        &self,
-        invocation: &mut Invocation,
-        request: fn(List) -> C,
-    ) -> Result<Vec<T>> {
-        let (mut list, mut items) = (self.list.clone(), Vec::new());
-        while items.len() <= self.wanted {
-            list.limit = Some((self.wanted - items.len()).saturating_add(1));
-            let page = invocation.call(&request(list.clone()))?;
-            items.extend(page.items);
+    pub fn of(list: List, wanted: u64) -> Self {
+        Self { list, wanted: usize::try_from(wanted).unwrap_or(usize::MAX) }
+    }
+
+    /// Reads the wanted entries a page at a time, and prints them oldest first, so that the newest is next to the prompt.
+    pub fn print<T: Listed + Serialize>(
+        self,
+        mut listing: Listing<T>,
+        mut read_page: impl FnMut(List) -> Result<Page<T>>,
+    ) -> Result<Exit> {
+        let Self { mut list, wanted } = self;
+        let filtered = list.filter != Default::default() || list.before.is_some();
+        // One more than is wanted shows whether there are older ones.
+        let mut read = 0;
+        while read <= wanted {
+            list.limit = Some((wanted - read).saturating_add(1));
+            let page = read_page(list.clone())?;
+            page.items.iter().take(wanted - read).for_each(|item| listing.push_older(item));
+            read += page.items.len();
             list.before = page.next;
             if list.before.is_none() {
                 break;
             }
         }
-        Ok(items)
-    }
-
-    /// The wanted ones, oldest first, so that the newest is next to the prompt.
-    pub fn in_order<T>(&self, mut newest: Vec<T>) -> Vec<T> {
-        newest.truncate(self.wanted);
-        newest.reverse();
-        newest
-    }
-
-    pub fn show<T: Listed + Serialize>(&self, invocation: &Invocation, newest: Vec<T>) -> Exit {
-        let filtered = self.list.filter != Default::default() || self.list.before.is_some();
-        let (has_older, items) = (newest.len() > self.wanted, self.in_order(newest));
-        invocation.screen.show(&items, || render::list(&items, filtered, has_older));
-        Exit::Done
+        listing.print(filtered, read > wanted).map(|()| Exit::Done)
     }
 }
 
@@ -214,8 +204,9 @@ pub(super) fn refusals(invocation: &mut Invocation, mut flags: ListFlags) -> Res
     let before = flags.before.take();
     let mut query = ListQuery::new(invocation, flags, List::default())?;
     query.list.before = before;
-    let newest = query.newest(invocation, ListRefusals::new)?;
-    Ok(query.show(invocation, newest))
+    query.print(Listing::new(invocation.screen.json), |list| {
+        invocation.call(&ListRefusals::new(list))
+    })
 }
 
 /// A command that only reads has changed nothing, so losing the daemon leaves no outcome unknown.

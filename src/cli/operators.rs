@@ -45,9 +45,7 @@ pub(super) fn operator(
             operators
         }
     };
-    invocation
-        .screen
-        .show(&operators.operators, || render::list(&operators.operators, false, false));
+    invocation.screen.show(&operators.operators, || render::list(&operators.operators));
     Ok(Exit::Done)
 }
 

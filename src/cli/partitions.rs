@@ -24,7 +24,7 @@ fn store(invocation: &Invocation, what: &str) -> Result<Partition> {
 
 pub(super) fn list(invocation: &Invocation) -> Result<Exit> {
     let partitions = store(invocation, "partitions")?.database.partitions()?;
-    invocation.screen.show(&partitions, || render::list(&partitions, false, false));
+    invocation.screen.show(&partitions, || render::list(&partitions));
     Ok(Exit::Done)
 }
 

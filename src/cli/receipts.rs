@@ -3,13 +3,12 @@
 use checkrein_actors::api::{List, ListEveryReceipt};
 use checkrein_events::Result;
 use checkrein_events::event::Outcome;
-use checkrein_projections::view::AnyReceipt;
 
 use super::Exit;
 use super::args::{BySession, ListFlags};
 use super::invocation::Invocation;
 use super::lists::{ListQuery, session_id};
-use super::render::{Format, Sheet};
+use super::render::{Format, Listing};
 
 pub(super) fn receipts(
     invocation: &mut Invocation,
@@ -22,10 +21,6 @@ pub(super) fn receipts(
     (wanted.filter.outcome, wanted.filter.session) = (outcome, session_id(invocation, session)?);
     flags.limit = flags.limit.or(format.map(|_| u64::MAX));
     let query = ListQuery::new(invocation, flags, wanted)?;
-    let newest = query.newest(invocation, ListEveryReceipt::new)?;
-    let Some(format) = format else { return Ok(query.show(invocation, newest)) };
-    let mut sheet = Sheet::begin::<AnyReceipt>(format);
-    query.in_order(newest).iter().for_each(|receipt| sheet.push(receipt));
-    sheet.end();
-    Ok(Exit::Done)
+    let listing = format.map_or_else(|| Listing::new(invocation.screen.json), Listing::in_format);
+    query.print(listing, |list| invocation.call(&ListEveryReceipt::new(list)))
 }

@@ -38,9 +38,15 @@ fn cell(text: &str) -> String {
     if text.contains([',', '"', ';']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
-fn write_line<T: AsRef<str>>(values: &[T]) {
+pub(super) fn csv_line<T: AsRef<str>>(values: &[T]) -> String {
     let cells: Vec<String> = values.iter().map(|value| cell(value.as_ref())).collect();
-    written(write!(std::io::stdout(), "{}\r\n", cells.join(",")));
+    cells.join(",")
+        + "
+"
+}
+
+fn write_line<T: AsRef<str>>(values: &[T]) {
+    written(std::io::stdout().write_all(csv_line(values).as_bytes()));
 }
 
 /// Prints a list an item at a time.

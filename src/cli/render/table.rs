@@ -30,55 +30,79 @@ pub(crate) trait Listed {
     }
 }
 
+/// The widest cell so far in each column.
+pub(super) struct Widths(Vec<usize>);
+
 /// The columns that fit, as their indexes and widths.
-fn fit<T: Listed>(rows: &[Vec<String>], left_out: &[&str]) -> Vec<(usize, usize)> {
-    let widest = |column: usize| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0);
-    let last = T::HEADINGS.len() - 1;
-    let shown = (0..last).filter(|column| !left_out.contains(&T::HEADINGS[*column]));
-    let mut shown: Vec<_> = shown.map(|column| (column, widest(column))).collect();
-    let room = |shown: &[(usize, usize)]| {
-        let taken = shown.iter().map(|(_, width)| width + GAP).sum();
-        columns().map_or(TEXT_COLUMNS_MAX, |columns| columns.saturating_sub(taken))
-    };
-    for spare in T::SPARE {
-        if room(&shown) < widest(last).min(TEXT_COLUMNS_MIN) {
-            shown.retain(|(column, _)| T::HEADINGS[*column] != *spare);
+pub(super) struct Columns(Vec<(usize, usize)>);
+
+impl Widths {
+    pub fn of_headings<T: Listed>() -> Self {
+        Self(T::HEADINGS.iter().map(|heading| width(heading)).collect())
+    }
+
+    pub fn take_in(&mut self, cells: &[String]) {
+        for (widest, cell) in self.0.iter_mut().zip(cells) {
+            *widest = width(cell).max(*widest);
         }
     }
-    shown.push((last, room(&shown).max(TEXT_COLUMNS_MIN).min(widest(last))));
-    shown
+
+    pub fn fit<T: Listed>(&self, left_out: &[&str]) -> Columns {
+        let (widest, last) = (&self.0, T::HEADINGS.len() - 1);
+        let shown = (0..last).filter(|column| !left_out.contains(&T::HEADINGS[*column]));
+        let mut shown: Vec<_> = shown.map(|column| (column, widest[column])).collect();
+        let room = |shown: &[(usize, usize)]| {
+            let taken = shown.iter().map(|(_, width)| width + GAP).sum();
+            columns().map_or(TEXT_COLUMNS_MAX, |columns| columns.saturating_sub(taken))
+        };
+        for spare in T::SPARE {
+            if room(&shown) < widest[last].min(TEXT_COLUMNS_MIN) {
+                shown.retain(|(column, _)| T::HEADINGS[*column] != *spare);
+            }
+        }
+        shown.push((last, room(&shown).max(TEXT_COLUMNS_MIN).min(widest[last])));
+        Columns(shown)
+    }
+}
+
+impl Columns {
+    pub fn headings<T: Listed>(&self) -> String {
+        self.row(&Vec::from_iter(T::HEADINGS.iter().map(dim)), &[])
+    }
+
+    /// One row's line, with its notes under it.
+    pub fn row(&self, cells: &[String], notes: &[String]) -> String {
+        let padded = self.0.iter().map(|&(column, to)| {
+            let cell = cut(cells.get(column).map_or("", String::as_str), to);
+            format!("{cell}{}", " ".repeat(to.saturating_sub(width(&cell)) + GAP))
+        });
+        let mut lines = vec![padded.collect::<String>().trim_end().to_owned()];
+        lines.extend(notes.iter().map(|note| hanging("  ", note, 4)));
+        lines.join("\n")
+    }
 }
 
 /// A table of `items`, without the columns whose headings are in `left_out`.
 pub(super) fn table<T: Listed>(items: &[T], left_out: &[&str]) -> String {
-    let headings = T::HEADINGS.iter().map(dim).collect();
-    let rows: Vec<Vec<String>> =
-        std::iter::once(headings).chain(items.iter().map(T::cells)).collect();
-    let shown = fit::<T>(&rows, left_out);
-    let notes = std::iter::once(Vec::new()).chain(items.iter().map(T::notes));
-    let mut lines = Vec::new();
-    for (row, notes) in rows.iter().zip(notes) {
-        let padded = shown.iter().map(|&(column, to)| {
-            let cell = cut(&row[column], to);
-            format!("{cell}{}", " ".repeat(to.saturating_sub(width(&cell)) + GAP))
-        });
-        lines.push(padded.collect::<String>().trim_end().to_owned());
-        lines.extend(notes.iter().map(|note| hanging("  ", note, 4)));
-    }
-    lines.join("\n")
+    let (mut widths, rows) =
+        (Widths::of_headings::<T>(), Vec::from_iter(items.iter().map(T::cells)));
+    rows.iter().for_each(|cells| widths.take_in(cells));
+    let columns = widths.fit::<T>(left_out);
+    let rows = rows.iter().zip(items).map(|(cells, item)| columns.row(cells, &item.notes()));
+    Vec::from_iter(std::iter::once(columns.headings::<T>()).chain(rows)).join("\n")
 }
 
-pub(crate) fn list<T: Listed>(items: &[T], filtered: bool, has_older: bool) -> String {
-    match items.first() {
-        None if filtered => "Nothing matches.".into(),
-        None => T::NONE.into(),
-        Some(oldest) if has_older => format!(
-            "{}\n{}",
-            table(items, &[]),
-            dim(format_args!("For earlier ones, add: --before {}", oldest.id()))
-        ),
-        Some(_) => table(items, &[]),
-    }
+/// A list that is given whole. One that comes in pages is a [`super::Listing`].
+pub(crate) fn list<T: Listed>(items: &[T]) -> String {
+    if items.is_empty() { T::NONE.into() } else { table(items, &[]) }
+}
+
+pub(super) fn nothing<T: Listed>(filtered: bool) -> &'static str {
+    if filtered { "Nothing matches." } else { T::NONE }
+}
+
+pub(super) fn how_to_see_older(oldest: &str) -> String {
+    dim(format_args!("For earlier ones, add: --before {oldest}"))
 }
 
 impl Listed for MissionView {

@@ -25,7 +25,7 @@ fn owners(invocation: &mut Invocation) -> Result<Vec<OwnerView>> {
 
 pub(super) fn list(invocation: &mut Invocation) -> Result<Exit> {
     let owners = owners(invocation)?;
-    invocation.screen.show(&owners, || render::list(&owners, false, false));
+    invocation.screen.show(&owners, || render::list(&owners));
     Ok(Exit::Done)
 }
 

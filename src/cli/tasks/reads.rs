@@ -15,24 +15,12 @@ pub(super) fn show(party: &mut Party, task: String) -> Result<Exit> {
 }
 
 pub(super) fn list(party: &mut Party, flags: TaskFilter) -> Result<Exit> {
-    let filtered = flags.pending || flags.agent.is_some() || flags.before.is_some();
-    let wanted = usize::try_from(lists::limit(party.invocation, flags.limit)).unwrap_or(usize::MAX);
-    let (mut list, mut tasks) = (List { before: flags.before, ..List::default() }, Vec::new());
+    let mut list = List { before: flags.before, ..List::default() };
     (list.filter.pending, list.filter.agent) = (flags.pending, flags.agent);
-    // One more than is wanted shows whether there are older ones.
-    while tasks.len() <= wanted {
-        let page = party.call(&ListTasks(list.clone()))?;
-        tasks.extend(page.items);
-        list.before = page.next;
-        if list.before.is_none() {
-            break;
-        }
-    }
-    let has_older = tasks.len() > wanted;
-    tasks.truncate(wanted);
-    tasks.reverse();
-    party.invocation.screen.show(&tasks, || render::list(&tasks, filtered, has_older));
-    Ok(Exit::Done)
+    let query = lists::ListQuery::of(list, lists::limit(party.invocation, flags.limit));
+    query.print(render::Listing::new(party.invocation.screen.json), |list| {
+        party.call(&ListTasks(list))
+    })
 }
 
 pub(super) fn inbox(invocation: &mut Invocation, after: Position) -> Result<Exit> {
