@@ -8,6 +8,7 @@
 #[cfg_attr(not(feature = "wasm"), path = "no_engine.rs")]
 mod engine;
 mod live;
+mod npm_settings;
 mod setup;
 #[cfg(feature = "wasm")]
 mod tape;

@@ -37,6 +37,27 @@ fn with_own_hint(error: Error) -> Error {
     }
 }
 
+/// An operator's command fetches the engine itself, so that its own settings apply and it can show the wait.
+fn fetch_engine(invocation: &Invocation) -> Result<()> {
+    if invocation.agent.is_some() || invocation.given_socket.is_some() {
+        return Ok(());
+    }
+    // Whatever starts the daemon reports a mistake in the settings.
+    let Ok(config) = invocation.config() else { return Ok(()) };
+    let fetched = config.compute.fetch_engine(&mut |waited| match waited.as_secs() {
+        0 => render::note("Fetching the JavaScript engine with npm, which is done only once…"),
+        seconds => render::note(&format!("Still fetching it, after {seconds}s…")),
+    });
+    match fetched {
+        // A daemon that is already running may have the engine, or settings that work.
+        Err(error) if invocation.connect().is_ok() => {
+            render::note(&format!("note: {error}. The daemon will try."));
+            Ok(())
+        }
+        fetched => fetched,
+    }
+}
+
 pub(super) fn compute(
     invocation: &mut Invocation,
     Compute { file, input, turn }: Compute,
@@ -44,6 +65,9 @@ pub(super) fn compute(
     let InResearch { research, key } = turn;
     let input = Document::parse("--input".into(), &input, true)?.value;
     let request = api::Compute { input, research, ..read_code(&file)? };
+    if request.language == Language::JavaScript {
+        fetch_engine(invocation)?;
+    }
     let mut interrupter = Some(Interrupter::new(invocation)?);
     let mut watch = |progress| {
         if let Progress::CalculationBegan { research } = progress {

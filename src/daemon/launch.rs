@@ -130,7 +130,8 @@ fn start(home: &Home, ambition: Ambition) -> Result<()> {
     });
     let mut daemon = own_command(home);
     let aimed = daemon.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
-    let kept: Vec<_> = kept.chain(aimed).collect();
+    let kept: Vec<_> =
+        kept.chain(aimed).chain(crate::ComputeSetup::variables_for_fetching()).collect();
     daemon
         .args(["serve", "--json", "--detach"])
         .args((ambition == Ambition::Write).then_some("--no-standby"))

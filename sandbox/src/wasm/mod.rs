@@ -18,8 +18,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use checkrein_events::Result;
 use checkrein_events::research::Language;
+use checkrein_events::{Error, Result};
 
 use compiler::Compiler;
 use quickjs::QuickJs;
@@ -81,7 +81,8 @@ pub struct Sandbox {
     engine_file: Option<PathBuf>,
     cache: Option<PathBuf>,
     quickjs: OnceLock<QuickJs>,
-    preparing: Mutex<()>,
+    /// It is held while the engine is fetched, and keeps the last failure with its time.
+    preparing: Mutex<Option<(Instant, Error)>>,
     compiler: Compiler,
 }
 
@@ -93,7 +94,7 @@ impl Sandbox {
             engine_file,
             cache,
             quickjs: OnceLock::new(),
-            preparing: Mutex::new(()),
+            preparing: Mutex::new(None),
             compiler: Compiler::default(),
         }
     }
@@ -127,11 +128,18 @@ impl Sandbox {
         if let Some(quickjs) = self.quickjs.get() {
             return Ok(quickjs);
         }
-        let _alone = self.preparing.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = Instant::now();
+        let mut failure = self.preparing.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(quickjs) = self.quickjs.get() {
             return Ok(quickjs);
         }
-        let wasm = engine_file::obtain(self.engine_file.as_deref(), self.cache.as_deref())?;
+        // Those who waited for one attempt share its failure, or each would wait for an attempt of its own in turn.
+        if let Some((_, error)) = failure.as_ref().filter(|(failed, _)| *failed > asked) {
+            return Err(error.clone());
+        }
+        let wasm =
+            engine_file::obtain(self.engine_file.as_deref(), self.cache.as_deref(), &mut drop)
+                .inspect_err(|error| *failure = Some((Instant::now(), error.clone())))?;
         let quickjs = QuickJs::load(&wasm)?;
         Ok(self.quickjs.get_or_init(|| quickjs))
     }
