@@ -18,6 +18,8 @@ use super::invocation::Invocation;
 use super::render::{self, Format, Listed, Listing, Sheet};
 
 const SHOWN_BY_DEFAULT: u64 = 50;
+/// About how much JSON a page should be. The daemon's own limit on a page is many times this.
+const PAGE_BYTES: usize = 1 << 20;
 
 pub(super) fn limit(invocation: &Invocation, given: Option<u64>) -> u64 {
     given.unwrap_or(if invocation.screen.json { u64::MAX } else { SHOWN_BY_DEFAULT })
@@ -53,6 +55,12 @@ where
     ListQuery::new(invocation, flags, list)?.print(listing, |list| invocation.call(&request(list)))
 }
 
+/// An entry can be a hundred bytes or megabytes, so pages begin small and grow only while their entries are small.
+fn next_page_size(size: usize, entry: &impl Serialize) -> usize {
+    let bytes = serde_json::to_vec(entry).map_or(1, |json| json.len());
+    (PAGE_BYTES / bytes).clamp(1, limits::PAGE_MAX.min(size * 8))
+}
+
 /// Which entries of a list a command asks for.
 pub(super) struct ListQuery {
     list: List,
@@ -84,12 +92,13 @@ impl ListQuery {
         let Self { mut list, wanted } = self;
         let filtered = list.filter != Default::default() || list.before.is_some();
         // One more than is wanted shows whether there are older ones.
-        let mut read = 0;
+        let (mut read, mut page_size) = (0, 1);
         while read <= wanted {
-            list.limit = Some((wanted - read).saturating_add(1));
+            list.limit = Some((wanted - read).saturating_add(1).min(page_size));
             let page = read_page(list.clone())?;
             page.items.iter().take(wanted - read).for_each(|item| listing.push_older(item));
             read += page.items.len();
+            page_size = page.items.last().map_or(page_size, |it| next_page_size(page_size, it));
             list.before = page.next;
             if list.before.is_none() {
                 break;
