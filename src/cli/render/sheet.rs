@@ -40,9 +40,7 @@ fn cell(text: &str) -> String {
 
 pub(super) fn csv_line<T: AsRef<str>>(values: &[T]) -> String {
     let cells: Vec<String> = values.iter().map(|value| cell(value.as_ref())).collect();
-    cells.join(",")
-        + "
-"
+    cells.join(",") + "\r\n"
 }
 
 fn write_line<T: AsRef<str>>(values: &[T]) {
@@ -103,6 +101,11 @@ impl Tabular for EventView {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_ends_as_the_standard_for_csv_says() {
+        assert_eq!(csv_line(&["a", "b"]), "a,b\r\n");
+    }
 
     #[test]
     fn formulas_and_controls_stay_text() {
