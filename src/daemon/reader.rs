@@ -3,6 +3,7 @@
 //! That is a partition which this home is no node of, or the home's own log on a disk that is read-only or full. Its
 //! sockets and projections are in a scratch home, where a link leads to the home that it reads for.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::Arc;
@@ -75,7 +76,10 @@ pub(super) fn builder(home: &Home) -> Result<crate::Builder> {
         None => {
             let store = ReadOnlyStore::open(source.path(), home.path())?;
             // A copy saves replaying the whole log. If it is missing or not whole, the projections are rebuilt.
-            let _ = std::fs::copy(source.projections_file(), home.projections_file());
+            // `fs::copy` would also copy a mode that forbids writing.
+            let _ = File::open(source.projections_file()).and_then(|mut rows| {
+                std::io::copy(&mut rows, &mut File::create(home.projections_file())?)
+            });
             Arc::new(store)
         }
     };
