@@ -19,8 +19,6 @@ use super::work::{Operator, echo};
 use crate::harness::{Scene, eventually};
 
 const CUTS: &str = "CHECKREIN_POWER_CUTS";
-/// A start reads the end of its log, so a new home now and then keeps the cuts cheap.
-const CUTS_PER_HOME: u64 = 25;
 const LOADS: [Load; 4] = [Load::Large, Load::Commands, Load::Commands, Load::Small];
 
 /// What a daemon is doing as the power goes.
@@ -29,13 +27,14 @@ enum Moment {
     Working,
     Sealing,
     Erasing,
-    /// Recovering from the cut before, or making a new home.
+    /// Working, and then recovering from that cut.
     Starting,
 }
 
+/// The life of one home, after the cut during its first start. Sealing comes last, since it makes every later start slow.
 const MOMENTS: [Moment; 8] = {
     use Moment::*;
-    [Working, Erasing, Starting, Sealing, Working, Working, Erasing, Working]
+    [Working, Erasing, Starting, Working, Starting, Erasing, Starting, Sealing]
 };
 
 struct Rig {
@@ -77,14 +76,14 @@ impl Rig {
         served
     }
 
-    /// Cuts the power under a new home until there have been `cuts` in all, and says what that home kept.
+    /// Cuts the power under a new home at each moment, or until there have been `cuts` in all, and says what it kept.
     fn try_home(&mut self, cuts: u64) -> String {
         let scene = Scene::with_home(self.disk.path("home"));
         self.cut_a_start(&scene);
         let mut served = self.start(&scene);
         let (mut traffic, mut victims) = (Traffic::open(&scene, &LOADS), 0);
         Operator::of(&scene).noop_account("erased");
-        for moment in MOMENTS.into_iter().cycle() {
+        for moment in MOMENTS {
             if self.cuts >= cuts {
                 break;
             }
@@ -156,7 +155,7 @@ impl Victim {
 
 #[test]
 fn nothing_acknowledged_is_lost_and_no_effect_is_repeated() {
-    let (cuts, seed) = (setting(CUTS, 6), setting("CHECKREIN_POWER_SEED", 1));
+    let (cuts, seed) = (setting(CUTS, 12), setting("CHECKREIN_POWER_SEED", 1));
     let disk = match Disk::on_loop_device() {
         Ok(disk) => disk,
         Err(why) => {
@@ -169,7 +168,7 @@ fn nothing_acknowledged_is_lost_and_no_effect_is_repeated() {
         (Instant::now(), Rng::with_seed(seed), Duration::from_millis(50));
     let mut rig = Rig { disk, random, cuts: 0, controls_lost: 0, start_up };
     while rig.cuts < cuts {
-        let kept = rig.try_home(cuts.min(rig.cuts + CUTS_PER_HOME));
+        let kept = rig.try_home(cuts);
         println!("after {} cuts and {:.0?}, {kept}", rig.cuts, began.elapsed());
     }
     println!("seed {seed}: {} cuts, of which {} lost the control", rig.cuts, rig.controls_lost);
