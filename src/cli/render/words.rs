@@ -102,7 +102,7 @@ pub(super) fn whose(agent: Option<&Name>) -> String {
 /// Text that comes from content, which may no longer be in the log.
 pub(super) fn content(text: Option<&str>) -> String {
     text.map_or_else(
-        || dim("(erased, or not in this copy of the log)"),
+        || dim("(erased, being erased, or not in this copy)"),
         |text| visible(text).into_owned(),
     )
 }

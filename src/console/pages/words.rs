@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::quoting::{quoted, request_lines};
 
-const GONE: &str = "(erased, or not in this copy of the log)";
+const GONE: &str = "(erased, being erased, or not in this copy)";
 const BRIEF_CHARS_MAX: usize = 160;
 
 /// A state as a coloured word. The class `unknown` is for what is not known, and for nothing else.
