@@ -109,7 +109,8 @@ fn a_daemon_whose_log_is_removed_sends_nothing_says_why_and_still_stops_work() {
     let scene = Scene::with_site();
     let running = scene.start(&shell_mission(&[HOLD]));
     let [command] = scene.await_processes();
-    fs::remove_dir_all(scene.home.join("log")).unwrap();
+    // In one step, so that the daemon cannot find it half gone and name a file in it.
+    fs::rename(scene.home.join("log"), scene.work.join("log")).unwrap();
 
     eventually("the daemon to notice by itself", || !status(&scene)["problem"].is_null());
     scene.cli("status").run().exits(5).says(&["log is missing", "--salvage"]);

@@ -106,7 +106,7 @@ impl Shared {
     pub(super) fn check_head(&self, seen: Position, head: Position) -> Result<Position> {
         if head < seen {
             let what = format!("was set back: it has {head} events, and this node has seen {seen}");
-            return Err(self.damaged(what).with_hint("`checkrein doctor` shows the way out."));
+            return Err(self.damaged(what));
         }
         self.seen.fetch_max(head, Ordering::SeqCst);
         Ok(head)
