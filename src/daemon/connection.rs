@@ -175,7 +175,7 @@ impl Connection {
         }
         if bytes.len() > SMALL_REQUEST_BYTES {
             let parts = parts::in_json(&bytes);
-            parts::check("the request", parts)?;
+            parts::check("it", parts).map_err(malformed)?;
             let parsed =
                 Arc::clone(&self.admission.bytes).try_acquire_many_owned(parts as u32 * PART_BYTES);
             room.push(parsed.map_err(|_| busy())?);

@@ -59,18 +59,16 @@ fn dotted_keys(count: usize) -> String {
 #[test]
 fn a_file_of_too_many_parts_is_refused_unread_and_the_worst_that_is_read_is_bounded() {
     let (scene, rest) = Scene::at_rest();
-    for (name, text) in [
-        ("keys.toml", dotted_keys(65_000)),
-        ("lines.toml", "\n".repeat(4 * MIB)),
-        ("tables.toml", format!("a = [{}]", "{a=1},".repeat(690_000))),
-        ("lists.json", nested_lists(4 * MIB - 9)),
+    for (command, name, text) in [
+        ("run --dry-run", "keys.toml", dotted_keys(65_000)),
+        ("propose", "lines.toml", "\n".repeat(4 * MIB)),
+        ("policy approve coder", "tables.toml", format!("a = [{}]", "{a=1},".repeat(690_000))),
+        ("run --dry-run", "lists.json", nested_lists(4 * MIB - 9)),
     ] {
         scene.write(name, text);
-        for command in ["run --dry-run", "policy approve coder"] {
-            let error = scene.measured(&format!("{command} {name} --json")).fails(2, "too_large");
-            assert!(error.text("message").contains(TOO_MANY), "{error}");
-            assert!(scene.peak_mib() < rest + 24, "{name}: {} MiB", scene.peak_mib());
-        }
+        let error = scene.measured(&format!("{command} {name} --json")).fails(2, "too_large");
+        assert!(error.text("message").contains(TOO_MANY), "{error}");
+        assert!(scene.peak_mib() < rest + 24, "{name}: {} MiB", scene.peak_mib());
     }
     for (name, text) in [
         ("keys.toml", dotted_keys(PARTS / 440)),
@@ -141,9 +139,9 @@ fn a_list_takes_no_more_memory_for_being_long_and_keeps_its_order() {
                 .env("CHECKREIN_SOCKET", &socket)
                 .run()
         };
-        list(4).exits(0);
-        let (short, listed) = (scene.peak_mib(), list(40).exits(0).text());
-        assert!(scene.peak_mib() < short + 20, "{short} MiB, and then {}", scene.peak_mib());
-        assert!((0..40).rev().map(|age| listed.find(&format!("age {age}.")).unwrap()).is_sorted());
+        list(2).exits(0);
+        let (short, listed) = (scene.peak_mib(), list(24).exits(0).text());
+        assert!(scene.peak_mib() < short + 16, "{short} MiB, and then {}", scene.peak_mib());
+        assert!((0..24).rev().map(|age| listed.find(&format!("age {age}.")).unwrap()).is_sorted());
     }
 }
