@@ -112,6 +112,14 @@ const SPREAD: u32 = 0x9E37_79B1;
 const SPREAD_INVERSE: u32 = 0x0E8B_2F51;
 
 impl MissionId {
+    /// Stands where a quarantine names its mission, if its cause is a gap in the log. No mission has this id.
+    pub const NONE: Self = Self([0; 16]);
+
+    /// The id, unless it is [`MissionId::NONE`].
+    pub fn if_any(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+
     /// A fresh id that is greater than `last`, even if the clock has gone back.
     pub fn after(last: Option<Self>, now: Timestamp, entropy: &dyn Entropy) -> Self {
         const SUFFIX: u128 = u32::MAX as u128;

@@ -7,6 +7,7 @@
 
 mod disk;
 mod fold;
+mod losses;
 mod query;
 mod recent;
 mod rows;

@@ -14,7 +14,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 8;
+pub(crate) const VERSION: u32 = 9;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub(crate) struct Summary {
     pub dispatch_stopped: bool,
     pub last_stop_all: Option<Position>,
     pub last_mission: Option<MissionId>,
+    /// The latest record of lost events, or 0.
+    pub last_gap: Position,
     /// The most turns that any one mission has taken.
     pub turns_max: u32,
     /// The enrolments of the accounts that have credentials in the vault.
@@ -67,6 +69,7 @@ impl Default for Summary {
             dispatch_stopped: false,
             last_stop_all: None,
             last_mission: None,
+            last_gap: 0,
             turns_max: 0,
             with_credentials: Vec::new(),
             erasing: BTreeSet::new(),

@@ -11,6 +11,7 @@ use checkrein_events::{
 };
 
 use crate::disk::{self, Disk};
+use crate::losses::LossRow;
 use crate::query::Query;
 use crate::recent::Recent;
 use crate::rows::{
@@ -23,8 +24,8 @@ use crate::task::Task;
 const EVENTS_PER_SAVE: u64 = 16_384;
 const SUMMARY_KEY: &[u8] = &[0];
 
-pub(crate) fn request_key(by: &Principal, key: &str) -> Vec<u8> {
-    [by.agent().map_or("", Name::as_str).as_bytes(), &[0], key.as_bytes()].concat()
+pub(crate) fn request_key(agent: Option<&Name>, key: &str) -> Vec<u8> {
+    [agent.map_or("", Name::as_str).as_bytes(), &[0], key.as_bytes()].concat()
 }
 
 /// Each table is listed once, with the byte that begins its keys on disk.
@@ -94,6 +95,8 @@ tables! {
     16 deliveries: Position;
     /// The highest cursor that each recipient's messages came with.
     17 cursors: u64;
+    /// The work that a salvage cost some content, by subject.
+    20 losses: LossRow;
 }
 
 impl Projections {
@@ -322,7 +325,10 @@ impl Projections {
 
     /// The position of the event that answered `by`'s request with this key.
     pub fn answer_to(&self, by: &Principal, key: &str) -> Result<Option<Position>> {
-        Ok(self.requests.get(self.disk.as_ref(), &request_key(by, key))?.map(|position| *position))
+        Ok(self
+            .requests
+            .get(self.disk.as_ref(), &request_key(by.agent(), key))?
+            .map(|position| *position))
     }
 
     /// Reads views as they stand at the time `now`.

@@ -1,4 +1,4 @@
-//! Telling content that was erased from content that is missing or was withheld.
+//! Telling content that was erased or lost from content that is missing or was withheld.
 //!
 //! An erasure comes after the events that it names, so an absence can be judged only at the end of the log.
 
@@ -22,6 +22,7 @@ pub(crate) struct Absences {
     unexplained: BTreeMap<Position, Option<Subject>>,
     overflow: Option<Overflow>,
     erased: u64,
+    lost: u64,
 }
 
 /// The absences beyond [`WITHHELD_MAX`] in a log that has shown no content yet. They are summed, to bound memory.
@@ -55,22 +56,38 @@ impl Absences {
         overflow.balance = overflow.balance.wrapping_add(overflow.hash(position, subject));
     }
 
-    /// If `event` begins an erasure, explains the absences that it names and that are its own subject's.
+    /// If `event` gives a reason for absent content, explains the absences that it names and that are its subject's.
     pub fn explain(&mut self, event: &Event) {
-        let Some((subject, positions)) = event.erasure_begun() else { return };
-        let subject = Some(subject);
+        match (event, event.erasure_begun()) {
+            (Event::ContentLost(lost), _) => self.lost += self.take(lost.subject, &lost.positions),
+            (Event::ErasureCarried(carried), _) => {
+                self.erased += self.take(Some(carried.subject), &carried.positions);
+            }
+            (_, Some((subject, positions))) => self.erased += self.take(Some(subject), positions),
+            (_, None) => {}
+        }
+    }
+
+    /// Forgets the absences of `subject` at `positions`, and counts them.
+    fn take(&mut self, subject: Option<Subject>, positions: &[Position]) -> u64 {
+        let mut taken = 0;
         for &position in positions {
             if self.unexplained.get(&position) == Some(&subject) {
                 self.unexplained.remove(&position);
-                self.erased += 1;
+                taken += 1;
             } else if let Some(overflow) = &mut self.overflow
                 && overflow.positions.contains(&position)
             {
                 overflow.unexplained = overflow.unexplained.saturating_sub(1);
                 overflow.balance = overflow.balance.wrapping_sub(overflow.hash(position, subject));
-                self.erased += 1;
+                taken += 1;
             }
         }
+        taken
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.lost
     }
 
     fn unbalanced(&self) -> Option<&Overflow> {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use checkrein_events::{Event, Position, PublicKey, Record};
+use checkrein_events::event::EventsLost;
+use checkrein_events::store::Salvaged;
+use checkrein_events::{Event, Position, PublicKey, Record, Result};
 
 use crate::absence::Absences;
 use crate::checkpoint::cannot_rule_out;
@@ -21,6 +23,9 @@ pub(crate) struct Auditor {
     history: Option<History>,
     signers: BTreeSet<PublicKey>,
     restores: Vec<Restore>,
+    gaps: Vec<EventsLost>,
+    /// Whether this is a salvaged archive whose own history breaks off.
+    breaks_off: bool,
     counts: Counts,
     pub absences: Absences,
 }
@@ -41,6 +46,8 @@ impl Auditor {
             history: Some(History::default()),
             signers: BTreeSet::new(),
             restores: Vec::new(),
+            gaps: Vec::new(),
+            breaks_off: false,
             counts: Counts::default(),
             absences: Absences::default(),
         }
@@ -91,6 +98,9 @@ impl Auditor {
             }
             self.restores.push(Restore::new(&envelope, restored));
         }
+        if let Event::EventsLost(gap) = &event {
+            self.note_gap(gap);
+        }
         self.count(&event, &notes);
         if notes.content_present {
             self.absences.note_present();
@@ -104,6 +114,34 @@ impl Auditor {
         if let Some(history) = &mut self.history {
             history.apply(&envelope, event, subject.and_then(as_mission), &mut self.findings);
         }
+    }
+
+    fn note_gap(&mut self, gap: &EventsLost) {
+        if self.gaps.len() == Audit::RESTORES_MAX {
+            self.gaps.remove(0);
+        }
+        self.gaps.push(gap.clone());
+    }
+
+    /// Takes in what a salvaged archive says that it lacks, and checks each event beyond its gap against its own hash.
+    pub fn take_losses(&mut self, archive: &dyn Salvaged) -> Result<()> {
+        let losses = archive.losses();
+        let erasures = losses.erasures.iter().cloned().map(Event::from);
+        for event in erasures.chain(losses.content.iter().cloned().map(Event::from)) {
+            self.absences.explain(&event);
+        }
+        if let Some(gap) = &losses.gap {
+            self.note_gap(gap);
+            self.breaks_off = true;
+        }
+        self.findings.set_event(self.links.next_position(), None);
+        for entry in archive.stranded() {
+            if let Err(why) = Record::decode(&entry?) {
+                let why = checkrein_events::visible(&why.to_string()).into_owned();
+                self.findings.flag_lasting(Rule::Record, format!("an event beyond the gap: {why}"));
+            }
+        }
+        Ok(())
     }
 
     fn count(&mut self, event: &Event, notes: &Notes) {
@@ -122,6 +160,7 @@ impl Auditor {
         if complete {
             self.absences.report(&mut self.findings);
         }
+        let complete = complete && !self.breaks_off;
         Audit {
             ok: complete && self.findings.total == 0,
             complete,
@@ -134,12 +173,14 @@ impl Auditor {
             turns,
             signatures,
             content_erased: self.absences.erased(),
+            content_lost: self.absences.lost(),
             content_missing: self.absences.missing(),
             content_withheld: self.absences.are_withheld(),
             signers: self.signers.iter().map(PublicKey::fingerprint).collect(),
             checkpoint: None,
             cannot_rule_out: cannot_rule_out(None),
             restores: self.restores,
+            gaps: self.gaps,
             recomputed: None,
         }
     }

@@ -37,6 +37,8 @@ mod subject;
 mod task;
 
 pub use archive::{Archive, Exported, write_archive};
+#[doc(hidden)]
+pub use archive::{Salvage, write_salvage};
 pub use checkpoint::{CheckedCheckpoint, Checkpoint};
 use checkrein_events::store::{Detail, Entries, Entry, Source, damaged};
 use checkrein_events::{Error, Position, Record, Result};
@@ -113,6 +115,9 @@ pub fn audit_against(
             }
         }
     }
+    if let Some(archive) = store.salvaged() {
+        auditor.take_losses(archive)?;
+    }
     let mut audit = auditor.finish();
     if let Some(check) = check {
         check.report(&mut audit);
@@ -138,7 +143,10 @@ fn report_progress(record: &Record, mut progress: impl FnMut(Position)) {
     }
 }
 
+fn log_empty() -> Error {
+    Error::input("log_empty", "the log has no events", "Start the daemon first.")
+}
+
 fn head_of_nonempty(source: &dyn Source) -> Result<Position> {
-    let empty = || Error::input("log_empty", "the log has no events", "Start the daemon first.");
-    Some(source.head()?).filter(|head| *head > 0).ok_or_else(empty)
+    Some(source.head()?).filter(|head| *head > 0).ok_or_else(log_empty)
 }

@@ -1,8 +1,13 @@
 //! A log as it stood at an earlier point. Folding events performs no effect.
 
-use checkrein_events::store::{Detail, Records, Source};
-use checkrein_events::{Error, Head, Position, Result, Timestamp};
-use checkrein_projections::view::{AccountView, Dispatch, GrantView, MissionView, QuarantineView};
+use std::collections::VecDeque;
+
+use checkrein_events::event::EventsLost;
+use checkrein_events::store::{Detail, Records, Source, damaged};
+use checkrein_events::{Error, Head, Position, Record, Result, Timestamp};
+use checkrein_projections::view::{
+    AccountView, Dispatch, EventView, GrantView, MissionView, QuarantineView,
+};
 use checkrein_projections::{Filter, Page, Projections, Query};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +46,12 @@ pub struct Standing {
     pub missions: Vec<MissionView>,
     /// The accounts whose true state was unknown.
     pub quarantine: Vec<QuarantineView>,
+    /// Where the history breaks off, if this is a salvaged archive that lacks events.
+    #[serde(default)]
+    pub gap: Option<EventsLost>,
+    /// The events that could be read beyond that gap. None of them is part of what stood.
+    #[serde(default)]
+    pub stranded: Vec<EventView>,
 }
 
 impl<'a> Past<'a> {
@@ -113,6 +124,18 @@ impl<'a> Past<'a> {
         Ok(missions)
     }
 
+    /// The latest `limit` events beyond a salvaged archive's gap.
+    fn stranded(&self, limit: usize) -> Result<Vec<EventView>> {
+        let mut latest = VecDeque::new();
+        for entry in self.source.salvaged().into_iter().flat_map(|archive| archive.stranded()) {
+            latest.push_back(EventView::from(&Record::decode(&entry?).map_err(damaged)?));
+            if latest.len() > limit {
+                latest.pop_front();
+            }
+        }
+        Ok(latest.into())
+    }
+
     /// What `filter` admits, with the latest `limit` of each kind.
     pub fn standing(&self, filter: &Filter, limit: usize) -> Result<Standing> {
         let overview = self.query().overview();
@@ -127,6 +150,8 @@ impl<'a> Past<'a> {
             missions: self.missions(filter, limit)?,
             quarantine: self
                 .latest(limit, |query, before, limit| query.quarantines(filter, before, limit))?,
+            gap: self.source.salvaged().and_then(|archive| archive.losses().gap.clone()),
+            stranded: self.stranded(limit)?,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What an audit found.
 
-use checkrein_events::event::LogRestored;
+use checkrein_events::event::{EventsLost, LogRestored};
 use checkrein_events::{Envelope, Head, LogId, MissionId, Position, Timestamp, visible};
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,9 @@ pub struct Audit {
     pub signatures: u64,
     /// How many events lack content that an erasure of their own work names.
     pub content_erased: u64,
+    /// How many events lack content that a salvage found destroyed. That is the word of whoever salvaged the log.
+    #[serde(default)]
+    pub content_lost: u64,
     /// How many events lack content for no recorded reason, in a log that has other content.
     pub content_missing: u64,
     /// The log has no content at all, and erasures do not account for that: it is an export without content.
@@ -56,6 +59,11 @@ pub struct Audit {
     ///
     /// Nobody endorses a restorer's key, and whatever happened between the archive and its restore is not in the log.
     pub restores: Vec<Restore>,
+    /// The times that damage cost the log events, up to the latest [`Audit::RESTORES_MAX`].
+    ///
+    /// If the last is the gap of the very archive that was audited, the audit is not complete.
+    #[serde(default)]
+    pub gaps: Vec<EventsLost>,
     /// What came of running the log's calculations again, if that was done. The auditor itself runs no code.
     pub recomputed: Option<Recomputed>,
 }

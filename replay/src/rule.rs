@@ -35,7 +35,7 @@ rules! {
     Record "record" "Each record matches its hash and decodes.";
     UnknownEvent "unknown-event" "Each record has a format and kind that this release can check.";
     Content "content" "Content that is present matches its commitment.";
-    ContentMissing "content-missing" "Content is absent only if it was erased, or all is withheld.";
+    ContentMissing "content-missing" "Content is absent only if it was erased or is marked lost, or all is withheld.";
     Chain "chain" "Each record has the next position and names the hash of the one before.";
     Checkpoint "checkpoint" "The log begins with the very events that an operator's checkpoint signed.";
     LogIdentity "log-identity" "The log's id and partition never change.";
@@ -84,6 +84,7 @@ rules! {
     Acceptance "acceptance" "Only the requester's owner accepts, and only the result that was delivered.";
     Recompute "recompute" "A calculation that is run again gives its recorded result.";
     Refusal "refusal" "A refusal names its caller, is short and has no content, and a repeat counts one of the same epoch.";
+    Salvage "salvage" "Only a restore records a loss, and lost events leave no account, grant or proposal usable.";
 }
 
 impl fmt::Display for Rule {

@@ -1,7 +1,7 @@
 //! Starting and ending the daemon, and asking how it stands.
 
 use checkrein_actors::api::{Status, StatusView};
-use checkrein_events::{Code, Error, Head, Result};
+use checkrein_events::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
@@ -27,7 +27,7 @@ pub(super) struct StatusReport<'a> {
     pub isolation: Isolation,
     /// The head of the archive that was just restored.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub restored: Option<Head>,
+    pub restored: Option<super::restore::Restored>,
 }
 
 fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<StatusReport<'a>> {
@@ -51,7 +51,7 @@ fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<Statu
 pub(super) fn show(
     invocation: &Invocation,
     status: &StatusView,
-    restored: Option<Head>,
+    restored: Option<super::restore::Restored>,
 ) -> Result<Exit> {
     let standing = StatusReport { restored, ..standing(invocation, status)? };
     invocation.screen.show(&standing, || {

@@ -24,6 +24,7 @@ pub(crate) mod render;
 mod research;
 mod restore;
 mod run;
+mod salvage;
 mod shell;
 mod stops;
 mod store;
@@ -158,7 +159,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Log(log) => lists::log(invocation, &log),
         Command::Audit(audit) => evidence::audit(invocation, &audit),
         Command::Replay(replay) => evidence::replay(invocation, replay),
-        Command::Export { to, no_content } => evidence::export(invocation, &to, no_content),
+        Command::Export { to, salvage: true, .. } => salvage::salvage(invocation, &to),
+        Command::Export { to, no_content, .. } => evidence::export(invocation, &to, no_content),
         Command::Restore { file } => restore::restore(invocation, &file),
         Command::Checkpoint(to) => evidence::checkpoint(invocation, &to),
         Command::Prove { receipt, to } => evidence::prove(invocation, receipt, &to),

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use checkrein_actors::api::Status;
+use checkrein_events::event::EventsLost;
 use checkrein_events::store::{Detail, PostgresStore, SledStore, Source, Store, read_record};
 use checkrein_events::{Clock, Error, Head, Result, SystemClock};
 use checkrein_replay::{Archive, audit_store};
+use serde::Serialize;
 
 use super::files::{open_archive, progress};
 use super::invocation::Invocation;
@@ -16,6 +18,15 @@ use crate::home::unusable;
 /// What a home may already hold: what the operator brings along, and what a look at it leaves.
 const KEPT: [&str; 6] = ["config.toml", "keys", "vault", "accounts", "run", "daemon.log"];
 const SCRATCH_PREFIX: &str = "restoring-";
+
+/// What a restore took from its archive.
+#[derive(Serialize)]
+pub(super) struct Restored {
+    #[serde(flatten)]
+    head: Head,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<EventsLost>,
+}
 
 fn check_empty(home: &Home) -> Result<()> {
     let names = std::fs::read_dir(home.path())
@@ -72,7 +83,19 @@ pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> 
         fill(&home, &archive)?
     };
     let status = invocation.call(&Status {})?;
+    let losses = archive.salvaged().map(|salvaged| salvaged.losses());
+    let gap = losses.and_then(|losses| losses.gap.clone());
+    let lost = losses.iter().flat_map(|it| &it.content).map(|it| it.positions.len()).sum();
+    if lost > 0 {
+        let events = render::count(lost, "event");
+        invocation
+            .screen
+            .say(|| format!("The content of {events} was lost to damage, and is marked so."));
+    }
     invocation.screen.say(|| {
+        if let Some(gap) = &gap {
+            return render::restored_with_gap(&render::quoted(&file.to_string_lossy()), gap);
+        }
         format!(
             "Restored {}, with head {:.16} at event {}.\nWhatever came after its export is lost, so before `checkrein resume`:\n  - repeat any later revocation or erasure (see `checkrein grants` and `checkrein operator list`);\n  - settle each unknown (see `checkrein quarantine`);\n  - reject any proposal that has run since (see `checkrein missions --state proposed`);\n  - bring vault/ and accounts/ from the old home: no archive holds credentials, logins or local games.\n",
             render::quoted(&file.to_string_lossy()),
@@ -80,7 +103,7 @@ pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> 
             restored.position
         )
     });
-    lifecycle::show(invocation, &status, Some(restored))
+    lifecycle::show(invocation, &status, Some(Restored { head: restored, gap }))
 }
 
 /// The log is built aside and moved in whole. Part of one, with dispatch enabled, could repeat effects.
@@ -110,6 +133,6 @@ fn copy(home: &Home, archive: &Archive, store: &dyn Store) -> Result<Head> {
     let progress = progress("Restoring", archive)?;
     let copy = checkrein_actors::restore(archive, store, key, &name, SystemClock.now(), progress);
     actix::System::new().block_on(copy)?;
-    let position = archive.head()?;
+    let position @ 1.. = archive.head()? else { return Ok(Head::EMPTY) };
     Ok(Head { position, hash: read_record(store, position, Detail::Records)?.hash })
 }

@@ -43,7 +43,7 @@ pub(crate) struct Membership {
     pub store: String,
     pub partition: Name,
     /// The latest event that it has seen, so that a database which was set back is not taken for the whole history.
-    head: Head,
+    pub head: Head,
     /// The log's id, which tells it from another of the same name. Release 0.1.0 noted none.
     #[serde(default)]
     log: Option<LogId>,

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use checkrein_adapters::Secrets;
 use checkrein_events::store::Detail;
 use checkrein_events::{
-    Error, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject, codec,
-    visible,
+    Error, Event, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject,
+    codec, visible,
 };
 use checkrein_projections::view::AccountView;
 use serde::Serialize;
@@ -230,6 +230,17 @@ impl Cx {
                 code,
                 message,
                 "Nothing was run again. Use a new key for new work.",
+            ));
+        }
+        let is_lost = record.envelope.content.is_some() && record.content.is_none();
+        if is_lost || matches!(record.event, Event::RequestKeysCarried(_)) {
+            return Err(Error::refused(
+                "answer_lost",
+                format!(
+                    "the key `{}` was used before, and damage to the log cost its answer",
+                    visible(key)
+                ),
+                "Nothing was run again. Find out what came of the first request, and use a new key only for new work.",
             ));
         }
         if record.envelope.request == Some(request.salted(record.content.as_ref())) {

@@ -52,8 +52,15 @@ impl Keyring {
             Event::OperatorRevoked(OperatorRevoked { key, .. }) => {
                 self.keys.entry(*key).and_modify(|holder| holder.revoked = true);
             }
+            Event::RevocationCarried(carried) => self.bar(carried.key),
             _ => {}
         }
+    }
+
+    /// Takes `key` as revoked, even if the log has lost its endorsement.
+    pub fn bar(&mut self, key: PublicKey) {
+        self.keys.entry(key).or_insert(Holder { name: String::new(), revoked: true }).revoked =
+            true;
     }
 
     pub fn check_not_revoked(&self, key: &PublicKey) -> Result<()> {

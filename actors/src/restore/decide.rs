@@ -5,13 +5,22 @@ use checkrein_events::event::{
     AccountQuarantined, CancelCause, Cause, Cessation, DispatchStopped, Ending, LogRestored,
     MissionEnded, Outcome, Stop, TaskCancelled, ToolCallRejected, TurnEnded, WriterStarted,
 };
-use checkrein_events::{Content, Draft, Entropy, Principal, Timestamp};
+use checkrein_events::{Content, Draft, Entropy, MissionId, Principal, Timestamp};
 
 use super::state::{Survey, Unsettled};
 
 /// Whether it may have acted after `last_time`. Work that was under way may have gone on past its approval.
 fn in_doubt(mission: &Unsettled, last_time: Timestamp) -> bool {
     mission.under_way || mission.approved_until.is_some_and(|expires| last_time < expires)
+}
+
+pub(super) fn writer_started() -> Draft {
+    Draft::new(WriterStarted { version: env!("CARGO_PKG_VERSION").into(), node: None })
+}
+
+pub(super) fn ended_unknown(mission: MissionId, now: Timestamp) -> MissionEnded {
+    let stop = Some(Stop { cause: Cause::Restored, began: now, cessation: Cessation::Unknown });
+    MissionEnded { mission, ending: Ending::Unknown, stop }
 }
 
 /// The events that follow an archive whose last event was written at `last_time`.
@@ -26,7 +35,7 @@ pub(super) fn closing(
 ) -> Vec<Draft> {
     let by = Principal::Operator(restored.name.as_str().into());
     let mut drafts = vec![
-        Draft::new(WriterStarted { version: env!("CARGO_PKG_VERSION").into(), node: None }),
+        writer_started(),
         Draft::new(restored).by(by.clone()),
         Draft::new(DispatchStopped).by(by.clone()),
     ];
@@ -47,8 +56,7 @@ pub(super) fn closing(
             let turn = unsettled.turn_unknown.then_some(turn);
             drafts.push(Draft::new(AccountQuarantined { account, mission, turn }));
         }
-        let stop = Some(Stop { cause: Cause::Restored, began: now, cessation: Cessation::Unknown });
-        let ended = MissionEnded { mission, ending: Ending::Unknown, stop };
+        let ended = ended_unknown(mission, now);
         drafts.push(Draft::new(ended).with(Content::seal(entropy.bytes(), &evidence)));
     }
     for &call in &survey.approved_calls {

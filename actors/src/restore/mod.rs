@@ -1,16 +1,24 @@
 //! Making a working log from a copy of an old one.
 
 mod decide;
+mod salvage;
 mod state;
 
-use checkrein_events::event::LogRestored;
-use checkrein_events::store::{Batch, Detail, Entries, Entry, Records, Source, Store};
-use checkrein_events::{Chain, Error, Head, OsEntropy, Position, PublicKey, Result, Timestamp};
+use std::collections::BTreeMap;
+
+use checkrein_events::event::{LogRestored, RequestKeysCarried};
+use checkrein_events::store::{Batch, Detail, Entries, Entry, Records, Salvaged, Source, Store};
+use checkrein_events::{
+    Chain, Draft, Error, Head, Name, OsEntropy, Position, Principal, PublicKey, Result, Stream,
+    Timestamp,
+};
+use salvage::Beyond;
 use state::Survey;
 
 use crate::grant::{check_key, check_name};
 
 const BATCH_BYTES: usize = 4 << 20;
+const KEYS_PER_EVENT: usize = 1_024;
 /// No true log comes near it, and it leaves room for every later start.
 const EPOCH_MAX: u64 = u64::MAX / 2;
 
@@ -19,6 +27,8 @@ const EPOCH_MAX: u64 = u64::MAX / 2;
 /// The world may have moved on since the copy was made. So one last commit stops dispatch, ends as unknown every
 /// mission that was under way or could have been started, and quarantines their accounts. `progress` hears how many
 /// entries have been copied.
+///
+/// If `from` was salvaged, that commit also records what is lost. After a gap it leaves no account, grant or proposal usable.
 ///
 /// It checks the hash chain and nothing more, so audit `from` first. Until it succeeds, `into` may hold the start of
 /// the log with no sign of the restore: fill a store that no runtime can find, and only then move it into place.
@@ -40,26 +50,89 @@ pub async fn restore(
         let message = format!("the store already holds a log of {held} events");
         return Err(Error::refused("store_not_empty", message, "Restore into an empty home."));
     }
-    let (mut survey, mut chain, last_time) = survey(from)?;
+    let mut beyond = from.salvaged().map(Beyond::read).transpose()?.unwrap_or_default();
+    let (mut survey, mut chain, last_time) = survey(from, &mut beyond, now)?;
+    beyond.revoked.iter().for_each(|revoked| survey.keys.bar(*revoked));
     survey.keys.check_not_revoked(&key)?;
 
-    chain.epoch = into.claim_above(chain.epoch)?;
-    copy(from, into, &chain, progress).await?;
-
-    let (after, restored) = (chain.head.position, LogRestored { key, name: name.into() });
-    let mut entries = Vec::new();
-    for draft in decide::closing(&survey, restored, last_time, now, &OsEntropy) {
-        let previous = survey.versions.insert(draft.event.stream(), chain.head.position + 1);
-        entries.push(chain.link(draft, now, previous.unwrap_or(0)).1);
+    let restored = LogRestored { key, name: name.into() };
+    let mut drafts = decide::closing(&survey, restored, last_time, now, &OsEntropy);
+    let by = Principal::Operator(name.into());
+    if let Some(archive) = from.salvaged() {
+        let more = beyond.closing(&survey, archive.losses(), &drafts, now, &OsEntropy);
+        drafts.extend(more.into_iter().map(|draft| draft.by(by.clone())));
     }
-    write(into, chain.epoch, after, entries).await.map(|()| chain.head)
+
+    let epoch = into.claim_above(chain.epoch)?;
+    copy(from, into, (epoch, chain.head.position), &beyond, progress).await?;
+    let (after, versions) = (chain.head.position, survey.versions);
+    let mut closing = Closing { chain: &mut chain, versions, now, entries: Vec::new() };
+    if after == 0 {
+        // A restore follows an archive, so where the gap left no event at all this one stands in.
+        closing.add(decide::writer_started());
+    }
+    closing.chain.epoch = epoch;
+    drafts.into_iter().for_each(|draft| closing.add(draft));
+    write(into, epoch, after, std::mem::take(&mut closing.entries)).await?;
+    if let Some(archive) = from.salvaged() {
+        carry_request_keys(archive, into, &mut closing, &by).await?;
+    }
+    Ok(chain.head)
+}
+
+/// The events that a restore adds, before they are written.
+struct Closing<'a> {
+    chain: &'a mut Chain,
+    versions: BTreeMap<Stream, Position>,
+    now: Timestamp,
+    entries: Vec<Entry>,
+}
+
+impl Closing<'_> {
+    fn add(&mut self, draft: Draft) {
+        let previous = self.versions.insert(draft.event.stream(), self.chain.head.position + 1);
+        self.entries.push(self.chain.link(draft, self.now, previous.unwrap_or(0)).1);
+    }
+}
+
+/// There can be millions, so each event is a commit of its own. No runtime can find the store until all are in.
+async fn carry_request_keys(
+    archive: &dyn Salvaged,
+    into: &dyn Store,
+    closing: &mut Closing<'_>,
+    by: &Principal,
+) -> Result<()> {
+    let mut rest = salvage::request_keys(archive);
+    loop {
+        let keys = rest.by_ref().take(KEYS_PER_EVENT).collect::<Result<Vec<_>>>()?;
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let after = closing.chain.head.position;
+        closing.add(Draft::new(RequestKeysCarried { keys }).by(by.clone()));
+        write(into, closing.chain.epoch, after, std::mem::take(&mut closing.entries)).await?;
+    }
 }
 
 /// What `from` leaves open, the end of its chain, and the time of its last event.
-fn survey(from: &dyn Source) -> Result<(Survey, Chain, Timestamp)> {
+fn survey(
+    from: &dyn Source,
+    beyond: &mut Beyond,
+    now: Timestamp,
+) -> Result<(Survey, Chain, Timestamp)> {
     let (mut survey, mut last) = (Survey::default(), None);
     for record in Records::between(from, Head::EMPTY, from.head()?, Detail::Records) {
-        survey.apply(last.insert(record?));
+        let record = last.insert(record?);
+        survey.apply(record);
+        beyond.see(record);
+    }
+    if let (None, Some(archive)) = (&last, from.salvaged()) {
+        let partition = beyond.partition.clone().unwrap_or(Name::literal("main"));
+        return Ok((
+            survey,
+            Chain { log: archive.log(), partition, epoch: 1, head: Head::EMPTY },
+            now,
+        ));
     }
     let Some(last) = last else {
         let message = "the archive holds no events";
@@ -77,17 +150,18 @@ fn survey(from: &dyn Source) -> Result<(Survey, Chain, Timestamp)> {
 async fn copy(
     from: &dyn Source,
     into: &dyn Store,
-    chain: &Chain,
+    (epoch, last): (u64, Position),
+    beyond: &Beyond,
     mut progress: impl FnMut(Position),
 ) -> Result<()> {
-    let last = chain.head.position;
     let (mut after, mut batch, mut bytes) = (0, Vec::new(), 0);
     for (position, entry) in (1..=last).zip(Entries::new(from, 1..=last, Detail::WithContent)) {
-        let entry = entry?;
+        let mut entry = entry?;
+        entry.content.take_if(|_| beyond.erases(position));
         bytes += entry.size();
         batch.push(entry);
         if bytes >= BATCH_BYTES || position == last {
-            write(into, chain.epoch, after, std::mem::take(&mut batch)).await?;
+            write(into, epoch, after, std::mem::take(&mut batch)).await?;
             (after, bytes) = (position, 0);
             progress(position);
         }

@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use checkrein_events::event::{Outcome, ToolCallRejected, ToolCallReleased, WorkStopRequested};
+use checkrein_events::event::{
+    GrantExpired, GrantRevoked, Outcome, ToolCallRejected, ToolCallReleased, ToolCalled,
+    WorkStopRequested,
+};
 use checkrein_events::{
-    Event, MissionId, Name, Position, ReceiptId, Record, Stream, Subject, Timestamp,
+    Event, GrantId, MissionId, Name, Position, ReceiptId, Record, Stream, Subject, Timestamp,
 };
 use checkrein_projections::task::Task;
 
@@ -16,10 +19,14 @@ pub(super) struct Survey {
     pub keys: Keyring,
     pub missions: BTreeMap<MissionId, Unsettled>,
     pub quarantined: BTreeSet<Name>,
+    /// The grants that have no recorded end, but for those that serve one mission.
+    pub grants: BTreeSet<GrantId>,
     /// The tasks that can still take a turn.
     pub tasks: BTreeMap<Position, Task>,
     /// The tool calls that were approved and not collected.
     pub approved_calls: BTreeSet<ReceiptId>,
+    /// The tool calls that have had no answer, each with the time at which its question expires.
+    pub pending_calls: BTreeMap<ReceiptId, Timestamp>,
     /// The versions of the streams that a restore may add to.
     pub versions: BTreeMap<Stream, Position>,
 }
@@ -38,6 +45,12 @@ pub(super) struct Unsettled {
 }
 
 impl Survey {
+    pub fn accounts(&self) -> impl Iterator<Item = &Name> {
+        self.versions
+            .keys()
+            .filter_map(|it| if let Stream::Account(name) = it { Some(name) } else { None })
+    }
+
     pub fn apply(&mut self, record: &Record) {
         let stream = record.event.stream();
         if stream == Stream::Operators {
@@ -64,7 +77,28 @@ impl Survey {
             (Event::AccountReconciled(event), _) => {
                 self.quarantined.remove(&event.account);
             }
+            (Event::GrantIssued(event), None) => {
+                self.grants.insert(event.grant);
+                self.versions.insert(Stream::Grant(event.grant), record.envelope.position);
+            }
+            (
+                Event::GrantRevoked(GrantRevoked { grant })
+                | Event::GrantExpired(GrantExpired { grant }),
+                _,
+            ) => {
+                self.grants.remove(grant);
+                self.versions.remove(&Stream::Grant(*grant));
+            }
+            (Event::ToolCalled(ToolCalled { call, question: Some(question), .. }), _) => {
+                self.pending_calls.insert(*call, question.expires);
+                self.versions.insert(Stream::ToolCall(*call), record.envelope.position);
+            }
+            (Event::ToolCallAttributed(event), _) => {
+                let version = self.versions.entry(Stream::ToolCall(event.call));
+                version.and_modify(|version| *version = record.envelope.position);
+            }
             (Event::ToolCallApproved(event), _) => {
+                self.pending_calls.remove(&event.call);
                 self.approved_calls.insert(event.call);
                 self.versions.insert(Stream::ToolCall(event.call), record.envelope.position);
             }
@@ -75,13 +109,16 @@ impl Survey {
                 _,
             ) => {
                 self.approved_calls.remove(call);
+                self.pending_calls.remove(call);
                 self.versions.remove(&Stream::ToolCall(*call));
             }
             (Event::MissionProposed(event), Some(mission)) => {
                 self.missions.insert(mission, Unsettled::on(event.terms.account.clone()));
+                self.versions.insert(Stream::Mission(mission), record.envelope.position);
             }
             (Event::MissionRejected(_) | Event::MissionEnded(_), Some(mission)) => {
                 self.missions.remove(&mission);
+                self.versions.remove(&Stream::Mission(mission));
                 self.versions.remove(&Stream::Run(mission));
             }
             (event, Some(mission)) => {

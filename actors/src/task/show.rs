@@ -134,6 +134,7 @@ pub(crate) fn view(services: &Services, by: &Principal, task: Position) -> Resul
         cancelled: services.query(|query| query.who_and_when(cancelled_at))?,
         erased: services.query(|query| query.is_erased(Subject::Task(task.position)))?,
         erasure,
+        content_lost: services.query(|query| query.content_lost(Subject::Task(task.position)))?,
         enrolled_at: task.enrolled_at,
         deadline: terms.deadline,
         budget: terms.budget,

@@ -150,6 +150,9 @@ pub struct TaskView {
     pub erased: bool,
     /// Who ordered that, and when.
     pub erasure: Option<WhoAndWhen>,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
     /// When it was enrolled.
     pub enrolled_at: Timestamp,
     /// When its time runs out.

@@ -42,8 +42,10 @@ pub(super) fn reachable<'a>(
 ) -> Result<&'a AccountEnrolled> {
     let enrolled = enrolled(state, account)?;
     if let Some(quarantine) = state.quarantine {
-        let mission = quarantine.mission.short();
-        let message = format!("{account} is quarantined: mission {mission} left its state unknown");
+        let mission = quarantine.mission.if_any();
+        let cause =
+            mission.map_or("a gap in the log".into(), |it| format!("mission {}", it.short()));
+        let message = format!("{account} is quarantined: {cause} left its state unknown");
         return Err(Error::refused("quarantined", message, way_out(account)));
     }
     if enrolled.holds_login && !connected {

@@ -40,8 +40,12 @@ impl Turn {
             return;
         };
         let handed_over = self.state.state.connected > Some(quarantine.position);
+        // Evidence of one turn says nothing of the events that the log has lost since.
         let Ok(Some(turn)) =
-            self.services.query(|query| unsettled(query, quarantine.mission, handed_over))
+            self.services.query(|query| match query.has_gap_after(quarantine.position) {
+                true => Ok(None),
+                false => unsettled(query, quarantine.mission, handed_over),
+            })
         else {
             return;
         };

@@ -102,6 +102,9 @@ pub(super) fn of_unsent_mission(mission: &MissionView) -> ThreeAnswers {
         (None, Some(rejected)) => {
             say(No, format!("Nobody. It was rejected by {}.", who(rejected.by.as_ref())))
         }
+        (None, None) if mission.state == MissionState::Unknown => {
+            say(Unknown, "Unknown. The log has no approval of it, but has lost some events.")
+        }
         (None, None) if mission.state.is_over() => say(No, "Nobody. It was never approved."),
         (None, None) => say(NotYet, "Nobody yet. It waits for approval."),
     };

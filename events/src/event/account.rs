@@ -68,7 +68,7 @@ pub struct CapabilityCertified {
 pub struct AccountQuarantined {
     /// The account.
     pub account: Name,
-    /// The mission that left it so.
+    /// The mission that left it so, or [`MissionId::NONE`] if a gap in the log did.
     pub mission: MissionId,
     /// The turn whose outcome is unknown, or `None` if only the cessation is.
     pub turn: Option<u32>,

@@ -9,6 +9,7 @@ mod erasure;
 mod refusal;
 mod research;
 mod run;
+mod salvage;
 mod screening;
 mod stop;
 mod task;
@@ -20,6 +21,7 @@ pub use erasure::*;
 pub use refusal::*;
 pub use research::*;
 pub use run::*;
+pub use salvage::*;
 pub use screening::*;
 pub use stop::*;
 pub use task::*;
@@ -136,6 +138,11 @@ events! {
     114 1 "shutdown-requested" ShutdownRequested |_| Stream::Writer;
     115 1 "request-refused" RequestRefused |_| Stream::Screenings;
     116 1 "refusal-repeated" RefusalRepeated |_| Stream::Screenings;
+    130 1 "content-lost" ContentLost |_| Stream::Writer;
+    131 1 "events-lost" EventsLost |_| Stream::Writer;
+    132 1 "request-keys-carried" RequestKeysCarried |_| Stream::Writer;
+    133 1 "revocation-carried" RevocationCarried |_| Stream::Operators;
+    134 1 "erasure-carried" ErasureCarried |_| Stream::Writer;
 }
 
 impl Event {
@@ -220,8 +227,8 @@ impl Event {
                 | Stream::Stop(mission)
                 | Stream::Erasure(mission),
             ) => Some(mission),
-            (Self::AccountQuarantined(event), _) => Some(event.mission),
-            (Self::AccountReconciled(event), _) => Some(event.mission),
+            (Self::AccountQuarantined(event), _) => event.mission.if_any(),
+            (Self::AccountReconciled(event), _) => event.mission.if_any(),
             (Self::GrantIssued(event), _) => event.mission,
             (Self::StepScreened(event), _) => event.mission,
             _ => None,

@@ -1,10 +1,12 @@
 //! Where a log's bytes are kept.
 
 mod damage;
+mod flip;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod reader;
+mod remains;
 mod sled;
 mod tenure;
 
@@ -19,6 +21,8 @@ pub use postgres::{Database, Node, PostgresStore};
 #[doc(hidden)]
 pub use postgres::{PartitionStatus, StopAnswer};
 pub use reader::{Entries, Records, read_record};
+#[doc(hidden)]
+pub use remains::{Keep, Losses, Remains, Salvaged};
 #[doc(hidden)]
 pub use tenure::{Claim, StopRequest, Tenure, held_by};
 
@@ -108,6 +112,12 @@ pub trait Source: Send + Sync {
     /// Where the damage that is found in these entries is remembered, if it is.
     #[doc(hidden)]
     fn damage_notes(&self) -> Option<&DamageNotes> {
+        None
+    }
+
+    /// For an archive that was salvaged from a damaged log: what it lacks.
+    #[doc(hidden)]
+    fn salvaged(&self) -> Option<&dyn Salvaged> {
         None
     }
 }

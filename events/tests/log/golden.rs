@@ -202,7 +202,21 @@ fn drafts() -> Vec<Draft> {
     drafts.extend(tool_drafts(&key));
     drafts.extend(task_drafts(&key, approval));
     drafts.extend(work_drafts());
+    drafts.extend(salvage_drafts());
     drafts
+}
+
+fn salvage_drafts() -> Vec<Draft> {
+    let (subject, missing) = (Subject::Mission(MISSION), vec![Span { first: 8, last: 300 }]);
+    let keys =
+        [None, Some(Name::literal("coder"))].map(|agent| CarriedKey { agent, key: "pay".into() });
+    vec![
+        Draft::new(ContentLost { subject: Some(subject), positions: vec![3, 300] }),
+        Draft::new(EventsLost { kept: 7, reached: 400, end_known: true, missing }),
+        Draft::new(RequestKeysCarried { keys: keys.into() }),
+        Draft::new(RevocationCarried { key: PublicKey([9; 32]) }),
+        Draft::new(ErasureCarried { subject, positions: vec![3, 300] }),
+    ]
 }
 
 fn research_drafts() -> Vec<Draft> {

@@ -27,6 +27,7 @@ impl Projections {
                 if let Event::WriterStarted(_) = event {
                     self.summary.writer_started = position;
                 }
+                self.fold_losses(record)?;
             }
             Stream::Operators => {
                 self.summary.operators_version = position;
@@ -72,7 +73,7 @@ impl Projections {
             self.summary.erasing.remove(&subject);
         }
         if let (Some(by), Some(request)) = (&envelope.by, &envelope.request) {
-            self.requests.insert(&request_key(by, &request.key), position);
+            self.requests.insert(&request_key(by.agent(), &request.key), position);
         }
         self.summary.head = Head { position, hash: record.hash };
         Ok(())
@@ -130,7 +131,7 @@ impl Projections {
         let summary = &self.summary;
         match cause {
             Cause::StopAll => summary.last_stop_all,
-            // Only a request to shut down follows a start in the writer's stream.
+            // In a runtime's epoch, only a request to shut down follows the start in the writer's stream.
             Cause::Shutdown => {
                 Some(summary.writer_version).filter(|at| *at > summary.writer_started)
             }

@@ -41,6 +41,9 @@ impl Query<'_> {
         let receipt = event.turn.map(|turn| event.mission.receipt(turn));
         let unknown = match receipt {
             Some(receipt) => format!("turn {} may or may not have taken effect", receipt.short()),
+            None if event.mission.if_any().is_none() => {
+                "damage cost the log some events, and they may have acted on this account".into()
+            }
             None => format!("mission {} may not have stopped", event.mission.short()),
         };
         let mut reason = match &stop {

@@ -73,14 +73,16 @@ impl Query<'_> {
             Phase::Rejected(position) => Some(self.record(position, Detail::WithContent)?),
             _ => None,
         };
-        let (subject, ordered) = (Subject::Mission(terms.mission), row.erasure_version > 0);
+        let subject = Subject::Mission(terms.mission);
+        let erasure = self.erasure(subject)?;
         Ok(MissionView {
             mission: terms.mission,
             title: plan.map(|plan| plan.title),
             state: row.state(self.now),
             waiting: row.phase == Phase::Waiting,
-            erased: ordered && self.is_erased(subject)?,
-            erasure: if ordered { self.erasure(subject)? } else { None },
+            erased: erasure.is_some() && self.is_erased(subject)?,
+            erasure,
+            content_lost: self.content_lost(subject)?,
             account: terms.account,
             agent: terms.agent,
             digest: proposal.digest,
@@ -171,6 +173,8 @@ impl Query<'_> {
         let report = report.unwrap_or_default();
         let is_last = number as usize == row.turns.len();
         let reconciled = row.reconciled.filter(|_| is_last);
+        let is_its_own =
+            |at: &Position| [row.proposed, turn.intended].contains(at) || turn.ended == Some(*at);
         Ok(ReceiptView {
             receipt: mission.mission.receipt(number),
             assurance: Assurance::Enforced,
@@ -181,6 +185,7 @@ impl Query<'_> {
             outcome: turn.outcome,
             in_flight: turn.ended.is_none(),
             erased: mission.erased,
+            content_lost: mission.content_lost.iter().copied().filter(is_its_own).collect(),
             grant: mission.approval.as_ref().map(|approval| approval.grant),
             approver: mission.approval.as_ref().map(|approval| approval.approver.clone()),
             intended_at: turn.intended_at,

@@ -111,12 +111,23 @@ impl<'a> Query<'a> {
 
     /// Who ordered `subject`'s erasure and when, if anyone has.
     pub fn erasure(&self, subject: Subject) -> Result<Option<WhoAndWhen>> {
-        self.who_and_when(self.rows.erasure(subject)?)
+        self.who_and_when(self.rows.erasure(subject)?.or(self.rows.losses_of(subject)?.erased))
+    }
+
+    /// The events of `subject` whose content damage destroyed.
+    pub fn content_lost(&self, subject: Subject) -> Result<Vec<Position>> {
+        Ok(self.rows.losses_of(subject)?.content)
+    }
+
+    /// Whether the log has recorded a loss of events since `position`.
+    pub fn has_gap_after(&self, position: Position) -> bool {
+        self.rows.summary.last_gap > position
     }
 
     /// Whether `subject`'s erasure is finished.
     pub fn is_erased(&self, subject: Subject) -> Result<bool> {
-        Ok(!self.rows.is_erasing(subject) && self.rows.erasure(subject)?.is_some())
+        let finished = !self.rows.is_erasing(subject) && self.rows.erasure(subject)?.is_some();
+        Ok(finished || self.rows.losses_of(subject)?.erased.is_some())
     }
 
     fn is_spent(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use checkrein_events::event::{OperatorRevoked, RevocationCarried};
 use checkrein_events::store::{Detail, damaged};
 use checkrein_events::{Event, Position, Record, Result};
 
@@ -40,8 +41,9 @@ impl Query<'_> {
                 Event::OperatorEndorsed(it) => {
                     (it.key, &it.name, Admission::Endorsed, Some(it.signed.key))
                 }
-                Event::OperatorRevoked(it) => {
-                    if let Some(view) = views.iter_mut().find(|view| view.key == it.key) {
+                Event::OperatorRevoked(OperatorRevoked { key, .. })
+                | Event::RevocationCarried(RevocationCarried { key }) => {
+                    if let Some(view) = views.iter_mut().find(|view| view.key == *key) {
                         view.revoked_at = Some(time);
                     }
                     continue;

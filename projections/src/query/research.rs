@@ -23,7 +23,10 @@ impl Query<'_> {
         for (calculation, end) in view.calculations.iter_mut().zip(ends) {
             calculation.stopped = self.stopped_by(subject, end.envelope.position)?;
         }
-        view.erasure = self.erasure(subject)?;
+        (view.erasure, view.content_lost) = (self.erasure(subject)?, self.content_lost(subject)?);
+        if self.is_erased(subject)? {
+            view.state = crate::view::ResearchState::Erased;
+        }
         Ok(Some(view))
     }
 

@@ -82,8 +82,9 @@ impl Query<'_> {
             evidence: None,
             approved: None,
             rejected: None,
-            erased: false,
-            erasure: None,
+            erased: self.is_erased(Subject::ToolCall(call))?,
+            erasure: self.erasure(Subject::ToolCall(call))?,
+            content_lost: self.content_lost(Subject::ToolCall(call))?,
         };
         let mut reported = Outcome::Unknown;
         for record in &stream {
@@ -107,10 +108,6 @@ impl Query<'_> {
                     view.rejected = Some(WhoAndWhen::from(&**record));
                 }
                 Event::ToolCallAttributed(attributed) => view.session = Some(attributed.session),
-                Event::WorkErasureBegun(_) => {
-                    view.erased = self.is_erased(Subject::ToolCall(call))?;
-                    view.erasure = Some(WhoAndWhen::from(&**record));
-                }
                 Event::ToolCallReleased(_) => view.state = ToolCallState::Allowed,
                 Event::ToolCallReported(report) => {
                     (reported, view.reported_at, view.evidence) =
@@ -216,6 +213,7 @@ impl Query<'_> {
             stopped: end.map_or(Ok(None), |end| self.stopped_by(subject, end.envelope.position))?,
             erased: self.is_erased(subject)?,
             erasure,
+            content_lost: self.content_lost(subject)?,
         }))
     }
 

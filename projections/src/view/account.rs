@@ -43,7 +43,7 @@ pub struct QuarantineView {
     pub account: Name,
     /// What is not known.
     pub reason: String,
-    /// The mission that left it so.
+    /// The mission that left it so, or [`MissionId::NONE`] if a gap in the log did.
     pub mission: MissionId,
     /// The turn whose outcome is unknown, if there is one.
     pub receipt: Option<ReceiptId>,

@@ -57,6 +57,9 @@ pub struct MissionView {
     pub erased: bool,
     /// Who ordered its erasure, and when.
     pub erasure: Option<WhoAndWhen>,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
 
     /// Its account.
     pub account: Name,

@@ -30,6 +30,9 @@ pub struct ReceiptView {
     pub in_flight: bool,
     /// Whether its arguments, evidence, result and output were erased with its mission.
     pub erased: bool,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
     /// The grant that it ran under.
     pub grant: Option<GrantId>,
     /// Who approved its mission.

@@ -46,6 +46,9 @@ pub struct ResearchView {
     pub report: Option<String>,
     /// Who ordered its erasure, and when.
     pub erasure: Option<WhoAndWhen>,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
 }
 
 /// One read.
@@ -152,6 +155,7 @@ impl ResearchView {
             calculations: Vec::new(),
             report: None,
             erasure: None,
+            content_lost: Vec::new(),
         };
         for record in stream {
             view.apply(record, with_data);

@@ -100,6 +100,9 @@ pub struct ToolCallView {
     pub erased: bool,
     /// Who ordered its erasure, and when.
     pub erasure: Option<WhoAndWhen>,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
 }
 
 /// One run of an agent under `launch`.
@@ -134,4 +137,7 @@ pub struct SessionView {
     pub erased: bool,
     /// Who ordered its erasure, and when.
     pub erasure: Option<WhoAndWhen>,
+    /// The events whose content damage destroyed.
+    #[serde(default)]
+    pub content_lost: Vec<checkrein_events::Position>,
 }

@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const MAGIC: &[u8] = b"checkrein archive\n";
 pub(super) const FORMAT: u32 = 1;
+/// A format of its own, so that no reader takes a salvaged archive for an ordinary one.
+pub(super) const SALVAGED_FORMAT: u32 = 2;
+pub(super) const SALVAGED_LAYOUT: &str = "docs/format.md in Checkrein's source, under `Salvaged \
+    archive`. It may lack content and events, and the JSON near its end says which.";
+pub(super) const LOSSES_BYTES_MAX: u64 = 256 << 20;
 pub(super) const LAYOUT: &str = "docs/format.md in Checkrein's source. Each entry: record length, \
     content length (u32 little-endian; ffffffff for none), record, content. Trailer: 8 zero bytes, \
     count (u64), head hash, BLAKE3 of all before.";

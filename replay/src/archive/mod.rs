@@ -4,9 +4,11 @@
 
 mod layout;
 mod read;
+mod salvage;
 mod scan;
 mod write;
 
 pub(crate) use layout::MAGIC;
 pub use read::Archive;
+pub use salvage::{Salvage, write_salvage};
 pub use write::{Exported, write_archive};

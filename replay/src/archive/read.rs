@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
-use checkrein_events::store::{Detail, Entry, READ_BYTES_MAX, Source};
+use checkrein_events::store::{Detail, Entry, Losses, READ_BYTES_MAX, Salvaged, Source};
 use checkrein_events::{LogId, Position, Result, visible};
 
 use super::layout::{Lengths, damaged, unreadable};
@@ -97,6 +97,29 @@ impl Source for Archive {
             }
         }
         Ok(page)
+    }
+
+    fn salvaged(&self) -> Option<&dyn Salvaged> {
+        self.index.losses.is_some().then_some(self)
+    }
+}
+
+impl Salvaged for Archive {
+    fn log(&self) -> LogId {
+        self.index.header.log
+    }
+
+    fn losses(&self) -> &Losses {
+        static NONE: Losses =
+            Losses { content: Vec::new(), gap: None, erasures: Vec::new(), keys: Vec::new() };
+        self.index.losses.as_ref().unwrap_or(&NONE)
+    }
+
+    fn stranded(&self) -> Box<dyn Iterator<Item = Result<Entry>> + '_> {
+        Box::new((self.index.head.position + 1..=self.index.entries).filter_map(|number| {
+            let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+            reader.entry(&self.index.blocks, number).map(Option::<&Entry>::cloned).transpose()
+        }))
     }
 }
 

@@ -3,10 +3,12 @@
 use std::io::{BufRead, ErrorKind, Read};
 
 use bytes::Bytes;
+use checkrein_events::store::Losses;
 use checkrein_events::{Error, Hash, Head, Position, Record, Result};
 
 use super::layout::{
-    END, FORMAT, HEADER_BYTES_MAX, Header, Lengths, MAGIC, damaged, stated_hash, unreadable,
+    END, FORMAT, HEADER_BYTES_MAX, Header, LOSSES_BYTES_MAX, Lengths, MAGIC, SALVAGED_FORMAT,
+    damaged, stated_hash, unreadable,
 };
 use crate::{PROGRESS_EVENTS, json};
 
@@ -26,6 +28,9 @@ pub(super) struct Index {
     pub header: Header,
     pub head: Head,
     pub blocks: Vec<Block>,
+    /// How many entries it has. A salvaged archive's stranded ones are numbered on from its head.
+    pub entries: u64,
+    pub losses: Option<Losses>,
 }
 
 pub(super) fn scan(
@@ -35,7 +40,32 @@ pub(super) fn scan(
 ) -> Result<Index> {
     let mut hasher = blake3::Hasher::new();
     let header = read_header(&mut input, &mut hasher)?;
-    let (mut head, mut blocks, mut block, mut first) = (Head::EMPTY, Vec::new(), Vec::new(), 1);
+    let mut blocks = Vec::new();
+    let mut read_after = |head| {
+        read_entries(&mut input, &mut hasher, (&header, size), head, &mut blocks, &mut progress)
+    };
+    let head = read_after(Head::EMPTY)?;
+    let is_salvaged = header.format == SALVAGED_FORMAT;
+    let entries = if is_salvaged { read_after(head)?.position } else { head.position };
+    let losses = is_salvaged.then(|| read_losses(&mut input, &mut hasher)).transpose()?;
+    check_trailer(&mut input, hasher, head, size)?;
+    let losses = losses.map(|json| parse_losses(&json, head, entries)).transpose()?;
+    if head.position == 0 && losses.as_ref().is_none_or(|losses| losses.gap.is_none()) {
+        return Err(damaged("it has no entries"));
+    }
+    Ok(Index { header, head, blocks, entries, losses })
+}
+
+/// Indexes the entries that follow `head`, up to the next end mark, and gives the last of them.
+fn read_entries(
+    mut input: impl BufRead,
+    hasher: &mut blake3::Hasher,
+    (header, size): (&Header, u64),
+    mut head: Head,
+    blocks: &mut Vec<Block>,
+    mut progress: impl FnMut(Position),
+) -> Result<Head> {
+    let (mut block, mut first) = (Vec::new(), head.position + 1);
     loop {
         let (position, offset) = (head.position + 1, hasher.count() + block.len() as u64);
         let place = || format!("entry {position} (byte {offset})");
@@ -48,7 +78,8 @@ pub(super) fn scan(
             first = position;
         }
         if prefix == END {
-            break;
+            hasher.update(&END);
+            return Ok(head);
         }
         let lengths = Lengths::from_bytes(prefix);
         if !lengths.possible() {
@@ -66,15 +97,46 @@ pub(super) fn scan(
         fill(&mut input, &mut block[start..], place)?;
         let record = &block[start..][..lengths.record as usize];
         if position == 1 {
-            check_log(record, &header)?;
+            check_log(record, header)?;
         }
         head = Head { position, hash: stated_hash(record) };
         if position.is_multiple_of(PROGRESS_EVENTS) {
             progress(position);
         }
     }
-    check_trailer(&mut input, hasher, head, size)?;
-    Ok(Index { header, head, blocks })
+}
+
+fn read_losses(input: &mut impl Read, hasher: &mut blake3::Hasher) -> Result<Vec<u8>> {
+    const PLACE: &str = "the list of its losses";
+    let (prefix, mut json) = (array(input, || PLACE.into())?, Vec::new());
+    let length = u64::from_le_bytes(prefix);
+    if length > LOSSES_BYTES_MAX {
+        return Err(damaged(format_args!("{PLACE} has an impossible length")));
+    }
+    if input.take(length).read_to_end(&mut json).map_err(unreadable)? as u64 != length {
+        return Err(cut_short(PLACE));
+    }
+    hasher.update(&prefix).update(&json);
+    Ok(json)
+}
+
+fn parse_losses(json: &[u8], head: Head, entries: u64) -> Result<Losses> {
+    let losses: Losses = serde_json::from_slice(json)
+        .map_err(|_| damaged("the list of its losses does not parse"))?;
+    let fits = match &losses.gap {
+        Some(gap) => gap.kept == head.position && gap.is_in_order(),
+        None => entries == head.position && losses.erasures.is_empty() && losses.keys.is_empty(),
+    };
+    let named = losses.content.iter().map(|lost| &lost.positions);
+    let mut named = named.chain(losses.erasures.iter().map(|erased| &erased.positions));
+    let end = head.position + 1;
+    let within = |positions: &Vec<Position>| {
+        [&0].into_iter().chain(positions).chain([&end]).is_sorted_by(|one, next| one < next)
+    };
+    if !fits || !named.all(within) {
+        return Err(damaged("the list of its losses does not fit its entries"));
+    }
+    Ok(losses)
 }
 
 fn read_header(input: &mut impl BufRead, hasher: &mut blake3::Hasher) -> Result<Header> {
@@ -93,10 +155,17 @@ fn read_header(input: &mut impl BufRead, hasher: &mut blake3::Hasher) -> Result<
         return Err(damaged("its header, on line 2, is cut short or too long"));
     }
     hasher.update(MAGIC).update(&line);
-    json::parse(&line, FORMAT).map_err(|fault| match fault {
+    let parsed = match json::parse(&line, FORMAT) {
+        // If it is not a salvaged archive's header after all, it is a later release's.
+        Err(later @ json::ParseError::Later(SALVAGED_FORMAT)) => {
+            json::parse(&line, SALVAGED_FORMAT).or(Err(later))
+        }
+        parsed => parsed,
+    };
+    parsed.map_err(|fault| match fault {
         json::ParseError::Later(format) => Error::failed(
             "archive_too_new",
-            format!("the archive's header gives format {format}, and this release reads {FORMAT}"),
+            format!("the archive's header gives format {format}, in a form that this release does not read"),
             "Upgrade Checkrein to read it.",
         ),
         json::ParseError::Malformed(why) => {
@@ -122,18 +191,16 @@ fn check_trailer(
     head: Head,
     size: u64,
 ) -> Result<()> {
-    let offset = hasher.count();
+    let offset = hasher.count() - END.len() as u64;
     let place = || format!("the trailer (byte {offset})");
     let (count, hash, checksum) =
         (array(input, place)?, array(input, place)?, array(input, place)?);
-    hasher.update(&END).update(&count).update(&hash);
+    hasher.update(&count).update(&hash);
     let (count, end) = (u64::from_le_bytes(count), hasher.count() + blake3::OUT_LEN as u64);
     let fault = if hasher.finalize() != blake3::Hash::from_bytes(checksum) {
         format!("its bytes do not match the checksum in {}", place())
     } else if count != head.position {
         format!("{} counts {count} entries, but there are {}", place(), head.position)
-    } else if count == 0 {
-        "it has no entries".into()
     } else if Hash(hash) != head.hash {
         format!("{} does not name the hash of the last record", place())
     } else if size != end {

@@ -6,7 +6,7 @@ use checkrein_events::store::{Detail, Entries, Entry, Records, Source, damaged, 
 use checkrein_events::{Error, Head, LogId, Position, Record, Result};
 use serde::Serialize;
 
-use super::layout::{END, FORMAT, Header, LAYOUT, Lengths, MAGIC, stated_hash};
+use super::layout::{END, FORMAT, Header, LAYOUT, Lengths, MAGIC, SALVAGED_LAYOUT, stated_hash};
 use crate::PROGRESS_EVENTS;
 
 /// Large enough for BLAKE3 to hash several chunks at once.
@@ -38,13 +38,19 @@ pub fn write_archive(
     out: impl Write,
     mut progress: impl FnMut(Position),
 ) -> Result<Exported> {
+    if source.salvaged().is_some() {
+        let message = "a copy of a salvaged archive would not say what it has lost";
+        return Err(Error::input(
+            "archive_salvaged",
+            message,
+            "Copy the file, or restore it first.",
+        ));
+    }
     let mut last = crate::head_of_nonempty(source)?;
     let log = read_record(source, 1, Detail::Records)?.envelope.log;
     let with_content = detail == Detail::WithContent;
-    let header = Header { format: FORMAT, log, with_content, layout: LAYOUT.into() };
-    let mut out = Output { out, buffer: MAGIC.to_vec(), hasher: blake3::Hasher::new() };
-    serde_json::to_writer(&mut out.buffer, &header).map_err(|error| unwritten(error.into()))?;
-    out.buffer.push(b'\n');
+    let mut out = Output::new(out);
+    out.put_header(FORMAT, log, with_content)?;
 
     let mut head = Head::EMPTY;
     while head.position < last {
@@ -52,17 +58,7 @@ pub fn write_archive(
             let Entry { record, content } = entry?;
             let content = content.filter(|_| with_content);
             head = Head { position: head.position + 1, hash: stated_hash(&record) };
-            // `u32::MAX` means "no content", so no length may reach it.
-            let length = |bytes: &[u8]| bytes.len().min(u32::MAX as usize - 1) as u32;
-            let lengths =
-                Lengths { record: length(&record), content: content.as_deref().map(length) };
-            if !lengths.possible() {
-                return Err(damaged(format_args!(
-                    "event {} has an impossible size",
-                    head.position
-                )));
-            }
-            out.put(&[&lengths.to_bytes(), &record, content.as_deref().unwrap_or_default()])?;
+            out.put_entry(head.position, &Entry { record, content })?;
             if head.position.is_multiple_of(PROGRESS_EVENTS) {
                 progress(head.position);
             }
@@ -86,14 +82,40 @@ fn last_erasure_since(source: &dyn Source, head: Head) -> Result<Position> {
     )
 }
 
-struct Output<W> {
+pub(super) struct Output<W> {
     out: W,
     buffer: Vec<u8>,
     hasher: blake3::Hasher,
 }
 
 impl<W: Write> Output<W> {
-    fn put(&mut self, parts: &[&[u8]]) -> Result<()> {
+    pub fn new(out: W) -> Self {
+        Self { out, buffer: MAGIC.to_vec(), hasher: blake3::Hasher::new() }
+    }
+
+    pub fn put_header(&mut self, format: u32, log: LogId, with_content: bool) -> Result<()> {
+        let layout = if format == FORMAT { LAYOUT } else { SALVAGED_LAYOUT };
+        let header = Header { format, log, with_content, layout: layout.into() };
+        serde_json::to_writer(&mut self.buffer, &header)
+            .map_err(|error| unwritten(error.into()))?;
+        self.put(&[b"\n"])
+    }
+
+    pub fn put_entry(
+        &mut self,
+        position: Position,
+        Entry { record, content }: &Entry,
+    ) -> Result<()> {
+        // `u32::MAX` means "no content", so no length may reach it.
+        let length = |bytes: &[u8]| bytes.len().min(u32::MAX as usize - 1) as u32;
+        let lengths = Lengths { record: length(record), content: content.as_deref().map(length) };
+        if !lengths.possible() {
+            return Err(damaged(format_args!("event {position} has an impossible size")));
+        }
+        self.put(&[&lengths.to_bytes(), record, content.as_deref().unwrap_or_default()])
+    }
+
+    pub fn put(&mut self, parts: &[&[u8]]) -> Result<()> {
         parts.iter().for_each(|part| self.buffer.extend_from_slice(part));
         if self.buffer.len() >= BUFFER_BYTES {
             self.hasher.update(&self.buffer);
@@ -104,7 +126,7 @@ impl<W: Write> Output<W> {
     }
 
     /// Adds the checksum, and returns the size of the whole.
-    fn finish(mut self) -> io::Result<u64> {
+    pub fn finish(mut self) -> io::Result<u64> {
         let checksum = self.hasher.update(&self.buffer).finalize();
         self.buffer.extend_from_slice(checksum.as_bytes());
         self.out.write_all(&self.buffer)?;
@@ -113,7 +135,7 @@ impl<W: Write> Output<W> {
     }
 }
 
-fn unwritten(error: io::Error) -> Error {
+pub(super) fn unwritten(error: io::Error) -> Error {
     Error::failed(
         "archive_unwritable",
         format!("cannot write the archive: {error}"),

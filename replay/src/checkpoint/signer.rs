@@ -18,6 +18,7 @@ impl OperatorStatus {
             Event::OperatorEndorsed(event) => (event.key, true),
             Event::LogRestored(event) => (event.key, true),
             Event::OperatorRevoked(event) => (event.key, false),
+            Event::RevocationCarried(event) => (event.key, false),
             _ => return,
         };
         if key == self.key {

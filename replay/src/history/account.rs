@@ -35,6 +35,10 @@ impl Accounts {
         self.0.get_mut(name)
     }
 
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Account> {
+        self.0.values_mut()
+    }
+
     /// The account that an event names. One that was never enrolled is reported, and known from then on.
     pub fn named(&mut self, name: &Name, out: &mut Findings) -> &mut Account {
         self.0.entry(name.clone()).or_insert_with(|| {

@@ -36,6 +36,11 @@ impl Grants {
         self.0.get_mut(&id)
     }
 
+    /// Whether some grant that is not for one mission has no recorded end.
+    pub fn any_standing(&self) -> bool {
+        self.0.values().any(|grant| grant.serves.is_none() && grant.ended.is_none())
+    }
+
     /// Ends a grant. An unknown one is no fault, as it may have been forgotten.
     pub fn end(&mut self, id: GrantId, how: &'static str) {
         let Some(grant) = self.0.get_mut(&id) else { return };

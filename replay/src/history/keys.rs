@@ -57,6 +57,20 @@ impl Keys {
         self.events += 1;
     }
 
+    /// The key may have been endorsed beyond the gap too, so it need not be live.
+    pub fn carry_revocation(&mut self, key: PublicKey, out: &mut Findings) {
+        let last = self.live.remove(&key) && self.live.is_empty();
+        require!(
+            out,
+            !last,
+            OperatorKey,
+            "key {} was revoked, but it was the last",
+            key.fingerprint()
+        );
+        self.revoked.insert(key);
+        self.events += 1;
+    }
+
     pub fn check_signer(&self, Signed { key, .. }: &Signed, out: &mut Findings) {
         require_lasting!(
             out,

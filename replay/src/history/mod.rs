@@ -20,6 +20,7 @@ mod refusal;
 mod research;
 mod restore;
 mod review;
+mod salvage;
 mod scope;
 mod session;
 mod state;
@@ -71,6 +72,17 @@ impl History {
             Event::OperatorEndorsed(event) => self.keys.endorse(&event, out),
             Event::OperatorRevoked(event) => self.keys.revoke(&event, out),
             Event::LogRestored(event) => self.restore(at, &event, out),
+            Event::ContentLost(event) => self.leave_out(at, &event.positions, out),
+            Event::ErasureCarried(event) => self.leave_out(at, &event.positions, out),
+            Event::EventsLost(event) => self.lose_events(at, &event, out),
+            Event::RequestKeysCarried(_) => self.check_salvaging(at, out),
+            Event::RevocationCarried(event) => {
+                self.check_salvaging(at, out);
+                self.keys.carry_revocation(event.key, out);
+            }
+            Event::AccountQuarantined(event) if event.mission == MissionId::NONE => {
+                self.quarantine_for_gap(at, &event, out);
+            }
             Event::AccountEnrolled(event) => self.enrol(at, event, out),
             Event::AccountConnected(event) => {
                 let account = self.accounts.named(&event.account, out);

@@ -20,6 +20,12 @@ pub(super) struct Quarantine {
     pub restored: bool,
 }
 
+impl Quarantine {
+    pub fn new(position: Position, mission: MissionId) -> Self {
+        Self { position, mission, agent: None, turn: None, ceased: false, restored: false }
+    }
+}
+
 impl Accounts {
     /// Keeps what a reconciliation will need to know of a mission that is about to be forgotten.
     pub(super) fn note_end(&mut self, mission: MissionId, account: &Name, ceased: bool) {
@@ -54,14 +60,7 @@ impl History {
             mission.quarantined = true;
             agent.clone_from(&mission.agent);
         }
-        let new = Quarantine {
-            position: at.position,
-            mission: id,
-            agent,
-            turn,
-            ceased: false,
-            restored: false,
-        };
+        let new = Quarantine { agent, turn, ..Quarantine::new(at.position, id) };
         let old = self.accounts.named(&event.account, out).quarantine.replace(new);
         if let Some(Quarantine { position, .. }) = old.filter(|old| old.mission != id) {
             let message = format!("it replaces the unreconciled quarantine at event {position}");

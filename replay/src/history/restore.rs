@@ -13,6 +13,8 @@ use crate::findings::{Findings, require, require_lasting};
 pub(super) struct Restoring {
     /// The position of the latest restore, or 0.
     pub latest: Position,
+    /// The epoch of the latest restore. A runtime starts one of its own, so only the restore writes in this one.
+    pub epoch: Option<u64>,
     /// The position of the latest writer's start. Its stream's version may be later, as shutdowns are in it too.
     writer_started: Position,
     /// The time of the latest event.
@@ -42,7 +44,7 @@ impl History {
         });
         self.restoring.missions_to_end.extend(in_doubt.map(|(id, _)| *id));
         self.restoring.stop_all_is_next = true;
-        self.restoring.latest = at.position;
+        (self.restoring.latest, self.restoring.epoch) = (at.position, Some(at.epoch));
     }
 
     /// Checks that nothing else happens until the latest restore has stopped dispatch and ended the open missions.
@@ -69,13 +71,17 @@ impl History {
             );
         }
         if let Event::MissionEnded(ended) = event {
-            self.end_after_restore(ended, out);
+            self.end_after_restore(at, ended, out);
         }
     }
 
-    fn end_after_restore(&mut self, event: &MissionEnded, out: &mut Findings) {
+    fn end_after_restore(&mut self, at: &Envelope, event: &MissionEnded, out: &mut Findings) {
         let by_restore = event.stop.filter(|stop| stop.cause == Cause::Restored);
-        if !self.restoring.missions_to_end.remove(&event.mission) {
+        // After a gap, a restore rejects each proposal and then ends it too, since it may have run.
+        let rejected =
+            self.missions.live.get(&event.mission).is_some_and(|it| it.phase == Phase::Rejected);
+        let after_gap = rejected && by_restore.is_some() && self.restoring.epoch == Some(at.epoch);
+        if !self.restoring.missions_to_end.remove(&event.mission) && !after_gap {
             require!(
                 out,
                 by_restore.is_none(),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use checkrein_events::store::{Detail, Records, Source, damaged};
 use checkrein_events::{
-    Error, Head, MissionId, OperatorKey, Position, PublicKey, Record, Result, Subject, Timestamp,
+    Error, Event, Head, MissionId, OperatorKey, Position, PublicKey, Record, Result, Subject,
+    Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -59,12 +60,22 @@ pub fn draft_proof(
 ) -> Result<DraftProof> {
     let last = crate::head_of_nonempty(source)?;
     let mut selection = selection(&of, signer);
+    let mut losses = Vec::new();
     for record in Records::between(source, Head::EMPTY, last, Detail::Records) {
         let record = record?;
         selection.see(&record);
+        if let Event::ContentLost(lost) = &record.event {
+            losses.push((record.envelope.position, lost.positions.clone()));
+        }
         report_progress(&record, |position| progress(position / 2));
     }
     let Selected { mut records, signed_numbers } = selection.finish()?;
+    // The proof says why it lacks content that it should have.
+    for (position, lost) in losses {
+        if lost.iter().any(|it| records.get(it) == Some(&Detail::WithContent)) {
+            records.insert(position, Detail::Records);
+        }
+    }
     if records.len() > RECORDS_MAX {
         let message = format!(
             "this {} has more than {RECORDS_MAX} records, the limit for a proof",

@@ -1,6 +1,6 @@
 //! Checking a proof from its bytes alone.
 
-use checkrein_events::{Record, Signature, Signed, visible};
+use checkrein_events::{Event, Position, Record, Signature, Signed, visible};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -43,7 +43,30 @@ pub fn verify(bytes: &[u8], signer: Option<&str>) -> Verified {
             .map(|(it, open)| (verified.answers, verified.not_shown) = (Some(it), open)),
         Err(fault) => Err(vec![fault]),
     };
+    if checked.is_ok() {
+        verified.not_shown.extend(lost_content(bytes).into_iter().map(|position| {
+            format!("The content of event {position}, which the log says was lost to damage.")
+        }));
+    }
     Verified { ok: checked.is_ok(), violations: checked.err().unwrap_or_default(), ..verified }
+}
+
+/// The events of a verified proof that lack their content, and that one of its records marks as lost.
+fn lost_content(bytes: &[u8]) -> Vec<Position> {
+    #[derive(Deserialize)]
+    struct AnyProof {
+        records: Vec<Included>,
+    }
+    let included = parse(bytes).map_or(Vec::new(), |proof: AnyProof| proof.records);
+    let (mut absent, mut lost) = (Vec::new(), Vec::new());
+    for record in included.iter().filter_map(|it| Record::decode(&it.entry()).ok()) {
+        if let Event::ContentLost(marked) = &record.event {
+            lost.extend(marked.positions.iter().filter(|it| absent.binary_search(*it).is_ok()));
+        } else if record.content.is_none() {
+            absent.push(record.envelope.position);
+        }
+    }
+    lost
 }
 
 fn check(bytes: &[u8], expected: Option<&str>) -> Result<(Answers, Vec<String>), Vec<String>> {
@@ -130,6 +153,8 @@ pub(super) fn authenticate(
     } else if !listed.covers(&Contents { of, checkpoint, records: included }) {
         Err(vec!["the proof does not hold exactly what its signer listed".into()])
     } else {
+        // These only explain an absence, and are no part of the work.
+        records.retain(|record| !matches!(record.event, Event::ContentLost(_)));
         Ok(records)
     }
 }

@@ -405,6 +405,18 @@ stories! {
         log.operator(AccountConnected { account: name("game") });
         let live = log.playing(false);
         log.turn(live, 1, Outcome::Succeeded);
+        log.end(live, Ending::Succeeded, None);
+    }
+
+    fn a_salvaged_log_is_restored_across_its_gap(log) {
+        let subject = Subject::Mission(log.succeeded(1));
+        log.propose(fixed(1), |_| {});
+        let kept = log.chain.head.position;
+        log.salvage(kept);
+        log.operator(ContentLost { subject: Some(subject), positions: vec![kept - 7] });
+        log.operator(ErasureCarried { subject, positions: vec![kept - 2] });
+        log.operator(RevocationCarried { key: crate::keys::key(5).public() });
+        log.operator(RequestKeysCarried { keys: vec![CarriedKey { agent: None, key: "pay".into() }] });
     }
 }
 

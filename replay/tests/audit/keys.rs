@@ -42,6 +42,28 @@ impl Log {
         self.operator(DispatchStopped);
     }
 
+    /// A restore of a log whose history breaks off after `kept`, and that is at rest but for its last proposal.
+    pub fn salvage(&mut self, kept: Position) {
+        let events =
+            Vec::from_iter(self.entries.iter().map(|it| Record::decode(it).unwrap().event));
+        self.restore();
+        for event in events {
+            match event {
+                Event::GrantIssued(GrantIssued { grant, mission: None, .. }) => {
+                    self.operator(GrantRevoked { grant })
+                }
+                Event::AccountEnrolled(AccountEnrolled { account, .. }) => self
+                    .operator(AccountQuarantined { account, mission: MissionId::NONE, turn: None }),
+                _ => continue,
+            };
+        }
+        let mission = MissionId((self.last_mission << 32).to_be_bytes());
+        self.operator(MissionRejected { mission });
+        self.end(mission, Ending::Unknown, restored(Cessation::Unknown));
+        let missing = vec![Span { first: kept + 1, last: kept + 2 }];
+        self.operator(EventsLost { kept, reached: kept + 9, end_known: true, missing });
+    }
+
     pub fn approved_only(&mut self) -> MissionId {
         let mission = self.propose(fixed(1), |_| {});
         self.approve(mission, |_| {});

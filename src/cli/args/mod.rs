@@ -154,6 +154,9 @@ pub(super) enum Command {
         /// Leave out titles, arguments, output and notes. It still verifies.
         #[arg(long)]
         no_content: bool,
+        /// Save what can still be read of a damaged log, and name what is lost. It needs no daemon.
+        #[arg(long, conflicts_with = "no_content")]
+        salvage: bool,
     },
     /// Make a working home from an archive, with everything stopped.
     Restore {

@@ -43,7 +43,11 @@ pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
         ));
     }
     facts.extend(audit.content_withheld.then(|| ("Content", "withheld from this copy".into())));
-    for (label, number) in [("Erased", audit.content_erased), ("Missing", audit.content_missing)] {
+    for (label, number) in [
+        ("Erased", audit.content_erased),
+        ("Lost", audit.content_lost),
+        ("Missing", audit.content_missing),
+    ] {
         facts.extend(
             (number > 0)
                 .then(|| (label, format!("the content of {}", count(number as usize, "event")))),
@@ -56,6 +60,7 @@ pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
             format!("at event {position} by {name}, whose key {key} needed no endorsement"),
         )
     }));
+    facts.extend(audit.gaps.iter().map(|gap| ("Gap", gap.to_string())));
     facts
 }
 
@@ -80,6 +85,14 @@ pub(crate) fn audit(audit: &Audit) -> String {
         );
     }
     let verdict = match (audit.ok, audit.complete) {
+        (true, _) if !audit.gaps.is_empty() => toned(
+            Tone::Unknown,
+            "The log is sound, but it was salvaged, and says itself that events are lost.",
+        ),
+        (false, false) if audit.violations_total == 0 => toned(
+            Tone::Unknown,
+            "This is not the whole log. It is sound up to its gap, and beyond that only hashes were checked.",
+        ),
         (true, _) => toned(
             Tone::Good,
             "The log is sound: its chain, its signatures and the promises all hold.",
@@ -326,13 +339,21 @@ pub(crate) fn standing(standing: &Standing, limit: usize) -> String {
     }
     let (position, at, dispatch) =
         (standing.head.position, time(standing.time), word(&standing.dispatch));
-    [
+    let gap = standing.gap.iter();
+    let gap =
+        gap.map(|gap| toned(Tone::Unknown, format_args!("This is not the whole log: {gap}.")));
+    let stranded = (!standing.stranded.is_empty()).then(|| {
+        let cut = if standing.stranded.len() == limit { " (the latest; see --limit)" } else { "" };
+        let events = Vec::from_iter(standing.stranded.iter().map(super::event));
+        format!("{}{cut}\n{}", bold("Beyond the gap"), events.join("\n"))
+    });
+    let stood = [
         format!("At position {position}, {at}, dispatch was {dispatch}."),
         section("Grants", &standing.grants, limit),
         section("Missions", &standing.missions, limit),
         section("Quarantine", &standing.quarantine, limit),
-    ]
-    .join("\n\n")
+    ];
+    Vec::from_iter(gap.chain(stood).chain(stranded)).join("\n\n")
 }
 
 #[cfg(test)]

@@ -46,6 +46,7 @@ fn terms(mission: &MissionView, settings: &Settings) -> Facts {
     if let Some(erasure) = &mission.erasure {
         facts.add("Content", words::erasure(erasure, mission.erased));
     }
+    super::salvage::add_lost(&mut facts, &mission.content_lost);
 
     if mission.pilot {
         facts.add("Pilot", "yes: it may use capabilities that are not certified");

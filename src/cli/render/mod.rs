@@ -16,6 +16,7 @@ mod partition;
 mod receipt;
 mod refusal;
 mod research;
+mod salvage;
 mod screen;
 mod sheet;
 mod shell;
@@ -42,6 +43,7 @@ pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{
     calculation, data, in_a_row, json_text, research, source, stopped_research,
 };
+pub(crate) use salvage::{restored_with_gap, salvage};
 pub(crate) use screen::{ProgressBar, Screen, confirm, leave_full_screen, note, reader_has_left};
 pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{

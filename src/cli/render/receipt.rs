@@ -127,6 +127,7 @@ pub(crate) fn receipt(receipt: &ReceiptView, with_output: bool) -> String {
     if receipt.erased {
         facts.add("Content", "erased");
     }
+    super::salvage::add_lost(&mut facts, &receipt.content_lost);
     facts.add("Began", time(receipt.intended_at));
     facts.add("Outcome", outcome(receipt));
     if let Some(result) = &receipt.result {

@@ -131,6 +131,7 @@ pub(crate) fn research(view: &ResearchView) -> String {
     if let Some(erasure) = &view.erasure {
         facts.add("Content", words::erasure(erasure, view.state == ResearchState::Erased));
     }
+    super::salvage::add_lost(&mut facts, &view.content_lost);
     facts.add_numbered("Sources", view.reads.iter().map(source).collect());
     let result = |it: &CalculationView| {
         ending(it)

@@ -204,15 +204,15 @@ impl Listed for QuarantineView {
     }
 
     fn cells(&self) -> Vec<String> {
-        vec![toned(Tone::Unknown, &self.account), time(self.since), self.mission.short()]
+        let mission = self.mission.if_any().map_or("none".into(), |mission| mission.short());
+        vec![toned(Tone::Unknown, &self.account), time(self.since), mission]
     }
 
     fn notes(&self) -> Vec<String> {
-        vec![
-            format!("Why: {}", visible(&self.reason)),
-            format!("Seen: {}", content(self.evidence.as_deref())),
-            words::way_out(&self.account),
-        ]
+        let seen =
+            self.mission.if_any().map(|_| format!("Seen: {}", content(self.evidence.as_deref())));
+        let why = format!("Why: {}", visible(&self.reason));
+        [why].into_iter().chain(seen).chain([words::way_out(&self.account)]).collect()
     }
 }
 

@@ -45,6 +45,7 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
     if let Some(erasure) = &call.erasure {
         facts.add("Content", words::erasure(erasure, call.erased));
     }
+    super::salvage::add_lost(&mut facts, &call.content_lost);
 
     // An approval covers all of it, so all of it is shown.
     for (label, field) in
@@ -135,6 +136,7 @@ pub(crate) fn session(view: &SessionView) -> String {
     if let Some(erasure) = &view.erasure {
         facts.add("Content", words::erasure(erasure, view.erased));
     }
+    super::salvage::add_lost(&mut facts, &view.content_lost);
 
     match (view.cause, view.cessation) {
         (Some(cause), Some(cessation)) => {

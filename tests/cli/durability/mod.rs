@@ -12,6 +12,7 @@ mod nodes;
 mod overload;
 mod power;
 mod quota;
+mod salvage;
 mod served;
 mod syncs;
 mod unwritable;

@@ -9,6 +9,7 @@ mod link;
 mod open;
 mod partitions;
 mod route;
+mod scavenge;
 mod schema;
 mod session;
 mod worker;

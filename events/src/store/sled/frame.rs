@@ -87,7 +87,7 @@ pub fn lengths(mut frames: &[u8]) -> impl Iterator<Item = u64> {
 }
 
 /// Starting from the position makes a sound frame fail anywhere but in its own place.
-fn crc_at(position: Position, bytes: &[u8]) -> u32 {
+pub fn crc_at(position: Position, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(position as u32);
     hasher.update(bytes);
     hasher.finalize()

@@ -47,6 +47,7 @@ mod page;
 mod place;
 mod read_only;
 mod recovery;
+mod scavenge;
 mod sealed;
 mod sealer;
 mod stamp;

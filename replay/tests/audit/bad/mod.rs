@@ -7,6 +7,7 @@ mod records;
 mod refusals;
 mod research;
 mod running;
+mod salvage;
 mod sessions;
 mod stopping;
 mod task_missions;
@@ -37,6 +38,7 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         task_missions::CASES,
         work::CASES,
         refusals::CASES,
+        salvage::CASES,
     ]
     .into_iter()
     .flatten()

@@ -116,6 +116,7 @@ fn facts(task: &TaskView, reader: &Reader) -> String {
     if let Some(erasure) = &task.erasure {
         facts.add("Content", super::words::erasure(erasure, task.erased));
     }
+    super::salvage::add_lost(&mut facts, &task.content_lost);
     if let Some(quarantine) = &task.quarantine {
         facts.add("In doubt", visible(&quarantine.reason));
         facts.add("Seen", content(quarantine.evidence.as_deref()));
