@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use checkrein_events::event::{Cause, WorkStopRequested};
-use checkrein_events::{Error, Result, Stream, Subject};
+use checkrein_events::event::{Cause, DispatchStopped, WorkStopRequested};
+use checkrein_events::{Error, Principal, Result, Stream, Subject};
 use checkrein_projections::view::Dispatch;
 
 use crate::append::{Append, Asked, Guard};
 use crate::live::{Live, Scope, Stopping, Stoppings};
 use crate::services::Services;
+use crate::unanswered::Unanswered;
 
 /// A stop whose gates are closed, whether or not it could be recorded.
 pub(crate) struct Enforced {
@@ -80,9 +81,39 @@ pub(crate) async fn request_stop(
     enforce(services, append, Scope::Work(subject), Cause::Requested).await
 }
 
+/// The operator whose name came from outside the runtime, where nothing bounded it.
+pub(crate) fn operator_named(name: &str) -> Asked {
+    const OPERATOR_BYTES_MAX: usize = 256;
+    Asked::by(Principal::Operator(name[..name.floor_char_boundary(OPERATOR_BYTES_MAX)].into()))
+}
+
+/// Fences everything now, and begins to record that, if an operator left a stop-all while the runtime did not answer.
+///
+/// Call it before acting on anything that may have been decided before the runtime froze.
+pub(crate) fn obey_left_stop(services: &Rc<Services>) {
+    let Some(folder) = services.unanswered.clone() else { return };
+    let Some(by) = folder.stop_all() else { return services.took_left_stop.set(false) };
+    if services.took_left_stop.replace(true) {
+        return;
+    }
+    let order = Append::facts([operator_named(&by).aside(DispatchStopped)]);
+    let enforced = enforce(services, order, Scope::All, Cause::StopAll);
+    let services = Rc::clone(services);
+    tokio::task::spawn_local(async move {
+        // An order that can never be recorded or removed is not tried again. It goes on holding back all new work.
+        let may_look_again = match enforced.await.and_then(|it| it.recorded) {
+            Ok(()) => folder.remove_stop_all().is_ok(),
+            Err(_) => services.journal.is_alive(),
+        };
+        services.took_left_stop.set(!may_look_again);
+    });
+}
+
 /// Checks that no stop-all is in force, and returns a guard that holds for as long as that stays so.
 pub(crate) fn dispatch_guard(services: &Services) -> Result<Guard> {
-    if services.query(|query| Ok(query.dispatch()))? == Dispatch::Stopped {
+    if services.query(|query| Ok(query.dispatch()))? == Dispatch::Stopped
+        || services.unanswered.as_ref().is_some_and(Unanswered::has_stop_all)
+    {
         let message = "everything is stopped, so nothing can be started";
         return Err(Error::refused(
             "dispatch_stopped",

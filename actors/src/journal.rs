@@ -175,7 +175,7 @@ impl Child for Journal {
         {
             fail(services, write_failed(services, &error));
         }
-        if let Err(error) = services.log.reload(false) {
+        if let Err(error) = services.log.reload_after_failure().await {
             fail(services, error);
         }
         services.log.wake_all();

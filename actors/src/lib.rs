@@ -23,6 +23,10 @@ mod input;
 
 mod contain;
 
+mod side_threads;
+
+mod unanswered;
+
 mod setup;
 
 mod role;
@@ -99,3 +103,5 @@ pub use node::Ambition;
 pub use restore::restore;
 pub use runtime::{Builder, Runtime};
 pub use setup::{Limits, TaskLimits};
+#[doc(hidden)]
+pub use unanswered::Unanswered;

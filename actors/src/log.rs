@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use checkrein_events::store::{Detail, Store, damaged};
+use checkrein_events::store::{Detail, Source, Store, damaged};
 use checkrein_events::{
     Code, Error, Event, MissionId, Name, Position, Record, Result, Stream, Subject,
 };
-use checkrein_projections::Projections;
+use checkrein_projections::{Projections, records_after};
 use tokio::sync::oneshot;
 
 use crate::append::Guard;
 use crate::feed::Announcer;
+use crate::side_threads::SideThreads;
 
 /// State that is made from one stream's events.
 pub(crate) trait Fold: Default {
@@ -44,11 +45,17 @@ pub(crate) enum Topic {
     MissionOver(MissionId),
 }
 
-/// A rebuild holds up everything, stops included, so a longer log is left for the next start to replay.
+/// A rebuild holds up everything, stops included, so a longer log, or a remote one, is left for the next start to replay.
 const REBUILT_LIVE_EVENTS_MAX: Position = 200_000;
+
+/// A remote store answers one read at a time, so more threads would only wait.
+const READS_AT_ONCE: usize = 2;
+/// How many records a standby folds in before it lets other work run.
+const FOLLOWED_AT_ONCE: usize = 4_096;
 
 pub(crate) struct Log {
     pub store: Arc<dyn Store>,
+    readers: SideThreads,
     pub followers: Announcer,
     projections: RefCell<Result<Projections>>,
     waiters: RefCell<BTreeMap<Topic, Vec<oneshot::Sender<()>>>>,
@@ -65,6 +72,7 @@ impl Log {
         Self {
             followers: Announcer::new(&store, projections.head().position),
             store,
+            readers: SideThreads::new(READS_AT_ONCE),
             projections: RefCell::new(Ok(projections)),
             waiters: RefCell::default(),
             on_lost: Box::new(on_lost),
@@ -78,10 +86,11 @@ impl Log {
     }
 
     fn repair(&self, error: Error) -> Result<()> {
-        if !error.is(Code::ProjectionsDamaged) {
+        // A read within another leaves the repair to the outer one, which is still using the projections.
+        if !error.is(Code::ProjectionsDamaged) || self.projections.try_borrow_mut().is_err() {
             return Err(error);
         }
-        if self.store.head()? <= REBUILT_LIVE_EVENTS_MAX {
+        if !self.store.is_remote() && self.store.head()? <= REBUILT_LIVE_EVENTS_MAX {
             tracing::warn!("rebuilding the projections, because {error}");
             return self.reload(true);
         }
@@ -93,7 +102,14 @@ impl Log {
         ))
     }
 
-    pub fn reload(&self, afresh: bool) -> Result<()> {
+    /// Brings the projections up to the store's head, after a journal that failed may have left them half folded.
+    pub async fn reload_after_failure(&self) -> Result<()> {
+        // The reload itself must hold this thread, so it begins only once the store is seen to answer.
+        self.read_store(|store| store.head()).await?;
+        self.reload(false)
+    }
+
+    fn reload(&self, afresh: bool) -> Result<()> {
         let reloaded = self
             .projections
             .borrow_mut()
@@ -120,30 +136,50 @@ impl Log {
         if let Some(last) = records.last() {
             self.followers.announce(last.envelope.position);
         }
-        let applied = {
+        self.fold_in(records, Projections::apply)
+    }
+
+    fn fold_in<R: std::borrow::Borrow<Record>>(
+        &self,
+        records: &[R],
+        fold: impl Fn(&mut Projections, &R) -> Result<()>,
+    ) -> Result<()> {
+        let folded = {
             let mut slot = self.projections.borrow_mut();
             let projections = slot.as_mut().map_err(|error| error.clone())?;
             // A rebuild may have read them from the store already.
             let head = projections.head().position;
-            let mut new = records.iter().filter(|record| record.envelope.position > head);
-            new.try_for_each(|record| projections.apply(record))
+            let mut new = records.iter().filter(|it| R::borrow(it).envelope.position > head);
+            new.try_for_each(|record| fold(projections, record))
         };
-        applied.or_else(|error| self.repair(error))
+        folded.or_else(|error| self.repair(error))
     }
 
-    /// Folds in what another node has written.
-    pub fn follow(&self) -> Result<()> {
-        let before = self.head()?;
-        let followed = {
-            let mut slot = self.projections.borrow_mut();
-            slot.as_mut().map_err(|error| error.clone())?.catch_up(&*self.store)
-        };
-        followed.or_else(|error| self.repair(error))?;
-        if self.head()? > before {
-            self.followers.announce(self.head()?);
+    /// Runs `read` on the store. For a remote store that is on another thread, since it may stall.
+    pub async fn read_store<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&dyn Source) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Arc::clone(&self.store);
+        self.readers.run_if(store.is_remote(), move || read(&*store)).await?
+    }
+
+    /// Folds in what the store has and the projections lack, such as what another node has written.
+    pub async fn follow(&self) -> Result<()> {
+        loop {
+            let head = self.read(|rows| Ok(rows.head()))?;
+            let next = move |store: &dyn Source| {
+                records_after(store, head)?.take(FOLLOWED_AT_ONCE).collect::<Result<Vec<_>>>()
+            };
+            let records = self.read_store(next).await?;
+            let Some(last) = records.last() else { return Ok(()) };
+            self.fold_in(&records, Projections::advance)?;
+            self.followers.announce(last.envelope.position);
             self.wake_all();
+            if records.len() < FOLLOWED_AT_ONCE {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     pub fn close(&self, reason: Error) {
@@ -177,8 +213,9 @@ impl Log {
         self.read(|projections| projections.version(stream))
     }
 
-    pub fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
-        self.read(|projections| projections.record(&*self.store, position, detail))
+    /// The record at `position`. Its content takes [`Services::record_with_content`](crate::services::Services).
+    pub fn record(&self, position: Position) -> Result<Arc<Record>> {
+        self.read(|projections| projections.record(&*self.store, position, Detail::Records))
     }
 
     /// What `pick` makes of each stream with unfinished business and its account.
@@ -191,7 +228,7 @@ impl Log {
         let version = self.version(stream)?;
         let (mut newer, mut position) = (Vec::new(), version);
         while position > folded.version {
-            let record = self.record(position, Detail::Records)?;
+            let record = self.record(position)?;
             if record.envelope.previous_in_stream >= position || record.event.stream() != *stream {
                 return Err(damaged(format_args!(
                     "event {position} is out of place in its stream"

@@ -25,7 +25,12 @@ use crate::node::{self, Ambition};
 use crate::role::Membership;
 use crate::services::{Registered, Services};
 use crate::setup::Limits;
+use crate::side_threads::SideThreads;
+use crate::unanswered::Unanswered;
 use crate::{journal, turn, work};
+
+/// Agents can ask for slow judgements at will, so those get only a few threads.
+const JUDGES: usize = 2;
 
 type CloseStore = Box<dyn FnOnce() -> Result<()> + Send>;
 
@@ -44,6 +49,7 @@ pub struct Builder {
     entropy: Arc<dyn Entropy>,
     limits: Limits,
     ambition: Ambition,
+    unanswered: Option<Unanswered>,
 }
 
 impl Builder {
@@ -104,6 +110,12 @@ impl Builder {
         Self { ambition, ..self }
     }
 
+    /// Has the runtime take up the stops and reports that commands leave in `unanswered`.
+    #[doc(hidden)]
+    pub fn unanswered(self, unanswered: Unanswered) -> Self {
+        Self { unanswered: Some(unanswered), ..self }
+    }
+
     /// Opens the log, starts the actors and winds up whatever the last writer left open.
     ///
     /// In a shared store whose last writer is silent, it first waits for that writer's tenure to run out.
@@ -153,6 +165,9 @@ impl Builder {
             #[cfg(feature = "browser")]
             chromium: self.chromium,
             engine: Arc::new(Engine::new(&compute)),
+            unanswered: self.unanswered,
+            took_left_stop: false.into(),
+            judges: SideThreads::new(JUDGES),
             compute,
             limits,
             actors: Directory::new(),
@@ -198,6 +213,7 @@ impl Runtime {
             entropy: Arc::new(OsEntropy),
             limits: Limits::default(),
             ambition: Ambition::default(),
+            unanswered: None,
         }
     }
 

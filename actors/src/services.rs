@@ -12,9 +12,9 @@ use checkrein_adapters::{Adapter, Profile, Vault};
 use checkrein_events::event::{DELEGATE, RESEARCH};
 use checkrein_events::store::{Detail, held_by};
 use checkrein_events::{
-    Clock, Content, Entropy, Error, Event, LogId, Name, Result, Stream, Timestamp,
+    Clock, Content, Entropy, Error, Event, LogId, Name, Position, Record, Result, Stream, Timestamp,
 };
-use checkrein_projections::{Page, Query};
+use checkrein_projections::{Contents, Fetched, Page, Query};
 use checkrein_sandbox::{ComputeSetup, Engine};
 use serde::Serialize;
 
@@ -25,6 +25,8 @@ use crate::log::{Fold, Folded, Log, Topic};
 use crate::mask::Mask;
 use crate::role::{Membership, NodeView, Role, tenure_lost};
 use crate::setup::Limits;
+use crate::side_threads::SideThreads;
+use crate::unanswered::Unanswered;
 
 pub(crate) struct Registered {
     pub profile: Profile,
@@ -68,7 +70,12 @@ pub(crate) struct Services {
     pub chromium: Option<checkrein_chromium::Chromium>,
     pub compute: ComputeSetup,
     pub engine: Arc<Engine>,
-
+    /// For reading a large policy, and judging a call against one.
+    pub judges: SideThreads,
+    /// Where commands on this machine leave what they could not tell the runtime, if it is in a home.
+    pub unanswered: Option<Unanswered>,
+    /// The stop-all that waits there has been taken up, and must not be recorded a second time.
+    pub took_left_stop: Cell<bool>,
     pub limits: Limits,
     pub actors: Directory,
     pub live: Rc<Registry>,
@@ -85,8 +92,42 @@ impl Services {
         Content::seal(self.entropy.bytes(), value)
     }
 
+    fn query_from<T>(&self, contents: Contents, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
+        self.log.read(|rows| read(&rows.query(&*self.log.store, self.now()).with(contents)))
+    }
+
+    /// Reads views that have no content, as if all of it had been erased. It never waits for a remote store.
     pub fn query<T>(&self, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
-        self.log.read(|projections| read(&projections.query(&*self.log.store, self.now())))
+        self.query_from(Contents::Omitted, read)
+    }
+
+    /// Reads views with their content. Other work runs while that is fetched from a remote store, and `read` runs again.
+    pub async fn query_content<T>(&self, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
+        if !self.log.store.is_remote() {
+            return self.query_from(Contents::Stored, read);
+        }
+        let mut fetched = Fetched::default();
+        loop {
+            let answer = self.query_from(Contents::Fetched(&fetched), &read);
+            if fetched.is_enough() {
+                return answer;
+            }
+            drop(answer);
+            fetched = self.log.read_store(|store| fetched.fetch(store)).await?;
+        }
+    }
+
+    /// Like [`Services::query_content`], but content that cannot be read is left out. A stop must always have its answer.
+    pub async fn query_readable<T>(&self, read: impl Fn(&Query) -> Result<T>) -> Result<T> {
+        // A remote store that could not be written would most likely only be waited for again.
+        if self.log.store.is_remote() && self.journal.failure().is_some() {
+            return self.query_from(Contents::Fetched(&Fetched::default()), read);
+        }
+        self.query_content(&read).await.or_else(|_| self.query(read))
+    }
+
+    pub async fn record_with_content(&self, position: Position) -> Result<Arc<Record>> {
+        self.query_content(|query| query.record(position, Detail::WithContent)).await
     }
 
     /// Reads pages until there are `limit` items, and lets other work run in between.
@@ -98,7 +139,7 @@ impl Services {
     ) -> Result<Page<T>> {
         let mut all = Page::default();
         loop {
-            let page = self.query(|query| read(query, before.as_deref()))?;
+            let page = self.query_content(|query| read(query, before.as_deref())).await?;
             all.items.extend(page.items);
             before = page.next;
             if before.is_none() || all.items.len() >= limit {
@@ -150,8 +191,7 @@ impl Services {
             .read(|rows| Ok(Vec::from_iter(rows.with_credentials().iter().skip(*read).copied())))?
         {
             // A log that was restored names entries which this vault does not have, and so cannot leak.
-            if let Event::AccountEnrolled(enrolled) =
-                &self.log.record(position, Detail::Records)?.event
+            if let Event::AccountEnrolled(enrolled) = &self.log.record(position)?.event
                 && let Some((vault, entry)) = self.vault.as_ref().zip(enrolled.credentials.as_ref())
                 && let Ok(credentials) = vault.open(&enrolled.account, entry)
             {

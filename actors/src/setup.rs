@@ -16,6 +16,8 @@ pub struct Limits {
     pub requests_at_once: usize,
     /// The most missions that hold or wait for one account.
     pub queue_per_account: usize,
+    /// The most accounts that have a running mission at once. The daemon sets it from its limit on open files.
+    pub accounts_at_once: usize,
     /// The most restarts of one actor in a minute. One more halts the runtime.
     pub restarts_per_minute: u32,
     /// The size of log, in bytes, at which new work is refused.
@@ -33,6 +35,7 @@ impl Default for Limits {
             connect_patience: Duration::from_secs(60),
             requests_at_once: 1_024,
             queue_per_account: 256,
+            accounts_at_once: usize::MAX,
             restarts_per_minute: 5,
             log_quota: None,
             free_space: 64 << 20,

@@ -250,6 +250,9 @@ pub struct Turn {
     pub arguments: Map<String, Value>,
     /// The environment of the operator who started their own mission. Agents' missions have none.
     pub environment: Option<Secrets>,
+    /// How long its mission may still run. The runtime then stops it, unless the runtime is frozen. So an adapter whose
+    /// work runs elsewhere should pass this on.
+    pub time_left: Option<Duration>,
 }
 
 impl Turn {
@@ -260,7 +263,14 @@ impl Turn {
         capability: Name,
         arguments: Map<String, Value>,
     ) -> Self {
-        Self { receipt: mission.receipt(number), mission, capability, arguments, environment: None }
+        Self {
+            receipt: mission.receipt(number),
+            mission,
+            capability,
+            arguments,
+            environment: None,
+            time_left: None,
+        }
     }
 }
 

@@ -38,9 +38,12 @@ pub use game::GameAdapter;
 #[doc(hidden)]
 pub use game::open_play_page;
 pub use noop::NoopAdapter;
-pub use process::{ProcessAdapter, warden_main};
 #[doc(hidden)]
-pub use process::{TreeEnded, limits as process_limits, run_at_terminal};
+pub use process::{
+    AskedWardens, SESSION_MARK, TreeEnded, kill_sessions, limits as process_limits,
+    run_at_terminal, sessions_with_processes,
+};
+pub use process::{ProcessAdapter, warden_main};
 #[cfg(feature = "game")]
 pub use rs::RsAdapter;
 #[cfg(feature = "runtimes")]

@@ -50,7 +50,7 @@ pub use name::Name;
 pub use record::{Envelope, Position, Principal, Record, RequestTag};
 pub use signing::{
     Approval, KeyChange, OperatorKey, OwnerBinding, PolicyApproval, PublicKey, Reconciliation,
-    Signature, Signed, Statement, TaskAcceptance, TaskDecision, ToolApproval,
+    SessionSettlement, Signature, Signed, Statement, TaskAcceptance, TaskDecision, ToolApproval,
 };
 #[doc(hidden)]
 pub use stream::Mark;

@@ -79,6 +79,21 @@ impl Statement for Reconciliation {
     const PURPOSE: &'static str = "checkrein reconciliation 1";
 }
 
+/// "None of this session's processes is left, and this is how I know."
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionSettlement {
+    /// The log that it belongs to.
+    pub log: LogId,
+    /// The session.
+    pub session: crate::SessionId,
+    /// The commitment to the note.
+    pub note: Hash,
+}
+
+impl Statement for SessionSettlement {
+    const PURPOSE: &'static str = "checkrein session settlement 1";
+}
+
 /// "This key may sign from now on", or "may no longer".
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeyChange {

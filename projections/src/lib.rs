@@ -17,6 +17,6 @@ pub mod task;
 pub mod view;
 mod waiting;
 
-pub use query::{Filter, Page, Query, Search};
+pub use query::{Contents, Fetched, Filter, Page, Query, Search};
 pub use rows::{Alias, Found};
-pub use state::Projections;
+pub use state::{Projections, records_after};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkrein_events::event::{Ending, Outcome};
 use checkrein_events::{
-    GrantId, Hash, Head, LogId, MissionId, Name, Position, PublicKey, ResearchId, Stream, Subject,
-    Timestamp, codec,
+    GrantId, Hash, Head, LogId, MissionId, Name, Position, PublicKey, ResearchId, SessionId,
+    Stream, Subject, Timestamp, codec,
 };
 use serde::{Deserialize, Serialize};
 
@@ -14,12 +14,14 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 9;
+pub(crate) const VERSION: u32 = 10;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub version: u32,
+    /// Whether there is a copy of each record, as there is for a remote store.
+    pub has_records: bool,
     pub head: Head,
     pub log: Option<LogId>,
     pub writer_started: Position,
@@ -48,6 +50,8 @@ pub(crate) struct Summary {
     /// The streams with unfinished business, each with its account.
     pub open: BTreeMap<Stream, Name>,
     pub quarantined: BTreeSet<Name>,
+    /// The sessions that ended as unknown, and have not been settled since.
+    pub unsettled: BTreeSet<SessionId>,
     /// The missions that are proposed or approved.
     pub unstarted: Waiting,
     /// The tool calls that are pending.
@@ -58,6 +62,7 @@ impl Default for Summary {
     fn default() -> Self {
         Self {
             version: VERSION,
+            has_records: false,
             head: Head::EMPTY,
             log: None,
             writer_started: 0,
@@ -78,6 +83,7 @@ impl Default for Summary {
             task_missions: BTreeMap::new(),
             open: BTreeMap::new(),
             quarantined: BTreeSet::new(),
+            unsettled: BTreeSet::new(),
             unstarted: Waiting::default(),
             questions: Waiting::default(),
         }

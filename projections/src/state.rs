@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use checkrein_events::store::{Detail, Records, Source, damaged, read_record};
+use bytes::Bytes;
+use checkrein_events::store::{Detail, Entry, Records, Source, damaged, read_record};
 use checkrein_events::{
     Code, Error, Head, LogId, MissionId, Name, Position, Principal, ReceiptId, Record, Result,
     Stream, Subject, Timestamp,
@@ -26,6 +27,15 @@ const SUMMARY_KEY: &[u8] = &[0];
 
 pub(crate) fn request_key(agent: Option<&Name>, key: &str) -> Vec<u8> {
     [agent.map_or("", Name::as_str).as_bytes(), &[0], key.as_bytes()].concat()
+}
+
+/// The records that `store` has past `head`, without their content.
+pub fn records_after(store: &dyn Source, head: Head) -> Result<Records<'_>> {
+    let last = store.head()?;
+    if last < head.position {
+        return Err(damaged(format_args!("it had {} events, and now has {last}", head.position)));
+    }
+    Ok(Records::between(store, head, last, Detail::Records))
 }
 
 /// Each table is listed once, with the byte that begins its keys on disk.
@@ -95,6 +105,8 @@ tables! {
     16 deliveries: Position;
     /// The highest cursor that each recipient's messages came with.
     17 cursors: u64;
+    /// Each record without its content, if the store is remote.
+    18 records: Bytes;
     /// The work that a salvage cost some content, by subject.
     20 losses: LossRow;
 }
@@ -142,24 +154,21 @@ impl Projections {
             {
                 return Err(disk::damaged("they are from another history"));
             }
+            if position > 0 && summary.has_records != store.is_remote() {
+                return Err(disk::damaged("they are from another kind of store"));
+            }
             projections.save_began_at = position;
             projections.summary = summary;
             projections.disk = Some(disk);
             projections.path = Some(path.to_owned());
         }
+        projections.summary.has_records = store.is_remote();
         projections.catch_up(store).map(|()| projections)
     }
 
     /// Folds in whatever `store` has past [`Projections::head`].
     pub fn catch_up(&mut self, store: &dyn Source) -> Result<()> {
-        let (own, head) = (self.head(), store.head()?);
-        if head < own.position {
-            return Err(damaged(format_args!(
-                "it had {} events, and now has {head}",
-                own.position
-            )));
-        }
-        Records::between(store, own, head, Detail::Records).try_for_each(|it| self.advance(&it?))
+        records_after(store, self.head())?.try_for_each(|it| self.advance(&it?))
     }
 
     /// Deletes the file, so that the next open rebuilds it.
@@ -202,6 +211,14 @@ impl Projections {
     ) -> Result<Arc<Record>> {
         match self.recent.get(position) {
             Some(record) => Ok(Arc::clone(record)),
+            None if detail == Detail::Records && self.summary.has_records => {
+                let copy = self.records.get(self.disk.as_ref(), &position.to_be_bytes())?;
+                let decode = |it: Arc<Bytes>| {
+                    Record::decode(&Entry { record: Bytes::clone(&it), content: None }).ok()
+                };
+                let lacking = || disk::damaged(&format!("they lack event {position}"));
+                copy.and_then(decode).map(Arc::new).ok_or_else(lacking)
+            }
             None => read_record(store, position, detail).map(Arc::new),
         }
     }
@@ -209,6 +226,10 @@ impl Projections {
     /// Folds in the record that follows [`Projections::head`], and keeps nothing else of it.
     pub fn advance(&mut self, record: &Record) -> Result<()> {
         self.fold(record)?;
+        if self.summary.has_records {
+            let (_, entry) = Record::seal(record.envelope.clone(), record.event.clone(), None);
+            self.records.insert(&record.envelope.position.to_be_bytes(), entry.record);
+        }
         let unsaved = self.summary.head.position - self.save_began_at;
         // A save that lags far behind is waited for, or memory would grow without bound.
         if self.save.as_ref().is_some_and(|s| s.is_finished() || unsaved >= 4 * EVENTS_PER_SAVE) {

@@ -3,12 +3,14 @@
 use checkrein_events::codec::DecodeError;
 use checkrein_events::content::Plan;
 use checkrein_events::event::{
-    AccountReconciled, MissionProposed, PolicyApproved, Ruling, ToolCallApproved, task_of_agent,
+    AccountReconciled, MissionProposed, PolicyApproved, Ruling, SessionSettled, ToolCallApproved,
+    task_of_agent,
 };
 use checkrein_events::store::Entry;
 use checkrein_events::{
     Content, Envelope, Event, Hash, KeyChange, Name, PolicyApproval, Principal, PublicKey,
-    Reconciliation, Record, Shape, Signed, Statement, Stream, ToolApproval, visible,
+    Reconciliation, Record, SessionSettlement, Shape, Signed, Statement, Stream, ToolApproval,
+    visible,
 };
 
 use crate::Rule;
@@ -70,6 +72,7 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
         Event::MissionProposed(event) => digest(event, envelope, genuine, &mut notes),
         Event::MissionApproved(event) => signature(&event.signed, &event.approval, &mut notes),
         Event::AccountReconciled(event) => decision(event, envelope, &mut notes),
+        Event::SessionSettled(event) => settlement(event, envelope, &mut notes),
         Event::PolicyApproved(event) => policy(event, envelope, &mut notes),
         Event::StepScreened(event) => {
             let obeyed = event.turn.is_none() || event.screening.verdict == Ruling::Allow;
@@ -115,6 +118,7 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
         | Event::PolicyApproved(_)
         | Event::ToolCallApproved(_)
         | Event::ToolCallRejected(_)
+        | Event::SessionSettled(SessionSettled { decision: Some(_), .. })
         | Event::AccountReconciled(AccountReconciled { decision: Some(_), .. }) => {
             require!(
                 notes,
@@ -205,6 +209,16 @@ fn decision(event: &AccountReconciled, envelope: &Envelope, notes: &mut Notes) {
         let AccountReconciled { quarantine, finding, .. } = *event;
         let account = event.account.clone();
         let statement = Reconciliation { log: envelope.log, account, quarantine, finding, note };
+        signature(signed, &statement, notes);
+    }
+}
+
+fn settlement(event: &SessionSettled, envelope: &Envelope, notes: &mut Notes) {
+    let Some(note) = envelope.content else {
+        return notes.flag(Rule::Session, "it has neither a note nor evidence".into());
+    };
+    if let Some(signed) = &event.decision {
+        let statement = SessionSettlement { log: envelope.log, session: event.session, note };
         signature(signed, &statement, notes);
     }
 }

@@ -46,8 +46,8 @@ pub use past::{Past, Point, Standing};
 pub use proof::{
     AcceptanceAnswer, Answers, ApprovalAnswer, CalculationAnswer, CancellationAnswer,
     DecisionAnswer, DraftProof, GrantAnswer, MessageAnswer, PartyAnswer, Proof, Provable,
-    ReconciliationAnswer, RequestAnswer, StopAnswer, TaskAnswers, TaskProof, TaskTurnAnswer,
-    ToolCallAnswer, Verified, WorkAnswers, draft_proof, prove, prove_task, verify,
+    ReconciliationAnswer, RequestAnswer, SettlementAnswer, StopAnswer, TaskAnswers, TaskProof,
+    TaskTurnAnswer, ToolCallAnswer, Verified, WorkAnswers, draft_proof, prove, prove_task, verify,
 };
 pub use report::{Audit, Recomputed, Restore, Violation};
 pub use rule::Rule;

@@ -51,6 +51,7 @@ pub(super) fn console(
             "The console speaks plain HTTP: anyone who can watch this network can act as you.",
         );
     }
+    invocation.hand_over_terminal();
     let screen = invocation.screen;
     announce(screen, &console);
     let links = console.clone();

@@ -193,19 +193,8 @@ fn check_log(home: &Home) -> Result<String> {
 }
 
 fn check_running(status: &StatusView) -> [Finding; 4] {
-    let own = env!("CARGO_PKG_VERSION");
-    let daemon = match status.version == own {
-        true => Ok(format!("running as process {}", status.pid)),
-        false => {
-            let message =
-                format!("the daemon is version {} and this command is {own}", status.version);
-            Err(Error::failed(
-                "version_differs",
-                message,
-                "Run `checkrein down`. The next command starts this version.",
-            ))
-        }
-    };
+    let daemon = super::lifecycle::outdated(status)
+        .map_or_else(|| Ok(format!("running as process {}", status.pid)), Err);
     let dispatch = match status.dispatch {
         Dispatch::Enabled => Ok("enabled".into()),
         Dispatch::Stopped => {

@@ -8,6 +8,7 @@ use checkrein_events::{Code, Error, ErrorKind, Name, OperatorKey, Result, visibl
 
 use super::args::{Cli, RequestKeyFlag};
 use super::render::{self, Screen};
+use super::silence::{IfFrozen, Silence};
 use super::store;
 use crate::config::{self, Config};
 use crate::document::Document;
@@ -22,6 +23,7 @@ pub(super) struct Invocation {
     only_reads: bool,
     client: Option<Client>,
     reader: Option<daemon::Reader>,
+    silence: Option<Silence>,
 }
 
 impl Invocation {
@@ -42,7 +44,30 @@ impl Invocation {
             home => home,
         };
         let (screen, only_reads) = (Screen { json: cli.json }, cli.command.only_reads());
-        Ok(Self { screen, home, agent, given_socket, only_reads, client: None, reader: None })
+        let shared_store = home.as_ref().is_ok_and(|home| home.partition().is_some());
+        let if_frozen = IfFrozen::of(&cli.command, agent.is_none(), shared_store);
+        let silence = if_frozen.map(|if_frozen| Silence::watch(screen, if_frozen));
+        Ok(Self {
+            screen,
+            home,
+            agent,
+            given_socket,
+            only_reads,
+            client: None,
+            reader: None,
+            silence,
+        })
+    }
+
+    /// The command has started what it runs for a long time, so nothing more is said about waiting.
+    pub fn hand_over_terminal(&mut self) {
+        self.silence = None;
+    }
+
+    fn rely_on_daemon(&self) {
+        if let (Some(silence), Ok(socket)) = (&self.silence, self.socket()) {
+            silence.relies_on(socket);
+        }
     }
 
     /// The partition in PostgreSQL that the command means, if it means one.
@@ -106,6 +131,7 @@ impl Invocation {
 
     /// A new connection to a daemon that is already running.
     pub fn connect(&self) -> Result<Client> {
+        self.rely_on_daemon();
         match (&self.reader, self.home().filter(|home| home.partition().is_some())) {
             (Some(reader), _) => reader.connect(),
             (None, Some(home)) => daemon::connect(home),
@@ -144,6 +170,7 @@ impl Invocation {
     }
 
     fn start_daemon(&self) -> Result<Client> {
+        self.rely_on_daemon();
         let home = self.home.clone()?;
         let is_new = home.partition().is_none() && !home.has_own_log();
         let client = daemon::connect_or_start(&home, Ambition::Write)?;

@@ -1,16 +1,13 @@
 //! Running an agent in this terminal, within reach of a stop.
 
-use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use checkrein_actors::api::{List, ListSessions, ShowPolicy};
-use checkrein_adapters::os;
-use checkrein_events::event::Outcome;
+use checkrein_actors::api::ShowPolicy;
+use checkrein_adapters::{SESSION_MARK, os};
 use checkrein_events::{Error, Name, Result, visible};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
@@ -59,7 +56,8 @@ pub(super) fn launch(
         render::plain(&render::command_line(&words)),
         stop,
     )?;
-    child.env("CHECKREIN_SESSION", connection.session.to_string());
+    invocation.hand_over_terminal();
+    child.env(SESSION_MARK, connection.session.to_string());
     let terminal = tcgetattr(io::stdin()).ok();
     let ended = checkrein_adapters::run_at_terminal(&mut child, &stopped).map_err(unstartable);
     let evidence =
@@ -80,24 +78,6 @@ pub(super) fn launch(
         _ => {}
     }
     if closed.stopped { Ok(Exit::Failed) } else { std::process::exit(ended.status.into()) }
-}
-
-/// After a stop-all, names each agent that was last seen running and whose launcher is not connected.
-pub(super) fn warn_of_lost(invocation: &Invocation) {
-    let latest = invocation.connect().and_then(|mut client| {
-        client.call_once(&ListSessions(List::default()), None, Duration::from_secs(2))
-    });
-    let mut sessions = latest.map(|page| page.items).unwrap_or_default();
-    sessions.sort_by_key(|view| (view.agent.clone(), Reverse((view.began_at, view.session))));
-    sessions.dedup_by_key(|view| view.agent.clone());
-    for lost in sessions.iter().filter(|it| it.outcome == Outcome::Unknown && it.cause.is_none()) {
-        render::note(&format!(
-            "warning: this stop did not reach session {} of agent {}, which may still be running.\n  \
-             If its launcher is alive, that ends it. Check its terminal before you resume.",
-            lost.session.short(),
-            lost.agent
-        ));
-    }
 }
 
 /// Returns the agents' socket. For an operator, it first starts the daemon and approves a policy if need be.

@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use checkrein_actors::api::{EndSession, Progress, Supervise};
+use checkrein_actors::Unanswered;
+use checkrein_actors::api::{ContinueSession, EndSession, Progress, Supervise};
 use checkrein_events::{Error, ErrorKind, Hash, Name, Result, SessionId};
 use checkrein_projections::view::SessionView;
 
@@ -16,6 +18,8 @@ use crate::shorten::shortened;
 /// How often a launcher that has lost the daemon tries to connect again.
 const RETRY: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A report that takes longer than this is left for the daemon, so that the terminal is given back.
+const REPORT_PATIENCE: Duration = Duration::from_millis(2_500);
 const COMMAND_CHARS_MAX: usize = 1_000;
 
 enum SessionUpdate {
@@ -29,8 +33,10 @@ pub(super) struct LauncherConnection {
     pub session: SessionId,
     socket: PathBuf,
     agent: Name,
-    /// The token of the session that is open, if one is.
-    token: Option<Hash>,
+    /// The token of each session that the agent has run under, oldest first. There is one for each daemon.
+    tokens: Vec<Hash>,
+    /// Whether the latest of them is still open.
+    is_open: bool,
     news: Receiver<SessionUpdate>,
 }
 
@@ -46,10 +52,13 @@ impl LauncherConnection {
     pub fn open(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
         let ((tell, news), line) = (mpsc::channel(), (socket.clone(), agent.clone()));
         let request = Supervise { command: shortened(&command, COMMAND_CHARS_MAX).into() };
-        std::thread::spawn(move || keep_open(line, &request, &stop, &tell));
+        let halt = Arc::new(Halt { stop, tell });
+        let (left, own) = (Unanswered::beside(&socket), Arc::clone(&halt));
+        std::thread::spawn(move || keep_open(line, &request, &own));
         match news.recv_timeout(PATIENCE) {
             Ok(SessionUpdate::Began(session, token)) => {
-                Ok(Self { session, socket, agent, token: Some(token), news })
+                std::thread::spawn(move || obey_left_stop(&left, &halt));
+                Ok(Self { session, socket, agent, tokens: vec![token], is_open: true, news })
             }
             Ok(SessionUpdate::Ended(Err(error))) => Err(error),
             _ => Err(Error::unavailable(
@@ -66,50 +75,86 @@ impl LauncherConnection {
         while let Ok(news) = self.news.try_recv() {
             self.apply(news, &mut closed);
         }
-        let end = |token| {
-            Client::connect(&self.socket, Some(self.agent.clone()))?.call_once(
-                &EndSession { token, succeeded, evidence },
-                None,
-                PATIENCE,
-            )
-        };
-        if self.token.map(end) == Some(Ok(true)) {
-            while let Some(news) = self.token.and_then(|_| self.news.recv_timeout(PATIENCE).ok()) {
-                self.apply(news, &mut closed);
+        // The lost sessions come first, so that a stop which waits for the latest finds them settled.
+        let (mut answers, mut was_heard) = (true, false);
+        for &token in &self.tokens {
+            let report = EndSession { token, succeeded, evidence: evidence.clone() };
+            let send = || {
+                Client::connect(&self.socket, Some(self.agent.clone()))?.call_once(
+                    &report,
+                    None,
+                    REPORT_PATIENCE,
+                )
+            };
+            let answer = answers.then(send).and_then(Result::ok);
+            (answers, was_heard) = (answer.is_some(), answer == Some(true));
+            if !answers {
+                // If this fails too, the session stays unknown.
+                let _ = Unanswered::beside(&self.socket).leave_report(token, &evidence);
             }
+        }
+        while was_heard
+            && self.is_open
+            && let Ok(news) = self.news.recv_timeout(PATIENCE)
+        {
+            self.apply(news, &mut closed);
         }
         closed
     }
 
     fn apply(&mut self, news: SessionUpdate, closed: &mut Closed) {
         match news {
-            SessionUpdate::Began(_, token) => self.token = Some(token),
+            SessionUpdate::Began(_, token) => {
+                self.tokens.push(token);
+                self.is_open = true;
+            }
             SessionUpdate::Stopped => closed.stopped = true,
-            SessionUpdate::Ended(ended) => (self.token, closed.session) = (None, ended.ok()),
+            SessionUpdate::Ended(ended) => (self.is_open, closed.session) = (false, ended.ok()),
         }
     }
 }
 
+/// The way to have the agent ended, and to tell the launcher's main thread what has happened.
+struct Halt {
+    stop: UnixStream,
+    tell: Sender<SessionUpdate>,
+}
+
+impl Halt {
+    fn now(&self) {
+        let _ = self.tell.send(SessionUpdate::Stopped);
+        let _ = (&self.stop).write_all(b"\n");
+    }
+}
+
+/// Ends the agent once an operator has left a stop-all for a daemon that does not answer.
+fn obey_left_stop(left: &Unanswered, halt: &Halt) {
+    while !left.has_stop_all() {
+        std::thread::sleep(RETRY);
+    }
+    halt.now();
+}
+
 /// Keeps a session open with whichever daemon is there, until one ends it.
-fn keep_open(
-    (socket, agent): (PathBuf, Name),
-    request: &Supervise,
-    mut stop: &UnixStream,
-    tell: &Sender<SessionUpdate>,
-) {
-    let mut halt = || {
-        let _ = tell.send(SessionUpdate::Stopped);
-        let _ = stop.write_all(b"\n");
-    };
-    let (mut first, environment) = (None, std::env::vars_os().collect());
+fn keep_open((socket, agent): (PathBuf, Name), request: &Supervise, halt: &Halt) {
+    let tell = &halt.tell;
+    let (mut first, mut tokens, environment) = (None, Vec::new(), std::env::vars_os().collect());
     loop {
         let (mut open, continues, was_open) = (false, first, first.is_some());
         let mut watch = |progress| match progress {
             Progress::SessionBegan { session, token } => {
                 first.get_or_insert(session);
-                open = tell.send(SessionUpdate::Began(session, token)).is_ok()
+                open = tell.send(SessionUpdate::Began(session, token)).is_ok();
+                // The hello names only the first session. If this fails, a stop of a later one is unknown.
+                let _ = tokens.iter().skip(1).try_for_each(|&earlier| {
+                    let mut client = Client::connect(&socket, Some(agent.clone()))?;
+                    client
+                        .call_once(&ContinueSession::new(token, earlier), None, REPORT_PATIENCE)
+                        .map(drop)
+                });
+                tokens.push(token);
             }
-            Progress::StopSession => halt(),
+            Progress::StopSession => halt.now(),
             _ => {}
         };
         let ended = Client::connect_in_session(&socket, agent.clone(), continues, &environment)
@@ -117,7 +162,7 @@ fn keep_open(
         // If a restarted daemon refuses the session, as it does after a stop-all, the agent is stopped.
         let refused = ended.as_ref().is_err_and(|error| error.kind == ErrorKind::Refused);
         if was_open && refused {
-            halt();
+            halt.now();
         }
 
         let over = ended.is_ok() || refused || first.is_none();

@@ -1,6 +1,7 @@
 //! Starting and ending the daemon, and asking how it stands.
 
 use checkrein_actors::api::{Status, StatusView};
+use checkrein_adapters::os::procfs;
 use checkrein_events::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::json;
@@ -25,9 +26,37 @@ pub(super) struct StatusReport<'a> {
     pub status: &'a StatusView,
     pub socket: String,
     pub isolation: Isolation,
+    /// The daemon's binary has been replaced since it started.
+    pub outdated: bool,
     /// The head of the archive that was just restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restored: Option<super::restore::Restored>,
+}
+
+/// Why the daemon should be restarted, if it does not run the program that is installed now.
+pub(super) fn outdated(status: &StatusView) -> Option<Error> {
+    let own = env!("CARGO_PKG_VERSION");
+    let (code, message) = if status.version != own {
+        (
+            "version_differs",
+            format!("the daemon is version {} and this command is {own}", status.version),
+        )
+    } else if procfs::program_was_replaced(status.pid) {
+        (
+            "daemon_outdated",
+            format!(
+                "the binary of the daemon, process {}, has been replaced since it started",
+                status.pid
+            ),
+        )
+    } else {
+        return None;
+    };
+    Some(Error::failed(
+        code,
+        message,
+        "Run `checkrein down`. The next command starts this version.",
+    ))
 }
 
 fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<StatusReport<'a>> {
@@ -44,6 +73,7 @@ fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<Statu
         status,
         socket: socket.to_string_lossy().into_owned(),
         isolation,
+        outdated: outdated(status).is_some(),
         restored: None,
     })
 }
@@ -57,6 +87,9 @@ pub(super) fn show(
     invocation.screen.show(&standing, || {
         render::status(status, &standing.socket, standing.isolation == Isolation::OtherUser)
     });
+    if let Some(why) = outdated(status) {
+        render::note(&format!("warning: {}.\n  {}", why.message, why.hint));
+    }
     Ok(
         if status.problem.as_ref().is_some_and(|it| it.is(Code::Halted) || it.is(Code::LogDamaged))
         {
@@ -148,8 +181,13 @@ pub(super) fn serve(
     logs.log_internal_errors(false).init();
     daemon::serve(home, managed, ambition, |status| {
         let socket = home.operator_socket().to_string_lossy().into_owned();
-        let standing =
-            StatusReport { status, socket, isolation: Isolation::SameUser, restored: None };
+        let standing = StatusReport {
+            status,
+            socket,
+            isolation: Isolation::SameUser,
+            outdated: false,
+            restored: None,
+        };
         invocation.screen.show(&standing, || {
             let node = status.node.as_ref().map(|node| format!(" This is {}.", render::node(node)));
             format!(

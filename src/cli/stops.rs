@@ -1,15 +1,16 @@
 //! Stopping, resuming and reconciling.
 
+use checkrein_actors::Unanswered;
 use checkrein_actors::api::{
-    self, Call, List, ListQuarantine, Progress, Resume, Revoke, Stop, StopAll, Stopped,
+    self, Call, List, ListQuarantine, Progress, Resume, Revoke, SettleSession, Shown, Stop,
+    StopAll, Stopped,
 };
-use checkrein_events::event::Outcome;
-use checkrein_events::{Name, Result};
-use checkrein_projections::view::{QuarantineView, StopView, Verdict, word};
+use checkrein_events::{Error, ErrorKind, Name, Result, visible};
+use checkrein_projections::view::{QuarantineView, StopView, word};
 
 use super::args::{Reconcile, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, launch, render};
+use super::{Exit, render, silence, stop_without_daemon};
 
 pub(super) fn exit_for(stops: &[StopView]) -> Exit {
     if stops.iter().any(|stop| stop.quarantined) { Exit::Unknown } else { Exit::Done }
@@ -51,6 +52,12 @@ pub(super) fn said(stopped: &Stopped, done: &str) -> String {
                 .iter()
                 .map(|task| render::task(task, &render::Reader { agent: None, key: None })),
         )
+        .chain(stopped.unreadable.iter().map(|why| {
+            format!(
+                "Other work may still be running, and cannot be shown, because {}",
+                visible(&why.message)
+            )
+        }))
         .collect();
     let missions =
         (!stopped.stops.is_empty() || others.is_empty()).then(|| render::stops(&stopped.stops));
@@ -58,10 +65,7 @@ pub(super) fn said(stopped: &Stopped, done: &str) -> String {
 }
 
 pub(super) fn exit_of(stopped: &Stopped) -> Exit {
-    let unverified = stopped.calculations.iter().any(|it| it.cessation == Some(Verdict::Unknown))
-        || stopped.sessions.iter().any(|it| it.outcome == Outcome::Unknown)
-        || stopped.tasks.iter().any(|it| it.cancel == Some(api::CancelState::Requested));
-    let exit = if unverified { Exit::Unknown } else { exit_for(&stopped.stops) };
+    let exit = if stopped.may_still_run() { Exit::Unknown } else { exit_for(&stopped.stops) };
     exit.max(if stopped.recorded { Exit::Done } else { Exit::Unavailable })
 }
 
@@ -84,11 +88,21 @@ pub(super) fn stop(
         Some(mission) => request(invocation, &Stop { mission }, key, ""),
         None => {
             if is_written_elsewhere(invocation) {
-                return super::partitions::stop_elsewhere(invocation);
+                let exit = super::partitions::stop_elsewhere(invocation)?;
+                // The database has the stop now. An order left for a frozen node would stop it all again at a later takeover.
+                let _ = invocation.socket().map(|it| Unanswered::beside(&it).remove_stop_all());
+                return Ok(exit);
             }
             let done = "Nothing will start, even after a restart, until: checkrein resume";
-            request(invocation, &StopAll {}, key, done)
-                .inspect(|_| launch::warn_of_lost(invocation))
+            let has_own_log = invocation.agent.is_none() && invocation.partition().is_none();
+            request(invocation, &StopAll {}, key, done).map_err(|error| match invocation.socket() {
+                // A socket that was given and is not there may be a slip, and then no daemon would find the order.
+                Ok(socket) if invocation.given_socket.is_some() && !socket.exists() => error,
+                Ok(socket) if has_own_log && error.kind != ErrorKind::Refused => {
+                    stop_without_daemon::after(error, &socket)
+                }
+                _ => error,
+            })
         }
     }
 }
@@ -102,7 +116,18 @@ pub(super) fn revoke(
 }
 
 pub(super) fn resume(invocation: &mut Invocation, key: &RequestKeyFlag) -> Result<Exit> {
+    // A request that waited for a frozen daemon could undo a stop that was ordered meanwhile, so this one waits in its place.
+    invocation.call(&api::Status {})?;
+    if silence::met_frozen_daemon() {
+        let message = "the daemon did not answer for a while, and a stop may have been ordered meanwhile, so nothing was resumed";
+        return Err(Error::unavailable("daemon_frozen", message, "Run `checkrein resume` again."));
+    }
     let status = invocation.call_keyed(&Resume {}, key)?;
+    // A daemon from release 0.1.0 resumes without ever having seen an order that was left for it.
+    let folder = Unanswered::beside(&invocation.socket()?);
+    if !status.pid.try_into().is_ok_and(|pid| folder.is_read_by(pid)) {
+        let _ = folder.remove_stop_all();
+    }
     invocation.screen.show(&status, || {
         format!("Dispatch is {}. Nothing that was stopped is restarted.", word(&status.dispatch))
     });
@@ -110,8 +135,11 @@ pub(super) fn resume(invocation: &mut Invocation, key: &RequestKeyFlag) -> Resul
 }
 
 pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Result<Exit> {
-    let Reconcile { account, outcome, note, key } = reconcile;
+    let Reconcile { account, outcome, session, note, key } = reconcile;
     invocation.operator_home("reconcile")?;
+    let Some((account, outcome)) = account.zip(outcome) else {
+        return settle_session(invocation, session.unwrap_or_default(), note, &key);
+    };
     let quarantine = quarantine_of(invocation, &account)?;
     let (log, position) = match quarantine {
         Some(quarantine) => (quarantine.log, quarantine.position),
@@ -140,6 +168,27 @@ pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Re
             ),
         }
     });
+    Ok(Exit::Done)
+}
+
+fn settle_session(
+    invocation: &mut Invocation,
+    id: String,
+    note: String,
+    key: &RequestKeyFlag,
+) -> Result<Exit> {
+    let Shown::Session(lost) = invocation.call(&api::Show { id })? else {
+        return Err(Error::input(
+            "no_such_session",
+            "that is not a session",
+            "See `checkrein sessions`.",
+        ));
+    };
+    let (log, signer) =
+        (invocation.call(&api::Status {})?.log, invocation.operator_key("reconcile")?);
+    let settled =
+        invocation.call_keyed(&SettleSession::sign(&signer, log, lost.session, note), key)?;
+    invocation.screen.show(&settled, || render::session(&settled));
     Ok(Exit::Done)
 }
 

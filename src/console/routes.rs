@@ -76,6 +76,7 @@ pub(super) fn table() -> Vec<Route> {
         Route::change("/api/approve-call", "Sign for one run of a tool call", json::approve_call),
         Route::change("/api/reject-call", "Turn a tool call down", json::change::<api::RejectToolCall>),
         Route::change("/api/reconcile", "Sign what became of an unknown", json::reconcile),
+        Route::change("/api/settle-session", "Sign that a lost session has ended", json::settle_session),
         Route::change("/api/decide-message", "Sign a decision on a task's held message", json::decide_message),
         Route::change("/api/accept-task", "Sign for a task's result", json::accept_task),
         Route::change("/api/settle-task", "Sign what became of a task's uncertain turn", json::settle_task),

@@ -15,10 +15,6 @@ use super::Server;
 use super::connection::{self, Admission};
 use crate::home::{unusable, with_short_path};
 
-/// Each socket has its own bounds, so agents cannot crowd out an operator.
-const CONNECTIONS_MAX: usize = 2_048;
-/// Past that, this many more at a time get one short request each, which is served if it is a stop.
-const STANDING_MAX: usize = 256;
 /// The bytes of large requests and replies that may be in memory at once.
 const LARGE_REQUEST_BYTES: usize = 32 << 20;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
@@ -71,7 +67,7 @@ impl Socket {
 
     pub async fn serve(&self, server: &Arc<Server>) -> Infallible {
         let [permits, overflow_permits, bytes] =
-            [CONNECTIONS_MAX, STANDING_MAX, LARGE_REQUEST_BYTES]
+            [server.pools.connections, server.pools.overflow, LARGE_REQUEST_BYTES]
                 .map(|n| Arc::new(Semaphore::new(n)));
         loop {
             let stream = match self.listener.accept().await {

@@ -1,6 +1,7 @@
 //! The process that owns a home's log and serves it on its sockets.
 
 mod connection;
+mod descriptors;
 mod launch;
 mod listen;
 mod orphans;
@@ -19,6 +20,7 @@ use actix::{Arbiter, ArbiterHandle};
 use checkrein_actors::api::{Operator, Status, StatusView};
 use checkrein_events::{Code, Name, Result};
 use checkrein_projections::view::StopView;
+use descriptors::Pools;
 use futures_util::FutureExt;
 pub(crate) use launch::{STORE_VARIABLE, aim, connect, connect_or_start, own_command, start_lock};
 use listen::{Side, Socket};
@@ -43,6 +45,7 @@ struct Server {
     operator: Operator,
     /// Connections have a thread of their own, so that their JSON takes no time from the actors.
     thread: ArbiterHandle,
+    pools: Pools,
     /// The Unix user of each agent on the socket for other users.
     agents: BTreeMap<Name, String>,
     leave: Notify,
@@ -69,9 +72,11 @@ pub(crate) fn serve(
     ambition: Ambition,
     ready: impl FnOnce(&StatusView),
 ) -> Result<()> {
-    let config = config::read(home)?;
+    let mut config = config::read(home)?;
     home.private_folder("run")?;
-    raise_descriptor_limit();
+    let pools =
+        Pools::within(descriptors::raise_limit(), 2 + usize::from(config.agent_socket.is_some()));
+    config.limits.accounts_at_once = pools.accounts;
     orphans::adopt();
     let builder = setup::builder(home, &config, ambition)?;
     actix::System::new().block_on(async {
@@ -86,7 +91,7 @@ pub(crate) fn serve(
         loop {
             let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status));
             let end =
-                serve_runtime(home, &config, runtime, &thread, asked_to_leave.as_mut(), ready)
+                serve_runtime(home, (&config, pools), runtime, &thread, asked_to_leave.as_mut(), ready)
                     .await?;
             if end == ServingEnd::Leave || ambition == Ambition::Read {
                 return Ok(());
@@ -101,7 +106,7 @@ pub(crate) fn serve(
 
 async fn serve_runtime(
     home: &Home,
-    config: &Config,
+    (config, pools): (&Config, Pools),
     runtime: Runtime,
     thread: &ArbiterHandle,
     asked_to_leave: Pin<&mut impl Future<Output = ()>>,
@@ -120,6 +125,7 @@ async fn serve_runtime(
     let server = Arc::new(Server {
         operator,
         thread: thread.clone(),
+        pools,
         agents: config.agents.clone(),
         leave: Notify::new(),
         asked_by: OnceLock::new(),
@@ -204,17 +210,5 @@ async fn rejoin(home: &Home, config: &Config) -> Result<Runtime> {
             }
             started => return started,
         }
-    }
-}
-
-/// Each connection takes a descriptor and each running command several, so the usual 1,024 would soon block a stop.
-fn raise_descriptor_limit() {
-    use rustix::process::{Resource, getrlimit, setrlimit};
-    const WANTED: u64 = 32_768;
-    let mut limit = getrlimit(Resource::Nofile);
-    limit.current =
-        limit.current.map(|current| current.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
-    if let Err(error) = setrlimit(Resource::Nofile, limit) {
-        tracing::warn!("the limit on open files could not be raised: {error}");
     }
 }

@@ -98,6 +98,7 @@ impl Home {
         Ok(self
             .on_its_store()?
             .projections(self.projections_file())
+            .unanswered(checkrein_actors::Unanswered::beside(&self.operator_socket()))
             .vault(Vault::new(self.path.join("vault")))
             .account_files(self.path.join("accounts")))
     }

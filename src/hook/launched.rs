@@ -57,7 +57,8 @@ impl Launched {
     /// Connects to a daemon that is already running.
     pub fn connect(self) -> Result<Client> {
         // A call is recorded even if its session cannot be told.
-        let session = env::var("CHECKREIN_SESSION").ok().and_then(|id| id.parse().ok());
+        let session =
+            env::var(checkrein_adapters::SESSION_MARK).ok().and_then(|id| id.parse().ok());
         Client::connect_in_session(&self.socket, self.agent, session, &env::vars_os().collect())
     }
 }

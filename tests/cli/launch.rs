@@ -93,6 +93,8 @@ fn the_next_daemon_can_stop_an_agent_that_outlived_the_last() {
     assert_eq!(sessions(&scene)[0]["outcome"], "unknown");
     assert_eq!(scene.cli("stop --all --json").json()["sessions"].each("cessation"), ["verified"]);
     assert!(process.has_ended());
+    assert_eq!(sessions(&scene)[0]["settled"]["operator"], Value::Null);
+    assert!(sessions(&scene)[0]["settled"].text("note").contains("no descendant left"));
     launched.wait().exits(1);
     scene.assert_audits_clean();
 }

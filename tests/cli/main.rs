@@ -31,6 +31,7 @@ mod setup;
 mod shell;
 mod socket;
 mod stopping;
+mod stops;
 mod tasks;
 mod terminal;
 mod two_users;

@@ -162,7 +162,7 @@ pub(crate) async fn certify(
     decide::check_needs_pilot(&account)?;
     let capability = services.adapter(account.adapter.as_str())?.capability(capability)?;
     let (mission, turn) = receipt.await?;
-    let mut receipt = present(services.query(|query| query.receipt(mission, turn))?)?;
+    let mut receipt = present(services.query_content(|query| query.receipt(mission, turn)).await?)?;
     // Its result is hidden from the moment of the order, so it can no longer be judged.
     receipt.erased = services.log.is_erased(Subject::Mission(mission))?;
     let is_pilot = present(services.query(|query| query.mission(mission))?)?.pilot;

@@ -225,6 +225,6 @@ impl Reconcile {
                     account::reconcile(services, settlement, signer, &asked).await?
                 }
             };
-        services.query(|query| query.reconciliation(position))
+        services.query_content(|query| query.reconciliation(position)).await
     }
 }

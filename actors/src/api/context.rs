@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use checkrein_adapters::Secrets;
-use checkrein_events::store::Detail;
 use checkrein_events::{
     Error, Event, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject,
     codec, visible,
@@ -24,8 +23,11 @@ use crate::progress::Watcher;
 use crate::refusal::{Refusal, Refusals};
 use crate::services::Services;
 use crate::session::Origin;
+use crate::side_threads::SideThreads;
 use crate::work::Finder;
 use crate::{account, task};
+
+const AUDITS_AT_ONCE: usize = 4;
 
 type KeyName = (Option<Name>, String);
 
@@ -33,13 +35,16 @@ type KeyName = (Option<Name>, String);
 pub(crate) struct Shared {
     pub services: Rc<Services>,
     pub refusals: Rc<Refusals>,
+    /// For requests that read the whole log.
+    pub audits: SideThreads,
     /// The keys of the requests at work. Dropping a key's senders wakes, in order, whoever waits to use the same key.
     keys: RefCell<BTreeMap<KeyName, Vec<oneshot::Sender<()>>>>,
 }
 
 impl Shared {
     pub fn new(services: Rc<Services>) -> Self {
-        Self { services, refusals: Rc::default(), keys: RefCell::default() }
+        let audits = SideThreads::new(AUDITS_AT_ONCE);
+        Self { services, refusals: Rc::default(), audits, keys: RefCell::default() }
     }
 
     /// Takes a key, after any other request that holds it.
@@ -211,7 +216,7 @@ impl Cx {
         let Some(position) = log.read(|rows| rows.answer_to(&self.by, key))? else {
             return Ok(Claim::New(Asked { by: self.by.clone(), request: Some(request) }));
         };
-        let record = log.record(position, Detail::WithContent)?;
+        let record = self.services.record_with_content(position).await?;
         // The tag was salted with the content, so without that a retry cannot be told from another request.
         if let Some(subject) = record.subject().filter(|_| record.envelope.content.is_some())
             && log.is_erased(subject)?
@@ -261,8 +266,17 @@ impl Cx {
         let in_use = |key: &String| {
             self.shared.keys.borrow().contains_key(&(self.by.agent().cloned(), key.clone()))
         };
+        // No stop has content, so such a key is another request's, and reading that content could take a while.
+        let has_content = |key: &String| {
+            let log = &self.services.log;
+            let used_at = log.read(|rows| rows.answer_to(&self.by, key)).ok().flatten();
+            used_at
+                .and_then(|at| log.record(at).ok())
+                .is_some_and(|it| it.envelope.content.is_some())
+        };
+        let unusable = self.key.as_ref().is_some_and(|key| in_use(key) || has_content(key));
         // After a halt the log lacks the ends of missions, so a first answer read from it would leave them out.
-        if self.key.as_ref().is_some_and(in_use) || self.services.journal.failure().is_some() {
+        if unusable || self.services.journal.failure().is_some() {
             return Claim::New(self.unkeyed());
         }
         self.claim(call, content).await.unwrap_or_else(|_| Claim::New(self.unkeyed()))

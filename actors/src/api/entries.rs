@@ -37,7 +37,9 @@ impl From<StoredEntry> for Entry {
 impl ReadEntries {
     pub(super) async fn run(self, cx: &Cx) -> Result<Vec<StoredEntry>> {
         let detail = if self.with_content { Detail::WithContent } else { Detail::Records };
-        let entries = cx.services.log.store.read(self.from, self.limit.min(ENTRIES_MAX), detail)?;
+        let (from, limit) = (self.from, self.limit.min(ENTRIES_MAX));
+        let entries =
+            cx.services.log.read_store(move |store| store.read(from, limit, detail)).await?;
         let stored = |Entry { record, content }| {
             StoredEntry(Base64(record.into()), content.map(|content| Base64(content.into())))
         };

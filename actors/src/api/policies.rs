@@ -67,17 +67,19 @@ impl ApprovePolicy {
         check_nesting(&policy)?;
         let content = sealed_policy(salt, &policy);
         at_most("bytes in the policy", content.bytes().len(), POLICY_BYTES_MAX)?;
-        Policy::read(&policy)?;
+        let (is_large, own) =
+            (content.bytes().len() > tool_call::QUICK_POLICY_BYTES_MAX, policy.clone());
+        services.judges.run_if(is_large, move || Policy::read(&own).map(drop)).await??;
         if let Claim::New(asked) = cx.claim(Self::NAME, &(&agent, sorted_json(&policy))).await? {
             tool_call::approve_policy(services, (&agent, replaces), content, signed, &asked)
                 .await?;
         }
-        present(cx.services.query(|query| query.policy(&agent))?)
+        present(cx.services.query_content(|query| query.policy(&agent)).await?)
     }
 }
 
 impl ShowPolicy {
     pub(super) async fn run(self, cx: &Cx) -> Result<Option<PolicyView>> {
-        cx.services.query(|query| query.policy(cx.by.agent().unwrap_or(&self.agent)))
+        cx.services.query_content(|query| query.policy(cx.by.agent().unwrap_or(&self.agent))).await
     }
 }

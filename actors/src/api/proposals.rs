@@ -150,6 +150,7 @@ impl ReviewAny {
         cx.names(subject);
         let (digest, found) = match subject {
             Subject::ToolCall(call) => tool_call::view(&cx.services, call)
+                .await
                 .map(|it| (it.digest, Approvable::ToolCall(it.into())))?,
             _ => Review { mission: self.id }
                 .run(cx)
@@ -170,7 +171,7 @@ impl Approve {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
-        mission::view(&cx.services, self.record(cx).await?)
+        mission::view(&cx.services, self.record(cx).await?).await
     }
 
     pub(super) fn check_signature(&self) -> Result<()> {
@@ -198,6 +199,6 @@ impl Reject {
         if let Claim::New(asked) = cx.claim(Self::NAME, &(mission, &self.reason)).await? {
             mission::reject(&cx.services, mission, self.reason, &asked).await?;
         }
-        mission::view(&cx.services, mission)
+        mission::view(&cx.services, mission).await
     }
 }

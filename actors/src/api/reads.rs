@@ -12,7 +12,6 @@ use checkrein_projections::{Filter, Page};
 use serde::{Deserialize, Serialize};
 
 use super::Cx;
-use crate::errors::restarted;
 use crate::limits::PAGE_MAX;
 use crate::log::Topic;
 use crate::progress::Progress;
@@ -209,12 +208,14 @@ impl ReadLog {
         }
         let head = match self.after {
             0 => Head::EMPTY,
-            position => Head { position, hash: log.record(position, Detail::Records)?.hash },
+            position => Head { position, hash: log.record(position)?.hash },
         };
-        let last =
-            log.store.head()?.min(self.after.saturating_add(self.limit.min(PAGE_MAX) as u64));
-        let records = Records::between(&*log.store, head, last, Detail::Records);
-        records.map(|record| Ok(EventView::from(&record?))).collect()
+        let last = log.head()?.min(self.after.saturating_add(self.limit.min(PAGE_MAX) as u64));
+        log.read_store(move |store| {
+            let records = Records::between(store, head, last, Detail::Records);
+            records.map(|record| Ok(EventView::from(&record?))).collect()
+        })
+        .await
     }
 }
 
@@ -224,13 +225,13 @@ pub(super) async fn read_whole_log<T: Send + 'static>(
     read: impl FnOnce(&dyn Source, &dyn Fn(Position)) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (store, watcher) = (Arc::clone(&cx.services.log.store), cx.watcher.clone());
-    let reading = tokio::task::spawn_blocking(move || {
+    let reading = cx.shared.audits.run_if(true, move || {
         let head = store.head()?;
         read(&*store, &|position| {
             watcher.iter().for_each(|it| it.tell(Progress::Read { position, head }))
         })
     });
-    reading.await.unwrap_or_else(|_| Err(restarted()))
+    reading.await?
 }
 
 impl Audit {

@@ -70,7 +70,7 @@ impl Show {
                 "`checkrein missions`, `receipts`, `grants`, `accounts`, `calls`, `sessions` and `task list`",
             )
         })?;
-        work::show(services, &cx.by, found)
+        work::show(services, &cx.by, found).await
     }
 }
 
@@ -91,7 +91,7 @@ impl Why {
                 )
             })?,
         };
-        work::story(&cx.services, mission, turn)
+        work::story(&cx.services, mission, turn).await
     }
 }
 
@@ -102,7 +102,7 @@ impl Explain {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<Explanation> {
-        work::explain(&cx.services, &cx.by, cx.finder().answerable(&self.id).await?)
+        work::explain(&cx.services, &cx.by, cx.finder().answerable(&self.id).await?).await
     }
 }
 

@@ -100,7 +100,7 @@ impl Compute {
                         .await?
                 }
             };
-        compute::numbered(compute::view(services, research)?.calculations, number)
+        compute::numbered(compute::view(services, research).await?.calculations, number)
     }
 }
 
@@ -118,7 +118,7 @@ impl OpenResearch {
             Claim::Answered(record) => present(record.event.research())?,
             Claim::New(asked) => compute::open(&cx.services, &self.question, &asked).await?,
         };
-        compute::view(&cx.services, research)
+        compute::view(&cx.services, research).await
     }
 }
 
@@ -140,7 +140,7 @@ impl Read {
                 )
             }
         };
-        match compute::numbered(compute::view(services, research)?.reads, number)? {
+        match compute::numbered(compute::view(services, research).await?.reads, number)? {
             ReadView { error: Some(error), .. } => Err(error),
             ReadView { coverage: None, .. } => Err(compute::read_lost()),
             read => Ok(read),
@@ -155,6 +155,6 @@ impl Report {
         if let Claim::New(asked) = cx.claim(Self::NAME, &(research, &self.text)).await? {
             compute::report(&cx.services, research, &self.text, &asked).await?;
         }
-        compute::view(&cx.services, research)
+        compute::view(&cx.services, research).await
     }
 }

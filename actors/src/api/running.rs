@@ -76,7 +76,7 @@ pub struct Wait {
 async fn answer(cx: &Cx, mission: MissionId, wait: bool) -> Result<MissionView> {
     match wait {
         true => cx.unless_abandoned(mission::until_over(&cx.services, mission)).await,
-        false => mission::view(&cx.services, mission),
+        false => mission::view(&cx.services, mission).await,
     }
 }
 
@@ -135,7 +135,7 @@ impl Finish {
         if let Claim::New(asked) = cx.claim(Self::NAME, &mission).await? {
             mission::finish(&cx.services, mission, &asked).await?;
         }
-        mission::view(&cx.services, mission)
+        mission::view(&cx.services, mission).await
     }
 }
 

@@ -1,15 +1,19 @@
 //! Supervising an agent that someone else started, through its launcher.
 
 use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Hash, Result};
+use checkrein_events::{
+    Content, Entropy, Error, Hash, LogId, OperatorKey, OsEntropy, Result, SessionId,
+    SessionSettlement, Signed,
+};
 use checkrein_projections::view::SessionView;
 use serde::{Deserialize, Serialize};
 
-use super::Cx;
-use crate::errors::present;
+use super::context::Claim;
+use super::{Call, Cx};
+use crate::errors::{not_found, present};
 use crate::input::at_most;
 use crate::limits::NOTE_BYTES_MAX;
-use crate::session;
+use crate::{account, session};
 
 /// Holds a session open for as long as its launcher waits for the answer, which comes once the session has ended.
 ///
@@ -21,7 +25,7 @@ pub struct Supervise {
     pub command: String,
 }
 
-/// A launcher's word that none of its agent's processes is left.
+/// A launcher's word that none of its agent's processes is left. It settles a session that has already ended as unknown.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndSession {
@@ -43,7 +47,7 @@ impl Supervise {
         let session =
             session::supervise(services, launched, &self.command, watcher, cx.until_abandoned())
                 .await?;
-        present(services.query(|query| query.session(session))?)
+        present(services.query_readable(|query| query.session(session)).await?)
     }
 }
 
@@ -51,6 +55,77 @@ impl EndSession {
     pub(super) async fn run(self, cx: &Cx) -> Result<bool> {
         at_most("bytes in the evidence", self.evidence.len(), NOTE_BYTES_MAX)?;
         let outcome = if self.succeeded { Outcome::Succeeded } else { Outcome::Failed };
-        Ok(session::report_end(&cx.services, self.token, outcome, self.evidence))
+        session::report_end(&cx.services, self.token, outcome, self.evidence).await
+    }
+}
+
+/// A launcher's word that its running session goes on with the agent of one that was lost with an earlier daemon.
+///
+/// A stop of the lost session then reaches the running one. The answer is false if either token is not such a session's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ContinueSession {
+    /// The running session's token.
+    pub token: Hash,
+    /// The lost session's token.
+    pub earlier: Hash,
+}
+
+impl ContinueSession {
+    /// A request with these tokens.
+    pub fn new(token: Hash, earlier: Hash) -> Self {
+        Self { token, earlier }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<bool> {
+        session::carry_on(&cx.services, self.token, self.earlier)
+    }
+}
+
+/// An operator's signed decision that a session whose end is unknown has none of its processes left.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SettleSession {
+    /// The session.
+    pub session: SessionId,
+    /// How the operator found out.
+    pub note: String,
+    /// The note's salt.
+    pub salt: [u8; 16],
+    /// The signature on the [`SessionSettlement`].
+    pub signed: Signed,
+}
+
+impl SettleSession {
+    /// Signs the decision for `session` of `log`.
+    pub fn sign(
+        key: &OperatorKey,
+        log: LogId,
+        session: SessionId,
+        note: impl Into<String>,
+    ) -> Self {
+        let (note, salt) = (note.into(), OsEntropy.bytes());
+        let signed = key.sign(&SessionSettlement {
+            log,
+            session,
+            note: Content::seal(salt, &note).commitment(),
+        });
+        Self { session, note, salt, signed }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<SessionView> {
+        let (services, Self { session, note, salt, signed }) = (&cx.services, self);
+        account::check_note(&note)?;
+        let missing = || {
+            not_found("no_such_session", "session", &session.to_string(), "`checkrein sessions`")
+        };
+        services.query(|query| query.session(session))?.ok_or_else(missing)?;
+        if let Claim::New(asked) = cx.claim(Self::NAME, &(session, &note)).await? {
+            session::settle(services, session, (Content::seal(salt, &note), signed), &asked)
+                .await?;
+        }
+        present(services.query_content(|query| query.session(session)).await?)
     }
 }

@@ -1,6 +1,6 @@
 //! Stopping one piece of work or all of it, and resuming dispatch.
 
-use checkrein_events::Result;
+use checkrein_events::{Error, Result};
 use checkrein_projections::view::Dispatch;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::{Call, Cx, Status, StatusView, Stopped};
 use crate::cancellation::{self, ResumeDispatch};
 use crate::directory::ask;
 use crate::live::Scope;
-use crate::work;
+use crate::{fence, work};
 
 /// Stops any one piece of work.
 ///
@@ -64,6 +64,19 @@ impl StopAll {
 
 impl Resume {
     pub(super) async fn run(self, cx: &Cx) -> Result<StatusView> {
+        // This request may have waited in a frozen daemon's socket since before that stop was ordered.
+        if let Some(folder) = cx.services.unanswered.as_ref().filter(|it| it.has_stop_all()) {
+            fence::obey_left_stop(&cx.services);
+            let hint = format!(
+                "Run `checkrein resume` again. If that says the same, remove {}.",
+                folder.stop_all_file().display()
+            );
+            return Err(Error::refused(
+                "stop_pending",
+                "a stop-all that the daemon did not hear is only now being recorded, so nothing was resumed",
+                hint,
+            ));
+        }
         if let Claim::New(asked) = cx.claim(Self::NAME, &()).await? {
             let resume = async || {
                 ask(&cancellation::actor(&cx.services), ResumeDispatch(asked.clone())).await

@@ -133,6 +133,8 @@ calls! {
     "tool-calls" [AGENT READ STANDBY] ListToolCalls -> Page<ToolCallView>;
     "supervise" [AGENT] Supervise -> SessionView;
     "end-session" [AGENT URGENT CROWD] EndSession -> bool;
+    "continue-session" [AGENT URGENT CROWD] ContinueSession -> bool;
+    "settle-session" [] SettleSession -> SessionView;
     "sessions" [AGENT READ STANDBY] ListSessions -> Page<SessionView>;
     "stop" [AGENT URGENT CROWD] Stop -> Stopped;
     "stop-all" [URGENT CROWD] StopAll -> Stopped;

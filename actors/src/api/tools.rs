@@ -59,7 +59,7 @@ pub struct RejectToolCall {
 
 impl CheckTool {
     pub(super) async fn run(self, cx: &Cx) -> Result<ToolCallView> {
-        tool_call::check(&cx.services, cx.launched()?, &self.call, &self.use_id).await
+        tool_call::check(&cx.services, cx.launched()?, self.call, &self.use_id).await
     }
 }
 
@@ -81,7 +81,7 @@ impl ApproveToolCall {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<ToolCallView> {
         tool_call::approve(&cx.services, self.call, self.signed, &cx.unkeyed()).await?;
-        tool_call::view(&cx.services, self.call)
+        tool_call::view(&cx.services, self.call).await
     }
 }
 
@@ -94,6 +94,6 @@ impl RejectToolCall {
         )?;
         let call = cx.finder().tool_call(&self.call).await?;
         tool_call::reject(&cx.services, call, self.reason.as_deref(), &cx.unkeyed()).await?;
-        tool_call::view(&cx.services, call)
+        tool_call::view(&cx.services, call).await
     }
 }

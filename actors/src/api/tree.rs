@@ -3,7 +3,6 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use checkrein_events::store::Detail;
 use checkrein_events::{Error, MissionId, Name, Position, Result, Stream};
 use checkrein_projections::view::EventView;
 use serde::{Deserialize, Serialize};
@@ -96,7 +95,7 @@ fn member(cx: &Cx, given: &str) -> Result<(ActorName, Rc<dyn Member>)> {
 
 /// The event at `position`, if it is in one of `actor`'s streams.
 fn event_of(cx: &Cx, actor: &ActorName, position: Position) -> Result<Option<EventView>> {
-    let record = cx.services.log.record(position, Detail::Records)?;
+    let record = cx.services.log.record(position)?;
     let account = |mission| cx.services.query(|query| query.account_of(mission)).ok()?;
     Ok(owns(actor, &record.event.stream(), account).then(|| EventView::from(&*record)))
 }

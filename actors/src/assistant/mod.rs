@@ -79,8 +79,8 @@ fn as_assistant(account: &Name) -> Asked {
     Asked::by(Principal::Agent(account.clone()))
 }
 
-fn conversation(services: &Services, earlier: MissionId, account: &Name) -> Result<String> {
-    let earlier = mission::view(services, earlier)?;
+async fn conversation(services: &Services, earlier: MissionId, account: &Name) -> Result<String> {
+    let earlier = mission::view(services, earlier).await?;
     let conversation = argument(services, &earlier, "conversation")
         .ok_or_else(|| not_a_question(earlier.mission))?;
     if earlier.account != *account {
@@ -102,8 +102,10 @@ pub(crate) async fn pose(
 ) -> Result<MissionId> {
     let (action, account) =
         (account::prompt_action(services, &question.account)?, &question.account.account);
-    let conversation =
-        question.follows.map(|earlier| conversation(services, earlier, account)).transpose()?;
+    let conversation = match question.follows {
+        Some(earlier) => Some(conversation(services, earlier, account).await?),
+        None => None,
+    };
     let (grants, setup) = (grant::live_for(services, account, None).await?, &services.compute);
     let text = words::briefing(&question.text, &grants, (setup.reads, setup.calculations));
     let title = Vec::from_iter(question.text.split_whitespace()).join(" ");
@@ -130,20 +132,21 @@ pub(crate) async fn run(
     attendance: &Attendance,
     asked: &Asked,
 ) -> Result<Answer> {
-    let research = answer(services, mission::view(services, mission)?).await?.research.research;
+    let research =
+        answer(services, mission::view(services, mission).await?).await?.research.research;
     let ran = async {
         mission::approve(services, mission, approval, asked).await?;
         mission::start(services, mission, attendance, asked).await?;
         mission::until_over(services, mission).await
     };
-    // One that was cancelled before it began is over too.
-    let stopped = |error| {
-        Some(mission::view(services, mission)?)
-            .filter(|it| it.state == MissionState::Stopped)
-            .ok_or(error)
+    let mission = match ran.await {
+        // One that was cancelled before it began is over too.
+        Err(_) if mission::state(services, mission)? == MissionState::Stopped => {
+            mission::view(services, mission).await?
+        }
+        ran => ran?,
     };
-    let mission = ran.await.or_else(stopped)?;
-    let view = compute::view(services, research)?;
+    let view = compute::view(services, research).await?;
     if view.state == ResearchState::Open && view.erasure.is_none() {
         // A report must come after every read and calculation, and a cancelled runtime may have left one running.
         work::stop(services, Scope::Work(Subject::Research(research)), asked, None).await?;
@@ -161,7 +164,7 @@ pub(crate) async fn run(
 async fn answer(services: &Services, mission: MissionView) -> Result<Answer> {
     let research =
         argument(services, &mission, "research").ok_or_else(|| not_a_question(mission.mission))?;
-    let mut research = compute::view(services, research.parse()?)?;
+    let mut research = compute::view(services, research.parse()?).await?;
     research.reads.iter_mut().for_each(|read| read.data = None);
     let (receipt, mut drafts) = (mission.receipts.last(), Vec::new());
     if let Some(receipt) = receipt {
@@ -204,7 +207,7 @@ pub(crate) async fn list(
         // A mission that was written by hand may name no real research turn.
         answers
             .items
-            .extend(answer(services, mission::view(services, question.mission)?).await.ok());
+            .extend(answer(services, mission::view(services, question.mission).await?).await.ok());
     }
     answers.next = questions.next;
     Ok(answers)

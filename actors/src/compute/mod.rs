@@ -43,8 +43,8 @@ use crate::progress::Watcher;
 use crate::services::Services;
 use crate::supervisor::{self, Child, supervised};
 
-pub(crate) fn view(services: &Services, research: ResearchId) -> Result<ResearchView> {
-    present(services.query(|query| query.research(research))?)
+pub(crate) async fn view(services: &Services, research: ResearchId) -> Result<ResearchView> {
+    present(services.query_content(|query| query.research(research)).await?)
 }
 
 /// A research turn's read or calculation with this number, counted from 1.

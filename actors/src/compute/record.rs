@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use checkrein_events::event::{CalculationEnded, Cause, Outcome, ResearchReported};
 use checkrein_events::research::{Calculated, Fault};
-use checkrein_events::store::Detail;
 use checkrein_events::{Draft, Position, Principal, ResearchId, Result, Stream, Subject};
 
 use super::decide::{ONE_CALCULATION, Within};
@@ -97,9 +96,17 @@ pub(crate) fn unended(services: &Services, scope: Scope) -> Result<Vec<(Research
 
 /// Ends the research turn's calculation as unknown, if the log has it running and nothing is running it.
 pub(crate) async fn recover(services: &Services, research: ResearchId) -> Result<()> {
+    let is_lost = |state: &ResearchState| {
+        state.calculating && !services.live.has(&Live::Calculation(research, state.calculations))
+    };
+    let state: ResearchState = services.log.fold(&Stream::Research(research))?.state;
+    if !is_lost(&state) {
+        return Ok(());
+    }
+    let closing = lost_closing(services, research, &state).await?;
     let end = |state: &ResearchState| {
         let calculation = state.calculations;
-        if !state.calculating || services.live.has(&Live::Calculation(research, calculation)) {
+        if !is_lost(state) {
             return Ok(Append::default());
         }
         let fault = Fault {
@@ -110,21 +117,20 @@ pub(crate) async fn recover(services: &Services, research: ResearchId) -> Result
         let content = services.seal(&Calculated { fault: Some(fault), ..Calculated::default() });
         let lost =
             CalculationEnded { research, calculation, outcome: Outcome::Unknown, stop: None };
-        let closing = lost_closing(services, research, state)?;
-        Ok(Append::decisions([Draft::new(lost).with(content)].into_iter().chain(closing)))
+        Ok(Append::decisions([Draft::new(lost).with(content)].into_iter().chain(closing.clone())))
     };
     services.insist(Stream::Research(research), end).await
 }
 
 /// The report that a lost calculation's turn is still owed, if it was opened for that alone.
-fn lost_closing(
+async fn lost_closing(
     services: &Services,
     research: ResearchId,
     state: &ResearchState,
 ) -> Result<Option<Draft>> {
     // Such a turn is opened in the append that begins its calculation, and not by a request of its own.
     let [opened, begun, ..] = state.with_content[..] else { return Ok(None) };
-    let opening = services.log.record(opened, Detail::WithContent)?;
+    let opening = services.record_with_content(opened).await?;
     let is_aside = opened + 1 == begun && opening.envelope.request.is_none();
     let single =
         opening.open_content::<String>().filter(|question| is_aside && question == ONE_CALCULATION);

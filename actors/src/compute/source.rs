@@ -100,9 +100,10 @@ async fn latest(
 ) -> Result<(Vec<ReceiptView>, bool)> {
     let mut receipts = Vec::new();
     loop {
-        let page = services.query(|query| {
-            query.receipts(filter, before.as_deref(), RECEIPTS_MAX + 1 - receipts.len())
-        })?;
+        let wanted = RECEIPTS_MAX + 1 - receipts.len();
+        let page = services
+            .query_content(|query| query.receipts(filter, before.as_deref(), wanted))
+            .await?;
         receipts.extend(page.items);
         before = page.next;
         let more = receipts.len() > RECEIPTS_MAX;

@@ -6,7 +6,7 @@
 mod gate;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
@@ -68,6 +68,8 @@ pub(crate) struct Launcher {
     pub agent: Name,
     /// The session that its agent was told of, if this one continues that after a restart of the daemon.
     pub continues: Option<SessionId>,
+    /// The lost sessions whose tokens the launcher has shown, and whose agent is therefore this one's.
+    pub earlier: RefCell<Vec<SessionId>>,
     /// Its secret variables, which its agent has inherited.
     pub secrets: Secrets,
     /// Only the launcher has this, so its agent cannot say that the session has ended.
@@ -135,6 +137,16 @@ impl Registry {
             // A tool call runs within its session, and a task as missions. Those hold the gates.
             Kind::ToolCall(_) | Kind::Task(_) => false,
         }
+    }
+
+    /// Whether at least `count` accounts have a mission that is running.
+    pub fn has_accounts_at_work(&self, count: usize) -> bool {
+        let gates = self.gates.borrow();
+        let accounts = gates.keys().filter_map(|(live, _)| match live {
+            Live::Mission(_, account) => Some(account),
+            _ => None,
+        });
+        gates.len() >= count && BTreeSet::from_iter(accounts).len() >= count
     }
 
     pub fn has(&self, live: &Live) -> bool {

@@ -37,6 +37,11 @@ impl Mask {
         Self(values.into_iter().map(|value| Zeroizing::new(value.as_bytes().to_vec())).collect())
     }
 
+    /// How many values it hides.
+    pub fn secrets(&self) -> usize {
+        self.0.len()
+    }
+
     /// A mask that hides all that either does.
     pub fn and(mut self, other: Self) -> Self {
         self.0.extend(other.0);

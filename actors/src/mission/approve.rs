@@ -43,7 +43,7 @@ pub(crate) async fn review(services: &Rc<Services>, mission: MissionId) -> Resul
         Result::Ok(Some(approval_for(services.log_id.get(), &proposal, &grant)))
     };
     let to_sign = to_sign.await;
-    let mission = super::view(services, mission)?;
+    let mission = super::view(services, mission).await?;
     let settings = account::view(services, &mission.account)?.settings;
     let obstacle = to_sign.clone().err().filter(|_| mission.approval.is_none());
     Ok(Reviewed { mission, settings, to_sign: to_sign.ok().flatten(), obstacle })
@@ -63,7 +63,7 @@ pub(crate) async fn approve(
     let attempt = async || {
         let Some(proposal) = ask(&actor(services), ReviewMission(mission)).await? else {
             // It is approved already, so this changes nothing, but a wrong digest must still be refused.
-            return check_digest(super::view(services, mission)?.digest);
+            return check_digest(super::outline(services, mission)?.digest);
         };
         services.check_open()?;
         check_not_delegated(proposal.terms.agent.as_ref())?;
@@ -106,7 +106,7 @@ pub(crate) async fn reject(
     reason: Option<String>,
     asked: &Asked,
 ) -> Result<()> {
-    check_not_delegated(super::view(services, mission)?.agent.as_ref())?;
+    check_not_delegated(super::outline(services, mission)?.agent.as_ref())?;
     let reject = || RejectMission { mission, reason: reason.clone(), asked: asked.clone() };
     services.journal.retrying(async || ask(&actor(services), reject()).await).await
 }

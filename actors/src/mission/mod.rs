@@ -29,7 +29,13 @@ use crate::log::WithContent;
 use crate::services::Services;
 use crate::turn::{self, Recover};
 
-pub(crate) fn view(services: &Services, mission: MissionId) -> Result<MissionView> {
+pub(crate) async fn view(services: &Services, mission: MissionId) -> Result<MissionView> {
+    let view = services.query_content(|query| query.mission(mission)).await?;
+    view.ok_or_else(|| no_such_mission(mission))
+}
+
+/// The mission without its content.
+pub(crate) fn outline(services: &Services, mission: MissionId) -> Result<MissionView> {
     services.query(|query| query.mission(mission))?.ok_or_else(|| no_such_mission(mission))
 }
 

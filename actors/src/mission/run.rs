@@ -6,7 +6,6 @@ use std::sync::Arc;
 use checkrein_adapters::{Secrets, Step};
 use checkrein_events::content::Plan;
 use checkrein_events::event::{Outcome, Versions};
-use checkrein_events::store::Detail;
 use checkrein_events::{Code, Error, MissionId, Principal, Result, Shape, Terms};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Map, Value};
@@ -59,12 +58,10 @@ async fn join_queue(
     let (grant, granted) =
         ask(&grant::actor(services), CheckGrant(approval.grant, Arc::clone(&terms))).await?;
     let plan: Plan =
-        services.log.record(proposal.position, Detail::WithContent)?.open_content().ok_or_else(
-            || {
-                let message = format!("the plan of mission {} is not in the log", mission.short());
-                Error::refused("plan_absent", message, "Propose it again.")
-            },
-        )?;
+        services.record_with_content(proposal.position).await?.open_content().ok_or_else(|| {
+            let message = format!("the plan of mission {} is not in the log", mission.short());
+            Error::refused("plan_absent", message, "Propose it again.")
+        })?;
     let (account, environment) =
         (terms.account.clone(), attendance.environment_for(&terms, &asked.by));
     let versions = Versions { grant: granted, mission: approved, stop: 0, dispatch };
@@ -194,7 +191,7 @@ pub(crate) async fn until_over(services: &Rc<Services>, mission: MissionId) -> R
     if services.wait(Topic::MissionOver(mission), over).await? == MissionState::Unknown {
         account::await_look_up(services, &super::account_of(services, mission)?).await;
     }
-    super::view(services, mission)
+    super::view(services, mission).await
 }
 
 /// A turn's receipt once it has its outcome.
@@ -205,11 +202,11 @@ pub(crate) async fn until_turn_ends(
 ) -> Result<ReceiptView> {
     let ended = || Ok(services.query(|query| query.has_ended(mission, turn))?.then_some(()));
     services.wait(Topic::TurnEnded(mission), ended).await?;
-    let read = || present(services.query(|query| query.receipt(mission, turn))?);
-    let receipt = read()?;
+    let read = || services.query_content(|query| present(query.receipt(mission, turn)?));
+    let receipt = read().await?;
     if receipt.outcome != Outcome::Unknown {
         return Ok(receipt);
     }
     account::await_look_up(services, &receipt.account).await;
-    read()
+    read().await
 }

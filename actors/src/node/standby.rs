@@ -58,11 +58,11 @@ async fn look(
         }
         None => {}
     }
-    follow(services).map(|()| claim)
+    follow(services).await.map(|()| claim)
 }
 
-pub(super) fn follow(services: &Services) -> Result<()> {
-    services.log.follow()?;
+pub(super) async fn follow(services: &Services) -> Result<()> {
+    services.log.follow().await?;
     if let Some(log) = services.log.read(|rows| Ok(rows.log()))? {
         services.log_id.set(log);
     }

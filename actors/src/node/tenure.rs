@@ -12,9 +12,10 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::{standby, start};
+use crate::live::Scope;
 use crate::role::{Role, tenure_lost};
 use crate::services::Services;
-use crate::work;
+use crate::{fence, work};
 
 /// It is also how soon a stop from another node is heard.
 const RENEW_INTERVAL: Duration = Duration::from_millis(200);
@@ -30,7 +31,7 @@ pub(super) async fn serve(services: &Rc<Services>, epoch: u64, ready: &mut impl 
     let (tell, heard) = watch::channel(None);
     let work = async {
         services.membership.writer.replace(Some(tenure.node().into()));
-        standby::follow(services)?;
+        standby::follow(services).await?;
         start::start(services, epoch)?.await?;
         obey(services, tenure, heard, || {
             services.membership.role.send_replace(Role::Writer);
@@ -84,7 +85,8 @@ async fn obey(
         heard.changed().await.map_err(|_| tenure_lost("it is no longer renewed"))?;
         let request = heard.borrow_and_update().clone().flatten();
         if let Some(request) = request.filter(|request| request.number > obeyed) {
-            let stopped = work::stop_all_for(services, &request.by).await?;
+            let stopped =
+                work::stop(services, Scope::All, &fence::operator_named(&request.by), None).await?;
             let answer = serde_json::to_string(&stopped).unwrap_or_default();
             // One that the log lacks stays waiting, for the next writer to obey.
             if stopped.recorded && tenure.answer_stop(request.number, answer).await.is_ok() {

@@ -1,7 +1,7 @@
 //! What the log says of a session, and how its end is judged.
 
 use checkrein_events::event::{Cause, Cessation, Outcome, Stop};
-use checkrein_events::{Event, Record, Timestamp};
+use checkrein_events::{Entropy, Event, Hash, Record, SessionId, Timestamp};
 
 use crate::log::Fold;
 
@@ -43,4 +43,30 @@ pub(super) fn conclude(
                 .into(),
         ),
     }
+}
+
+/// The bytes of an id that come before its random part.
+const TIME_BYTES: usize = 6;
+
+struct FromToken(Hash);
+
+impl Entropy for FromToken {
+    fn bytes(&self) -> [u8; 16] {
+        let hash = Hash::of("checkrein session id 1", &[&self.0.0]);
+        std::array::from_fn(|index| hash.0[index])
+    }
+}
+
+/// A session's id is made from its launcher's token, so that any later writer can recognise that launcher.
+pub(super) fn id_for(token: Hash, now: Timestamp) -> SessionId {
+    SessionId::new(now, &FromToken(token))
+}
+
+/// The one of `sessions` whose id was made from `token`.
+pub(super) fn session_of(
+    token: Hash,
+    mut sessions: impl Iterator<Item = SessionId>,
+) -> Option<SessionId> {
+    let made = id_for(token, Timestamp(0));
+    sessions.find(|session| session.0[TIME_BYTES..] == made.0[TIME_BYTES..])
 }

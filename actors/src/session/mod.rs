@@ -4,6 +4,7 @@
 //! terminal and the agent's Unix user, and so only the launcher can end the agent's processes.
 
 mod decide;
+mod settle;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -14,11 +15,12 @@ use checkrein_events::{
     Draft, Error, Hash, Name, Position, Principal, Result, SessionId, Stream, Subject,
 };
 use decide::SessionState;
+pub(crate) use settle::{end_lost, report_end, settle, take_left_reports};
 use tokio::sync::oneshot;
 
 use crate::append::{Append, Asked};
 use crate::fence::{self, Enforced, dispatch_guard};
-use crate::live::{Gate, Label, Launcher, Live, Scope, StopState};
+use crate::live::{Label, Launcher, Live, Scope, StopState};
 use crate::log::WithContent;
 use crate::mask::Mask;
 use crate::progress::{Progress, Watcher};
@@ -42,13 +44,14 @@ pub(crate) async fn supervise(
     abandoned: impl Future<Output = ()>,
 ) -> Result<SessionId> {
     services.check_room()?;
-    let session = SessionId::new(services.now(), &*services.entropy);
     let token = Hash::of("checkrein session 1", &[&services.entropy.bytes()]);
+    let session = decide::id_for(token, services.now());
     let mask = services.vault_mask()?.and(Mask::new(&Secrets::default(), Some(&origin.secrets)));
     let (report_end, reported) = oneshot::channel();
     let launcher = Launcher {
         agent: agent.clone(),
         continues: origin.session,
+        earlier: Default::default(),
         secrets: origin.secrets.clone(),
         token,
         report_end: Cell::new(Some(report_end)),
@@ -62,10 +65,8 @@ pub(crate) async fn supervise(
     begin(services, session, agent, &mask.text_and_shapes(command)).await?;
     watcher.tell(Progress::SessionBegan { session, token });
 
-    let mut stop = None;
     let stopping = async {
         gate.until_closed().await;
-        stop = gate.closed();
         watcher.tell(Progress::StopSession);
         tokio::time::sleep(services.limits.stop_patience).await;
     };
@@ -75,7 +76,9 @@ pub(crate) async fn supervise(
         reported = reported => reported.ok(),
         () = abandoned => None,
     };
-    let (outcome, stop, evidence) = decide::conclude(reported, stop, services.now());
+    // The launcher obeys such a stop by itself, and may have reported before this runtime had seen it.
+    fence::obey_left_stop(services);
+    let (outcome, stop, evidence) = decide::conclude(reported, gate.closed(), services.now());
     // If the log has failed, the session still reads as running, and the next start ends it as unknown.
     let _ = end(services, session, outcome, stop, &mask.text_and_shapes(&evidence)).await;
     gate.reach(StopState::Recorded);
@@ -104,24 +107,6 @@ async fn end(
     let ended = Draft::new(SessionEnded { session, outcome, stop }).with(services.seal(evidence));
     let end = |state: &SessionState| Ok(Append::decisions(state.running.then(|| ended.clone())));
     services.insist(Stream::Session(session), end).await
-}
-
-/// Passes on a launcher's word that its agent has ended. It is false if no session has that token.
-pub(crate) fn report_end(
-    services: &Services,
-    token: Hash,
-    outcome: Outcome,
-    evidence: String,
-) -> bool {
-    let take = |gate: &Rc<Gate>| {
-        gate.label.launcher.as_ref().filter(|it| it.token == token)?.report_end.take()
-    };
-    services
-        .live
-        .all()
-        .iter()
-        .find_map(take)
-        .is_some_and(|report| report.send((outcome, evidence)).is_ok())
 }
 
 /// The session that one of `agent`'s requests belongs to, and a mask for every secret that it could hold.
@@ -153,13 +138,40 @@ pub(crate) fn identify(
     Ok((ended.map(|view| view.session), mask))
 }
 
+/// The running session that goes on with the agent of `lost`, which ended as unknown along with an earlier daemon.
+fn continued_as(services: &Services, lost: SessionId) -> Option<SessionId> {
+    let agent = services.query(|query| query.session(lost)).ok()??.agent;
+    services.live.all().iter().find_map(|gate| {
+        let launcher = gate.label.launcher.as_ref().filter(|it| it.agent == agent)?;
+        let Live::Session(session) = gate.label.live else { return None };
+        (launcher.continues == Some(lost) || launcher.earlier.borrow().contains(&lost))
+            .then_some(session)
+    })
+}
+
+/// Notes that the running session which has `token` goes on with the agent of the lost one that had `earlier`.
+pub(crate) fn carry_on(services: &Services, token: Hash, earlier: Hash) -> Result<bool> {
+    let lost = services.query(|query| {
+        Ok(decide::session_of(earlier, query.unsettled_sessions().iter().copied()))
+    })?;
+    let gates = services.live.all();
+    let launcher =
+        gates.iter().filter_map(|gate| gate.label.launcher.as_ref()).find(|it| it.token == token);
+    let Some((launcher, lost)) = launcher.zip(lost) else { return Ok(false) };
+    let mut earlier = launcher.earlier.borrow_mut();
+    if !earlier.contains(&lost) {
+        earlier.push(lost);
+    }
+    Ok(true)
+}
+
 /// One attempt at a stop. Only the first request for a running session is recorded.
 pub(crate) async fn stop(
     services: &Rc<Services>,
     session: SessionId,
     asked: &Asked,
 ) -> Result<Enforced> {
-    let subject = Subject::Session(session);
+    let subject = Subject::Session(continued_as(services, session).unwrap_or(session));
     match services.log.fold::<SessionState>(&subject.stream())?.state {
         SessionState { running: true, stop_requested: false } => {
             fence::request_stop(services, subject, asked).await
@@ -178,6 +190,13 @@ pub(crate) fn erasable(services: &Services, session: SessionId) -> Result<Vec<Po
         let message = format!("session {} is running, so it cannot be erased", session.short());
         let hint = format!("Let it end, or run: checkrein stop {}", session.short());
         return Err(Error::refused("session_not_over", message, hint));
+    }
+    if let Some(view) =
+        services.query(|query| query.session(session))?.filter(|it| it.is_unsettled())
+    {
+        let message =
+            format!("session {} may still be running, so it cannot be erased", session.short());
+        return Err(Error::refused("session_not_over", message, view.way_out()));
     }
     Ok(services.log.fold::<WithContent>(&stream)?.state.0)
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use checkrein_events::event::{CancelCause, Cause, Party, TaskCancelled};
 use checkrein_events::{Code, Draft, MissionId, Position, Principal, Result, Subject};
+use checkrein_projections::Query;
 use futures_util::future::join_all;
 
 use super::decide::Execution;
@@ -140,8 +141,9 @@ async fn collect_reply(
     asked: &Asked,
 ) -> Result<()> {
     services.check_room()?;
-    let brief = required(brief(services, &gathered.task)?)?;
-    let receipt = services.query(|query| query.last_receipt(mission))?;
+    let read = |query: &Query| Ok((brief(query, &gathered.task)?, query.last_receipt(mission)?));
+    let (brief, receipt) = services.query_content(read).await?;
+    let brief = required(brief)?;
     let said = receipt.and_then(|receipt| receipt.stdout?.text).unwrap_or_default();
     let (kind, payload) = reply::read(&said, &brief.input);
     let envelope =
@@ -159,5 +161,5 @@ pub(crate) async fn advanced(
     let gathered = stop_unwanted(services, task, None).await?;
     // What fails here is tried again by the timer, and the view says how far it got.
     let _ = move_on(services, &gathered).await;
-    super::view(services, by, task)
+    super::view(services, by, task).await
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use checkrein_events::event::{
     DELEGATE, OwnerBound, Party, TaskBudget, TaskEnrolled, task_of_agent,
 };
-use checkrein_events::store::Detail;
 use checkrein_events::{
     Code, Error, Name, OwnerBinding, Position, Principal, PublicKey, Result, Signed, Stream,
     Timestamp,
@@ -98,7 +97,7 @@ async fn party(
     })?;
     // The guard names the grant's issue and not its latest event, so that a revocation since it was listed fails it.
     let stream = Stream::Grant(grant);
-    let latest = services.log.record(services.log.version(&stream)?, Detail::Records)?;
+    let latest = services.log.record(services.log.version(&stream)?)?;
     let issued = Some(latest.envelope.previous_in_stream)
         .filter(|it| *it > 0)
         .unwrap_or(latest.envelope.position);
@@ -142,12 +141,14 @@ async fn enrol(
         return Err(wrong_sender(format!("only {from} or its owner can delegate its tasks")));
     }
     if services.query(|query| query.task_named(id))?.is_some() {
-        let same = find(services, &asked.by, id)?.filter(|task| {
+        let mut same = find(services, &asked.by, id)?.filter(|task| {
             let terms = &task.terms;
             (&terms.requester.agent, &terms.worker.agent, &terms.budget) == (from, to, budget)
-                && brief(services, task)
-                    .is_ok_and(|brief| brief.is_some_and(|it| it.input == *input))
         });
+        if let Some(task) = same.clone() {
+            let brief = services.query_content(|query| brief(query, &task)).await?;
+            same.take_if(|_| brief.is_none_or(|it| it.input != *input));
+        }
         let taken = || {
             Error::refused(
                 "task_exists",

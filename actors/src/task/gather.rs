@@ -6,6 +6,7 @@ use checkrein_events::event::task_agent;
 use checkrein_events::{
     Code, Error, MissionId, Position, Principal, Result, Stream, Timestamp, visible,
 };
+use checkrein_projections::Query;
 use checkrein_projections::task::{Load, Task};
 use checkrein_projections::view::{GrantState, MissionState, QuarantineView};
 use serde_json::json;
@@ -141,19 +142,19 @@ fn execution(
 
 /// The JSON that is the content of a task's event, unless it was erased or left out of a restored archive.
 fn content_at<T: serde::de::DeserializeOwned>(
-    services: &Services,
+    query: &Query,
     position: Position,
 ) -> Result<Option<T>> {
-    let text = services.query(|query| query.text_at(position))?;
+    let text = query.text_at(position)?;
     text.map(|text| present(serde_json::from_str(&text).ok())).transpose()
 }
 
-pub(super) fn envelope_at(services: &Services, position: Position) -> Result<Option<Envelope>> {
-    content_at(services, position)
+pub(super) fn envelope_at(query: &Query, position: Position) -> Result<Option<Envelope>> {
+    content_at(query, position)
 }
 
-pub(super) fn brief(services: &Services, task: &Task) -> Result<Option<Brief>> {
-    let Some(input) = content_at::<TaskInput>(services, task.position)? else { return Ok(None) };
+pub(super) fn brief(query: &Query, task: &Task) -> Result<Option<Brief>> {
+    let Some(input) = content_at::<TaskInput>(query, task.position)? else { return Ok(None) };
     let (terms, budget) = (&task.terms, task.terms.budget);
     let budget = json!({
         "turns": budget.turns, "messages": budget.messages, "progress": budget.progress,

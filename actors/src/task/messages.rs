@@ -62,11 +62,15 @@ pub(super) async fn take_in(
 ) -> Result<bool> {
     let task = &gathered.task;
     let same_event = services.query(|query| query.message_with_id(&envelope.event_id))?;
-    let repeats = same_event.map(|known| envelope_at(services, known)).transpose()?;
-    let repeats = repeats.map(|known| known.as_ref() == Some(envelope));
     let same_turn = task.missions().find(|(it, _)| it.header.turn_id == envelope.turn_id);
-    let same_turn =
-        same_turn.map(|(known, _)| required(envelope_at(services, known.position)?)).transpose()?;
+    let earlier = services.query_content(|query| {
+        let read =
+            |position: Option<Position>| position.map(|at| envelope_at(query, at)).transpose();
+        Ok((read(same_event)?, read(same_turn.map(|(known, _)| known.position))?))
+    });
+    let (repeats, same_turn) = earlier.await?;
+    let repeats = repeats.map(|known| known.as_ref() == Some(envelope));
+    let same_turn = same_turn.map(required).transpose()?;
     let intake =
         gathered.situation(services).receive(brief, envelope, repeats, same_turn.as_ref())?;
     if intake == Intake::Duplicate {
@@ -118,7 +122,7 @@ pub(crate) async fn send(
 ) -> Result<bool> {
     let attempt = async || {
         let gathered = gather(services, task)?;
-        let brief = required(brief(services, &gathered.task)?)?;
+        let brief = required(services.query_content(|query| brief(query, &gathered.task)).await?)?;
         let envelope = compose(&gathered.task, &brief)?;
         let (sender, _) = gathered.task.route(envelope.kind);
         if !caller(services, &asked.by)?.speaks_for(sender) {

@@ -29,7 +29,7 @@ pub use envelope::{Excerpt, TaskInput};
 pub(crate) use gather::{find, named, row};
 pub(crate) use messages::{addressed, keyed, send};
 pub(crate) use rights::check_may_cancel;
-pub(crate) use show::{inbox, list, owners, view};
+pub(crate) use show::{inbox, list, owners, view, view_in};
 pub(crate) use timer::{actor, wake};
 pub use view::*;
 

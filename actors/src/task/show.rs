@@ -4,7 +4,7 @@ use checkrein_events::event::{MessageKind, Outcome, Party, Stage};
 use checkrein_events::{Approval, MissionId, Name, Position, Principal, Result, Subject};
 use checkrein_projections::task::{Message, Task};
 use checkrein_projections::view::{MissionView, Verdict};
-use checkrein_projections::{Filter, Page};
+use checkrein_projections::{Filter, Page, Query};
 use serde_json::json;
 
 use super::decide::Execution;
@@ -32,7 +32,7 @@ pub(crate) fn owners(services: &Services) -> Result<Vec<OwnerView>> {
 }
 
 fn to_sign(services: &Services, mission: MissionId) -> Result<Approval> {
-    let MissionView { digest, deadline, .. } = mission::view(services, mission)?;
+    let MissionView { digest, deadline, .. } = mission::outline(services, mission)?;
     Ok(Approval {
         log: services.log_id.get(),
         digest,
@@ -42,7 +42,7 @@ fn to_sign(services: &Services, mission: MissionId) -> Result<Approval> {
 }
 
 fn message_view(
-    services: &Services,
+    (services, query): (&Services, &Query),
     caller: &Caller,
     task: &Task,
     message: &Message,
@@ -55,7 +55,7 @@ fn message_view(
     };
     // Nobody approves a cancellation, so its words would be a way round the owners.
     let withheld = header.kind == MessageKind::Cancel && caller.speaks_for(&task.terms.worker);
-    let envelope = envelope_at(services, message.position)?.filter(|_| !withheld);
+    let envelope = envelope_at(query, message.position)?.filter(|_| !withheld);
     Ok(MessageView {
         task: task.terms.id.clone(),
         awaiting: message.awaited().into_iter().map(awaited).collect::<Result<_>>()?,
@@ -68,7 +68,7 @@ fn message_view(
         in_reply_to: header.in_reply_to,
         digest: message.hash,
         state: message.state,
-        rejected: services.query(|query| query.who_and_when(message.rejected.map(|(_, at)| at)))?,
+        rejected: query.who_and_when(message.rejected.map(|(_, at)| at))?,
         mission: header.mission,
         received_at: message.received_at,
         delivered: message.delivered,
@@ -76,12 +76,10 @@ fn message_view(
 }
 
 /// The tokens of every turn that was sent, unless one of them did not say or there is none.
-fn tokens(services: &Services, task: &Task) -> Result<Option<u64>> {
+fn tokens(query: &Query, task: &Task) -> Result<Option<u64>> {
     let mut sent = Vec::new();
     for (_, mission) in task.missions() {
-        let receipt = services
-            .query(|query| query.last_receipt(mission))?
-            .filter(|it| it.outcome != Outcome::NotSent);
+        let receipt = query.last_receipt(mission)?.filter(|it| it.outcome != Outcome::NotSent);
         sent.extend(receipt.map(|it| it.result?.pointer("/usage/total_tokens")?.as_u64()));
     }
     Ok(sent.into_iter().reduce(|sum, tokens| Some(sum?.saturating_add(tokens?))).flatten())
@@ -103,18 +101,27 @@ fn cancel_state(services: &Services, gathered: &Gathered) -> Result<CancelState>
     Ok(CancelState::Observed)
 }
 
-pub(crate) fn view(services: &Services, by: &Principal, task: Position) -> Result<TaskView> {
+pub(crate) async fn view(services: &Services, by: &Principal, task: Position) -> Result<TaskView> {
+    services.query_content(|query| view_in((services, query), by, task)).await
+}
+
+/// The task, with whatever content `query` has.
+pub(crate) fn view_in(
+    (services, query): (&Services, &Query),
+    by: &Principal,
+    task: Position,
+) -> Result<TaskView> {
     let (gathered, caller) = (gather(services, task)?, caller(services, by)?);
     let (task, terms, situation) =
         (&gathered.task, &gathered.task.terms, gathered.situation(services));
     let readable = task.messages.iter().filter(|message| caller.may_read(task, message));
     let shows_input = !caller.speaks_for(&terms.worker)
         || readable.clone().any(|message| message.header.kind == MessageKind::Request);
-    let (input, input_digest) = brief(services, task)?.map(|it| (it.input, it.digest)).unzip();
+    let (input, input_digest) = brief(query, task)?.map(|it| (it.input, it.digest)).unzip();
     let settles = caller.is_operator() || *by == Principal::Owner(terms.worker.owner);
     let ([turns, messages, progress], (cancel_cause, cancelled_at)) =
         (task.spent(), task.cancelled.unzip());
-    let erasure = services.query(|query| query.erasure(Subject::Task(task.position)))?;
+    let erasure = query.erasure(Subject::Task(task.position))?;
     Ok(TaskView {
         task: terms.id.clone(),
         log: services.log_id.get(),
@@ -127,21 +134,24 @@ pub(crate) fn view(services: &Services, by: &Principal, task: Position) -> Resul
         states: task.states.clone(),
         waiting: situation.waiting(),
         uncertain: situation.uncertain,
-        quarantine: gathered.quarantine.clone().filter(|_| settles),
+        quarantine: match settles && gathered.quarantine.is_some() {
+            true => query.quarantine(&terms.worker.agent)?,
+            false => None,
+        },
         generation: task.generation(),
         cancel: cancel_cause.map(|_| cancel_state(services, &gathered)).transpose()?,
         cancel_cause,
-        cancelled: services.query(|query| query.who_and_when(cancelled_at))?,
-        erased: services.query(|query| query.is_erased(Subject::Task(task.position)))?,
+        cancelled: query.who_and_when(cancelled_at)?,
+        erased: query.is_erased(Subject::Task(task.position))?,
         erasure,
         content_lost: services.query(|query| query.content_lost(Subject::Task(task.position)))?,
         enrolled_at: task.enrolled_at,
         deadline: terms.deadline,
         budget: terms.budget,
         spent: TaskSpend { turns, messages, progress },
-        usage: TaskUsage { tokens: tokens(services, task)?, model_requests: None, cost: None },
+        usage: TaskUsage { tokens: tokens(query, task)?, model_requests: None, cost: None },
         messages: readable
-            .map(|message| message_view(services, &caller, task, message))
+            .map(|message| message_view((services, query), &caller, task, message))
             .collect::<Result<_>>()?,
         next: situation.next(),
     })
@@ -178,7 +188,7 @@ pub(crate) async fn list(
             .filter(|task| caller.may_see(task) && has_agent(task))
             .take(limit - page.items.len())
         {
-            page.items.push(view(services, by, task.position)?);
+            page.items.push(view(services, by, task.position).await?);
         }
         tokio::task::yield_now().await;
     }
@@ -187,18 +197,22 @@ pub(crate) async fn list(
 }
 
 /// The messages that have reached `agent` since the position `after`.
-pub(crate) fn inbox(services: &Services, agent: &Name, after: Position) -> Result<Inbox> {
+pub(crate) async fn inbox(services: &Services, agent: &Name, after: Position) -> Result<Inbox> {
+    services.query_content(|query| inbox_in((services, query), agent, after)).await
+}
+
+fn inbox_in(
+    (services, query): (&Services, &Query),
+    agent: &Name,
+    after: Position,
+) -> Result<Inbox> {
     let by = Principal::Agent(agent.clone());
     let (caller, mut messages, mut cursor) = (caller(services, &by)?, Vec::new(), after);
-    for (delivered, task) in services.query(|query| query.deliveries(agent, after, LISTED_MAX))? {
+    for (delivered, task) in query.deliveries(agent, after, LISTED_MAX)? {
         let task = row(services, task)?;
         let message = present(task.messages.iter().find(|it| it.delivered == Some(delivered)))?;
-        messages.push(message_view(services, &caller, &task, message)?);
+        messages.push(message_view((services, query), &caller, &task, message)?);
         cursor = delivered;
     }
-    Ok(Inbox {
-        messages,
-        cursor,
-        transport_cursor: services.query(|query| query.transport_cursor(agent))?,
-    })
+    Ok(Inbox { messages, cursor, transport_cursor: query.transport_cursor(agent)? })
 }

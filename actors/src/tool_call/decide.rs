@@ -16,12 +16,12 @@ const QUESTION_LIFETIME: Duration = Duration::from_secs(3_600);
 /// `shown` is what the person sees, if known secrets were masked in that. A request names its own secrets, so it could
 /// hide any part of a call from them. Their approval therefore holds only for a call that is masked the same way.
 pub(super) fn question(
-    policy: Option<&Content>,
+    policy: &Content,
     call: &str,
     shown: Option<&str>,
     now: Timestamp,
 ) -> Question {
-    let policy = policy.map_or(&[][..], |content| content.bytes());
+    let policy = &policy.bytes()[..];
     let parts =
         Vec::from_iter([policy, call.as_bytes()].into_iter().chain(shown.map(str::as_bytes)));
     Question {

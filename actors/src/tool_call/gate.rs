@@ -28,17 +28,17 @@ impl ToolGate for AgentGate {
     async fn permit(&self, use_id: &str, call: ToolUse) -> Result<()> {
         let (services, origin) =
             (self.services.upgrade().ok_or_else(shutting_down)?, Origin::default());
-        let check = || super::check(&services, (&self.agent, &origin), &call, use_id);
+        let check = || super::check(&services, (&self.agent, &origin), call.clone(), use_id);
         let mut view = check().await?;
         if view.state == ToolCallState::Pending {
-            let current = || super::view(&services, view.receipt);
+            let current = || super::outline(&services, view.receipt);
             let decided = services.wait(Topic::AnyEvent, || {
                 Ok((current()?.state != ToolCallState::Pending).then_some(()))
             });
             let lifetime =
                 view.expires.map(|expires| expires.since(services.now())).unwrap_or_default();
             tokio::time::timeout(lifetime, decided).await.unwrap_or(Ok(()))?;
-            view = current()?;
+            view = super::view(&services, view.receipt).await?;
         }
         if view.state == ToolCallState::Approved {
             view = check().await?;

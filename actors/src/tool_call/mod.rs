@@ -4,36 +4,37 @@
 
 mod decide;
 mod gate;
+mod judging;
 mod stored;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use checkrein_events::event::{
-    Decision, Outcome, PolicyApproved, Question, ToolCallApproved, ToolCallAttributed,
-    ToolCallRejected, ToolCallReleased, ToolCallReported, ToolCalled,
+    Outcome, PolicyApproved, Question, ToolCallApproved, ToolCallAttributed, ToolCallRejected,
+    ToolCallReleased, ToolCallReported, ToolCalled,
 };
-use checkrein_events::store::Detail;
 use checkrein_events::{
     Content, Draft, Error, Name, PolicyApproval, Position, Principal, ReceiptId, Result, Signed,
     Stream, Subject, ToolApproval,
 };
-use checkrein_policy::{Policy, ToolUse};
+use checkrein_policy::ToolUse;
 use checkrein_projections::Alias;
-use checkrein_projections::view::{PolicyView, ToolCallState, ToolCallView};
+use checkrein_projections::view::{ToolCallState, ToolCallView};
 use decide::Next;
 pub(crate) use decide::check_at_rest;
 pub(crate) use gate::gate_of;
-use serde_json::json;
+use judging::Judged;
+pub(crate) use judging::QUICK_POLICY_BYTES_MAX;
 
 use crate::append::{Append, Asked, Guard};
 use crate::directory::ask;
 use crate::errors::{not_found, present};
 use crate::fence::{self, Enforced, dispatch_guard};
 use crate::grant::{self, RecogniseKey, check_signature};
-use crate::input::{at_most, check_nesting, sorted_json};
-use crate::limits::{KEY_BYTES_MAX, NOTE_BYTES_MAX, TOOL_CALL_BYTES_MAX};
+use crate::input::at_most;
+use crate::limits::{KEY_BYTES_MAX, NOTE_BYTES_MAX};
 use crate::log::WithContent;
-use crate::mask::Mask;
 use crate::services::Services;
 use crate::session::{self, Origin};
 
@@ -41,7 +42,13 @@ pub(crate) fn no_such_call(given: &str) -> Error {
     not_found("no_such_call", "tool call", given, "`checkrein calls`")
 }
 
-pub(crate) fn view(services: &Services, call: ReceiptId) -> Result<ToolCallView> {
+pub(crate) async fn view(services: &Services, call: ReceiptId) -> Result<ToolCallView> {
+    let view = services.query_content(|query| query.tool_call(call)).await?;
+    view.ok_or_else(|| no_such_call(&call.to_string()))
+}
+
+/// The call without its content, which no decision on it needs.
+fn outline(services: &Services, call: ReceiptId) -> Result<ToolCallView> {
     services.query(|query| query.tool_call(call))?.ok_or_else(|| no_such_call(&call.to_string()))
 }
 
@@ -68,29 +75,27 @@ pub(crate) async fn approve_policy(
 pub(crate) async fn check(
     services: &Services,
     (agent, origin): (&Name, &Origin),
-    call: &ToolUse,
+    call: ToolUse,
     use_id: &str,
 ) -> Result<ToolCallView> {
     let longest = call.tool.len().max(use_id.len());
     at_most("bytes in the tool's name or the id of its use", longest, KEY_BYTES_MAX)?;
-    check_nesting(&call.arguments)?;
-    let json = sorted_json(&json!(call));
-    at_most("bytes in the tool call", json.len(), TOOL_CALL_BYTES_MAX)?;
+    let call = Arc::new(call);
     let asked = Asked::by(Principal::Agent(agent.clone()));
     let attempt = async || {
         services.check_room()?;
         let dispatch = dispatch_guard(services)?;
-        let (policy, position) = policy_of(services, agent)?;
+        let (policy, position) = policy_of(services, agent).await?;
         let guards = vec![dispatch, Guard(Stream::Policy(agent.clone()), position)];
-        let (judgement, now) = (policy.judge(call), services.now());
-        let sealed_policy = services.log.record(position, Detail::WithContent)?;
-        let (session, mask) = session::identify(services, agent, origin)?;
-        let masked = |mask: &Mask| stored::content(call, &policy, &judgement, mask);
-        let content = masked(&mask);
-        let question = (judgement.decision == Decision::Ask).then(|| {
-            let shown = Some(&*content).filter(|it| *it != masked(&Mask::default()));
-            decide::question(sealed_policy.content.as_ref(), &json, shown, now)
-        });
+        let (mask, own) = (session::identify(services, agent, origin)?.1, Arc::clone(&call));
+        let (is_slow, salt, now) =
+            (judging::is_slow(&call, &policy, &mask), services.entropy.bytes(), services.now());
+        let Judged { decision, content, question } = services
+            .judges
+            .run_if(is_slow, move || judging::judge(&own, &policy, &mask, salt, now))
+            .await??;
+        // The session may have been erased while the call was being judged.
+        let (session, _) = session::identify(services, agent, origin)?;
         let identical = |it: Question| {
             services.query(|query| query.tool_call_known_as(agent, Alias::Question(it.fingerprint)))
         };
@@ -115,10 +120,10 @@ pub(crate) async fn check(
                     tool: call.tool.clone(),
                     use_id: use_id.into(),
                     policy: position,
-                    decision: judgement.decision,
+                    decision,
                     question,
                 });
-                let called = called.with(services.seal(&content));
+                let called = called.with(content);
                 let append = Append {
                     guards,
                     ..Append::decisions([called].into_iter().chain(attributed(id)))
@@ -127,22 +132,19 @@ pub(crate) async fn check(
             }
         }
     };
-    view(services, services.journal.retrying(attempt).await?)
+    view(services, services.journal.retrying(attempt).await?).await
 }
 
-/// The policy in force for `agent`, and its position.
-fn policy_of(services: &Services, agent: &Name) -> Result<(Policy, Position)> {
-    let Some(PolicyView { position, policy: Some(policy), .. }) =
-        services.query(|query| query.policy(agent))?
-    else {
-        let hint = format!("An operator can run: checkrein policy approve {agent}");
-        return Err(Error::refused(
-            "no_policy",
-            format!("agent {agent} has no approved tool policy"),
-            hint,
-        ));
-    };
-    Ok((Policy::read(&policy)?, position))
+/// The sealed text of the policy in force for `agent`, and its position.
+async fn policy_of(services: &Services, agent: &Name) -> Result<(Content, Position)> {
+    let position = services.log.version(&Stream::Policy(agent.clone()))?;
+    if position > 0
+        && let Some(policy) = &services.record_with_content(position).await?.content
+    {
+        return Ok((policy.clone(), position));
+    }
+    let hint = format!("An operator can run: checkrein policy approve {agent}");
+    Err(Error::refused("no_policy", format!("agent {agent} has no approved tool policy"), hint))
 }
 
 /// Records `append` unless `call` has changed or expired since it was read.
@@ -172,9 +174,9 @@ pub(crate) async fn report(
             let reported = reported.by(Principal::Agent(agent.clone())).with(content);
             follow(services, &call, Append::decisions([reported])).await?;
         }
-        view(services, call.receipt)
+        Ok(call.receipt)
     };
-    services.journal.retrying(attempt).await
+    view(services, services.journal.retrying(attempt).await?).await
 }
 
 pub(crate) async fn approve(
@@ -183,12 +185,12 @@ pub(crate) async fn approve(
     signed: Signed,
     asked: &Asked,
 ) -> Result<()> {
-    let digest = view(services, call)?.digest;
+    let digest = outline(services, call)?.digest;
     check_signature(&signed, &ToolApproval { log: services.log_id.get(), call, digest })?;
     let attempt = async || {
         let signer =
             ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
-        let current = view(services, call)?;
+        let current = outline(services, call)?;
         if !decide::needs_approval(&current)? {
             return Ok(());
         }
@@ -205,7 +207,7 @@ pub(crate) async fn reject(
     asked: &Asked,
 ) -> Result<()> {
     let attempt = async || {
-        let current = view(services, call)?;
+        let current = outline(services, call)?;
         if !decide::needs_rejection(&current)? {
             return Ok(());
         }
@@ -222,7 +224,7 @@ pub(crate) async fn stop(
     call: ReceiptId,
     asked: &Asked,
 ) -> Result<Enforced> {
-    match decide::needs_stop(&view(services, call)?) {
+    match decide::needs_stop(&outline(services, call)?) {
         true => fence::request_stop(services, Subject::ToolCall(call), asked).await,
         false => Ok(Enforced::needless()),
     }
@@ -236,7 +238,7 @@ pub(crate) fn erasable(
     call: ReceiptId,
     named: bool,
 ) -> Result<Option<Vec<Position>>> {
-    let current = view(services, call)?;
+    let current = outline(services, call)?;
     if named {
         decide::check_erasable(&current)?;
     }

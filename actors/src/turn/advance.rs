@@ -15,7 +15,7 @@ use super::{Turn, Work, admit, decide, flight};
 use crate::append::{Committed, conflict};
 use crate::live::{StopState, Traffic};
 use crate::progress::Progress;
-use crate::supervisor;
+use crate::{fence, supervisor};
 
 /// The events of an append that is in flight.
 struct Recording {
@@ -26,7 +26,8 @@ struct Recording {
 }
 
 impl Turn {
-    pub(super) fn advance(&mut self, mission: MissionId, context: &mut Context<Self>) {
+    /// Begins to stop the mission if its gate is closed, or if it may not go on.
+    fn stop_if_due(&mut self, mission: MissionId, context: &mut Context<Self>) {
         self.heed_gate(mission, context);
         let first = self.queue.front() == Some(&mission);
         let Some(work) = self.works.get(&mission) else { return };
@@ -35,6 +36,11 @@ impl Turn {
         {
             self.begin_stop(mission, cause, context);
         }
+    }
+
+    pub(super) fn advance(&mut self, mission: MissionId, context: &mut Context<Self>) {
+        self.stop_if_due(mission, context);
+        let first = self.queue.front() == Some(&mission);
         // A slow disk holds up the record of a stop, and never the stop.
         let Some(work) = self.works.get_mut(&mission).filter(|work| !work.recording) else {
             return;
@@ -162,18 +168,31 @@ impl Turn {
         let capability = intent.action.capability.clone();
         let mut turn = checkrein_adapters::Turn::new(mission, number, capability, arguments);
         turn.environment = work.environment.clone();
+        turn.time_left = Some(clearance.expires.since(self.services.now()));
         work.tell(|| Progress::TurnBegan { turn: number, receipt: turn.receipt });
         let span =
             tracing::info_span!("turn", %mission, turn = %turn.receipt, account = %self.account);
         let (link, gate, output) = (Rc::clone(link), Rc::clone(&work.gate), Rc::clone(&sink));
         let (services, expires) = (Rc::clone(&self.services), clearance.expires);
-        let may_send = move || services.now() < expires && services.check_tenure().is_ok();
+        let may_send = move || {
+            // If a stop was left for the runtime, this closes the gate that the turn is about to pass.
+            fence::obey_left_stop(&services);
+            services.now() < expires && services.check_tenure().is_ok()
+        };
+
         let send = async move {
             tracing::debug!("sending");
             flight::send(&link, &gate, &output, turn, may_send).await
         };
         let task = context.spawn(actix::fut::wrap_future(send.instrument(span)).map(
             move |reply, this: &mut Self, context| {
+                // While this process was frozen, a warden may have ended the turn for a stop or at its deadline.
+                if !reply.as_ref().is_ok_and(|reply| reply.outcome == Outcome::Succeeded) {
+                    fence::obey_left_stop(&this.services);
+                }
+                if reply.as_ref().is_ok_and(|reply| reply.outcome == Outcome::Interrupted) {
+                    this.stop_if_due(mission, context);
+                }
                 let current = |work: &&mut Work| work.run.logged.turns == number;
                 if let Some(work) = this.works.get_mut(&mission).filter(current) {
                     work.land(reply);

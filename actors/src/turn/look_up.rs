@@ -40,18 +40,17 @@ impl Turn {
             return;
         };
         let handed_over = self.state.state.connected > Some(quarantine.position);
-        // Evidence of one turn says nothing of the events that the log has lost since.
-        let Ok(Some(turn)) =
-            self.services.query(|query| match query.has_gap_after(quarantine.position) {
-                true => Ok(None),
-                false => unsettled(query, quarantine.mission, handed_over),
-            })
-        else {
-            return;
-        };
         let (services, account) = (Rc::clone(&self.services), self.account.clone());
         let guard = Guard(self.stream(), self.state.version);
         let search = async move {
+            let turn = services.query_content(|query| {
+                // Evidence of one turn says nothing of the events that the log has lost since.
+                match query.has_gap_after(quarantine.position) {
+                    true => Ok(None),
+                    false => unsettled(query, quarantine.mission, handed_over),
+                }
+            });
+            let turn = turn.await.ok()??;
             let opened = link.get().await.ok()?;
             let search = contained(opened.connection.look_up(&turn));
             let found = tokio::time::timeout(

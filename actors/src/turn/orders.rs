@@ -31,6 +31,14 @@ impl Turn {
             let message = format!("the queue for {} is at its limit of {queue_max}", self.account);
             return Err(Error::unavailable("busy", message, "Try again when some have ended."));
         }
+        let accounts_max = self.services.limits.accounts_at_once;
+        if self.queue.is_empty() && self.services.live.has_accounts_at_work(accounts_max) {
+            let message = format!(
+                "{accounts_max} accounts are at work, which is all that the limit on open files allows"
+            );
+            let hint = "Try again when some missions have ended, or start the daemon under a higher `ulimit -n`.";
+            return Err(Error::unavailable("busy", message, hint));
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use actix::{Context, Handler, Message};
 use checkrein_events::content::Report;
 use checkrein_events::event::{Cause, Outcome};
-use checkrein_events::store::{Detail, damaged};
+use checkrein_events::store::damaged;
 use checkrein_events::{Event, MissionId, Result, Shape, Stream};
 
 use super::Turn;
@@ -71,9 +71,9 @@ fn cause_to_stop(log: &Log, mission: MissionId, logged: &RunState) -> Result<Opt
     if Some(log.version(&Stream::Dispatch)?) > logged.started {
         return Ok(Some(Cause::StopAll));
     }
-    let latest = |stream| log.record(log.version(&stream)?, Detail::Records);
+    let latest = |stream| log.record(log.version(&stream)?);
     let approval = latest(Stream::Mission(mission))?;
-    let proposal = log.record(approval.envelope.previous_in_stream, Detail::Records)?;
+    let proposal = log.record(approval.envelope.previous_in_stream)?;
     let (Event::MissionApproved(approved), Event::MissionProposed(proposed)) =
         (&approval.event, &proposal.event)
     else {
@@ -96,7 +96,7 @@ fn other_node(log: &Log, logged: &RunState) -> Result<Option<String>> {
     let Some((tenure, started)) = log.store.tenure().zip(logged.started) else { return Ok(None) };
     let mut position = log.version(&Stream::Writer)?;
     while position > 0 {
-        let record = log.record(position, Detail::Records)?;
+        let record = log.record(position)?;
         if let Event::WriterStarted(writer) = &record.event
             && position < started
         {

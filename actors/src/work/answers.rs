@@ -172,7 +172,17 @@ pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
 
 pub(super) fn of_session(session: &SessionView) -> ThreeAnswers {
     let (id, agent) = (session.session.short(), &session.agent);
+    let settled = session.settled.as_ref().map(|settled| {
+        let note = settled.note.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+        match &settled.operator {
+            Some(operator) => format!("Yes, by the signed word of {operator}{note}"),
+            None => {
+                format!("Yes. Its launcher reported later that none of its processes is left{note}")
+            }
+        }
+    });
     let stopped = match session.cessation {
+        _ if settled.is_some() => say(Yes, settled.unwrap_or_default()),
         Some(cessation) => after_stop(cessation),
         None if session.running => say(NotYet, format!("Not yet. To stop it: checkrein stop {id}")),
         None if session.outcome == Outcome::Unknown => {

@@ -12,7 +12,6 @@ use checkrein_events::event::{
     ErasureBegun, ErasureFinished, ResearchErasureBegun, ResearchErasureFinished, WorkErasureBegun,
     WorkErasureFinished,
 };
-use checkrein_events::store::Detail;
 use checkrein_events::{
     Draft, Event, Kind, MissionId, Position, Record, ResearchId, Result, Subject,
 };
@@ -181,7 +180,7 @@ async fn begin(services: &Rc<Services>, root: Subject, asked: &Asked) -> Result<
 
 /// The event that began `subject`'s erasure.
 fn order_of(services: &Services, subject: Subject) -> Result<Arc<Record>> {
-    services.log.record(present(services.log.read(|rows| rows.erasure(subject))?)?, Detail::Records)
+    services.log.record(present(services.log.read(|rows| rows.erasure(subject))?)?)
 }
 
 /// Removes the content of those of `subjects` whose erasure is not finished, and counts the events of all of them.

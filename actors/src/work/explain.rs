@@ -1,6 +1,6 @@
 //! Showing and explaining whatever an id names.
 
-use checkrein_events::{Error, Kind, MissionId, Principal, Result, SessionId};
+use checkrein_events::{Error, Kind, MissionId, Principal, Result};
 use checkrein_projections::Found;
 use checkrein_projections::view::{
     AccountView, GrantView, MissionView, ReceiptView, ResearchView, SessionView, Story,
@@ -12,7 +12,6 @@ use super::{ThreeAnswers, answers};
 use crate::errors::present;
 use crate::services::Services;
 use crate::task::{self, TaskView};
-use crate::{compute, mission, tool_call};
 
 /// Whatever a [`Show`](crate::api::Show) found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,37 +68,39 @@ pub enum Explained {
     Task(Box<TaskView>),
 }
 
-pub(crate) fn story(services: &Services, mission: MissionId, turn: u32) -> Result<Story> {
-    present(services.query(|query| query.story(mission, turn))?)
+pub(crate) async fn story(services: &Services, mission: MissionId, turn: u32) -> Result<Story> {
+    present(services.query_content(|query| query.story(mission, turn)).await?)
 }
 
-fn session_view(services: &Services, session: SessionId) -> Result<SessionView> {
-    present(services.query(|query| query.session(session))?)
-}
-
-pub(crate) fn show(services: &Services, by: &Principal, found: Found) -> Result<Shown> {
-    Ok(match found {
-        Found::Receipt(mission, turn) => {
-            Shown::Receipt(present(services.query(|query| query.receipt(mission, turn))?)?.into())
-        }
-        Found::Grant(grant) => {
-            Shown::Grant(present(services.query(|query| query.grant(grant))?)?.into())
-        }
-        Found::Work(subject) => match subject.kind() {
-            Kind::Mission(mission) => Shown::Mission(mission::view(services, mission)?.into()),
-            Kind::ToolCall(call) => Shown::ToolCall(tool_call::view(services, call)?.into()),
-            Kind::Session(session) => Shown::Session(session_view(services, session)?.into()),
-            Kind::Research(research) => Shown::Research(compute::view(services, research)?.into()),
-            Kind::Task(task) => Shown::Task(task::view(services, by, task)?.into()),
-        },
-    })
+pub(crate) async fn show(services: &Services, by: &Principal, found: Found) -> Result<Shown> {
+    services
+        .query_content(|query| {
+            Ok(match found {
+                Found::Receipt(mission, turn) => {
+                    Shown::Receipt(present(query.receipt(mission, turn)?)?.into())
+                }
+                Found::Grant(grant) => Shown::Grant(present(query.grant(grant)?)?.into()),
+                Found::Work(subject) => match subject.kind() {
+                    Kind::Mission(id) => Shown::Mission(present(query.mission(id)?)?.into()),
+                    Kind::ToolCall(id) => Shown::ToolCall(present(query.tool_call(id)?)?.into()),
+                    Kind::Session(id) => Shown::Session(present(query.session(id)?)?.into()),
+                    Kind::Research(id) => Shown::Research(present(query.research(id)?)?.into()),
+                    Kind::Task(id) => Shown::Task(task::view_in((services, query), by, id)?.into()),
+                },
+            })
+        })
+        .await
 }
 
 /// Explains a turn or a piece of work.
-pub(crate) fn explain(services: &Services, by: &Principal, found: Found) -> Result<Explanation> {
-    let (answers, about) = match show(services, by, found)? {
+pub(crate) async fn explain(
+    services: &Services,
+    by: &Principal,
+    found: Found,
+) -> Result<Explanation> {
+    let (answers, about) = match show(services, by, found).await? {
         Shown::Receipt(turn) => {
-            let story = story(services, turn.mission, turn.turn)?;
+            let story = story(services, turn.mission, turn.turn).await?;
             (answers::of_turn(&story), Explained::Turn(story.into()))
         }
         Shown::Mission(mission) => {

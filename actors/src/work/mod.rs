@@ -9,6 +9,7 @@ mod explain;
 mod find;
 mod recover;
 mod stop;
+mod unsettled;
 
 pub use answers::{Certainty, OneAnswer, ThreeAnswers};
 pub use erase::Erased;
@@ -18,4 +19,4 @@ pub(crate) use explain::{explain, show, story};
 pub(crate) use find::Finder;
 pub(crate) use recover::recover;
 pub use stop::Stopped;
-pub(crate) use stop::{stop, stop_all_for, stop_for_shutdown, stopped_by};
+pub(crate) use stop::{stop, stop_for_shutdown, stopped_by};

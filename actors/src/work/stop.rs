@@ -3,23 +3,25 @@
 use std::rc::Rc;
 
 use checkrein_events::event::{Cause, ShutdownRequested};
-use checkrein_events::{Draft, Kind, Position, Principal, Result, Subject};
-use checkrein_projections::Filter;
+use checkrein_events::{Draft, Error, Kind, Position, Principal, Result, Subject};
+use checkrein_projections::Query;
 use checkrein_projections::view::{
     CalculationView, ReadView, SessionView, StopView, ToolCallView, Verdict,
 };
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
+use super::unsettled;
 use crate::append::{Append, Asked};
 use crate::cancellation::{self, Followed, StopDispatch};
 use crate::directory::ask;
+use crate::errors::present;
 use crate::fence::{self, Enforced};
 use crate::grant::{self, RevokeGrant};
 use crate::live::{Live, Scope, StopState};
 use crate::progress::Watcher;
 use crate::services::Services;
-use crate::task::{self, TaskView};
+use crate::task::{self, CancelState, TaskView};
 use crate::{compute, session, tool_call};
 
 /// What came of a stop or a revocation.
@@ -29,13 +31,13 @@ use crate::{compute, session, tool_call};
 pub struct Stopped {
     /// False if the work was halted but the log could not take that, so a restart will not know of it.
     pub recorded: bool,
-    /// Each mission that it stopped.
+    /// Each mission that it stopped, and each within its reach whose earlier stop is still unknown.
     pub stops: Vec<StopView>,
     /// Each calculation that was running. One that came to its own end first has no `cause`.
     pub calculations: Vec<CalculationView>,
     /// Each direct read that was under way.
     pub reads: Vec<ReadView>,
-    /// Each launched agent that it stopped.
+    /// Each launched agent that it stopped, and the latest 100 within its reach that may still be running.
     pub sessions: Vec<SessionView>,
     /// The tool call that was named, as it now stands.
     #[serde(default)]
@@ -43,12 +45,24 @@ pub struct Stopped {
     /// The task that was named, as it now stands.
     #[serde(default)]
     pub tasks: Vec<TaskView>,
+    /// Why some of the work within its reach cannot be shown, if its records are damaged. That work may still be running.
+    #[serde(default)]
+    pub unreadable: Option<Error>,
 }
 
 impl Stopped {
+    /// Whether any of the work has not been seen to cease, and has not been settled.
+    pub fn may_still_run(&self) -> bool {
+        self.unreadable.is_some()
+            || self.stops.iter().any(|stop| stop.quarantined && stop.cessation == Verdict::Unknown)
+            || self.calculations.iter().any(|it| it.cessation == Some(Verdict::Unknown))
+            || self.sessions.iter().any(|it| it.running || it.is_unsettled())
+            || self.tasks.iter().any(|it| it.cancel == Some(CancelState::Requested))
+    }
+
     fn of_missions(recorded: bool, stops: Vec<StopView>) -> Self {
         let (calculations, reads, sessions, tool_calls, tasks) = Default::default();
-        Self { recorded, stops, calculations, reads, sessions, tool_calls, tasks }
+        Self { recorded, stops, calculations, reads, sessions, tool_calls, tasks, unreadable: None }
     }
 }
 
@@ -81,11 +95,15 @@ pub(crate) async fn stop(
             followed.reached.push((live, StopState::Recorded));
         }
     }
-    let mut stopped = report(services, followed)?;
-    if let Scope::Work(subject) = scope {
-        add_named(services, subject, &asked.by, &mut stopped)?;
-    }
-    Ok(stopped)
+    let killed = unsettled::end(services, scope).await;
+    let answer = |query: &Query| {
+        let mut stopped = report(query, &followed)?;
+        if let Scope::Work(subject) = scope {
+            add_named((services, query), subject, &asked.by, &mut stopped)?;
+        }
+        unsettled::name(query, scope, &killed, &mut stopped).map(|()| stopped)
+    };
+    services.query_readable(answer).await
 }
 
 /// One attempt to record the stop and fence what it reaches.
@@ -129,27 +147,21 @@ fn without_spent_key(services: &Services, asked: &Asked) -> Asked {
 }
 
 /// Says what became of each running thing that a stop reached.
-fn report(services: &Services, Followed { recorded, reached }: Followed) -> Result<Stopped> {
-    let mut stopped = Stopped::of_missions(recorded, Vec::new());
+fn report(query: &Query, Followed { recorded, reached }: &Followed) -> Result<Stopped> {
+    let mut stopped = Stopped::of_missions(*recorded, Vec::new());
     for (live, state) in reached {
-        let research = |research| compute::view(services, research).ok();
         match (live, state) {
-            (_, StopState::Unrecorded(stop)) => stopped.stops.push(*stop),
+            (_, StopState::Unrecorded(stop)) => stopped.stops.push(StopView::clone(stop)),
             // A mission that ended by itself as the stop came has no stop to show.
-            (Live::Mission(mission, _), _) => {
-                stopped.stops.extend(services.query(|query| query.stop(mission))?)
-            }
+            (&Live::Mission(mission, _), _) => stopped.stops.extend(query.stop(mission)?),
             // Work whose beginning was never recorded has no view, and is left out.
-            (Live::Session(session), _) => stopped
-                .sessions
-                .extend(services.query(|query| query.session(session)).ok().flatten()),
-            (Live::Calculation(id, number), _) => {
-                stopped.calculations.extend(
-                    research(id).and_then(|it| compute::numbered(it.calculations, number).ok()),
-                );
-            }
-            (Live::Read(id, number), _) => {
-                let mut read = research(id).and_then(|it| compute::numbered(it.reads, number).ok());
+            (&Live::Session(session), _) => stopped.sessions.extend(query.session(session)?),
+            (&Live::Calculation(id, number), _) => stopped.calculations.extend(
+                query.research(id)?.and_then(|it| compute::numbered(it.calculations, number).ok()),
+            ),
+            (&Live::Read(id, number), _) => {
+                let mut read =
+                    query.research(id)?.and_then(|it| compute::numbered(it.reads, number).ok());
                 read.iter_mut().for_each(|read| read.data = None);
                 stopped.reads.extend(read);
             }
@@ -160,56 +172,43 @@ fn report(services: &Services, Followed { recorded, reached }: Followed) -> Resu
 
 /// Adds how the work that was named now stands, where the stop itself has not shown that.
 fn add_named(
-    services: &Services,
+    (services, query): (&Services, &Query),
     subject: Subject,
     by: &Principal,
     stopped: &mut Stopped,
 ) -> Result<()> {
     match subject.kind() {
         Kind::Mission(mission) if stopped.stops.is_empty() => {
-            stopped.stops.extend(services.query(|query| query.stop(mission))?)
+            stopped.stops.extend(query.stop_as_it_stands(mission)?)
         }
         Kind::Mission(_) | Kind::Session(_) | Kind::Research(_) => {}
         Kind::ToolCall(call) => {
-            let call = tool_call::view(services, call)?;
+            let call = present(query.tool_call(call)?)?;
             tool_call::check_at_rest(&call)?;
             stopped.tool_calls.push(call);
         }
         Kind::Task(task) => {
             // The evidence of the worker's stop is not for the requester to read.
             stopped.stops.retain(|_| matches!(by, Principal::Operator(_)));
-            stopped.tasks.push(task::view(services, by, task)?);
+            stopped.tasks.push(task::view_in((services, query), by, task)?);
         }
     }
     Ok(())
 }
 
-/// The answer that the stop at `position` was given.
+/// The missions that the stop-all at `position` stopped, and whatever is still unknown.
 pub(crate) async fn stopped_by(services: &Services, position: Position) -> Result<Stopped> {
     let mut stops = services
         .pages(None, usize::MAX, |query, before| query.stops_by(position, before))
         .await?
         .items;
     stops.reverse();
-    Ok(Stopped::of_missions(true, stops))
-}
-
-/// A stop-all that the operator `by` asked for on another node.
-pub(crate) async fn stop_all_for(services: &Rc<Services>, by: &str) -> Result<Stopped> {
-    const OPERATOR_BYTES_MAX: usize = 256;
-    let asked =
-        Asked::by(Principal::Operator(by[..by.floor_char_boundary(OPERATOR_BYTES_MAX)].into()));
-    let mut stopped = stop(services, Scope::All, &asked, None).await?;
-    // The request may have waited through a takeover, which ended missions whose work can still be running.
-    let all = Filter::default();
-    let quarantines = services
-        .pages(None, usize::MAX, |query, before| query.quarantines(&all, before, usize::MAX));
-    for quarantine in quarantines.await?.items {
-        let stop = services.query(|query| query.stop(quarantine.mission))?;
-        let is_new = stopped.stops.iter().all(|it| it.mission != quarantine.mission);
-        stopped.stops.extend(stop.filter(|it| is_new && it.cessation == Verdict::Unknown));
-    }
-    Ok(stopped)
+    let killed = unsettled::end(services, Scope::All).await;
+    let answer = |query: &Query| {
+        let mut stopped = Stopped::of_missions(true, stops.clone());
+        unsettled::name(query, Scope::All, &killed, &mut stopped).map(|()| stopped)
+    };
+    services.query_readable(answer).await
 }
 
 /// Stops the work that cannot outlast a shutdown. If there is any, and an operator asked, the log says who.
@@ -222,8 +221,7 @@ pub(crate) async fn stop_for_shutdown(
     let attempt = async || {
         fence::enforce(services, Append::facts(request.clone()), Scope::All, Cause::Shutdown).await
     };
-    report(
-        services,
-        cancellation::see_through(services, (Scope::All, Cause::Shutdown), None, attempt).await,
-    )
+    let followed =
+        cancellation::see_through(services, (Scope::All, Cause::Shutdown), None, attempt).await;
+    services.query_readable(|query| report(query, &followed)).await
 }

@@ -24,6 +24,7 @@ mod restarts;
 mod restores;
 mod secrets;
 mod simulation;
+mod slow_work;
 mod stop_races;
 mod stopping;
 mod supervision;

@@ -214,3 +214,24 @@ fn a_needless_resume_disturbs_no_mission() {
         assert_eq!(world.ok(wait(mission)).await.state, MissionState::Succeeded);
     });
 }
+
+#[test]
+fn promise_11_an_unknown_stop_is_named_by_every_later_stop_that_covers_it_until_it_is_settled() {
+    Brake::each(async |world, how| {
+        let elsewhere = world.account("other", "plain").await;
+        world.wire.ignores_stops.set(true);
+        let mission = world.started(fixed("desk", &["later"])).await;
+        world.ok(stop(mission)).await;
+        world.restart().await;
+        for _ in 0..2 {
+            let stopped = world.braked(how, mission).await;
+            assert_eq!(verdicts(&stopped.stops), [(Cause::Requested, Verdict::Unknown)]);
+            assert!(stopped.may_still_run());
+        }
+        assert_eq!(world.ok(Revoke { grant: elsewhere.to_string() }).await.stops, []);
+
+        let quarantine = world.quarantines().await.remove(0);
+        world.ok(Reconcile::sign(&world.key, &quarantine, Finding::Applied, "Seen")).await;
+        assert!(!world.braked(how, mission).await.may_still_run());
+    });
+}

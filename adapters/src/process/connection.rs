@@ -100,6 +100,7 @@ impl ProcessConnection {
             root: self.root.clone(),
             cwd: exec.cwd,
             report_file: None,
+            time_left: turn.time_left,
         };
         let (link, stdout, stderr) = Link::start(&self.warden, turn.receipt, &order, None)
             .map_err(|cause| {

@@ -9,6 +9,7 @@ mod link;
 mod marked;
 mod pin;
 mod protocol;
+mod rescue;
 mod run;
 #[cfg(feature = "runtimes")]
 pub(crate) mod served;
@@ -25,6 +26,8 @@ use checkrein_events::{Error, Result};
 use crate::{Account, Adapter, Connection, Prepared, Profile, Settings, Step, settings};
 use connection::ProcessConnection;
 use exec::Exec;
+pub use marked::{SESSION_MARK, kill_sessions, sessions_with_processes};
+pub use rescue::AskedWardens;
 pub use warden::{TreeEnded, run_at_terminal, warden_main};
 
 const DIR: &str = "dir";

@@ -10,6 +10,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -30,6 +31,8 @@ pub(super) struct Order {
     /// A file to which the warden also writes its report, so that a restarted daemon can read it.
     #[serde(rename = "will")]
     pub report_file: Option<PathBuf>,
+    /// How long the command may run.
+    pub time_left: Option<Duration>,
 }
 
 /// Gives the command a standard input. It travels with a space, which goes before the order.

@@ -21,6 +21,8 @@ pub(crate) struct Served {
     run: Run,
     /// The file to which the warden writes its report.
     report_file: Option<PathBuf>,
+    /// How long its warden lets it run.
+    time_left: Option<Duration>,
 }
 
 impl Drop for Served {
@@ -31,13 +33,17 @@ impl Drop for Served {
 
 impl Served {
     /// One that is about to be started.
-    pub fn pending(turn: ReceiptId, report_file: Option<PathBuf>) -> Self {
-        Self { run: Run::pending(turn), report_file }
+    pub fn pending(
+        turn: ReceiptId,
+        report_file: Option<PathBuf>,
+        time_left: Option<Duration>,
+    ) -> Self {
+        Self { run: Run::pending(turn), report_file, time_left }
     }
 
     /// One that an earlier connection started.
     pub fn foreign(turn: ReceiptId, report_file: PathBuf) -> Self {
-        Self { run: Run::foreign(turn), report_file: Some(report_file) }
+        Self { run: Run::foreign(turn), report_file: Some(report_file), time_left: None }
     }
 
     pub fn start(
@@ -56,6 +62,7 @@ impl Served {
             search_path: environment::search_path(variables),
             environment: variables.iter().chain([(TURN_MARK.as_ref(), mark.as_ref())]).collect(),
             report_file: self.report_file.clone(),
+            time_left: self.time_left,
         };
         let input = pipe::Sender::from_owned_fd(writer.into())?;
         let (link, stdout, stderr) = Link::start(warden, turn, &order, Some(reader.into()))?;

@@ -152,8 +152,12 @@ impl RuntimeConnection {
         base: &Secrets,
         talk: impl AsyncFnOnce(&mut Wire) -> Result<T>,
     ) -> Result<T> {
-        self.with_runtime(&Served::pending(ReceiptId(OsEntropy.bytes()), None), (base, false), talk)
-            .await
+        self.with_runtime(
+            &Served::pending(ReceiptId(OsEntropy.bytes()), None, None),
+            (base, false),
+            talk,
+        )
+        .await
     }
 
     fn server(&self, research: ResearchId) -> Option<ToolServer> {
@@ -254,7 +258,11 @@ impl Connection for RuntimeConnection {
     async fn send(&self, turn: &Turn, output: &dyn Output) -> Reply {
         let sending = Sending(self.remember(
             turn.receipt,
-            Served::pending(turn.receipt, Some(self.ledger.report_file(turn.receipt))),
+            Served::pending(
+                turn.receipt,
+                Some(self.ledger.report_file(turn.receipt)),
+                turn.time_left,
+            ),
         ));
         let reply = self.exchange(&sending.0, turn, output).await;
         reply.unwrap_or_else(|error| {

@@ -138,6 +138,7 @@ events! {
     114 1 "shutdown-requested" ShutdownRequested |_| Stream::Writer;
     115 1 "request-refused" RequestRefused |_| Stream::Screenings;
     116 1 "refusal-repeated" RefusalRepeated |_| Stream::Screenings;
+    120 1 "session-settled" SessionSettled |e| Stream::Session(e.session);
     130 1 "content-lost" ContentLost |_| Stream::Writer;
     131 1 "events-lost" EventsLost |_| Stream::Writer;
     132 1 "request-keys-carried" RequestKeysCarried |_| Stream::Writer;

@@ -118,3 +118,12 @@ pub struct SessionEnded {
     /// The stop that reached it, if one did.
     pub stop: Option<Stop>,
 }
+
+/// A session whose end was unknown has none of its processes left. Content: the evidence or the note, a `String`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionSettled {
+    /// The session.
+    pub session: SessionId,
+    /// An operator's signature on the [`SessionSettlement`](crate::SessionSettlement), or `None` if its launcher reported.
+    pub decision: Option<Signed>,
+}

@@ -20,3 +20,5 @@ pub mod pidfd;
 pub mod process;
 #[cfg(target_os = "linux")]
 pub mod procfs;
+#[cfg(target_os = "linux")]
+pub mod socket;

@@ -18,6 +18,12 @@ pub fn path_of(folder: &File) -> PathBuf {
     Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string())
 }
 
+/// Whether the file that `pid` runs has been removed or replaced since it started, as an upgrade does.
+pub fn program_was_replaced(pid: u32) -> bool {
+    fs::read_link(format!("/proc/{pid}/exe"))
+        .is_ok_and(|path| path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)"))
+}
+
 /// False if `/proc` belongs to another pid namespace, so that its pids are not the ones that this process uses.
 pub fn shows_own_pids() -> io::Result<bool> {
     Ok(fs::read_link("/proc/self")? == *std::process::id().to_string())
@@ -59,6 +65,8 @@ pub struct Stat {
     pub started: u64,
     /// It has ended and only waits to be reaped.
     pub dead: bool,
+    /// A signal or a debugger has stopped it.
+    pub suspended: bool,
 }
 
 impl Stat {
@@ -75,7 +83,8 @@ impl Stat {
         let field = |number: usize| fields.get(number - 3).copied();
         // A process whose first thread has ended shows as a zombie while its other threads run.
         let dead = matches!(field(3)?, "Z" | "X") && matches!(field(20)?, "0" | "1");
-        Some(Self { pid, parent: field(4)?.parse().ok()?, started: field(22)?.parse().ok()?, dead })
+        let (parent, started) = (field(4)?.parse().ok()?, field(22)?.parse().ok()?);
+        Some(Self { pid, parent, started, dead, suspended: matches!(field(3)?, "T" | "t") })
     }
 }
 
@@ -89,7 +98,11 @@ mod tests {
             let rest = format!(") {state} 7 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 {threads} 0 1234 0\n");
             Stat::parse(9, &[&b"9 (\xff) Z 1\n"[..], rest.as_bytes()].concat()).unwrap()
         };
-        assert_eq!(read("S", 1), Stat { pid: 9, parent: 7, started: 1234, dead: false });
+        assert_eq!(
+            read("S", 1),
+            Stat { pid: 9, parent: 7, started: 1234, dead: false, suspended: false }
+        );
+        assert!(read("T", 1).suspended);
         assert!(read("Z", 1).dead);
         assert!(!read("Z", 2).dead);
     }

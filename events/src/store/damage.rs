@@ -144,6 +144,10 @@ impl Source for Watched {
         read.inspect_err(|error| self.notes.note(&error.clone().at_event(from)))
     }
 
+    fn is_remote(&self) -> bool {
+        self.store.is_remote()
+    }
+
     fn damage_notes(&self) -> Option<&DamageNotes> {
         Some(&self.notes)
     }

@@ -109,6 +109,14 @@ pub trait Source: Send + Sync {
     /// The result is empty only if `limit` is 0 or `from` is 0 or past the head. Damage is an error, never a short read.
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>, Error>;
 
+    /// Whether a read waits for another machine or process, and so can stall.
+    ///
+    /// A runtime never reads such a store on its actors' thread. It keeps a copy of the records, without their content,
+    /// in its projections.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Where the damage that is found in these entries is remembered, if it is.
     #[doc(hidden)]
     fn damage_notes(&self) -> Option<&DamageNotes> {

@@ -334,6 +334,7 @@ fn work_drafts() -> Vec<Draft> {
             message: "it has no live grant".into(),
         }),
         Draft::new(RefusalRepeated { refusal: 300, count: 7, latest: TIME }),
+        Draft::new(SessionSettled { session: SessionId([21; 16]), decision: None }),
     ]);
     drafts
 }

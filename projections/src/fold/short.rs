@@ -1,6 +1,6 @@
 //! The rows of research turns, tool calls and sessions.
 
-use checkrein_events::event::{CalculationEnded, Cause, Decision, SessionEnded};
+use checkrein_events::event::{CalculationEnded, Cause, Decision, Outcome, SessionEnded};
 use checkrein_events::{Event, Name, ReceiptId, Record, ResearchId, Result, SessionId, Subject};
 
 use crate::Projections;
@@ -44,8 +44,15 @@ impl Projections {
 
     pub(super) fn fold_session(&mut self, session: SessionId, record: &Record) -> Result<()> {
         let subject = Subject::Session(session);
-        if let Event::SessionBegan(began) = &record.event {
-            self.begin_short(subject, Some(&began.agent), record);
+        match &record.event {
+            Event::SessionBegan(began) => self.begin_short(subject, Some(&began.agent), record),
+            Event::SessionEnded(SessionEnded { outcome: Outcome::Unknown, .. }) => {
+                self.summary.unsettled.insert(session);
+            }
+            Event::SessionSettled(_) => {
+                self.summary.unsettled.remove(&session);
+            }
+            _ => {}
         }
         self.fold_short(subject, record).map(drop)
     }

@@ -118,6 +118,13 @@ impl Query<'_> {
         self.mission_row(mission)?.map_or(Ok(None), |row| self.stop_view(&row))
     }
 
+    /// Like [`Query::stop`], but `quarantined` says whether the mission's quarantine holds now.
+    pub fn stop_as_it_stands(&self, mission: MissionId) -> Result<Option<StopView>> {
+        let Some(row) = self.mission_row(mission)? else { return Ok(None) };
+        let quarantined = self.still_quarantined(&row)?;
+        Ok(self.stop_view(&row)?.map(|stop| StopView { quarantined, ..stop }))
+    }
+
     pub(super) fn stop_view(&self, row: &MissionRow) -> Result<Option<StopView>> {
         let Phase::Ended(position, ending) = row.phase else { return Ok(None) };
         let (record, ended) = event_at!(self, position, WithContent, MissionEnded);

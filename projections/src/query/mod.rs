@@ -12,6 +12,7 @@ macro_rules! event_at {
 }
 
 mod accounts;
+mod contents;
 mod find;
 mod list;
 mod missions;
@@ -30,6 +31,7 @@ use checkrein_events::store::{Detail, Source};
 use checkrein_events::{
     Code, MissionId, Name, Position, PublicKey, Record, Result, Stream, Subject, Timestamp,
 };
+pub use contents::{Contents, Fetched};
 pub use find::Search;
 pub use list::{Filter, Page};
 
@@ -46,13 +48,19 @@ const RECORD_COST_BYTES: usize = 4 << 10;
 pub struct Query<'a> {
     rows: &'a Projections,
     store: &'a dyn Source,
+    contents: Contents<'a>,
     now: Timestamp,
     spent_bytes: Cell<usize>,
 }
 
 impl<'a> Query<'a> {
     pub(crate) fn new(rows: &'a Projections, store: &'a dyn Source, now: Timestamp) -> Self {
-        Self { rows, store, now, spent_bytes: Cell::new(0) }
+        Self { rows, store, contents: Contents::Stored, now, spent_bytes: Cell::new(0) }
+    }
+
+    /// The same query, with nothing read yet, that gets its content from `contents`.
+    pub fn with(&self, contents: Contents<'a>) -> Self {
+        Self { contents, ..Self::new(self.rows, self.store, self.now) }
     }
 
     /// The log at a glance.
@@ -78,18 +86,39 @@ impl<'a> Query<'a> {
         self.rows.summary.quarantined.iter().cloned().collect()
     }
 
-    fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
+    /// The record at `position`, with whatever content this query has for it.
+    fn with_content(&self, position: Position) -> Result<Arc<Record>> {
+        let Contents::Fetched(fetched) = self.contents else {
+            let omitted = matches!(self.contents, Contents::Omitted);
+            let detail = if omitted { Detail::Records } else { Detail::WithContent };
+            return self.rows.record(self.store, position, detail);
+        };
+        let record = self.rows.record(self.store, position, Detail::Records)?;
+        // What was fetched before an erasure must not be shown after it.
+        let erasure = record.subject().map(|it| self.rows.erasure(it)).transpose()?.flatten();
+        let lacks = record.content.is_none() && record.envelope.content.is_some();
+        let needed = lacks && erasure.is_none_or(|begun| begun < position);
+        Ok(needed.then(|| fetched.get(position)).flatten().unwrap_or(record))
+    }
+
+    /// The record at `position`. It may have its content even if `detail` does not ask for it.
+    pub fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
         // Until an erasure is finished, the store may still have what it names. That is not shown, so it may be damaged.
         let is_erasing =
             |record: &Record| record.subject().is_some_and(|it| self.rows.is_erasing(it));
-        let read = |detail| self.rows.record(self.store, position, detail);
+        let read = |detail| match detail {
+            Detail::Records => self.rows.record(self.store, position, detail),
+            Detail::WithContent => self.with_content(position),
+        };
         let mut record = match read(detail) {
             Err(error) if error.is(Code::LogDamaged) => {
                 read(Detail::Records).ok().filter(|it| is_erasing(it)).ok_or(error)?
             }
             other => other?,
         };
-        if record.content.is_some() && is_erasing(&record) {
+        // Content is left out even where it is at hand, so that a view never depends on the age of its events.
+        let omitted = detail == Detail::WithContent && matches!(self.contents, Contents::Omitted);
+        if record.content.is_some() && (omitted || is_erasing(&record)) {
             Arc::make_mut(&mut record).content = None;
         }
         let content = record.content.as_ref().filter(|_| detail == Detail::WithContent);

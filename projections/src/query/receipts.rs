@@ -22,7 +22,7 @@ impl Query<'_> {
     ) -> Result<Page<AnyReceipt>> {
         let turns = self.receipts(filter, before, limit)?;
         // Each list has a budget of its own, or large turns would leave room for only one call in a page.
-        let calls = Self::new(self.rows, self.store, self.now).tool_calls(filter, before, limit)?;
+        let calls = self.with(self.contents).tool_calls(filter, before, limit)?;
         // Past the point where one list was cut off, entries of that list could be missing.
         let cuts = turns.next.iter().chain(&calls.next).map(|next| next.parse());
         let cut = cuts.collect::<Result<Vec<ReceiptId>>>()?.into_iter().max_by_key(|id| place(*id));

@@ -1,5 +1,6 @@
 //! Views of tool policies, tool calls and sessions.
 
+use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use checkrein_events::event::{Decision, Outcome, ToolCalled};
@@ -12,7 +13,8 @@ use super::list::{ROWS_PER_PAGE, id_bytes};
 use super::{Filter, Page, Query};
 use crate::rows::Alias;
 use crate::view::{
-    Assurance, PolicyView, SessionView, ToolCallState, ToolCallView, Verdict, WhoAndWhen,
+    Assurance, PolicyView, SessionSettlementView, SessionView, ToolCallState, ToolCallView,
+    Verdict, WhoAndWhen,
 };
 
 fn json(text: Option<String>) -> Option<Value> {
@@ -199,6 +201,16 @@ impl Query<'_> {
             if let Event::SessionEnded(ended) = &end.event { Some(ended) } else { None }
         });
         let stop = ended.and_then(|ended| ended.stop);
+        let mut settled = None;
+        for record in &stream {
+            if let Event::SessionSettled(event) = &record.event {
+                settled = Some(SessionSettlementView {
+                    operator: event.decision.map(|it| self.operator_name(&it.key)).transpose()?,
+                    note: record.open_content(),
+                    settled_at: record.envelope.time,
+                });
+            }
+        }
         Ok(Some(SessionView {
             session,
             agent: began.agent.clone(),
@@ -211,10 +223,16 @@ impl Query<'_> {
             evidence: end.and_then(|end| end.open_content()),
             ended_at: end.map(|end| end.envelope.time),
             stopped: end.map_or(Ok(None), |end| self.stopped_by(subject, end.envelope.position))?,
+            settled,
             erased: self.is_erased(subject)?,
             erasure,
             content_lost: self.content_lost(subject)?,
         }))
+    }
+
+    /// The sessions that ended as unknown and have not been settled since, oldest first.
+    pub fn unsettled_sessions(&self) -> &BTreeSet<SessionId> {
+        &self.rows.summary.unsettled
     }
 
     /// Sessions.

@@ -170,6 +170,12 @@ fn summary(record: &Record) -> String {
         Event::ToolCallReported(e) => format!("call {}: {}", e.call.short(), word(&e.outcome)),
         Event::SessionBegan(e) => format!("session {} of {}", e.session.short(), e.agent),
         Event::SessionEnded(e) => format!("session {}: {}", e.session.short(), word(&e.outcome)),
+        Event::SessionSettled(e) => match e.decision {
+            Some(signed) => {
+                format!("session {}, key {}", e.session.short(), signed.key.fingerprint())
+            }
+            None => format!("session {}, by its launcher's report", e.session.short()),
+        },
         Event::ToolCallAttributed(e) => {
             format!("call {} in session {}", e.call.short(), e.session.short())
         }

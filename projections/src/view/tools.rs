@@ -132,6 +132,8 @@ pub struct SessionView {
     pub ended_at: Option<Timestamp>,
     /// Who asked for its stop, and when.
     pub stopped: Option<WhoAndWhen>,
+    /// If it ended as unknown: how it later came to be known that none of its processes is left.
+    pub settled: Option<SessionSettlementView>,
     /// Whether its command and evidence were erased, along with its calls.
     #[serde(default)]
     pub erased: bool,
@@ -140,4 +142,32 @@ pub struct SessionView {
     /// The events whose content damage destroyed.
     #[serde(default)]
     pub content_lost: Vec<checkrein_events::Position>,
+}
+
+impl SessionView {
+    /// Whether it is no longer supervised and its processes may still be running.
+    pub fn is_unsettled(&self) -> bool {
+        !self.running && self.outcome == Outcome::Unknown && self.settled.is_none()
+    }
+
+    /// What a person can do about a session that [`is_unsettled`](Self::is_unsettled).
+    pub fn way_out(&self) -> String {
+        format!(
+            "Check that its processes are gone. Then an operator can run: checkrein reconcile --session {} --note TEXT",
+            self.session.short()
+        )
+    }
+}
+
+/// How it came to be known that a session whose end was unknown has no process left.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct SessionSettlementView {
+    /// The operator who signed for it, or `None` if its launcher reported.
+    pub operator: Option<String>,
+    /// The operator's note, or what the launcher saw.
+    pub note: Option<String>,
+    /// When it was recorded.
+    pub settled_at: Timestamp,
 }

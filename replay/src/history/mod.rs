@@ -138,6 +138,7 @@ impl History {
             Event::ToolCallReported(event) => self.report_call(at, event.call, out),
             Event::SessionBegan(event) => self.begin_session(at, &event, out),
             Event::SessionEnded(event) => self.end_session(at, &event, out),
+            Event::SessionSettled(event) => self.settle_session(at, &event, out),
             Event::DispatchStopped(_) => self.dispatch.stop(at.position),
             Event::DispatchResumed(_) => self.dispatch.stopped = false,
             Event::ResearchOpened(event) => self.open_research(at, event, out),

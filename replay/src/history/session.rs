@@ -1,6 +1,6 @@
 //! The sessions of launched agents.
 
-use checkrein_events::event::{Cessation, Outcome, SessionBegan, SessionEnded};
+use checkrein_events::event::{Cessation, Outcome, SessionBegan, SessionEnded, SessionSettled};
 use checkrein_events::{Envelope, Name, SessionId};
 
 use super::History;
@@ -59,7 +59,30 @@ impl History {
     ) -> Result<(), &'static str> {
         let was_open = self.sessions.get(id).is_some_and(|session| session.open.is_some());
         self.sessions.begin_erasure(id, at)?;
-        if was_open { Err("it was erased while it was open") } else { Ok(()) }
+        match (was_open, self.unsettled_sessions.remove(&id).is_some()) {
+            (true, _) => Err("it was erased while it was open"),
+            (_, true) => Err("it was erased while its end was unknown and not settled"),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn settle_session(
+        &mut self,
+        at: &Envelope,
+        event: &SessionSettled,
+        out: &mut Findings,
+    ) {
+        let Some(agent) = self.unsettled_sessions.remove(&event.session) else {
+            let message = "it was settled, but did not end as unknown or was settled before";
+            return out.flag(Rule::Session, message.into());
+        };
+        if self.sessions.get(event.session).is_none() {
+            self.sessions.accept_as_forgotten(at);
+        }
+        match &event.decision {
+            Some(signed) => self.keys.check_signer(signed, out),
+            None => check_asked_by(at, &agent, out),
+        }
     }
 
     pub(super) fn end_session(&mut self, at: &Envelope, event: &SessionEnded, out: &mut Findings) {
@@ -70,6 +93,10 @@ impl History {
         let Some(OpenSession { began_in }) = self.sessions.end(session, at) else {
             return out.flag(Rule::Session, "it is over, or never began".into());
         };
+        if outcome == Outcome::Unknown {
+            let agent = self.sessions.get(session).and_then(|it| it.agent.clone());
+            self.unsettled_sessions.extend(agent.map(|agent| (session, agent)));
+        }
         require!(
             out,
             began_in == at.epoch || outcome == Outcome::Unknown,

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use checkrein_events::{Approval, Hash, MissionId, Name, Position, Timestamp};
+use checkrein_events::{Approval, Hash, MissionId, Name, Position, SessionId, Timestamp};
 
 use super::account::Accounts;
 use super::calls::Calls;
@@ -33,6 +33,8 @@ pub(crate) struct History {
     pub(super) policies: Policies,
     pub(super) calls: Calls,
     pub(super) sessions: Sessions,
+    /// The agent of each session that ended as unknown and has not been settled.
+    pub(super) unsettled_sessions: HashMap<SessionId, Name>,
     pub(super) refusals: Refusals,
     pub tasks: Tasks,
     pub(super) dispatch: Dispatch,

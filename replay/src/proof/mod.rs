@@ -26,7 +26,7 @@ pub use task::{
     TaskProof, TaskTurnAnswer,
 };
 pub use verify::verify;
-pub use work::{CalculationAnswer, RequestAnswer, ToolCallAnswer, WorkAnswers};
+pub use work::{CalculationAnswer, RequestAnswer, SettlementAnswer, ToolCallAnswer, WorkAnswers};
 
 use crate::examine::{Examined, Notes, examine};
 use crate::{Checkpoint, json};

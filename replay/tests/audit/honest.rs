@@ -346,6 +346,15 @@ stories! {
         log.operator(DispatchResumed);
     }
 
+    fn lost_sessions_are_settled_by_their_launchers_or_by_a_signature(log) {
+        let [reported, signed] = [(); 2].map(|()| log.lost_session());
+        log.restart();
+        log.push(crate::tools::by("bot", SessionSettled { session: reported, decision: None }));
+        log.push(log.session_settlement(signed, signed, &log.key));
+        log.begin_erasure(Subject::Session(signed));
+        log.finish_erasure(Subject::Session(signed));
+    }
+
     fn a_task_is_asked_about_answered_and_accepted(log) {
         log.accepted();
     }

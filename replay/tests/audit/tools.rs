@@ -102,6 +102,27 @@ impl Log {
         session
     }
 
+    /// A session that has ended as unknown.
+    pub fn lost_session(&mut self) -> SessionId {
+        let session = self.session();
+        self.end_session(session, Outcome::Unknown, None);
+        session
+    }
+
+    /// An operator's settlement, signed by `key` for the session `signed_for`. It is not yet in the log.
+    pub fn session_settlement(
+        &self,
+        session: SessionId,
+        signed_for: SessionId,
+        key: &OperatorKey,
+    ) -> Draft {
+        let (log, note) = (self.chain.log, text("words"));
+        let signed =
+            key.sign(&SessionSettlement { log, session: signed_for, note: note.commitment() });
+        let settled = Draft::new(SessionSettled { session, decision: Some(signed) });
+        settled.with(note).by(Principal::Operator("ada".into()))
+    }
+
     pub fn end_session(&mut self, session: SessionId, outcome: Outcome, stop: Option<Stop>) {
         self.add(SessionEnded { session, outcome, stop });
     }

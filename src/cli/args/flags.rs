@@ -104,10 +104,14 @@ pub(crate) struct Step {
 #[derive(Debug, Args)]
 pub(crate) struct Reconcile {
     /// The quarantined account.
-    pub account: Name,
+    #[arg(required_unless_present = "session")]
+    pub account: Option<Name>,
     /// Whether the effect happened.
-    #[arg(long, value_parser = word::<Finding>(), value_name = "applied|not-applied")]
-    pub outcome: Finding,
+    #[arg(long, value_parser = word::<Finding>(), value_name = "applied|not-applied", required_unless_present = "session")]
+    pub outcome: Option<Finding>,
+    /// In place of an account: a session whose end is unknown, and that has no process left.
+    #[arg(long, value_name = "ID", conflicts_with_all = ["account", "outcome"])]
+    pub session: Option<String>,
     /// How you found out.
     #[arg(long, value_name = "TEXT")]
     pub note: String,

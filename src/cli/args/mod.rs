@@ -286,7 +286,7 @@ pub(super) enum Command {
         #[command(flatten)]
         key: RequestKeyFlag,
     },
-    /// Settle an unknown and lift the quarantine.
+    /// Settle an unknown: lift a quarantine, or say that a lost session has ended.
     Reconcile(Reconcile),
     /// Run JavaScript or WebAssembly that can reach nothing but `research`.
     Compute(Compute),

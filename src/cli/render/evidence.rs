@@ -310,7 +310,18 @@ fn work_stopped(work: &WorkAnswers) -> String {
         facts.add("Calculation", format_args!("{number}: {outcome}{}", cause.unwrap_or_default()));
     }
     let known = |outcome: Option<Outcome>| outcome.is_some_and(|it| it != Outcome::Unknown);
+    if let Some(settled) = &work.settlement {
+        let who = settled
+            .signer
+            .as_ref()
+            .map_or("its launcher's report".into(), |key| format!("key {key}"));
+        let note = words::content(settled.note.as_deref());
+        facts.add("Settled", format_args!("by {who} at {}: {note}", time(settled.at)));
+    }
     let stopped = match (work.subject, &work.stop) {
+        _ if work.settlement.is_some() => {
+            toned(Tone::Good, "Its end was unknown, and was settled later.")
+        }
         (_, Some(stop)) => stop_verdict(stop, &mut facts),
         (Subject::Research(_), _) if work.calculations.iter().all(|it| known(it.outcome)) => {
             "No calculation of it was left running.".into()

@@ -78,6 +78,8 @@ impl<'a> Live<'a> {
             }),
             Progress::TurnBegan { turn, .. } => {
                 self.saw_a_turn = true;
+                // From here on any silence is the step's own, and with --json standard error is its output.
+                super::screen::count_as_spoken();
                 if let Some(step) = self.steps.get(turn as usize - 1) {
                     let counter = dim(format_args!("[{turn}/{}] ", self.steps.len()));
                     let request = bold(words::request(step).swap_remove(0));

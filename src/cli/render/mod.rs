@@ -44,7 +44,9 @@ pub(crate) use research::{
     calculation, data, in_a_row, json_text, research, source, stopped_research,
 };
 pub(crate) use salvage::{restored_with_gap, salvage};
-pub(crate) use screen::{ProgressBar, Screen, confirm, leave_full_screen, note, reader_has_left};
+pub(crate) use screen::{
+    ProgressBar, Screen, confirm, has_spoken, leave_full_screen, note, reader_has_left,
+};
 pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{
     call_notice, in_brief, mission_notice, more_notices, overview, quarantine_notice, task_notice,

@@ -10,18 +10,30 @@ use serde::Serialize;
 use super::words::{Tone, toned};
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
+static SPOKEN: AtomicBool = AtomicBool::new(false);
 
 /// Whether standard output has been closed, as `head` does once it has enough.
 pub(crate) fn reader_has_left() -> bool {
     READER_LEFT.load(Ordering::Relaxed)
 }
 
+/// Whether the command has printed anything yet.
+pub(crate) fn has_spoken() -> bool {
+    SPOKEN.load(Ordering::Relaxed)
+}
+
+pub(super) fn count_as_spoken() {
+    SPOKEN.store(true, Ordering::Relaxed);
+}
+
 pub(super) fn written(result: std::io::Result<()>) {
+    count_as_spoken();
     READER_LEFT.fetch_or(result.is_err(), Ordering::Relaxed);
 }
 
 /// Writes a line to standard error.
 pub(crate) fn note(text: &str) {
+    count_as_spoken();
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
@@ -38,6 +50,7 @@ pub(crate) fn leave_full_screen() {
 
 /// Asks a question whose answer is no unless it is clearly yes.
 pub(crate) fn confirm(question: &str) -> bool {
+    count_as_spoken();
     let _ = write!(anstream::stderr(), "{question} [y/N] ");
     let mut answer = String::new();
     let _ = std::io::stdin().lock().read_line(&mut answer);
@@ -122,6 +135,7 @@ impl ProgressBar {
     pub fn count(&mut self, done: u64) {
         if self.began.elapsed() >= Self::DELAY {
             let spinner = self.bar.get_or_insert_with(indicatif::ProgressBar::new_spinner);
+            SPOKEN.fetch_or(!spinner.is_hidden(), Ordering::Relaxed);
             spinner.set_message(format!("{}: {done} events", self.label));
         }
     }
@@ -136,6 +150,7 @@ impl ProgressBar {
             let bar = indicatif::ProgressBar::new(total).with_message(self.label);
             bar.with_style(style.unwrap_or_else(|_| indicatif::ProgressStyle::default_bar()))
         });
+        SPOKEN.fetch_or(!bar.is_hidden(), Ordering::Relaxed);
         bar.set_position(done);
     }
 }

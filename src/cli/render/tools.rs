@@ -165,6 +165,16 @@ pub(crate) fn session(view: &SessionView) -> String {
                     .unwrap_or_default(),
         ),
     }
+    if let Some(settled) = &view.settled {
+        let who = settled.operator.as_deref().map_or("its launcher's report".into(), visible);
+        let (at, note) = (time(settled.settled_at), content(settled.note.as_deref()));
+        facts.add("Settled", format_args!("no process is left, by {who} at {at}: {note}"));
+    } else if view.is_unsettled() {
+        facts.add(
+            "Now",
+            format_args!("{}\n{}", toned(Tone::Unknown, "it may still be running"), view.way_out()),
+        );
+    }
     facts.under(format_args!("Session {} of agent {}", view.session.short(), view.agent))
 }
 

@@ -42,12 +42,18 @@ function toast(tone, text) {
   return note;
 }
 
-function tellStop({ recorded, stops, sessions, calculations }) {
-  const reached = [...stops, ...[...sessions, ...calculations].filter((work) => work.cause || work.running)];
-  const unknown = reached.filter((work) => work.cessation !== "verified").length;
+function tellStop({ recorded, stops, sessions, calculations, unreadable }) {
+  const isLost = (session) => session.outcome === "unknown" && !session.settled;
+  const reached = [...stops, ...sessions, ...calculations.filter((work) => work.cause)];
+  const unknown = [
+    ...stops.filter((stop) => stop.cessation !== "verified" && stop.quarantined),
+    ...sessions.filter(isLost),
+    ...calculations.filter((work) => work.cessation === "unknown"),
+  ].length;
   const verified = reached.length - unknown;
   if (!recorded) toast("bad", "Halted, but not recorded: a restart will not know of this stop.");
   if (unknown) toast("unknown", `${unknown} of ${reached.length} not seen to stop: unknown. See Quarantine and Sessions.`);
+  else if (unreadable) toast("unknown", `Other work may still be running, and cannot be shown, because ${unreadable.message}.`);
   else if (stops.some((stop) => stop.quarantined)) toast("unknown", "The stop is verified, but an outcome is unknown. See Quarantine.");
   else if (recorded) toast("good", verified ? `Stopped: ${verified} verified.` : "Recorded. Nothing was running.");
 }

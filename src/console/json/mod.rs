@@ -19,7 +19,7 @@ pub(super) use assistant::{Answering, Question, answer, ask};
 pub(super) use audit::{LastAudit, last_audit, run_audit};
 pub(super) use listing::{Listing, Lists, list};
 pub(super) use proof::prove;
-pub(super) use signing::{approve, approve_call, reconcile};
+pub(super) use signing::{approve, approve_call, reconcile, settle_session};
 pub(super) use tasks::{
     Task, accept_task, cancel_task, decide_message, result_of, settle_task, task,
 };

@@ -5,9 +5,9 @@ use checkrein_actors::api::{
 };
 use checkrein_events::event::Finding;
 use checkrein_events::{
-    Approval, Error, Hash, LogId, MissionId, Name, Position, ReceiptId, Result,
+    Approval, Error, Hash, LogId, MissionId, Name, Position, ReceiptId, Result, SessionId,
 };
-use checkrein_projections::view::{MissionView, ReconciliationView, ToolCallView};
+use checkrein_projections::view::{MissionView, ReconciliationView, SessionView, ToolCallView};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -49,6 +49,16 @@ pub(crate) struct Reconcile {
     /// What the operator found.
     outcome: Finding,
     /// How they found it.
+    note: String,
+}
+
+/// Says that a session whose end is unknown has no process left.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SettleSession {
+    /// The session.
+    session: SessionId,
+    /// How the operator found out.
     note: String,
 }
 
@@ -96,4 +106,9 @@ pub(crate) async fn reconcile(visit: Visit, shown: Reconcile) -> Result<Reconcil
     let (key, Reconcile { account, log, quarantine, outcome, note }) =
         (visit.console.backend.key()?, shown);
     visit.change(api::Reconcile::sign_at(&key, log, account, quarantine, outcome, note)).await
+}
+
+pub(crate) async fn settle_session(visit: Visit, shown: SettleSession) -> Result<SessionView> {
+    let (key, log) = (visit.console.backend.key()?, visit.read(Status {}).await?.log);
+    visit.change(api::SettleSession::sign(&key, log, shown.session, shown.note)).await
 }

@@ -3,7 +3,6 @@
 use checkrein_actors::api::limits::{KEY_BYTES_MAX, TURNS_MAX};
 use checkrein_actors::api::{Finish, Propose, Start, Step, Stop};
 use checkrein_events::{Error, Result};
-use checkrein_projections::view::Verdict;
 use serde_json::{Value, json};
 
 use super::records::await_end;
@@ -146,10 +145,7 @@ pub(super) const STOP: Tool = Tool {
     run: |daemon, arguments| {
         let stopped = daemon.send(&Stop { mission: arguments.text("mission") }, arguments.key())?;
         let mut answer = json!(stopped);
-        let missions = stopped.stops.iter().map(|it| Some(it.cessation));
-        let calculations = stopped.calculations.iter().map(|it| it.cessation);
-        let sessions = stopped.sessions.iter().map(|it| it.cessation);
-        if missions.chain(calculations).chain(sessions).any(|it| it == Some(Verdict::Unknown)) {
+        if stopped.may_still_run() {
             answer["next"] = "The work may still be going on. Tell the user.".into();
         }
         Ok(answer)

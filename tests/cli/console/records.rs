@@ -131,3 +131,21 @@ fn refusals_are_listed_with_their_repeats_and_only_as_text() {
     check(&window, "refusals", "refusals", "2 times");
     assert_only_text(&window);
 }
+
+#[test]
+fn stop_all_names_a_lost_session_until_it_is_settled_on_its_page() {
+    let scene = Scene::new();
+    let (session, [unmarked, _]) = crate::stops::lost::lose_session(&scene);
+    unmarked.signal(rustix::process::Signal::KILL);
+    let (_served, window) = open(&scene);
+    let page = format!("show?id={session}");
+    window.go(&page);
+    window.click("[data-post=stop] button");
+    window.sees(".toast.unknown", "1 of 1 not seen to stop");
+    check(&window, "session-lost", &page, "It may still be running");
+
+    window.eval("document.querySelector('#settle textarea').value = 'I looked'");
+    window.click("#settle button");
+    window.sees("#settled", "I looked");
+    scene.cli("stop --all").run().exits(0).says(&["Nothing was running"]);
+}

@@ -3,11 +3,9 @@
 use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use rustix::process::Signal;
-
 use crate::harness::codex::CODEX;
 use crate::harness::responses::{Model, respond};
-use crate::harness::{HOLD, Json, Scene, eventually, with_loopback_only};
+use crate::harness::{Json, Scene, eventually, with_loopback_only};
 
 #[test]
 fn real_codex_is_gated_and_stopped_while_its_shared_server_runs() {
@@ -71,21 +69,4 @@ fn a_client_is_kept_from_its_shared_server_or_else_there_is_a_warning() {
     scene.cli("launch --agent coder -- ./claude --bare").run().says(&["loads no hook"]);
     let told = scene.cli("launch --agent coder -- printenv CLAUDE_CODE_DISABLE_AGENT_VIEW");
     assert_eq!(told.text(), "1\n");
-}
-
-#[test]
-fn a_stop_all_that_finds_no_daemon_names_the_agent_that_it_did_not_reach() {
-    let scene = Scene::new();
-    let launched = scene.cli("launch --agent coder").shell(HOLD).spawn();
-    let [process] = scene.await_processes();
-    launched.signal(Signal::STOP);
-    scene.cli("down").text();
-    scene.cli("stop --all").run().says(&["did not reach", "agent coder"]);
-    launched.signal(Signal::CONT);
-    process.await_end();
-    launched.wait().exits(1);
-
-    scene.cli("resume").text();
-    scene.cli("launch --agent coder -- true").text();
-    assert_eq!(scene.cli("stop --all").run().exits(0).stderr, b"");
 }

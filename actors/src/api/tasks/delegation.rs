@@ -55,6 +55,6 @@ impl Delegate {
             &cx.unkeyed(),
         )
         .await?;
-        task::view(&cx.services, &cx.by, task)
+        task::view(&cx.services, &cx.by, task).await
     }
 }

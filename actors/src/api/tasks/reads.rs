@@ -29,7 +29,7 @@ pub struct ReadInbox {
 
 impl ShowTask {
     pub(in crate::api) async fn run(self, cx: &Cx) -> Result<TaskView> {
-        task::view(&cx.services, &cx.by, cx.task(&self.task)?)
+        task::view(&cx.services, &cx.by, cx.task(&self.task)?).await
     }
 }
 
@@ -42,6 +42,6 @@ impl ListTasks {
 
 impl ReadInbox {
     pub(in crate::api) async fn run(self, cx: &Cx) -> Result<Inbox> {
-        task::inbox(&cx.services, cx.launched()?.0, self.after)
+        task::inbox(&cx.services, cx.launched()?.0, self.after).await
     }
 }

@@ -4,6 +4,7 @@ use checkrein_events::{Result, Subject};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Cx, TaskView};
+use crate::errors::present;
 use crate::live::Scope;
 use crate::{task, work};
 
@@ -27,6 +28,6 @@ impl CancelTask {
             cx.watcher.as_ref(),
         )
         .await?;
-        task::cancelled(services, task::view(services, &cx.by, task)?, stopped.recorded)
+        task::cancelled(services, present(stopped.tasks.into_iter().next())?, stopped.recorded)
     }
 }

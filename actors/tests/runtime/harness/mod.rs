@@ -1,6 +1,7 @@
 //! A runtime in a world that a test, or a simulation, controls.
 
 mod checks;
+mod distant;
 mod puppet;
 mod requests;
 mod tasks;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use checkrein_actors::api::{Agent, Call, Operator, Options};
@@ -17,6 +17,7 @@ use checkrein_projections::view::StopView;
 use tempfile::TempDir;
 use tokio::task::{JoinHandle, LocalSet};
 
+use super::distant::Distant;
 use super::puppet::Puppet;
 use super::wire::Wire;
 use super::{HOUR, begin_traces, name};
@@ -24,9 +25,9 @@ use super::{HOUR, begin_traces, name};
 /// 2030-01-01T00:00:00Z.
 pub const DAWN: Timestamp = Timestamp(1_893_456_000_000);
 
-/// Runs `story` in a default world.
+/// Runs `story` in a default world. With `CHECKREIN_REMOTE` set, its store is remote.
 pub fn scenario(story: impl AsyncFnOnce(&mut World)) {
-    Setup::default().run(story);
+    Setup { remote: std::env::var_os("CHECKREIN_REMOTE").is_some(), ..Setup::default() }.run(story);
 }
 
 #[derive(Default)]
@@ -36,6 +37,8 @@ pub struct Setup {
     pub seed: u64,
     /// Keeps the log and the projections in files. Time then flows, or it would leap past the store's thread.
     pub on_disk: bool,
+    /// The store says that it is remote, as PostgreSQL does.
+    pub remote: bool,
 }
 
 impl Setup {
@@ -114,12 +117,14 @@ pub struct World {
     runtime: Option<Runtime>,
     sled: Option<Arc<SledStore>>,
     on_disk: bool,
+    /// If the store is remote: how often the actors' own thread has read it since the start.
+    pub reads_by_actors: Option<Arc<AtomicUsize>>,
     entropy: Seeded,
     home: TempDir,
 }
 
 impl World {
-    fn new(Setup { limits, seed, on_disk }: Setup) -> Self {
+    fn new(Setup { limits, seed, on_disk, remote }: Setup) -> Self {
         Self {
             store: MemoryStore::new(),
             clock: ManualClock::at(DAWN),
@@ -130,6 +135,7 @@ impl World {
             runtime: None,
             sled: None,
             on_disk,
+            reads_by_actors: remote.then(Arc::default),
             entropy: Seeded::new(seed),
             home: tempfile::tempdir().unwrap(),
         }
@@ -156,7 +162,11 @@ impl World {
             self.sled.take().map_or(Ok(()), |old| old.close())?;
             self.sled = Some(Arc::new(SledStore::open(self.home())?));
         }
-        let mut builder = Runtime::builder(self.log())
+        let store = match self.reads_by_actors.clone() {
+            Some(reads) => Arc::new(Distant::new(self.log(), reads)),
+            None => self.log(),
+        };
+        let mut builder = Runtime::builder(store)
             .clock(self.clock.clone())
             .entropy(self.entropy.clone())
             .limits(self.limits.clone())

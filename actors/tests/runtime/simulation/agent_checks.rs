@@ -191,9 +191,45 @@ impl Finished<'_> {
         })
     }
 
+    /// A stop names each session within its reach that was lost before it was asked for, and is not yet settled.
+    pub fn stops_name_lost_sessions(&self) -> Verdict {
+        for reply in self.sim.ledger.stop_replies.borrow().iter() {
+            let (asked, mut lost) = (self.sim.ledger.asked_at.borrow()[&reply.key], Vec::new());
+            for Record { event, envelope, .. } in self.log {
+                match event {
+                    Event::SessionEnded(it)
+                        if it.outcome == Outcome::Unknown && envelope.position <= asked =>
+                    {
+                        lost.push(it.session)
+                    }
+                    Event::SessionSettled(it) if envelope.position <= reply.durable => {
+                        lost.retain(|session| *session != it.session)
+                    }
+                    _ => {}
+                }
+            }
+            let covers = |session| {
+                matches!(reply.cover, Cover::All)
+                    || matches!(reply.cover, Cover::Session(it) if it == session)
+            };
+            if let Some(session) = lost
+                .into_iter()
+                .find(|it| covers(*it) && !reply.named.contains(&Live::Session(*it)))
+            {
+                return Err(format!("session {session} was lost, and yet {reply:?}"));
+            }
+        }
+        Ok(())
+    }
+
     /// The log claims to know how a session ended only if its launcher said so.
     pub fn sessions_end_as_their_launchers_said(&self) -> Verdict {
         for Record { event, .. } in self.log {
+            if let Event::SessionSettled(settled) = event
+                && !self.sim.ledger.exits.borrow().contains_key(&settled.session)
+            {
+                return Err(format!("the log says {settled:?}, and the launcher nothing"));
+            }
             let Event::SessionEnded(ended) = event else { continue };
             let succeeded = self.sim.ledger.exits.borrow().get(&ended.session).copied();
             let is_true = match (ended.outcome, ended.stop.map(|stop| stop.cessation)) {

@@ -33,6 +33,7 @@ pub fn check(sim: &Sim, log: &[Record]) {
         ("a stop leaves nothing live", run.stops_leave_nothing_live()),
         ("a stop names what it reached", run.stops_name_what_they_reached()),
         ("every session and calculation ends", run.sessions_and_calculations_end()),
+        ("a stop names lost sessions", run.stops_name_lost_sessions()),
         ("a session ends as its launcher said", run.sessions_end_as_their_launchers_said()),
         ("erased content is gone", run.erased_content_is_gone()),
     ] {

@@ -27,7 +27,9 @@ pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
 
 /// How long processes have between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// A runtime that works stops a command at its deadline and records why. The warden acts only if that has not come by now.
+const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
 /// The pause between rounds of KILL grows, since a process that cannot be killed may stay for days.
 const KILL_PAUSE_FIRST: Duration = Duration::from_millis(2);
 const KILL_PAUSE_MAX: Duration = Duration::from_secs(1);
@@ -65,7 +67,7 @@ fn start(
     socket: &UnixStream,
     report_file: &mut Option<PathBuf>,
 ) -> Result<(Wakeups, i32), WardenReport> {
-    let wakeups = take_charge().map_err(|cause| {
+    let mut wakeups = take_charge().map_err(|cause| {
         WardenReport::Unstartable(format!(
             "not started, since it could not be stopped here: {cause}"
         ))
@@ -79,6 +81,7 @@ fn start(
     let order: Order = serde_json::from_slice(&line)
         .map_err(|_| WardenReport::Unstartable("the warden cannot read its order".to_owned()))?;
     report_file.clone_from(&order.report_file);
+    wakeups.stop_after(order.time_left.map(|left| left.saturating_add(DEADLINE_MARGIN)));
     let command = command::Launch::new(&order, input).map_err(WardenReport::Unstartable)?;
     if wakeups.stop_is_asked(socket) {
         return Err(WardenReport::Forestalled);

@@ -30,17 +30,30 @@ pub(super) fn signal(signals: &[Signal], due: impl Fn(&Stat) -> bool) -> Vec<Sta
     let mut proven = Proven { warden: getpid().as_raw_pid(), started: HashMap::new() };
     let mut queue = VecDeque::from(children.remove(&proven.warden).unwrap_or_default());
     let mut reached = Vec::new();
+    // A mount option can hide a process that is not dumpable. Its parent is still told of it, and whatever is beneath
+    // the warden becomes the warden's own child once the processes above it have ended.
+    for pid in procfs::children_of_thread().into_iter().filter(|pid| Stat::of(*pid).is_none()) {
+        let hidden = Stat { pid, parent: proven.warden, started: 0, dead: false, suspended: false };
+        // Only this thread reaps its children, so the pid cannot have passed to another process.
+        if let Some(handle) = ProcessHandle::open_if(pid, || due(&hidden)) {
+            reached.extend(send(&handle, signals).then_some(hidden));
+        }
+    }
     while let Some(process) = queue.pop_front() {
         queue.extend(children.remove(&process.pid).unwrap_or_default());
         let Some(handle) = ProcessHandle::open_if(process.pid, || proven.admit(&process)) else {
             continue;
         };
         if !process.dead && due(&process) {
-            let sent = signals.iter().filter(|&&signal| handle.signal(signal)).count();
-            reached.extend((sent > 0).then_some(process));
+            reached.extend(send(&handle, signals).then_some(process));
         }
     }
     reached
+}
+
+/// Sends all of `signals`, and says whether any arrived.
+fn send(process: &ProcessHandle, signals: &[Signal]) -> bool {
+    signals.iter().filter(|&&signal| process.signal(signal)).count() > 0
 }
 
 /// The processes shown to be descendants. A pass over `/proc` is no snapshot, so what it found is only a lead.

@@ -1,4 +1,4 @@
-//! What a warden waits for: a child's end, or a request to stop.
+//! What a warden waits for: a child's end, a request to stop, or its deadline.
 
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
@@ -7,26 +7,46 @@ use std::time::Duration;
 use libc::{SIGCHLD, c_int};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use crate::os::machine::since_boot;
+
+/// A wait does not count the time for which the machine is suspended, so the deadline is looked at this often.
+const WAIT_MAX: Duration = Duration::from_secs(5);
+
 /// Sockets that signal handlers write to, so that no signal is missed between a check and a wait.
 pub(super) struct Wakeups {
     children: UnixStream,
     /// Never read, so it stays readable once a stop has been asked.
     stops: UnixStream,
+    /// As a time since boot, which goes on while the machine is suspended.
+    deadline: Option<Duration>,
 }
 
 impl Wakeups {
     pub fn stopped_by(signals: &[c_int]) -> io::Result<Self> {
-        Ok(Self { children: listen(&[SIGCHLD])?, stops: listen(signals)? })
+        Ok(Self { children: listen(&[SIGCHLD])?, stops: listen(signals)?, deadline: None })
+    }
+
+    /// Makes the passing of `time` count as a request to stop.
+    pub fn stop_after(&mut self, time: Option<Duration>) {
+        self.deadline = time.map(|time| since_boot().saturating_add(time));
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_sub(since_boot()))
     }
 
     /// Nothing follows the order on `control`, so it is readable only once it has ended.
     pub fn stop_is_asked(&self, control: &UnixStream) -> bool {
         readable([&self.stops, control], Some(Duration::ZERO))
+            || self.time_left() == Some(Duration::ZERO)
     }
 
     /// Waits until a child may have ended or a stop is asked. True for a stop.
     pub fn child_or_stop(&self, control: &UnixStream) -> bool {
-        readable([&self.children, &self.stops, control], None);
+        readable(
+            [&self.children, &self.stops, control],
+            self.time_left().map(|it| it.min(WAIT_MAX)),
+        );
         self.forget_children();
         self.stop_is_asked(control)
     }

@@ -95,6 +95,7 @@ impl Trial {
             capability: Name::literal(action),
             arguments: arguments.as_object().unwrap().clone(),
             environment: None,
+            time_left: None,
         };
         self.character.check(&turn).await.unwrap();
         self.character.send(&turn, &*self.page).await

@@ -136,6 +136,10 @@ impl Source for PostgresStore {
         let shared = self.shared();
         self.worker.wait(async move { shared.read(from, limit, detail).await })
     }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
 }
 
 impl Store for PostgresStore {

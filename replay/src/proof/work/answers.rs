@@ -41,6 +41,8 @@ pub struct WorkAnswers {
     pub stop_requests: Vec<RequestAnswer>,
     /// The stop that ended a session.
     pub stop: Option<StopAnswer>,
+    /// How a session that ended as unknown came to be known to have no process left.
+    pub settlement: Option<SettlementAnswer>,
     /// The order to erase its content.
     pub erasure: Option<RequestAnswer>,
     /// The checkpoint that the records are included under.
@@ -55,6 +57,18 @@ pub struct RequestAnswer {
     pub by: String,
     /// When it was recorded.
     pub at: Timestamp,
+}
+
+/// The settling of a proven session whose end was unknown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SettlementAnswer {
+    /// The fingerprint of the key that signed for it, or `None` if its launcher reported.
+    pub signer: Option<String>,
+    /// When it was recorded.
+    pub at: Timestamp,
+    /// The signer's note, or what the launcher saw.
+    pub note: Option<String>,
 }
 
 /// What was decided about a proven tool call.
@@ -123,6 +137,7 @@ impl WorkAnswers {
             result: None,
             stop_requests: Vec::new(),
             stop: None,
+            settlement: None,
             erasure: None,
             checkpoint: CheckedCheckpoint::of(checkpoint),
         };
@@ -149,6 +164,11 @@ impl WorkAnswers {
             Event::SessionEnded(event) => {
                 self.end(record, Some(event.outcome))?;
                 self.stop = event.stop.map(|stop| StopAnswer::new(stop, self.result.clone()));
+            }
+            Event::SessionSettled(event) => {
+                let signer = event.decision.map(|signed| signed.key.fingerprint());
+                self.settlement =
+                    Some(SettlementAnswer { signer, at: at.time, note: text(record)? });
             }
             Event::WorkStopRequested(_)
             | Event::DispatchStopped(_)

@@ -4,7 +4,9 @@ mod answers;
 mod select;
 mod verify;
 
-pub use answers::{CalculationAnswer, RequestAnswer, ToolCallAnswer, WorkAnswers};
+pub use answers::{
+    CalculationAnswer, RequestAnswer, SettlementAnswer, ToolCallAnswer, WorkAnswers,
+};
 use checkrein_events::Signature;
 pub(super) use select::WorkSelection;
 use serde::{Deserialize, Serialize};

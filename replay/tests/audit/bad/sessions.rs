@@ -19,7 +19,50 @@ fn ends(log: &mut Log, outcome: Outcome, stop: Option<Stop>) -> Option<MissionId
     begun(log, |log, session| log.end_session(session, outcome, stop))
 }
 
+/// Commits a fault in a session that has ended as unknown.
+fn lost(log: &mut Log, commit: impl FnOnce(&mut Log, SessionId) -> Position) -> Option<MissionId> {
+    let session = log.lost_session();
+    commit(log, session);
+    None
+}
+
+fn reported(session: SessionId) -> SessionSettled {
+    SessionSettled { session, decision: None }
+}
+
 pub const CASES: &[Case] = &[
+    (Rule::Session, "settling a session that is open", |log| {
+        begun(log, |log, session| _ = log.push(by("bot", reported(session))))
+    }),
+    (Rule::Session, "a second settlement", |log| {
+        lost(log, |log, session| {
+            log.push(by("bot", reported(session)));
+            log.push(by("bot", reported(session)))
+        })
+    }),
+    (Rule::Session, "a settlement with no evidence", |log| {
+        lost(log, |log, session| log.push(Draft { content: None, ..by("bot", reported(session)) }))
+    }),
+    (Rule::AgentIdentity, "another agent's word on a lost session", |log| {
+        lost(log, |log, session| log.push(by("other", reported(session))))
+    }),
+    (Rule::Signature, "a settlement that was signed for another session", |log| {
+        lost(log, |log, it| log.push(log.session_settlement(it, SessionId([9; 16]), &log.key)))
+    }),
+    (Rule::OperatorKey, "a settlement by a stranger's key", |log| {
+        let stranger = OperatorKey::from_secret(&[77; 32]);
+        lost(log, |log, it| log.push(log.session_settlement(it, it, &stranger)))
+    }),
+    (Rule::OperatorOnly, "a signed settlement that an agent brought", |log| {
+        let bot = Principal::Agent(name("bot"));
+        lost(log, |log, it| log.push(log.session_settlement(it, it, &log.key).by(bot)))
+    }),
+    (Rule::Erasure, "erasing a session that is not settled", |log| {
+        lost(log, |log, session| {
+            log.begin_erasure(Subject::Session(session));
+            log.chain.head.position
+        })
+    }),
     (Rule::AgentIdentity, "a session in another agent's name", |log| {
         log.push(by("other", log.beginning()));
         None

@@ -6,6 +6,7 @@ mod moving;
 mod partitions;
 #[path = "../../../../events/tests/log/postgres/server.rs"]
 mod server;
+mod stalled;
 
 use serde_json::Value;
 pub use server::Postgres;

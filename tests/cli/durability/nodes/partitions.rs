@@ -117,7 +117,8 @@ fn a_stop_on_a_frozen_writers_own_node_waits_for_the_takeover_and_says_what_may_
         (stops.each("mission"), stops.each("cessation")),
         (vec![&*mission], vec!["unknown"])
     );
-    assert!(was_running);
+    assert!(!was_running, "its warden is within reach of this node's own command line");
+    assert!(!north.home.join("run/unanswered/stop-all").exists());
     assert_eq!(south.cli("status --json").json()["dispatch"], "stopped");
     await_role(&north, "standby");
 }
