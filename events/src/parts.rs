@@ -1,16 +1,21 @@
-//! The limit on how many parts an input may have, which is what bounds the memory that reading it takes.
+//! The limit on how many parts a JSON input may have, where its limit in bytes is far above what can be made use of.
 //!
-//! A limit on bytes does not. Two bytes of JSON become a value of 72, and a table takes several hundred however little it
-//! holds. So the parts are counted first, in one pass that keeps nothing, and a text with too many is never parsed.
+//! Two bytes of JSON become a value of 72, and a list takes several hundred however little it holds. So the parts are
+//! counted first, in one pass that keeps nothing, and a text with too many is never parsed.
 
 use serde::Deserialize;
 
 use crate::{Error, Result};
 
-/// The most parts in one file, request or message. A megabyte of numbers has at most 524,288.
-pub const PARTS_MAX: usize = 600_000;
+/// The most parts in a request or a proof. The largest value that a log takes is a tool call of 5 MiB.
+pub const PARTS_MAX: usize = most_around(5 << 20);
 /// What a list or an object counts as, beside what it holds.
 const CONTAINER_PARTS: usize = 4;
+
+/// The most parts that a value of `bytes` can have, with 256 KiB around it. Lists in lists have the most for their size.
+pub const fn most_around(bytes: usize) -> usize {
+    (bytes + (256 << 10)) / "[]".len() * CONTAINER_PARTS
+}
 
 /// The bytes after the first `end` in `text`.
 fn after<'a>(text: &'a [u8], end: &[u8]) -> &'a [u8] {
@@ -51,19 +56,18 @@ pub fn in_json(mut text: &[u8]) -> usize {
     parts
 }
 
-/// Refuses `what` if its `parts` are too many.
-pub fn check(what: &str, parts: usize) -> Result<()> {
-    if parts <= PARTS_MAX {
+/// Refuses `what` if its `parts` are more than `most`.
+pub fn check(what: &str, parts: usize, most: usize) -> Result<()> {
+    if parts <= most {
         return Ok(());
     }
-    let message =
-        format!("{what} has more than {PARTS_MAX} parts, such as values, names and tables");
+    let message = format!("{what} has more than {most} parts, such as values, names and tables");
     Err(Error::input("too_large", message, "Shorten it, or split the work up."))
 }
 
 /// Like `serde_json::from_slice`, for a text that came from outside.
 pub fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> serde_json::Result<T> {
-    check("it", in_json(text)).map_err(serde::de::Error::custom)?;
+    check("it", in_json(text), PARTS_MAX).map_err(serde::de::Error::custom)?;
     serde_json::from_slice(text)
 }
 

@@ -130,9 +130,15 @@ pub fn audit_against(
 fn note_damage(store: &dyn Source, audit: &Audit) {
     let Some(notes) = store.damage_notes() else { return };
     for Violation { position, rule, message, .. } in &audit.violations {
-        if matches!(rule, Rule::Record | Rule::Content | Rule::Chain) {
-            notes.note(&damaged(format_args!("event {position}: {message}")).at_event(*position));
+        let damage = || damaged(format_args!("event {position}: {message}")).at_event(*position);
+        match rule {
+            Rule::Record | Rule::Content | Rule::Chain => notes.note(&damage()),
+            Rule::ContentMissing => notes.note_missing(&damage()),
+            _ => {}
         }
+    }
+    if audit.ok && !audit.content_withheld {
+        notes.forget_missing(audit.head.position);
     }
 }
 

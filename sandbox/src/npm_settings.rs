@@ -1,7 +1,8 @@
 //! The user's proxy, certificate and registry settings, on their way to the `npm` that fetches the JavaScript engine.
 //!
 //! A daemon does not keep its starter's environment. It is handed these under names that nothing else reads, so that a
-//! proxy which is meant for `npm` is not also used by its browsers. A registry's token is never handed over.
+//! proxy which is meant for `npm` is not also used by its browsers. A variable that holds a registry's token is not
+//! handed over, but credentials inside a proxy's or a registry's URL are, and stay in the daemon's environment.
 
 use std::ffi::{OsStr, OsString};
 

@@ -167,8 +167,10 @@ fn check_browser(chromium: &Chromium) -> Result<String> {
 
 fn check_database(home: &Home, partition: &Partition) -> Result<String> {
     partition.database.check_durable()?;
-    super::store::check_not_set_back(Some(home))?;
-    Ok("its commits are durable, and it has every event that this node has seen".into())
+    Ok(match super::store::replica_lag(home)? {
+        Some(lag) => format!("its commits are durable, but {lag}"),
+        None => "its commits are durable, and it has every event that this node has seen".into(),
+    })
 }
 
 fn check_log(home: &Home) -> Result<String> {

@@ -79,11 +79,21 @@ pub(super) fn open_log(
         return Ok(Box::new(open_archive(path)?));
     }
     super::store::check_not_set_back(invocation.home())?;
-    open_log_as_it_is(invocation)
+    open_unchecked(invocation)
 }
 
 /// The log of the command's home, even if it is in a database that was set back.
 pub(super) fn open_log_as_it_is(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
+    match super::store::check_not_set_back(invocation.home()) {
+        Err(error) if error.is(checkrein_events::Code::LogDamaged) => {
+            super::render::note(&format!("note: {}.", error.message));
+        }
+        checked => checked?,
+    }
+    open_unchecked(invocation)
+}
+
+fn open_unchecked(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
     if let Some((home, partition)) = invocation.home().zip(invocation.partition()) {
         let store = PostgresStore::open_to_read(&partition.database, partition.name.clone())?;
         return snapshot(home.watched_if_own(Arc::new(store)));

@@ -21,6 +21,8 @@ const SMALL_REQUEST_BYTES: usize = 16 << 10;
 const SMALL_REPLY_BYTES: usize = 64 << 10;
 /// A large request also takes this much of that room for each of its parts, which grow when they are parsed.
 const PART_BYTES: u32 = 32;
+/// It takes no more than this, so any one request fits. It is over half of the room, so two such never do.
+const PARSED_BYTES_MAX: u32 = 20 << 20;
 /// How long a client may take over a large reply or a request that it has begun, or a crowded one over its only request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED_PATIENCE: Duration = Duration::from_secs(1);
@@ -175,9 +177,9 @@ impl Connection {
         }
         if bytes.len() > SMALL_REQUEST_BYTES {
             let parts = parts::in_json(&bytes);
-            parts::check("it", parts).map_err(malformed)?;
-            let parsed =
-                Arc::clone(&self.admission.bytes).try_acquire_many_owned(parts as u32 * PART_BYTES);
+            parts::check("it", parts, parts::PARTS_MAX).map_err(malformed)?;
+            let parsed = Arc::clone(&self.admission.bytes)
+                .try_acquire_many_owned((parts as u32 * PART_BYTES).min(PARSED_BYTES_MAX));
             room.push(parsed.map_err(|_| busy())?);
         }
         Ok(Some(Line { bytes, _room: room }))

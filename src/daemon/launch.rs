@@ -106,6 +106,8 @@ struct Ready {
 }
 
 fn start(home: &Home, ambition: Ambition) -> Result<()> {
+    // The daemon is given only what could be used, and would not know what was left out.
+    home.partition().map_or(Ok(()), |it| it.database.check_surroundings())?;
     let path = home.daemon_log();
     if path.metadata().is_ok_and(|log| log.len() > DAEMON_LOG_BYTES_MAX) {
         let _ = std::fs::rename(&path, path.with_extension("log.old"));

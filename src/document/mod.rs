@@ -3,18 +3,20 @@
 mod json;
 mod place;
 mod source;
+mod tables;
 mod toml;
 
 use std::path::Path;
 
-use checkrein_actors::api::limits::NESTING_MAX;
+use checkrein_actors::api::limits::{MISSION_BYTES_MAX, NESTING_MAX};
 use checkrein_events::{Code, Error, Result, parts, visible};
 pub(crate) use json::DIALECT as JSON_DIALECT;
 use place::Place;
 use serde_json::Value;
 pub(crate) use source::Source;
+pub(crate) use tables::check_tables;
 
-/// So little text cannot have too many parts.
+/// So little text cannot have too many parts or tables.
 const START_BYTES: usize = 16 << 10;
 
 pub(crate) struct Document {
@@ -73,9 +75,12 @@ fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
-/// Refuses a JSON or TOML text that would take too much memory to parse.
-pub(crate) fn check_parts(name: &str, text: &str, is_json: bool) -> Result<()> {
-    parts::check(name, if is_json { parts::in_json(text.as_bytes()) } else { toml::parts(text) })
+/// Refuses a JSON or TOML text that holds more than the largest mission can, before it takes the memory to parse.
+fn check_size(name: &str, text: &str, is_json: bool) -> Result<()> {
+    if !is_json {
+        return check_tables(name, text);
+    }
+    parts::check(name, parts::in_json(text.as_bytes()), parts::most_around(MISSION_BYTES_MAX))
 }
 
 impl Document {
@@ -93,7 +98,7 @@ impl Document {
     }
 
     pub fn parse(name: String, text: &str, is_json: bool) -> Result<Self> {
-        if let Err(too_large) = check_parts(&name, text, is_json) {
+        if let Err(too_large) = check_size(&name, text, is_json) {
             // Endless nesting is the more telling fault, and the first few lines show it.
             let start = Self::parse(name, &text[..text.floor_char_boundary(START_BYTES)], is_json);
             return Err(start.err().filter(|error| error.is(Code::TooDeep)).unwrap_or(too_large));

@@ -1,32 +1,10 @@
 //! Reading TOML.
 
-use checkrein_events::parts::PARTS_MAX;
 use serde_json::{Map, Number, Value};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-use toml_parser::lexer::TokenKind;
 
 use super::{Fault, Place};
-
-/// A table takes about a kilobyte while it is parsed, and a dot in a key is enough to make one.
-const TABLE_PARTS: usize = 16;
-
-/// The parser keeps every word, space and mark of the text, so each is a part. Counting stops at the limit.
-pub(super) fn parts(text: &str) -> usize {
-    let mut parts = 0;
-    for token in toml_parser::Source::new(text).lex() {
-        parts += match token.kind() {
-            TokenKind::Dot | TokenKind::LeftCurlyBracket | TokenKind::LeftSquareBracket => {
-                TABLE_PARTS
-            }
-            _ => 1,
-        };
-        if parts > PARTS_MAX {
-            break;
-        }
-    }
-    parts
-}
 
 pub(super) fn parse(text: &str) -> Result<(Value, Place), Fault> {
     let root = DeTable::parse(text).map_err(|error| {

@@ -49,17 +49,6 @@ pub(crate) struct Membership {
     log: Option<LogId>,
 }
 
-/// How the log in `store` differs from the one in which this node saw `seen`.
-fn difference(store: &PostgresStore, seen: Head) -> Result<Option<String>> {
-    let (head, position) = (store.head()?, seen.position);
-    if head < position {
-        // A replica that is only behind has lost nothing.
-        return Ok((!store.is_on_replica()?).then(|| lacks(head, seen)));
-    }
-    let is_same = position == 0 || read_record(store, position, Detail::Records)?.hash == seen.hash;
-    Ok((!is_same).then(|| format!("has another event {position} than this node has seen")))
-}
-
 fn lacks(head: Position, seen: Head) -> String {
     format!("has {head} events, and this node has seen {}", seen.position)
 }
@@ -113,15 +102,38 @@ impl Home {
     pub(super) fn join(&self, partition: &Partition) -> Result<Builder> {
         self.check_can_join(partition)?;
         let (lock, node) = self.lock_as_node(partition)?;
-        let store = PostgresStore::open(&partition.database, partition.name.clone(), node)?;
-        let seen = self.membership().map(|it| it.head);
-        if let Some(difference) = seen.map(|seen| difference(&store, seen)).transpose()?.flatten() {
-            return Err(self.set_back(partition, &difference));
-        }
+        let (database, name) = (&partition.database, partition.name.clone());
+        let store = match self.membership().map(|it| it.head).filter(|seen| seen.position > 0) {
+            None => PostgresStore::open(database, name, node)?,
+            // Nothing is made in a database that will be refused.
+            Some(seen) => match PostgresStore::reopen(database, name, node) {
+                Err(error) if error.is(Code::NoSuchPartition) => {
+                    return Err(self.set_back(partition, &lacks(0, seen)));
+                }
+                Err(error) => return Err(error),
+                Ok(store) => self.compare(partition, &store, seen).map(|_| store)?,
+            },
+        };
         Ok(Runtime::builder(self.watched(Arc::new(store))).close_store_with(move || {
             drop(lock);
             Ok(())
         }))
+    }
+
+    /// Fails unless the log in `store` is the one in which this node saw `seen`. Gives how far a replica is behind that.
+    fn compare(&self, partition: &Partition, store: &PostgresStore, seen: Head) -> Result<u64> {
+        let (head, position) = (store.head()?, seen.position);
+        let difference = if head >= position {
+            if read_record(store, position, Detail::Records)?.hash == seen.hash {
+                return Ok(0);
+            }
+            format!("has another event {position} than this node has seen")
+        } else if store.is_on_replica()? {
+            return Ok(position - head);
+        } else {
+            lacks(head, seen)
+        };
+        Err(self.set_back(partition, &difference))
     }
 
     fn set_back(&self, partition: &Partition, difference: &str) -> Error {
@@ -134,28 +146,30 @@ impl Home {
 
     /// Fails if the partition lacks an event that this node has seen. A running daemon's head may be `later` than the
     /// one that it has noted.
+    ///
+    /// A replica that is only behind has lost nothing. The answer is then the number of events that it lacks.
     #[cfg(feature = "cli")]
-    pub(crate) fn check_not_set_back(&self, later: Option<Head>) -> Result<()> {
+    pub(crate) fn check_not_set_back(&self, later: Option<Head>) -> Result<u64> {
         let Some((partition, own)) = self.partition.as_ref().zip(self.membership()) else {
-            return Ok(());
+            return Ok(0);
         };
         let seen = later.filter(|it| it.position > own.head.position).unwrap_or(own.head);
         if own.partition != partition.name || seen.position == 0 {
-            return Ok(());
+            return Ok(0);
         }
         // Under another URL, a partition of the same name may be the same log after a move, or no relation of it.
         let is_same_store = own.store == partition.database.to_string();
-        let differs = match PostgresStore::open_to_read(&partition.database, own.partition) {
-            Err(error) if error.is(Code::NoSuchPartition) => is_same_store.then(|| lacks(0, seen)),
-            Err(error) => return Err(error),
+        match PostgresStore::open_to_read(&partition.database, own.partition) {
+            Err(error) if !error.is(Code::NoSuchPartition) => Err(error),
+            Err(_) if is_same_store => Err(self.set_back(partition, &lacks(0, seen))),
+            Err(_) => Ok(0),
             Ok(store) => {
                 let first = (store.head()? > 0).then(|| read_record(&store, 1, Detail::Records));
                 let log = first.transpose()?.map(|record| record.envelope.log);
                 let is_same_log = is_same_store || (log.is_some() && log == own.log);
-                if is_same_log { difference(&store, seen)? } else { None }
+                if is_same_log { self.compare(partition, &store, seen) } else { Ok(0) }
             }
-        };
-        differs.map_or(Ok(()), |difference| Err(self.set_back(partition, &difference)))
+        }
     }
 
     fn check_can_join(&self, partition: &Partition) -> Result<()> {

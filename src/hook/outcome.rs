@@ -31,7 +31,7 @@ fn ending(provider: Provider, payload: &Payload) -> (Outcome, String) {
     let response = match &payload.tool_response {
         Value::Null => return unsaid(),
         Value::String(text) if provider == Provider::Cursor => {
-            decoded = checkrein_events::parts::from_json(text.as_bytes()).unwrap_or_default();
+            decoded = serde_json::from_str(text).unwrap_or_default();
             &decoded
         }
         response => response,

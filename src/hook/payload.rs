@@ -2,7 +2,7 @@
 
 use std::io::{BufReader, Read};
 
-use checkrein_events::{Error, Hash, Result, parts};
+use checkrein_events::{Error, Hash, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -66,8 +66,7 @@ impl Payload {
             let message = format!("the call is larger than {INPUT_BYTES_MAX} bytes");
             Err(Error::input("too_large", message, "Split it into smaller calls."))
         } else {
-            parts::check("the call", parts::in_json(&bytes))
-                .and_then(|()| serde_json::from_slice(&bytes).map_err(unusable))
+            serde_json::from_slice(&bytes).map_err(unusable)
         };
         // A tool's output can be of any size and encoding, and must not turn its report into a refusal.
         let all = bytes.as_slice().chain(input);

@@ -5,7 +5,6 @@
 use std::io;
 use std::sync::Arc;
 
-use checkrein_events::parts;
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
@@ -106,8 +105,6 @@ fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
     if line.is_empty() {
         return Ok(None);
     }
-    parts::check("the line", parts::in_json(line))
-        .map_err(|error| refusal(&Value::Null, ErrorCode::PARSE_ERROR, &error.message))?;
     let value: Value = serde_json::from_slice(line)
         .map_err(|_| refusal(&Value::Null, ErrorCode::PARSE_ERROR, "the line is not JSON"))?;
     let has = |field| value.get(field).is_some();

@@ -7,24 +7,16 @@ use serde_json::json;
 
 use crate::harness::{BINARY, Invocation, Json, Scene, Wire};
 
-/// The limit, as the manual gives it.
-const PARTS: usize = 600_000;
-const TOO_MANY: &str = "more than 600000 parts";
+/// The limits, as the manual gives them.
+const TOO_MANY_TABLES: &str = "more than 419430 tables";
+const TOO_MANY_IN_FILE: &str = "more than 4718592 parts";
+const TOO_MANY: &str = "more than 11010048 parts";
 const MIB: usize = 1 << 20;
 
 impl Scene {
     /// The binary with these words, under a program that notes its peak memory.
     fn measured(&self, words: &str) -> Invocation {
         self.program("time").args(["-qf%M", "-opeak", BINARY]).args(words.split_whitespace())
-    }
-
-    /// The same, with the file `input` as its standard input.
-    fn measured_on_input(&self, words: &str) -> Invocation {
-        self.program("sh").args([
-            "-c",
-            &format!("exec time -qf%M -opeak \"$0\" {words} <input"),
-            BINARY,
-        ])
     }
 
     fn peak_mib(&self) -> usize {
@@ -57,54 +49,82 @@ fn dotted_keys(count: usize) -> String {
 }
 
 #[test]
-fn a_file_of_too_many_parts_is_refused_unread_and_the_worst_that_is_read_is_bounded() {
+fn a_file_that_holds_more_than_any_mission_is_refused_unread() {
     let (scene, rest) = Scene::at_rest();
-    for (command, name, text) in [
-        ("run --dry-run", "keys.toml", dotted_keys(65_000)),
-        ("propose", "lines.toml", "\n".repeat(4 * MIB)),
-        ("policy approve coder", "tables.toml", format!("a = [{}]", "{a=1},".repeat(690_000))),
-        ("run --dry-run", "lists.json", nested_lists(4 * MIB - 9)),
+    for (command, name, text, why) in [
+        ("run --dry-run", "keys.toml", dotted_keys(65_000), TOO_MANY_TABLES),
+        (
+            "policy approve coder",
+            "tables.toml",
+            format!("a = [{}]", "{a=1},".repeat(690_000)),
+            TOO_MANY_TABLES,
+        ),
+        ("propose", "lists.json", nested_lists(4 * MIB - 9), TOO_MANY_IN_FILE),
     ] {
         scene.write(name, text);
         let error = scene.measured(&format!("{command} {name} --json")).fails(2, "too_large");
-        assert!(error.text("message").contains(TOO_MANY), "{error}");
-        assert!(scene.peak_mib() < rest + 24, "{name}: {} MiB", scene.peak_mib());
-    }
-    for (name, text) in [
-        ("keys.toml", dotted_keys(PARTS / 440)),
-        ("numbers.json", format!("{{\"k\": [{}0]}}", "0,".repeat(PARTS - 99))),
-    ] {
-        scene.write(name, text);
-        scene.measured(&format!("run --dry-run {name} --json")).fails(2, "unknown_field");
-        assert!(scene.peak_mib() < rest + 200, "{name}: {} MiB", scene.peak_mib());
+        assert!(error.text("message").contains(why), "{error}");
+        assert!(scene.peak_mib() < rest + 64, "{name}: {} MiB", scene.peak_mib());
     }
 }
 
 #[test]
-fn every_other_way_in_refuses_too_many_parts_unread() {
-    let (scene, rest) = Scene::at_rest();
-    let refuses = |command: Invocation, mib: usize| {
-        command.run().says(&[TOO_MANY]);
-        assert!(scene.peak_mib() < rest + 16 + 3 * mib, "{} MiB", scene.peak_mib());
-    };
-    let (large, small) = (nested_lists(3 * MIB), nested_lists(MIB - 200));
+fn what_is_within_the_limits_in_bytes_is_read_whatever_its_shape() {
+    let scene = Scene::with_site();
+    let step = format!(
+        "[[steps]]
+action = 'exec'
+argv = [{}'end']
+",
+        "'true', ".repeat(199)
+    );
+    scene.write(
+        "wide.toml",
+        format!(
+            "account = 'site'
+title = 'Wide'
+{}",
+            step.repeat(1_000)
+        ),
+    );
+    scene.cli("run --dry-run wide.toml").run().exits(0);
 
-    scene.write(
-        "input",
-        format!(r#"{{"hook_event_name":"PreToolUse","tool_name":"T","tool_input":{large}}}"#),
+    let pairs = format!("[{}0]", "[1,2],".repeat(110_000));
+    for (name, text) in [
+        ("floats.toml", format!("k = [{}]", "0.5, ".repeat(50_000))),
+        ("pairs.json", format!(r#"{{"k": {pairs}}}"#)),
+    ] {
+        scene.write(name, text);
+        scene.cli(&format!("run --dry-run {name} --json")).fails(2, "unknown_field");
+    }
+
+    let mut wire = Wire::open(&scene, "agent").hello(Some("coder"));
+    let mission = format!(r#"{{"k":{}}}"#, nested_lists(MIB * 2 / 3));
+    wire.send(
+        format!(r#"{{"call":"propose","request":{{"mission":{mission}}}}}"#)
+            + "
+",
     );
-    refuses(scene.measured_on_input("hook claude").agent("coder"), 3);
-    scene.write(
-        "input",
-        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{small}}}"#) + "\n",
-    );
-    refuses(scene.measured_on_input("mcp serve").agent("coder"), 1);
-    scene.write("proof", format!(r#"{{"format":1,"records":{large}}}"#));
-    refuses(scene.measured("verify proof"), 3);
-    scene.write(scene.user_home.join(".claude.json"), format!(r#"{{"projects":{large}}}"#));
-    refuses(scene.measured("mcp install claude"), 3);
+    assert_eq!(wire.read()["error"]["code"], "unknown_field");
+
+    let policy = "default = 'allow'";
+    scene.write("policy.toml", policy);
+    scene.cli("policy approve coder policy.toml --yes").run().exits(0);
+    let call = format!(r#""tool_name":"T","tool_use_id":"1","tool_input":{{"k":{pairs}}}"#);
+    scene.write("input", format!(r#"{{"hook_event_name":"PreToolUse","session_id":"s",{call}}}"#));
+    scene.program("sh").args(["-c", "exec \"$0\" hook claude <input", BINARY]).agent("coder").run();
+    assert_eq!(scene.cli("calls --json").json().as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_proof_a_clients_settings_or_a_request_that_holds_too_much_is_refused_unread() {
+    let (scene, rest) = Scene::at_rest();
+    scene.write("proof", format!(r#"{{"format":1,"records":{}}}"#, nested_lists(7 * MIB)));
     scene.write(scene.user_home.join(".codex/config.toml"), dotted_keys(50_000));
-    refuses(scene.measured("mcp install codex"), 3);
+    for (command, why) in [("verify proof", TOO_MANY), ("mcp install codex", TOO_MANY_TABLES)] {
+        scene.measured(command).run().says(&[why]);
+        assert!(scene.peak_mib() < rest + 64, "{command}: {} MiB", scene.peak_mib());
+    }
 
     let before = scene.daemon_peak_mib();
     let mut wire = Wire::open(&scene, "agent").hello(Some("coder"));

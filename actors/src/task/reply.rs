@@ -44,9 +44,7 @@ pub(crate) fn read(said: &str, input: &TaskInput) -> (MessageKind, Payload) {
     let understood = || {
         // Models put prose or a code fence around it.
         let object = said.get(said.find('{')?..=said.rfind('}')?)?;
-        let Value::Object(mut fields) =
-            checkrein_events::parts::from_json(object.as_bytes()).ok()?
-        else {
+        let Value::Object(mut fields) = serde_json::from_str(object).ok()? else {
             return None;
         };
         let kind = serde_json::from_value(fields.remove("kind")?).ok()?;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use checkrein_events::{Error, Result, parts, visible};
+use checkrein_events::{Error, Result, visible};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
@@ -62,8 +62,6 @@ impl Incoming {
                 return Err(gone());
             }
             let line = std::mem::take(&mut self.line);
-            parts::check("the runtime wrote a line that", parts::in_json(&line))
-                .map_err(|error| runtime_error("runtime_garbage", error.message.clone()))?;
             match serde_json::from_slice(&line) {
                 Ok(message @ Value::Object(_)) => return Ok(message),
                 _ if line.trim_ascii().is_empty() => tokio::task::yield_now().await,

@@ -21,6 +21,23 @@ use crate::{Code, Error, Head, Position, Result};
 const NOTES_MAX: usize = 64;
 const NOTE_BYTES_MAX: u64 = 4_096;
 
+/// The end of the name of a note of missing content.
+const MISSING: &str = ".missing";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Note {
+    position: Position,
+    /// Its content is missing. Such an event reads like one that was erased, and only an audit tells the two apart.
+    is_missing: bool,
+}
+
+impl Note {
+    fn named(name: &str) -> Option<Self> {
+        let position = name.strip_suffix(MISSING).unwrap_or(name).parse().ok()?;
+        Some(Self { position, is_missing: name.ends_with(MISSING) })
+    }
+}
+
 /// A folder with a file for each damaged event, which is named by its position and holds the error's message.
 ///
 /// Several processes can share it without a lock. Nothing is synced, since a lost note hides no damage from a read.
@@ -28,7 +45,7 @@ const NOTE_BYTES_MAX: u64 = 4_096;
 pub struct DamageNotes {
     folder: PathBuf,
     /// The notes that the disk would not take.
-    unsaved: Mutex<BTreeMap<Position, String>>,
+    unsaved: Mutex<BTreeMap<Note, String>>,
 }
 
 impl DamageNotes {
@@ -37,59 +54,69 @@ impl DamageNotes {
         Self { folder, unsaved: Mutex::default() }
     }
 
-    fn unsaved(&self) -> MutexGuard<'_, BTreeMap<Position, String>> {
+    fn unsaved(&self) -> MutexGuard<'_, BTreeMap<Note, String>> {
         self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn file(&self, position: Position) -> PathBuf {
-        self.folder.join(position.to_string())
+    fn file(&self, Note { position, is_missing }: Note) -> PathBuf {
+        self.folder.join(format!("{position}{}", if is_missing { MISSING } else { "" }))
     }
 
-    /// The positions that have a note, in order.
-    fn positions(&self) -> Vec<Position> {
+    /// The notes, in the log's order.
+    fn notes(&self) -> Vec<Note> {
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten().take(2 * NOTES_MAX);
         let files = files.filter(|file| file.file_type().is_ok_and(|kind| kind.is_file()));
-        let mut positions: Vec<Position> =
-            files.filter_map(|file| file.file_name().to_str()?.parse().ok()).collect();
-        positions.extend(self.unsaved().keys());
-        positions.sort_unstable();
-        positions.dedup();
-        positions
+        let mut notes: Vec<Note> =
+            files.filter_map(|file| Note::named(file.file_name().to_str()?)).collect();
+        notes.extend(self.unsaved().keys());
+        notes.sort_unstable();
+        notes.dedup();
+        notes
     }
 
-    fn message(&self, position: Position) -> Option<String> {
-        if let Some(message) = self.unsaved().get(&position) {
+    fn message(&self, note: Note) -> Option<String> {
+        if let Some(message) = self.unsaved().get(&note) {
             return Some(message.clone());
         }
         let mut message = String::new();
-        let file = File::open(self.file(position)).ok()?;
+        let file = File::open(self.file(note)).ok()?;
         file.take(NOTE_BYTES_MAX).read_to_string(&mut message).ok()?;
         Some(message).filter(|message| !message.is_empty())
     }
 
     /// Notes `error`, if it is damage at a known event.
     pub fn note(&self, error: &Error) {
+        self.add(error, false);
+    }
+
+    /// Like [`note`](Self::note), for content that an audit found missing. Only a clean audit forgets it.
+    pub fn note_missing(&self, error: &Error) {
+        self.add(error, true);
+    }
+
+    fn add(&self, error: &Error, is_missing: bool) {
         let Some(position) = error.event().filter(|_| error.is(Code::LogDamaged)) else { return };
-        let noted = self.positions();
-        if noted.contains(&position) || noted.len() >= NOTES_MAX {
+        let (note, noted) = (Note { position, is_missing }, self.notes());
+        if noted.contains(&note) || noted.len() >= NOTES_MAX {
             return;
         }
         tracing::error!("{error}");
         // It is not recursive, so that a home which was removed is not made again.
         let _ = DirBuilder::new().mode(0o700).create(&self.folder);
-        if fs::write(self.file(position), &error.message).is_err() {
-            self.unsaved().insert(position, error.message.clone());
+        if fs::write(self.file(note), &error.message).is_err() {
+            self.unsaved().insert(note, error.message.clone());
         }
     }
 
     /// The earliest damage that has not been dealt with, and the way out.
     pub fn standing(&self) -> Option<Error> {
-        let positions = self.positions();
-        let first = *positions.first()?;
-        let error = damaged(format_args!("event {first} cannot be read"));
+        let mut notes = self.notes();
+        notes.dedup_by_key(|note| note.position);
+        let first = *notes.first()?;
+        let error = damaged(format_args!("event {} cannot be read", first.position));
         let mut message = self.message(first).unwrap_or_else(|| error.message.clone());
-        if positions.len() > 1 {
-            message += &format!(", and damage was met at {} events in all", positions.len());
+        if notes.len() > 1 {
+            message += &format!(", and damage was met at {} events in all", notes.len());
         }
         let hint = format!("{} `checkrein audit` looks again.", error.hint);
         Some(error.with_message(message).with_hint(hint))
@@ -97,10 +124,19 @@ impl DamageNotes {
 
     /// Forgets each place that now reads soundly in `log`, or that is not in it because the log was replaced.
     pub fn recheck(&self, log: &dyn Source) {
-        for position in self.positions().into_iter().filter(|at| check_event(log, *at).is_ok()) {
-            self.unsaved().remove(&position);
+        self.forget(|note| !note.is_missing && check_event(log, note.position).is_ok());
+    }
+
+    /// Forgets missing content up to `head`, as far as which an audit has found the log sound.
+    pub fn forget_missing(&self, head: Position) {
+        self.forget(|note| note.is_missing && note.position <= head);
+    }
+
+    fn forget(&self, is_mended: impl Fn(&Note) -> bool) {
+        for note in self.notes().into_iter().filter(is_mended) {
+            self.unsaved().remove(&note);
             // If the disk is read-only, the next look tries again.
-            let _ = fs::remove_file(self.file(position));
+            let _ = fs::remove_file(self.file(note));
             let _ = fs::remove_dir(&self.folder);
         }
     }

@@ -114,10 +114,11 @@ fn fetch(roots: Option<&OsStr>, waiting: Waiting) -> Result<Vec<u8>> {
     let stdout = File::create(&said).map_err(|error| failed(&error))?;
     let stderr = stdout.try_clone().map_err(|error| failed(&error))?;
     // This makes the folder npm's project. So would `--prefix`, but that also hides the system's npmrc.
+    // With workspaces on, a package.json in a folder above could still claim it.
     fs::write(folder.path().join("package.json"), "{}").map_err(|error| failed(&error))?;
     let npm = Command::new("npm")
         .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"])
-        .args(["--loglevel=http", "--no-color", "--no-global"])
+        .args(["--loglevel=http", "--no-color", "--no-global", "--workspaces=false"])
         .args(IMPATIENCE)
         .args(roots.into_iter().flat_map(|file| [OsStr::new("--cafile"), file]))
         .arg(PACKAGE)

@@ -44,8 +44,10 @@ impl Document {
 
     fn load(&mut self, text: Option<String>) -> Result<(), Unfit> {
         let source = text.as_deref().unwrap_or_default();
-        crate::document::check_parts("it", source, matches!(self.style.format, Format::Json))
-            .map_err(|error| Unfit(error.message.clone()))?;
+        if matches!(self.style.format, Format::Toml) {
+            crate::document::check_tables("it", source)
+                .map_err(|error| Unfit(error.message.clone()))?;
+        }
         let parsed = match self.style.format {
             Format::Json => tree::parse_json(source),
             Format::Toml => tree::parse_toml(source).map(Some),

@@ -34,8 +34,11 @@ fn registry() -> Fixture {
 fn it_is_fetched_once_through_the_users_npm_and_then_comes_from_the_cache() {
     let (scene, registry) = (Scene::new(), registry());
     scene.write(scene.user_home.join(".npmrc"), format!("registry={}", registry.url));
-    assert_eq!(scene.script("return 1", "").json()["value"], 1);
+    // A project above the temporary folder must not become npm's.
+    scene.write("package.json", r#"{"workspaces": [".tmp*", "*"]}"#);
+    assert_eq!(scene.script("return 1", "").env("TMPDIR", &scene.work).json()["value"], 1);
     assert_eq!(registry.count("/engine.tgz"), 1);
+    assert!(!scene.work.join("node_modules").exists());
 
     scene.cli("down").text();
     scene.cli("up").env("PATH", "/nowhere").text();

@@ -45,7 +45,7 @@ pub(super) fn is_refused_entry(error: &tokio_postgres::Error) -> bool {
 
 pub(super) fn unreachable(database: &Database, why: &str) -> Error {
     let hint = if why.contains("TLS") {
-        "Name the server's certificate, or the one that signed it, with sslrootcert=FILE, and use the host name that the certificate has. On a trusted network, sslmode=disable goes without."
+        "Name the server's certificate, or the one that signed it, with sslrootcert=FILE, and use the host name that the certificate has. On a trusted network, sslmode=disable goes without, if it is in the URL or in a service that the URL names. PGSSLMODE and PGSERVICE cannot turn TLS off."
     } else if why.contains("read-only") || why.contains("not a replica") {
         "Only the primary can be written. List it among the URL's hosts, and check target_session_attrs."
     } else if why.contains("pooling mode") {

@@ -83,6 +83,12 @@ impl PostgresStore {
         Self::start(database, partition, node, Purpose::Write)
     }
 
+    /// Like [`open`](Self::open), but it makes nothing, and fails with `no_such_partition` instead.
+    #[doc(hidden)]
+    pub fn reopen(database: &Database, partition: Name, node: Node) -> Result<Self> {
+        Self::start(database, partition, node, Purpose::Rejoin)
+    }
+
     /// Opens a partition that exists, to read it. A replica or a role that can only select will do.
     pub fn open_to_read(database: &Database, partition: Name) -> Result<Self> {
         Self::start(database, partition, Node::new("a reader"), Purpose::Read)

@@ -29,6 +29,8 @@ const PUBLISH: &str = "
 pub(super) enum Purpose {
     Read,
     Write,
+    /// To write it, if it is there already.
+    Rejoin,
     /// To fill it under a name that no node looks for.
     Draft,
 }
@@ -57,12 +59,14 @@ impl Shared {
         ]
         .map(|purpose| Link::on(&route, purpose));
         let mut name = partition.to_string();
-        if purpose == Purpose::Read {
-            if !schema::exists(&reads).await? {
-                return Err(partitions::no_such_partition(&reads, &partition).await);
-            }
-        } else {
+        let creates = matches!(purpose, Purpose::Write | Purpose::Draft);
+        if !creates && !schema::exists(&reads).await? {
+            return Err(partitions::no_such_partition(&reads, &partition).await);
+        }
+        if purpose != Purpose::Read {
             schema::ensure(&appends).await?;
+        }
+        if creates {
             if purpose == Purpose::Draft {
                 if !appends.query(FIND, &[&name]).await?.is_empty() {
                     return Err(taken(&appends, &partition));

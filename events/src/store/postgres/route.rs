@@ -26,6 +26,8 @@ const ONLY_HOST_PATIENCE: Duration = Duration::from_secs(15);
 /// How long a host may be silent before the next is tried beside it, unless `connect_timeout` is set.
 const HEAD_START: Duration = Duration::from_secs(1);
 
+const IS_REPLICA: &str = "it is a read-only replica";
+
 /// One of the database's targets, at one of its addresses. A socket has no address.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Place {
@@ -40,6 +42,12 @@ enum Miss {
     Refused(String),
     /// The fault is in the settings.
     Unusable(Error),
+}
+
+impl Miss {
+    fn is_replica(&self) -> bool {
+        matches!(self, Self::Away(why) if why == IS_REPLICA)
+    }
 }
 
 type Attempt<'a> = BoxFuture<'a, Result<(Place, Session), (usize, Miss)>>;
@@ -67,7 +75,7 @@ fn mismatch(wanted: &str, session: &Session) -> Option<&'static str> {
     match wanted {
         "read-write" if session.is_read_only => Some("it is read-only"),
         "read-only" if !session.is_read_only => Some("it is not read-only"),
-        "primary" if session.is_replica => Some("it is a read-only replica"),
+        "primary" if session.is_replica => Some(IS_REPLICA),
         "standby" | "prefer-standby" if !session.is_replica => Some("it is not a replica"),
         _ => None,
     }
@@ -99,8 +107,16 @@ impl Route {
                 Err(_) => self.connect_to("any").await,
                 reached => reached,
             },
+            // A replica may be behind, so it is read only if the primary cannot be.
+            "any" if !self.writes => match self.connect_to("primary").await {
+                Err(misses) if misses.iter().any(|(_, miss)| miss.is_replica()) => {
+                    self.connect_to("any").await
+                }
+                reached => reached,
+            },
             wanted => self.connect_to(wanted).await,
         };
+        let reached = reached.map_err(|misses| self.explain(misses));
         reached.inspect(|(place, _)| _ = self.current.send_replace(Some(*place)))
     }
 
@@ -145,13 +161,13 @@ impl Route {
         items
     }
 
-    async fn connect_to(&self, wanted: &str) -> Result<(Place, Session)> {
+    async fn connect_to(&self, wanted: &str) -> Result<(Place, Session), Vec<(usize, Miss)>> {
         let targets = (0..self.database.targets.len()).collect();
         let mut attempts = Vec::new();
         for target in self.in_order(targets, |target, place| *target == place.target) {
             attempts.push(self.try_target(target, wanted).boxed());
         }
-        race(attempts, self.head_start()).await.map_err(|misses| self.explain(misses))
+        race(attempts, self.head_start()).await
     }
 
     async fn addresses(&self, index: usize) -> Result<Vec<Option<IpAddr>>, Miss> {

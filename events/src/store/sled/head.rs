@@ -96,6 +96,13 @@ impl HeadFile {
         Ok(())
     }
 
+    /// What [`sync`](Self::sync) does, for another thread.
+    pub fn sync_from_afar(&self) -> Result<impl Fn() -> Result<()> + use<>> {
+        let path = self.path.clone();
+        let file = self.held.file.try_clone().map_err(failed("open", &path))?;
+        Ok(move || file.sync_data().map_err(failed("sync", &path)))
+    }
+
     pub fn sync(&self) -> Result<()> {
         self.held.file.sync_data().map_err(failed("sync", &self.path))
     }

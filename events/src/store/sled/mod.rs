@@ -42,6 +42,7 @@ mod eraser;
 mod files;
 mod frame;
 mod head;
+mod head_syncer;
 mod image;
 mod page;
 mod place;

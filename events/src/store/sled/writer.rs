@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
@@ -16,6 +16,7 @@ use super::eraser::Erasure;
 use super::files::{Home, failed};
 use super::frame;
 use super::head::{HeadFile, Mark};
+use super::head_syncer::HeadSyncer;
 use super::image::Image;
 use super::page::Source;
 use super::place::Held;
@@ -27,9 +28,6 @@ use crate::{Error, Position, Result};
 
 /// Each commit costs some hundreds of bytes in sled's memory however small it is, so their number is bounded too.
 const VOLUME_COMMITS_MAX: u32 = 4_096;
-
-/// The head is synced once no commit has come for this long. Until then, each commit is witnessed by the next.
-const HEAD_SYNC_DELAY: Duration = Duration::from_millis(50);
 
 /// How often an idle writer checks that its files are in place, so that it can say so before it is given work.
 const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -56,14 +54,17 @@ impl Writer {
         volume_bytes: u64,
     ) -> Result<Self> {
         let (requests, queue) = mpsc::channel();
-        let (log, failure) = (home.log(), Arc::default());
+        let (log, failure) = (home.log(), Arc::<OnceLock<Error>>::default());
         let log = Held::new(File::open(&log).map_err(failed("open", &log))?, &log)?;
         let sealer = Sealer::start(home.clone(), head.mark().log, catalog.clone())?;
+        let (sync, kept) = (head.sync_from_afar()?, Arc::clone(&failure));
+        let head_syncer = HeadSyncer::start(move || drop(sync().map_err(|it| fail(&kept, it))))
+            .map_err(failed("start a thread for", home.root()))?;
         let state = State {
             home: home.clone(),
             log,
             head,
-            head_sync_due: None,
+            head_syncer,
             catalog,
             sealer,
             volume_bytes,
@@ -125,7 +126,7 @@ struct State {
     /// The directory of the volumes.
     log: Held,
     head: HeadFile,
-    head_sync_due: Option<Instant>,
+    head_syncer: HeadSyncer,
     catalog: Arc<Catalog>,
     sealer: Sealer,
     volume_bytes: u64,
@@ -137,13 +138,13 @@ struct State {
 impl State {
     fn run(mut self, requests: Receiver<Request>) -> Result<()> {
         loop {
-            let until = |due: Instant| due.saturating_duration_since(Instant::now());
-            match requests.recv_timeout(self.head_sync_due.map_or(IDLE_CHECK_INTERVAL, until)) {
+            match requests.recv_timeout(IDLE_CHECK_INTERVAL) {
                 Ok(Request::Claim(floor, reply)) => drop(reply.send(self.claim(floor))),
                 Ok(Request::Append(batch, reply)) => drop(reply.send(self.append(&batch))),
                 Ok(Request::Erase(erasure)) => self.erase(erasure),
                 Ok(Request::Stop) | Err(RecvTimeoutError::Disconnected) => break,
-                Err(RecvTimeoutError::Timeout) => self.rest(),
+                // A failure is kept for the next request.
+                Err(RecvTimeoutError::Timeout) => drop(self.check_writable()),
             }
         }
         // Whatever has taken the log's place is not ours to seal a volume into.
@@ -151,16 +152,9 @@ impl State {
         if in_place.is_ok() {
             self.retire_volume();
         }
+        drop(self.head_syncer);
         let synced = self.head.sync();
         in_place.and(self.sealer.stop()).and(synced)
-    }
-
-    /// Does what no commit should wait for. A failure is kept for the next request.
-    fn rest(&mut self) {
-        if self.head_sync_due.take().is_some() {
-            let _ = self.head.sync().map_err(|error| self.fail(error));
-        }
-        let _ = self.check_writable();
     }
 
     fn check_in_place(&mut self) -> Result<()> {
@@ -216,7 +210,7 @@ impl State {
         let pieces = volume.active.commit(end.epoch, frames, &witness)?;
         // Only now, or a crash could leave a head that points past the log.
         self.head.write(end)?;
-        self.head_sync_due = Some(Instant::now() + HEAD_SYNC_DELAY);
+        self.head_syncer.note_write();
         volume.image.push(end.epoch, frames, pieces);
         volume.commits += 1;
         self.catalog.advance(end.position, frames.len() as u64 + count * OFFSET_BYTES);
@@ -253,8 +247,12 @@ impl State {
     }
 
     fn fail(&self, error: Error) -> Error {
-        tracing::error!(%error, "the store takes no more writes");
-        self.failure.get_or_init(|| error.clone());
-        error
+        fail(&self.failure, error)
     }
+}
+
+fn fail(failure: &OnceLock<Error>, error: Error) -> Error {
+    tracing::error!(%error, "the store takes no more writes");
+    failure.get_or_init(|| error.clone());
+    error
 }

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use checkrein_events::store::Database;
 use rustix::process::{Pid, Signal, kill_process};
-use tempfile::TempDir;
 
 use super::Postgres;
 use super::server::PASSWORD;
@@ -21,13 +20,7 @@ pub fn configure(postgres: &Postgres, name: &str, value: &str) {
 
 /// A replica without which `primary` acknowledges no commit.
 pub fn synchronous_replica(primary: &Postgres) -> Postgres {
-    let folder = TempDir::with_prefix("checkrein-postgres-").unwrap();
-    let mut copy = Command::new("pg_basebackup");
-    copy.args(["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest", "-d"]);
-    let copied =
-        copy.arg(primary.url()).arg("-D").arg(folder.path().join("data")).output().unwrap();
-    assert!(copied.status.success(), "{}", String::from_utf8_lossy(&copied.stderr));
-    let replica = Postgres::start_in(folder);
+    let replica = primary.replica();
     configure(primary, "synchronous_standby_names", "*");
     primary.await_session("EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync')");
     replica

@@ -37,6 +37,23 @@ impl Postgres {
         postgres
     }
 
+    /// Starts a replica that follows it.
+    pub fn replica(&self) -> Self {
+        let folder = TempDir::with_prefix("checkrein-postgres-").unwrap();
+        let mut copy = Command::new("pg_basebackup");
+        copy.args([
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+            "--no-manifest",
+            "-d",
+        ]);
+        let copied =
+            copy.arg(self.url()).arg("-D").arg(folder.path().join("data")).output().unwrap();
+        assert!(copied.status.success(), "{}", String::from_utf8_lossy(&copied.stderr));
+        Self::start_in(folder)
+    }
+
     /// Ends it as a crash would: nothing more is committed, answered or written out.
     pub fn crash(&mut self) {
         if let Some(mut server) = self.server.take() {

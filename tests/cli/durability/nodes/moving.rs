@@ -95,7 +95,7 @@ fn the_daemon_gets_what_psql_would_take_from_its_starter_and_a_stop_needs_none_o
         scene.cli(command).env("PGHOST", postgres.folder.path()).env("PGUSER", "checkrein")
     };
     with_variables("run --yes -- true").run().exits(0);
-    let error = with_variables("status --json").env("PGSSLMODE", "on").fails(2, "bad_store");
+    let error = with_variables("audit --json").env("PGSSLMODE", "on").fails(2, "bad_store");
     assert!(error.text("message").contains("PGSSLMODE"), "{error}");
 
     for (name, value) in [("PGSSLMODE", "on"), ("PGPORT", "1")] {
@@ -104,4 +104,64 @@ fn the_daemon_gets_what_psql_would_take_from_its_starter_and_a_stop_needs_none_o
         with_variables("resume").run().exits(0);
     }
     with_variables("audit").run().exits(0);
+}
+
+#[test]
+fn variables_that_are_meant_for_another_database_neither_move_a_node_nor_block_a_stop() {
+    let (postgres, scene) = (Postgres::start(), Scene::new());
+    postgres.sql("CREATE DATABASE checkrein");
+    postgres.sql("CREATE DATABASE myapp");
+    let url = postgres.url().replace("/postgres?", "/?");
+    let cli = |command: &str| scene.cli(command).env("CHECKREIN_STORE", &url);
+    cli("run --yes -- true").run().exits(0);
+    for (name, value) in
+        [("PGDATABASE", "myapp"), ("PGSERVICE", "absent"), ("PGREQUIREAUTH", "md5")]
+    {
+        for stop in ["stop --all", "stop --all --every-partition"] {
+            cli(stop).env(name, value).run().exits(0);
+            assert_eq!(cli("status --json").env(name, value).json()["dispatch"], "stopped");
+            cli("resume").run().exits(0);
+        }
+        cli("completions bash").env(name, value).run().exits(0);
+    }
+    cli("down").run().exits(0);
+    cli("up --json").env("PGGSSENCMODE", "require").fails(2, "bad_store");
+    cli("stop --all").env("PGGSSENCMODE", "require").run().exits(0);
+    cli("down").run().exits(0);
+
+    let elsewhere = postgres.url().replace("/postgres?", "/myapp?");
+    scene.cli("up --json").env("CHECKREIN_STORE", &elsewhere).fails(5, "log_damaged");
+    let schemas = "SELECT count(*) FROM pg_namespace WHERE nspname = 'checkrein'";
+    let found = scene.program("psql").args(["-XAt", &elsewhere, "-c", schemas]).text();
+    assert_eq!(found.trim(), "0");
+    cli("up").env("PGDATABASE", "myapp").run().exits(0);
+    cli("down").run().exits(0);
+}
+
+#[test]
+fn a_reader_prefers_the_primary_and_says_how_far_a_replica_is_behind() {
+    let (mut primary, scene) = (Postgres::start(), Scene::new());
+    let replica = primary.replica();
+    let url = primary.url().replace("host=", &format!("host={},", replica.folder.path().display()));
+    scene.configure(format!("store = {url:?}"));
+    let run = || {
+        scene.cli("run --yes -- true").run().exits(0);
+        scene.cli("down").run().exits(0);
+        primary.sql("SELECT head FROM checkrein.partitions").parse::<u64>().unwrap()
+    };
+    let early = run();
+    let written = primary.sql("SELECT pg_current_wal_flush_lsn()");
+    replica.await_session(&format!("pg_last_wal_replay_lsn() >= '{written}'"));
+    replica.sql("SELECT pg_wal_replay_pause()");
+    replica.await_session("pg_get_wal_replay_pause_state() = 'paused'");
+    let late = run();
+    assert_eq!(scene.cli("audit --json").json()["events"], late);
+
+    let lag = format!("is {} events behind", late - early);
+    let standby = url + "&target_session_attrs=prefer-standby";
+    scene.cli("doctor").env("CHECKREIN_STORE", standby).run().says(&[&lag]);
+    primary.crash();
+    for command in ["audit", "export short", "missions"] {
+        scene.cli(command).run().exits(0).says(&[&lag]);
+    }
 }

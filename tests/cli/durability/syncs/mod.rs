@@ -100,7 +100,7 @@ fn every_acknowledgement_and_command_follows_a_sync_of_its_own_bytes() {
 }
 
 #[test]
-fn the_head_is_synced_once_commits_pause() {
+fn the_head_is_synced_once_commits_pause_and_not_by_the_thread_that_commits() {
     let scene = Scene::new();
     let path = scene.work.join("trace");
     let strace: Vec<_> = STRACE.split_whitespace().chain(path.to_str()).collect();
@@ -108,7 +108,10 @@ fn the_head_is_synced_once_commits_pause() {
     Operator::of(&scene).noop_account("idle");
     eventually("a sync to follow the last write of the head", || {
         let trace = fs::read_to_string(&path).unwrap();
-        trace.lines().rfind(|line| line.contains("/head>")).unwrap().contains("fdatasync(")
+        let mut calls = trace.lines().rev().filter(|line| line.contains("/head>"));
+        let (last, write) = (calls.clone().next(), calls.find(|line| line.contains("pwrite64(")));
+        let [last_by, written_by] = [last, write].map(|line| line.unwrap().split(' ').next());
+        last.unwrap().contains("fdatasync(") && last_by != written_by
     });
     served.shut_down();
 }

@@ -69,32 +69,88 @@ fn service_settings(service: &str, variable: Variables) -> Result<Settings> {
         .with_hint("Define it in ~/.pg_service.conf, or in the file that PGSERVICEFILE names."))
 }
 
-/// Adds what the service file and then the variables give, so that the result needs neither.
-pub(super) fn complete(mut settings: Settings, variable: Variables) -> Result<Settings> {
-    let url_names_root = settings.file("sslrootcert").is_some();
-    let service = settings.remove("service").or_else(|| variable("PGSERVICE"));
-    if let Some(service) = service.filter(|name| !name.is_empty()) {
-        settings.fill_from(service_settings(&service.to_string_lossy(), variable)?);
+/// Puts the settings of the service that the URL names in the place of that name.
+pub(super) fn add_own_service(settings: &mut Settings, variable: Variables) -> Result<()> {
+    if let Some(service) = settings.text("service") {
+        settings.fill_from(service_settings(&service, variable)?);
+        settings.remove("service");
+    }
+    Ok(())
+}
+
+/// What a URL comes to, once its surroundings have been added.
+pub(super) struct Completed {
+    pub settings: Settings,
+    /// What is wrong with the first service or variable that had to be left out.
+    pub fault: Option<Error>,
+}
+
+/// What `PGSERVICE` and then the other variables give, of the settings that are `open`.
+fn surroundings(open: impl Fn(&str) -> bool, variable: Variables) -> Completed {
+    let (mut settings, mut fault) = (Settings::default(), None);
+    if let Some(service) = variable("PGSERVICE").filter(|_| open("service")) {
+        match service_settings(&service.to_string_lossy(), variable) {
+            Ok(found) => settings = found,
+            Err(error) => fault = Some(error),
+        }
+        settings.retain(&open);
     }
     for (name, source) in Settings::variables().chain([("requiressl", "PGREQUIRESSL")]) {
-        if let Some(value) =
-            variable(source).filter(|_| name != "service" && !settings.is_given(name))
-        {
-            let mut one = Settings::default();
-            one.set(name, value).map_err(|error| from_source(source, error))?;
-            // A URL that names a root asks for TLS, and the URL comes before any variable.
-            if !(url_names_root && one.is("sslmode", "disable")) {
-                settings.fill_from(one);
-            }
+        let is_wanted = name != "service" && open(name) && !settings.is_given(name);
+        let Some(value) = variable(source).filter(|_| is_wanted) else { continue };
+        let mut one = Settings::default();
+        match one.set(name, value) {
+            Ok(()) => settings.fill_from(one),
+            Err(error) => fault = fault.or(Some(from_source(source, error))),
         }
     }
+    Completed { settings, fault }
+}
+
+/// Adds what the service file and then the variables give, so that the result needs neither.
+///
+/// No variable changes where it leads if `stays` says so of the URL's own settings. Only a fault in the URL is an error.
+pub(super) fn complete(
+    mut own: Settings,
+    variable: Variables,
+    stays: impl Fn(&Settings) -> bool,
+) -> Result<Completed> {
+    let (url_names_root, url_names_service) =
+        (own.file("sslrootcert").is_some(), own.is_given("service"));
+    let own_fault = add_own_service(&mut own, variable).err();
+    let add_surroundings = |stays: bool| {
+        let open = |name: &str| match name {
+            _ if own.is_given(name) => false,
+            "service" => !url_names_service,
+            // Errors and a node's memory name the host, so another address for it would go unseen.
+            "hostaddr" => !stays && own.get("host").is_none(),
+            "host" | "port" | "dbname" => !stays,
+            // The database is by default the one with the user's name.
+            "user" => !stays || own.get("dbname").is_some(),
+            _ => true,
+        };
+        let (mut settings, added) = (own.clone(), surroundings(open, variable));
+        settings.fill_from(added.settings);
+        Completed { settings, fault: own_fault.clone().or(added.fault) }
+    };
+    let mut completed = add_surroundings(stays(&own));
+    if let Err(error) = targets::of(&completed.settings) {
+        completed = Completed { fault: completed.fault.or(Some(error)), ..add_surroundings(true) };
+    }
+    let settings = &mut completed.settings;
+    let targets = targets::of(settings)?;
+    // A shell's variables may be meant for another database, so they never turn off TLS that the URL would have.
+    let needs_tls = url_names_root || !targets.iter().all(targets::Target::is_local);
+    if needs_tls && settings.is("sslmode", "disable") && !own.is("sslmode", "disable") {
+        settings.remove("sslmode");
+    }
     // A root that is set for all of a user's databases does not ask for TLS to one on this machine.
-    if !url_names_root && targets::tls_is_optional(&settings, &targets::of(&settings)?) {
+    if !url_names_root && targets::tls_is_optional(settings, &targets) {
         settings.remove("sslrootcert");
     }
     for (name, path) in settings.relative_files() {
         let whole = std::path::absolute(path);
         settings.set(name, whole.map_err(|error| bad_store(format_args!("`{name}`: {error}")))?)?;
     }
-    Ok(settings)
+    Ok(completed)
 }

@@ -1,6 +1,7 @@
 //! Where a database is and how to sign in, in the terms that `psql` takes. Nothing that is shown holds the password.
 
 mod environment;
+mod node;
 mod settings;
 mod syntax;
 mod targets;
@@ -22,7 +23,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{Result, visible};
+use crate::{Error, Result, visible};
 
 const URL_BYTES_MAX: usize = 32 << 10;
 
@@ -34,6 +35,8 @@ pub struct Database {
     pub(super) targets: Vec<Target>,
     /// The folder that has `.pgpass` and `.postgresql`, if those are to be used.
     user_folder: Option<PathBuf>,
+    /// Why a service or a variable was left out. Every attempt to connect fails with it.
+    fault: Option<Error>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,16 +73,14 @@ impl Database {
             return Err(bad_store(format_args!("`{name}` must be an absolute path")));
         }
         let targets = targets::of(&settings)?;
-        Ok(Self { url: url.trim().to_owned(), settings, targets, user_folder: None })
+        Ok(Self { url: url.trim().to_owned(), settings, targets, user_folder: None, fault: None })
     }
 
     /// Like [`parse`](Self::parse), but what `url` leaves out comes from where `psql` finds it: the service file, the
     /// `PG…` variables, `~/.pgpass` and `~/.postgresql`. Pass `|name| std::env::var_os(name)` for this process's own.
     pub fn resolve(url: &str, variable: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
-        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
-        let settings = environment::complete(read(url.trim())?, &variable)?;
-        let user_folder = variable("HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        Ok(Self { user_folder, ..Self::parse(&syntax::write(&settings))? })
+        let database = Self::resolve_for_node(url, variable, None)?;
+        database.check_surroundings().map(|()| database)
     }
 
     /// Uses `password` if the URL has none.
@@ -155,6 +156,7 @@ impl Database {
         address: Option<IpAddr>,
         encryption: Encryption,
     ) -> Result<Login> {
+        self.check_surroundings()?;
         let (settings, mut config, mut unused) = (&self.settings, Config::new(), Vec::new());
         if settings.get("service").is_some() {
             let error = bad_store("`service` is looked up only by `Database::resolve`");
@@ -211,11 +213,16 @@ fn set_keepalives(settings: &Settings, config: &mut Config) {
     }
 }
 
+/// Where the settings lead. A node remembers its database by this.
+fn shown(settings: &Settings, targets: &[Target]) -> String {
+    let places: Vec<_> = targets.iter().map(Target::to_string).collect();
+    let name = settings.text("dbname").or(settings.text("user")).unwrap_or_default();
+    format!("postgres://{}/{}", places.join(","), visible(&name))
+}
+
 impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let places: Vec<_> = self.targets.iter().map(Target::to_string).collect();
-        let name = self.settings.text("dbname").or(self.settings.text("user")).unwrap_or_default();
-        write!(f, "postgres://{}/{}", places.join(","), visible(&name))
+        f.write_str(&shown(&self.settings, &self.targets))
     }
 }
 

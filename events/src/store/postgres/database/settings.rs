@@ -142,6 +142,10 @@ impl Settings {
         self.0.remove(name)
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.0.retain(|name, _| keeps(name));
+    }
+
     pub fn is_given(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

@@ -75,6 +75,11 @@ fn read_url(rest: &str) -> Result<Settings> {
 
     // To libpq a later host replaces an earlier one. Checkrein has always tried them all, and URLs rely on that.
     let adds_hosts = pairs.iter().any(|(name, _)| *name == "host");
+    // In `:5432/log?host=db`, what comes before the path is only a port.
+    if adds_hosts && hosts == [""] {
+        hosts.clear();
+        ports.retain(|_| pairs.iter().all(|(name, _)| *name != "port"));
+    }
     let (mut addresses, mut others) = (Vec::new(), Vec::new());
     for (name, value) in pairs {
         match name {

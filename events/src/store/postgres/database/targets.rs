@@ -26,7 +26,7 @@ impl Target {
         self.address.is_none() && self.host.starts_with('/')
     }
 
-    fn is_local(&self) -> bool {
+    pub(super) fn is_local(&self) -> bool {
         let is_loopback = self.host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         (self.is_socket() || self.host == "localhost" || is_loopback)
             && self.address.is_none_or(|address| address.is_loopback())

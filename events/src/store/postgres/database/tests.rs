@@ -1,14 +1,20 @@
 use super::*;
 
+fn among(variables: &str) -> impl Fn(&str) -> Option<OsString> {
+    move |name| {
+        variables.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+    }
+}
+
 fn resolved(url: &str, variables: &str) -> Result<Database> {
-    let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
-    let pairs: Vec<_> = pairs.by_ref().collect();
-    Database::resolve(url, |name| Some(pairs.iter().find(|pair| pair.0 == name)?.1.into()))
+    Database::resolve(url, among(variables))
 }
 
 #[test]
 fn tls_is_on_unless_the_server_is_here_or_it_is_turned_off() {
     use Encryption::{Off, Verified};
+    let services = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&services, "[dev]\nsslmode=disable\n").unwrap();
     for (url, variables, encryption) in [
         ("postgres://a@127.0.0.1/log", "", Off),
         ("POSTGRESQL:///log?host=/run/postgresql", "PGSSLMODE=require", Off),
@@ -21,9 +27,15 @@ fn tls_is_on_unless_the_server_is_here_or_it_is_turned_off() {
         ("postgres://a@localhost/log?hostaddr=192.0.2.1", "", Verified),
         ("postgres://a@localhost,db.example/log?sslmode=prefer", "", Verified),
         ("postgres://a@db.example/log?sslmode=disable", "", Off),
-        ("postgres://a@db.example/log", "PGSSLMODE=disable", Off),
+        ("postgres://a@db.example/log", "PGSSLMODE=disable", Verified),
+        ("postgres:///log", "PGHOST=db.example PGSSLMODE=disable", Verified),
+        ("postgres://a@localhost/log", "PGSSLMODE=disable", Off),
+        ("postgres://a@db.example/log", "PGSERVICE=dev", Verified),
+        ("postgres://a@localhost/log?sslrootcert=/ca.pem", "PGSERVICE=dev", Verified),
+        ("postgres://a@db.example/log?service=dev", "", Off),
     ] {
-        let database = resolved(url, variables).unwrap();
+        let variables = format!("{variables} PGSERVICEFILE={}", services.path().display());
+        let database = resolved(url, &variables).unwrap();
         assert_eq!(database.encryption(&database.targets[0]).0, encryption, "{url} {variables}");
         assert_eq!(resolved(database.secret_url(), ""), Ok(database), "the daemon would differ");
     }
@@ -40,6 +52,8 @@ fn hosts_and_ports_are_paired() {
         ("postgres://%2Frun:6/l%6Fg", "/run:6/log"),
         ("postgres:///log?host=one,two&port=6", "one:6,two:6/log"),
         ("postgres:///log?host=one&port=6&host=two&port=7", "one:6,two:7/log"),
+        ("postgres://a@:6/log?host=db", "db:6/log"),
+        ("postgres://:6/log?host=db&port=7", "db:7/log"),
         ("postgres://one/log?host=two&port=7", "one:5432,two:7/log"),
         ("host = one,two port=6,7 dbname='my \\'log'", "one:6,two:7/my 'log"),
     ] {
@@ -97,4 +111,78 @@ fn a_separate_password_yields_to_the_urls_own() {
     };
     assert_eq!(password("postgres://a@db/log"), "p@ss&%");
     assert_eq!(password("postgres://a:own@db/log"), "own");
+}
+
+#[test]
+fn no_variable_moves_a_node_whose_url_alone_leads_to_its_database() {
+    let variables = "PGHOST=x PGHOSTADDR=192.0.2.1 PGPORT=6 PGDATABASE=myapp PGUSER=u PGPASSWORD=p";
+    for url in ["postgres://a@db", "postgres://db", "postgres://db/log", "postgres:///log"] {
+        let alone = Database::parse(url).unwrap();
+        let known = alone.to_string();
+        let node = Database::resolve_for_node(url, among(variables), Some(&known)).unwrap();
+        assert_eq!((node.to_string(), &node.targets), (known, &alone.targets));
+        assert!(node.settings.is("password", "p"));
+    }
+    let other = resolved("postgres://a@db", variables).unwrap();
+    assert_eq!((&*other.to_string(), other.targets[0].address), ("postgres://db:6/myapp", None));
+}
+
+#[test]
+fn a_fault_in_the_surroundings_waits_for_a_connection_and_is_passed_over_if_the_host_is_known() {
+    for (url, variables, is_passed_over) in [
+        ("postgres://db", "PGSERVICE=absent", true),
+        ("postgres://db", "PGPORT=high", true),
+        ("postgres://", "PGHOST=db PGREQUIREAUTH=md5", true),
+        ("postgres://", "PGSERVICE=absent", false),
+        ("host=db service=absent", "", false),
+    ] {
+        let variables = format!("{variables} PGSYSCONFDIR=/dev/null");
+        let database = Database::resolve_for_node(url, among(&variables), None).unwrap();
+        let login = |it: &Database| it.login(&it.targets[0], None, Encryption::Off).err();
+        assert_eq!(login(&database), Some(resolved(url, &variables).unwrap_err()));
+        assert_eq!(login(&database.despite_surroundings()).is_none(), is_passed_over, "{url}");
+    }
+}
+
+#[test]
+fn a_url_rules_a_database_out_only_by_what_it_names() {
+    let rules_out = |url| Database::rules_out(url, |_| None, "postgres://one:6,two:7/log");
+    for url in ["postgres://", "postgres://a@one,two", "postgres://one:6,two:7/log"] {
+        assert!(!rules_out(url), "{url}");
+    }
+    for url in ["postgres://ne", "postgres://one:67", "postgres:///blog"] {
+        assert!(rules_out(url), "{url}");
+    }
+}
+
+#[test]
+fn a_common_name_counts_only_under_the_users_own_roots() {
+    use rustls::client::danger::ServerCertVerifier;
+    use rustls::pki_types::pem::PemObject;
+    use rustls::pki_types::{CertificateDer, UnixTime};
+
+    let script = "new='openssl req -new -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1'
+        for it in signer other; do $new -x509 -subj /CN=$it -keyout $it.key -out $it; done
+        $new -subj /CN=db.example -keyout key -out request
+        echo basicConstraints=CA:false >extensions
+        openssl x509 -req -in request -CA signer -CAkey signer.key -CAcreateserial -extfile extensions -out server";
+    let folder = tempfile::tempdir().unwrap();
+    let made = std::process::Command::new("sh").args(["-ec", script]).current_dir(&folder).output();
+    assert!(made.as_ref().unwrap().status.success(), "{made:?}");
+    let [signer, other, server] = ["signer", "other", "server"]
+        .map(|name| CertificateDer::from_pem_file(folder.path().join(name)).unwrap());
+    let is_taken = |own: &CertificateDer<'static>| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates([signer.clone(), other.clone()]);
+        let (own, revoked) = (vec![own.clone()], Vec::new());
+        let trust = trust::Trust { roots, own, revoked, lists_are_named: false, needs_name: true };
+        #[allow(deprecated, reason = "it is the provider that the store uses")]
+        let provider = rustls::crypto::ring::default_provider().into();
+        let (verifier, host) = (trust::Verifier::new(trust, &provider), "db.example".try_into());
+        verifier
+            .unwrap()
+            .verify_server_cert(&server, &[], &host.unwrap(), &[], UnixTime::now())
+            .is_ok()
+    };
+    assert!(is_taken(&signer) && !is_taken(&other));
 }

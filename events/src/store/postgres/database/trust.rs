@@ -5,7 +5,7 @@
 //!
 //! - A self-signed one that calls itself an authority, if the file holds that very certificate.
 //! - One of version 1, which has no extensions, if an authority in the file signed it.
-//! - One that has its host's name only as its common name.
+//! - One that has its host's name only as its common name, if its chain ends in the file.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -39,6 +39,8 @@ pub(super) struct Trust {
 #[derive(Debug)]
 struct Rules {
     web: Arc<WebPkiServerVerifier>,
+    /// The web's rules, with the user's own roots alone.
+    own_web: Option<Arc<WebPkiServerVerifier>>,
     own: Vec<Certificate>,
     has_revocations: bool,
     needs_name: bool,
@@ -77,6 +79,12 @@ fn is_version_1(certificate: &Certificate) -> bool {
 /// Only the web's rules can tell whether a name is within an authority's limits.
 fn limits_names(authority: &Certificate) -> bool {
     !matches!(authority.tbs_certificate.get::<NameConstraints>(), Ok(None))
+}
+
+/// The name is the last thing that the web's rules check, so all else about such a certificate is sound.
+fn is_about_name(refusal: &Error) -> bool {
+    use CertificateError::{NotValidForName, NotValidForNameContext};
+    matches!(refusal, Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }))
 }
 
 fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), Error> {
@@ -134,7 +142,12 @@ impl Verifier {
         if !trust.lists_are_named {
             web = web.allow_unknown_revocation_status();
         }
+        let mut own_roots = RootCertStore::empty();
+        own_roots.add_parsable_certificates(trust.own.iter().cloned());
+        let own_web =
+            WebPkiServerVerifier::builder_with_provider(own_roots.into(), Arc::clone(provider));
         let rules = Rules {
+            own_web: own_web.build().ok(),
             web: web.build().map_err(|error| error.to_string())?,
             own: trust.own.iter().flat_map(parsed).collect(),
             has_revocations,
@@ -179,17 +192,15 @@ impl ServerCertVerifier for Verifier {
             verdict => return verdict,
         };
         let certificate = parsed(presented)?;
-        // The name is the last thing that the web's rules check, so all else about such a certificate is sound.
-        let lacks_only_name = matches!(
-            refusal,
-            Error::InvalidCertificate(
-                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }
-            )
-        );
+        let lacks_only_name = is_about_name(&refusal);
         let is_pinned = rules.own.contains(&certificate);
         let is_trusted = if lacks_only_name {
             let sent = intermediates.iter().all(|it| parsed(it).is_ok_and(|it| !limits_names(&it)));
-            is_pinned || (sent && !rules.own.iter().any(limits_names))
+            let is_under_own_root = rules.own_web.as_ref().is_some_and(|web| {
+                let verdict = web.verify_server_cert(presented, intermediates, host, ocsp, now);
+                verdict.is_err_and(|refusal| is_about_name(&refusal))
+            });
+            is_pinned || (is_under_own_root && sent && !rules.own.iter().any(limits_names))
         } else {
             let is_issued = || rules.own.iter().any(|it| self.has_issued(it, &certificate));
             !rules.has_revocations && (is_pinned || (is_version_1(&certificate) && is_issued()))
