@@ -223,5 +223,9 @@ pub(crate) async fn stop_for_shutdown(
     };
     let followed =
         cancellation::see_through(services, (Scope::All, Cause::Shutdown), None, attempt).await;
+    // A second shutdown reaches nothing, and finds the projections closed.
+    if followed.reached.is_empty() {
+        return Ok(Stopped::of_missions(followed.recorded, Vec::new()));
+    }
     services.query_readable(|query| report(query, &followed)).await
 }
