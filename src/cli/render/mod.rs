@@ -13,6 +13,7 @@ mod listing;
 mod live;
 mod mission;
 mod partition;
+mod proof;
 mod receipt;
 mod refusal;
 mod research;
@@ -32,13 +33,14 @@ pub(crate) use account::{account, grant, scope as grant_scope};
 pub(crate) use actors::{inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
-pub(crate) use evidence::{audit, audit_facts, standing, verified};
+pub(crate) use evidence::{audit, audit_facts, standing};
 pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;
 pub(crate) use listing::Listing;
 pub(crate) use live::Live;
 pub(crate) use mission::{dry_run, ending, headline, how_to_approve, mission, next_step, review};
 pub(crate) use partition::{not_reached, reached};
+pub(crate) use proof::verified;
 pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{
     calculation, data, in_a_row, json_text, research, source, stopped_research,

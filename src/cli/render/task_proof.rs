@@ -5,8 +5,8 @@ use checkrein_events::visible;
 use checkrein_projections::view::{Verdict, because, word};
 use checkrein_replay::{MessageAnswer, TaskAnswers, TaskTurnAnswer};
 
-use super::evidence::work_end;
 use super::layout::Facts;
+use super::proof::work_end;
 use super::words::{self, Tone, bold, content, count, time, toned};
 use checkrein_projections::view::WorkEnd;
 
