@@ -54,11 +54,20 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_checking(path, CHECKED_WHOLE_BYTES_MAX)
+    }
+
+    /// Opens a file that may be damaged, for the rows that can still be read.
+    pub fn open_unchecked(path: &Path) -> Result<Self> {
+        Self::open_checking(path, 0)
+    }
+
+    fn open_checking(path: &Path, checked_bytes_max: u64) -> Result<Self> {
         let size = path.metadata().map_or(0, |file| file.len());
         guarded(|| {
             let database = Database::builder()
                 .set_cache_size(CACHE_BYTES)
-                .set_check_integrity_on_open(size <= CHECKED_WHOLE_BYTES_MAX)
+                .set_check_integrity_on_open(size <= checked_bytes_max)
                 .create(path)?;
             if size == 0 {
                 write(&database, [])?;
@@ -94,6 +103,23 @@ impl Disk {
             Ok(rows)
         })?;
         rows.into_iter().collect()
+    }
+
+    /// Gives `keep` each sound row of the table `tag`, and says whether that was all of them.
+    pub fn sound_rows<T: DeserializeOwned>(&self, tag: u8, mut keep: impl FnMut(&[u8], T)) -> bool {
+        let (start, end) = ([tag], [tag + 1]);
+        let read = guarded(|| {
+            let mut is_whole = true;
+            for row in self.snapshot.range(&start[..]..&end[..])? {
+                let (key, value) = row?;
+                match decode(key.value(), value.value()) {
+                    Ok(row) => keep(&key.value()[1..], row),
+                    Err(_) => is_whole = false,
+                }
+            }
+            Ok(is_whole)
+        });
+        read.unwrap_or(false)
     }
 
     pub fn writer(&self) -> Writer {

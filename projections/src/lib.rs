@@ -17,6 +17,7 @@ pub mod task;
 pub mod view;
 mod waiting;
 
+pub use losses::SavedRows;
 pub use query::{Contents, Fetched, Filter, Page, Query, Search};
 pub use rows::{Alias, Found};
 pub use state::{Projections, records_after};

@@ -1,6 +1,5 @@
 //! What a salvaged log lacks: the rows that say so, and the request keys that saved rows can give back.
 
-use std::ops::Bound;
 use std::path::Path;
 
 use checkrein_events::event::{CarriedKey, ContentLost, ErasureCarried};
@@ -9,10 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Projections;
 use crate::disk::Disk;
-use crate::rows::subject_key;
-use crate::state::request_key;
-
-const KEYS_PER_PAGE: usize = 256;
+use crate::rows::{Summary, VERSION, subject_key};
+use crate::state::{SUMMARY_KEY, request_key};
 
 /// Why some of the content of one piece of work is absent, if no erasure in this log says so.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +42,9 @@ impl Projections {
                     }
                 }
             }
-            Event::EventsLost(_) => self.summary.last_gap = position,
+            Event::EventsLost(_) => {
+                (self.summary.last_gap, self.summary.gap_is_fresh) = (position, true)
+            }
             _ => {}
         }
         Ok(())
@@ -55,24 +54,34 @@ impl Projections {
         let row = self.losses.get(self.disk.as_ref(), &subject_key(subject))?;
         Ok(row.as_deref().cloned().unwrap_or_default())
     }
+}
 
-    /// The request keys that the saved rows at `path` have for the events that are `wanted`, as far as they can be read.
-    ///
+/// The saved rows of a damaged home, which may know of events that its log has lost.
+pub struct SavedRows(Disk);
+
+impl SavedRows {
     /// Opening the file writes to it, so give this a copy.
-    pub fn saved_request_keys(path: &Path, wanted: impl Fn(Position) -> bool) -> Vec<CarriedKey> {
-        let (Ok(disk), table) = (Disk::open(path), Self::in_memory().requests) else {
-            return Vec::new();
+    pub fn open(path: &Path) -> Result<Self> {
+        Disk::open_unchecked(path).map(Self)
+    }
+
+    /// The last event that they hold, if that can be read.
+    pub fn reached(&self) -> Option<Position> {
+        let summary = self.0.get::<Summary>(SUMMARY_KEY).ok()??;
+        (summary.version == VERSION).then_some(summary.head.position)
+    }
+
+    /// The request keys of the events that are `wanted`, and whether every row could be read.
+    pub fn request_keys(&self, wanted: impl Fn(Position) -> bool) -> (Vec<CarriedKey>, bool) {
+        let carried = |name: &[u8]| {
+            let (agent, key) = str::from_utf8(name).ok()?.split_once('\0')?;
+            Some(CarriedKey { agent: agent.parse().ok(), key: key.into() })
         };
-        let (mut keys, mut end) = (Vec::new(), Bound::<Vec<u8>>::Unbounded);
-        while let Ok(rows) = table.last(Some(&disk), end.as_ref().map(Vec::as_slice), KEYS_PER_PAGE)
-            && let Some((last, _)) = rows.last()
-        {
-            end = Bound::Excluded(last.clone());
-            keys.extend(rows.iter().filter(|(_, at)| wanted(**at)).filter_map(|(name, _)| {
-                let (agent, key) = str::from_utf8(name).ok()?.split_once('\0')?;
-                Some(CarriedKey { agent: agent.parse().ok(), key: key.into() })
-            }));
-        }
-        keys
+        let mut keys = Vec::new();
+        let is_whole =
+            self.0.sound_rows(Projections::in_memory().requests.tag, |name, position| {
+                keys.extend(carried(name).filter(|_| wanted(position)));
+            });
+        (keys, is_whole)
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct Summary {
     pub last_mission: Option<MissionId>,
     /// The latest record of lost events, or 0.
     pub last_gap: Position,
+    /// Whether dispatch has not been resumed since that.
+    pub gap_is_fresh: bool,
     /// The most turns that any one mission has taken.
     pub turns_max: u32,
     /// The enrolments of the accounts that have credentials in the vault.
@@ -75,6 +77,7 @@ impl Default for Summary {
             last_stop_all: None,
             last_mission: None,
             last_gap: 0,
+            gap_is_fresh: false,
             turns_max: 0,
             with_credentials: Vec::new(),
             erasing: BTreeSet::new(),

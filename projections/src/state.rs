@@ -23,7 +23,7 @@ use crate::task::Task;
 
 /// Bounds both the memory that unsaved rows take and what must be folded again after a kill.
 const EVENTS_PER_SAVE: u64 = 16_384;
-const SUMMARY_KEY: &[u8] = &[0];
+pub(crate) const SUMMARY_KEY: &[u8] = &[0];
 
 pub(crate) fn request_key(agent: Option<&Name>, key: &str) -> Vec<u8> {
     [agent.map_or("", Name::as_str).as_bytes(), &[0], key.as_bytes()].concat()
@@ -216,7 +216,7 @@ impl Projections {
                 let decode = |it: Arc<Bytes>| {
                     Record::decode(&Entry { record: Bytes::clone(&it), content: None }).ok()
                 };
-                let lacking = || disk::damaged(&format!("they lack event {position}"));
+                let lacking = || disk::damaged(format!("they lack event {position}"));
                 copy.and_then(decode).map(Arc::new).ok_or_else(lacking)
             }
             None => read_record(store, position, detail).map(Arc::new),

@@ -17,7 +17,7 @@ type Rows<Row> = BTreeMap<Vec<u8>, Arc<Row>>;
 
 pub(crate) struct Table<Row> {
     /// The first byte of this table's keys on disk.
-    tag: u8,
+    pub tag: u8,
     changed: Rows<Row>,
     /// Changes that a save is writing, which the disk's snapshot does not show yet.
     saving: Arc<Rows<Row>>,

@@ -25,7 +25,7 @@ const COMMAND_CHARS_MAX: usize = 1_000;
 enum SessionUpdate {
     Began(SessionId, Hash),
     Stopped,
-    Ended(Result<SessionView>),
+    Ended(Result<Box<SessionView>>),
 }
 
 pub(super) struct LauncherConnection {
@@ -109,7 +109,9 @@ impl LauncherConnection {
                 self.is_open = true;
             }
             SessionUpdate::Stopped => closed.stopped = true,
-            SessionUpdate::Ended(ended) => (self.is_open, closed.session) = (false, ended.ok()),
+            SessionUpdate::Ended(ended) => {
+                (self.is_open, closed.session) = (false, ended.ok().map(|view| *view))
+            }
         }
     }
 }
@@ -167,7 +169,7 @@ fn keep_open((socket, agent): (PathBuf, Name), request: &Supervise, halt: &Halt)
 
         let over = ended.is_ok() || refused || first.is_none();
         if open || over {
-            let _ = tell.send(SessionUpdate::Ended(ended));
+            let _ = tell.send(SessionUpdate::Ended(ended.map(Box::new)));
         }
         if over {
             return;

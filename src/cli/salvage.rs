@@ -1,9 +1,10 @@
 //! Making an archive from a damaged home, with no daemon.
 
-use checkrein_events::event::CarriedKey;
+use std::path::Path;
+
 use checkrein_events::store::{Keep, PostgresStore, Remains, SledStore};
-use checkrein_events::{Position, Result};
-use checkrein_projections::Projections;
+use checkrein_events::{Error, Position, Result};
+use checkrein_projections::SavedRows;
 use checkrein_replay::write_salvage;
 
 use super::Exit;
@@ -16,13 +17,48 @@ use crate::Home;
 pub(super) fn salvage(invocation: &Invocation, Target { file, force }: &Target) -> Result<Exit> {
     let home = invocation.operator_home("export --salvage")?;
     check_replaceable(file, *force)?;
+    check_outside(file, home)?;
+    let rows = saved_rows(home);
+    let scavenge = |keep: Keep| {
+        let mut remains = scavenge(home, keep)?;
+        // The log and its head may have been put back together, and only the rows still show that.
+        let seen = rows.as_ref().ok().and_then(|rows| rows.as_ref()?.reached());
+        remains.reached = remains.reached.max(seen.unwrap_or(0));
+        Ok(remains)
+    };
+    let lost_keys = |is_lost: &dyn Fn(Position) -> bool, remains: &mut Remains| {
+        let (keys, is_whole) = match &rows {
+            Ok(rows) => rows.as_ref().map_or((Vec::new(), true), |rows| rows.request_keys(is_lost)),
+            Err(why) => {
+                remains.note(why);
+                (Vec::new(), false)
+            }
+        };
+        if !is_whole {
+            remains.note("some request keys in the projections cannot be read, so a retry under one would run again");
+        }
+        keys
+    };
     let salvage = write_whole(file, |out| {
         let mut bar = ProgressBar::new("Salvaging");
-        let progress = |position| bar.count(position);
-        write_salvage(|keep| scavenge(home, keep), |lost| lost_keys(home, lost), out, progress)
+        write_salvage(scavenge, lost_keys, out, |position| bar.count(position))
     })?;
     invocation.screen.show(&salvage, || render::salvage(&salvage, file, home));
     Ok(Exit::Done)
+}
+
+/// The damaged home must stay as it is.
+fn check_outside(file: &Path, home: &Home) -> Result<()> {
+    let real = |path: &Path| std::fs::canonicalize(path).ok();
+    let folder = std::path::absolute(file).ok().and_then(|file| real(file.parent()?));
+    match (real(file).or(folder), real(home.path())) {
+        (Some(place), Some(home)) if place.starts_with(&home) => Err(Error::input(
+            "bad_usage",
+            "a salvage cannot be written inside the home that it saves",
+            "Name a file in another folder.",
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn scavenge(home: &Home, keep: Keep) -> Result<Remains> {
@@ -33,22 +69,13 @@ fn scavenge(home: &Home, keep: Keep) -> Result<Remains> {
     PostgresStore::scavenge(&partition.database, partition.name.clone(), seen, keep)
 }
 
-/// The projections index every request key, so they may still have those of events that are gone.
-fn lost_keys(home: &Home, is_lost: &dyn Fn(Position) -> bool) -> Vec<CarriedKey> {
-    let rows = home.path().join("projections/rows.redb");
-    if !rows.is_file() {
-        return Vec::new();
-    }
-    let copied = tempfile::NamedTempFile::new().and_then(|mut copy| {
-        std::io::copy(&mut std::fs::File::open(&rows)?, &mut copy).map(|_| copy)
-    });
-    match copied {
-        Ok(copy) => Projections::saved_request_keys(copy.path(), is_lost),
-        Err(error) => {
-            render::note(&format!(
-                "note: the request keys in the projections are left out, since no copy of them could be made in TMPDIR: {error}"
-            ));
-            Vec::new()
-        }
-    }
+/// The home's projections, if it has any. They index every request key, so they may have those of events that are gone.
+fn saved_rows(home: &Home) -> Result<Option<SavedRows>, String> {
+    let Ok(mut rows) = std::fs::File::open(home.path().join("projections/rows.redb")) else {
+        return Ok(None);
+    };
+    let copy = tempfile::NamedTempFile::new()
+        .and_then(|mut copy| std::io::copy(&mut rows, &mut copy).map(|_| copy))
+        .map_err(|error| format!("no copy of the projections could be made in TMPDIR: {error}"))?;
+    SavedRows::open(copy.path()).map(Some).map_err(|error| error.message.clone())
 }

@@ -54,8 +54,9 @@ pub(super) fn said(stopped: &Stopped, done: &str) -> String {
         )
         .chain(stopped.unreadable.iter().map(|why| {
             format!(
-                "Other work may still be running, and cannot be shown, because {}",
-                visible(&why.message)
+                "Other work may still be running, and cannot be shown, because {}.\n  {}",
+                visible(&why.message),
+                why.hint
             )
         }))
         .collect();

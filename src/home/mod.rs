@@ -230,7 +230,11 @@ impl Home {
             .parse::<Hash>();
         secret.map(|secret| OperatorKey::from_secret(&secret.0)).map_err(|_| {
             let message = format!("{} does not hold a key", path.display());
-            Error::unavailable("key_damaged", message, "Put it back from a backup.")
+            Error::unavailable(
+                "key_damaged",
+                message,
+                "Put it back from a backup. A restore into a home with no keys/ makes a new key.",
+            )
         })
     }
 }

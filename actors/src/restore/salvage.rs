@@ -31,6 +31,8 @@ pub(super) struct Beyond {
     ordered: BTreeMap<Position, Subject>,
     /// Those of them that do belong to that work.
     erased: BTreeMap<Subject, Vec<Position>>,
+    /// What the log itself ordered to be erased. A file that was put back from a backup may still hold it.
+    erased_in_log: BTreeSet<Position>,
 }
 
 fn stranded(archive: &dyn Salvaged) -> impl Iterator<Item = Result<Record>> {
@@ -81,6 +83,7 @@ impl Beyond {
     /// Notes whether the content of `record`, which comes before the gap, was ordered to be erased.
     pub fn see(&mut self, record: &Record) {
         let position = record.envelope.position;
+        self.erased_in_log.extend(record.event.erasure_begun().map_or(&[][..], |(_, named)| named));
         match self.ordered.get(&position) {
             Some(&subject) if record.subject() == Some(subject) => {
                 self.erased.entry(subject).or_default().push(position);
@@ -91,7 +94,7 @@ impl Beyond {
 
     /// Whether the restore must leave out the content at `position`.
     pub fn erases(&self, position: Position) -> bool {
-        self.ordered.contains_key(&position)
+        self.ordered.contains_key(&position) || self.erased_in_log.contains(&position)
     }
 
     /// The events that follow those of an ordinary restore, which are `closing`. Nobody is named as asking yet.

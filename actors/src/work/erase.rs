@@ -183,7 +183,8 @@ fn order_of(services: &Services, subject: Subject) -> Result<Arc<Record>> {
     services.log.record(present(services.log.read(|rows| rows.erasure(subject))?)?)
 }
 
-/// Removes the content of those of `subjects` whose erasure is not finished, and counts the events of all of them.
+/// Removes the content of `subjects`, and counts its events. It does so again after a finished erasure, since a file may
+/// have been put back from a backup.
 async fn finish(services: &Services, subjects: &[Subject]) -> Result<usize> {
     let is_open = |subject| services.log.read(|rows| Ok(rows.is_erasing(subject)));
     let (mut positions, mut count) = (Vec::new(), 0);
@@ -192,9 +193,7 @@ async fn finish(services: &Services, subjects: &[Subject]) -> Result<usize> {
             let order = order_of(services, subject)?;
             let (_, named) = present(order.event.erasure_begun())?;
             count += named.len();
-            if is_open(subject)? {
-                positions.extend(named);
-            }
+            positions.extend(named);
         }
         tokio::task::yield_now().await;
     }

@@ -45,7 +45,7 @@ pub struct Stopped {
     /// The task that was named, as it now stands.
     #[serde(default)]
     pub tasks: Vec<TaskView>,
-    /// Why some of the work within its reach cannot be shown, if its records are damaged. That work may still be running.
+    /// Why some of the work within its reach cannot be shown, if its records are damaged or lost. That work may still be running.
     #[serde(default)]
     pub unreadable: Option<Error>,
 }

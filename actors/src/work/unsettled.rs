@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use checkrein_events::{Code, Kind, KindName, Result, SessionId, Subject};
+use checkrein_events::{Code, Error, Kind, KindName, Result, SessionId, Subject};
 use checkrein_projections::Query;
 use checkrein_projections::view::Verdict;
 
@@ -86,6 +86,13 @@ pub(super) fn name(
             Err(error) if error.is(Code::LogDamaged) => stopped.unreadable = Some(error),
             other => other?,
         }
+    }
+    if scope == Scope::All && query.has_unsettled_gap() {
+        stopped.unreadable = Some(Error::unknown(
+            "events_lost",
+            "the log was salvaged with a gap, and the lost events may have started work",
+            "Look for it yourself. Then settle each account in `checkrein quarantine`, and run `checkrein resume`.",
+        ));
     }
     for view in &mut stopped.sessions {
         if let Some(how) = killed.get(&view.session) {

@@ -171,6 +171,10 @@ impl Watched {
 // A method that is left to its default would hide the inner store's own.
 #[warn(clippy::missing_trait_methods)]
 impl Source for Watched {
+    fn salvaged(&self) -> Option<&dyn super::Salvaged> {
+        self.store.salvaged()
+    }
+
     fn head(&self) -> Result<Position> {
         self.store.head()
     }

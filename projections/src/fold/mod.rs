@@ -44,6 +44,8 @@ impl Projections {
                 self.summary.dispatch_stopped = matches!(event, Event::DispatchStopped(_));
                 if self.summary.dispatch_stopped {
                     self.summary.last_stop_all = Some(position);
+                } else {
+                    self.summary.gap_is_fresh = false;
                 }
             }
             Stream::Tasks => self.fold_tasks(record)?,

@@ -153,6 +153,16 @@ impl<'a> Query<'a> {
         self.rows.summary.last_gap > position
     }
 
+    /// Whether the log has a gap that operators have not dealt with, by resuming and by settling its quarantines.
+    pub fn has_unsettled_gap(&self) -> bool {
+        let is_of_gap = |account: &_| {
+            self.quarantine(account)
+                .is_ok_and(|it| it.is_some_and(|it| it.mission.if_any().is_none()))
+        };
+        self.rows.summary.gap_is_fresh
+            || self.has_gap_after(0) && self.quarantined().iter().any(is_of_gap)
+    }
+
     /// Whether `subject`'s erasure is finished.
     pub fn is_erased(&self, subject: Subject) -> Result<bool> {
         let finished = !self.rows.is_erasing(subject) && self.rows.erasure(subject)?.is_some();

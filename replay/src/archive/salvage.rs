@@ -2,7 +2,7 @@
 //!
 //! The unbroken chain from the first event is the archive's log. What was read beyond a gap follows it, apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use checkrein_events::event::{
@@ -44,16 +44,29 @@ pub struct Salvage {
 
 /// Writes to `out` the entries that `scavenge` finds. `lost_keys` gives the request keys at the positions that it is told.
 ///
+/// It scavenges twice, since an order to erase comes after the content that must be left out.
+///
 /// # Errors
 /// If `scavenge` fails, a later release wrote the log, or `out` cannot be written. Damage is no error.
 pub fn write_salvage(
-    scavenge: impl FnOnce(Keep) -> Result<Remains>,
-    lost_keys: impl FnOnce(&dyn Fn(Position) -> bool) -> Vec<CarriedKey>,
+    scavenge: impl Fn(Keep) -> Result<Remains>,
+    lost_keys: impl FnOnce(&dyn Fn(Position) -> bool, &mut Remains) -> Vec<CarriedKey>,
     out: impl Write,
     mut progress: impl FnMut(Position),
 ) -> Result<Salvage> {
+    let mut erased = BTreeSet::<Position>::new();
+    scavenge(&mut |entry| {
+        let record = Record::decode(&Entry { content: None, ..entry });
+        erased.extend(
+            record.iter().filter_map(|it| erased_by(&it.event)).flat_map(|(_, named)| named),
+        );
+        Ok(())
+    })?;
     let mut sorter = Sorter::new(Output::new(out));
-    let remains = scavenge(&mut |entry| {
+    let remains = scavenge(&mut |mut entry| {
+        let position =
+            Record::decode_envelope(&entry.record).map(|(envelope, _)| envelope.position);
+        entry.content.take_if(|_| position.is_ok_and(|position| erased.contains(&position)));
         sorter.take(entry)?;
         if sorter.last.position.is_multiple_of(PROGRESS_EVENTS) {
             progress(sorter.last.position);
@@ -241,7 +254,7 @@ impl<W: Write> Sorter<W> {
     fn finish(
         mut self,
         mut remains: Remains,
-        lost_keys: impl FnOnce(&dyn Fn(Position) -> bool) -> Vec<CarriedKey>,
+        lost_keys: impl FnOnce(&dyn Fn(Position) -> bool, &mut Remains) -> Vec<CarriedKey>,
     ) -> Result<Salvage> {
         let reached = remains.reached.max(self.last.position);
         let end_known = remains.end_known && !remains.is_forked;
@@ -265,7 +278,9 @@ impl<W: Write> Sorter<W> {
         let Self { mut out, head, missing, absent, erasures, stranded, .. } = self;
         let gap =
             has_gap.then_some(EventsLost { kept: head.position, reached, end_known, missing });
-        let keys = gap.as_ref().map(|gap| lost_keys(&|at| remains.is_forked || gap.lacks(at)));
+        let is_forked = remains.is_forked;
+        let keys =
+            gap.as_ref().map(|gap| lost_keys(&|at| is_forked || gap.lacks(at), &mut remains));
         let keys = keys.unwrap_or_default();
         let losses = Losses { content: by_subject(&absent), gap, erasures, keys };
         let json = serde_json::to_vec(&losses).map_err(|error| unwritten(error.into()))?;

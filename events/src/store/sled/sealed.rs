@@ -79,22 +79,27 @@ pub struct SealedFile {
 impl SealedFile {
     /// Opens the volume that starts at `first`, and checks its footer and its size.
     pub fn open(home: &Home, first: Position) -> Result<Self> {
-        let path = home.sealed(first);
+        let (Self { path, file, footer }, size) = Self::open_as_found(home.sealed(first))?;
+        if footer.first != first {
+            let found = footer.first;
+            return Err(damaged_at(&path, format_args!("holds the events from {found} instead")));
+        }
+        if size != footer.file_bytes() || footer.count == 0 {
+            let written = footer.file_bytes();
+            return Err(damaged_at(&path, format_args!("has {size} bytes, not {written}")));
+        }
+        Ok(Self { path, file, footer })
+    }
+
+    /// Opens a file with whatever footer it has, and gives its size.
+    pub fn open_as_found(path: PathBuf) -> Result<(Self, u64)> {
         let file = files::open_to_read(&path)?;
         let size = file.metadata().map_err(unreadable(&path))?.len();
         let start = size.saturating_sub(FOOTER_BYTES);
         let mut tail = vec![0; (size - start) as usize];
         file.read_exact_at(&mut tail, start).map_err(unreadable(&path))?;
-        let [log, epoch, found, count, frames_bytes] = stamp::decode(MAGIC, &tail, &path)?;
-        let footer = Footer { log, epoch, first, count, frames_bytes };
-        if found != first {
-            return Err(damaged_at(&path, format_args!("holds the events from {found} instead")));
-        }
-        if size != footer.file_bytes() || count == 0 {
-            let written = footer.file_bytes();
-            return Err(damaged_at(&path, format_args!("has {size} bytes, not {written}")));
-        }
-        Ok(Self { path, file, footer })
+        let [log, epoch, first, count, frames_bytes] = stamp::decode(MAGIC, &tail, &path)?;
+        Ok((Self { path, file, footer: Footer { log, epoch, first, count, frames_bytes } }, size))
     }
 
     /// Opens a volume again, and checks that it is still the same one.

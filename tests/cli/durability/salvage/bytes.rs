@@ -53,9 +53,9 @@ fn without_spare(home: &Path) -> Files {
     Files(paths.filter_map(|path| Some((path.clone(), fs::read(home.join(path)).ok()?))).collect())
 }
 
-fn salvaged(scavenge: impl FnOnce(Keep) -> Result<Remains>) -> (Salvage, Archive) {
+fn salvaged(scavenge: impl Fn(Keep) -> Result<Remains>) -> (Salvage, Archive) {
     let mut bytes = Vec::new();
-    let salvage = write_salvage(scavenge, |_| Vec::new(), &mut bytes, |_| {}).unwrap();
+    let salvage = write_salvage(scavenge, |_, _| Vec::new(), &mut bytes, |_| {}).unwrap();
     (salvage, Archive::from_bytes(bytes).unwrap())
 }
 
@@ -193,7 +193,7 @@ fn a_salvaged_archive_cannot_be_changed_or_copied_into_one_that_hides_its_gap() 
         [0, 2].into_iter().try_for_each(|index| keep(entries[index].clone()))?;
         Ok(Remains { reached: 3, end_known: true, ..Remains::default() })
     };
-    write_salvage(scavenge, |_| Vec::new(), &mut bytes, |_| {}).unwrap();
+    write_salvage(scavenge, |_, _| Vec::new(), &mut bytes, |_| {}).unwrap();
     for at in 0..bytes.len() {
         let mut flipped = bytes.clone();
         flipped[at] ^= 1 << (at % 8);

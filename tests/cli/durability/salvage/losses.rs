@@ -128,7 +128,10 @@ fn a_gap_is_named_everywhere_and_nothing_that_was_ended_beyond_it_comes_back() {
     scene.cli("operator list").run().says(&[second_key.text("fingerprint"), "revoked"]);
     scene.cli("resume").text();
     pay(&scene, &origin, "new").fails(3, "quarantined");
+    scene.cli("stop --all").run().exits(4).says(&["may still be running", "salvaged with a gap"]);
     reopen(&scene);
+    scene.cli("stop --all").run().exits(0).says(&["Nothing was running"]);
+    scene.cli("resume").text();
     pay(&scene, &origin, "beyond").fails(3, "answer_lost");
     pay(&scene, &origin, "newer").json();
     scene.cli("enroll doomed-again --adapter noop").text();
@@ -175,4 +178,87 @@ fn a_home_on_a_read_only_disk_is_salvaged_even_after_a_kill() {
         scene.program("unshare").args(["-Urm", "sh", "-c", script, crate::harness::BINARY]);
     let salvage = unshared.args([&scene.home]).json();
     assert_eq!((&salvage["head"], &salvage["gap"]), (&head, &json!(null)));
+}
+
+fn holds(bytes: &[u8], text: &str) -> bool {
+    bytes.windows(text.len()).any(|it| it == text.as_bytes())
+}
+
+#[test]
+fn erased_content_in_a_file_from_a_backup_stays_out_and_can_be_erased_again() {
+    let origin = Scene::new();
+    let private = origin.cli("run --yes --json -- echo private-words").json();
+    origin.cli("down").text();
+    let (backup, erase) = (Files::read(&origin.home), format!("erase {}", private.text("mission")));
+    origin.cli(&erase).text();
+    origin.cli("down").text();
+    let (mut files, first) = (Files::read(&origin.home), &backup.volumes()[0]);
+    files.bytes(first).clone_from(&backup.0[first]);
+    let scene = files.scene();
+    let is_held =
+        |scene: &Scene| whole_home(&scene.home).0.values().any(|it| holds(it, "private-words"));
+
+    salvage(&scene);
+    assert!(!holds(&fs::read(scene.work.join("salvaged.archive")).unwrap(), "private-words"));
+    assert!(is_held(&scene));
+    scene.cli(&erase).text();
+    scene.cli("down").text();
+    assert!(!is_held(&scene));
+}
+
+#[test]
+fn the_projections_show_a_log_that_was_put_back_and_one_bad_row_costs_one_key() {
+    let origin = Scene::new();
+    pay(&origin, &origin, "early").json();
+    origin.cli("down").text();
+    let backup = Files::read(&origin.home);
+    for key in ["aaa-key", "zzz-key"] {
+        pay(&origin, &origin, key).json();
+    }
+    origin.cli("down").text();
+    let mut rows = fs::read(origin.home.join("projections/rows.redb")).unwrap();
+    while let Some(at) = rows.windows(7).position(|it| it == b"zzz-key") {
+        rows[at + 6] ^= 1;
+    }
+    let damaged = backup.scene();
+    fs::create_dir_all(damaged.home.join("projections")).unwrap();
+    fs::write(damaged.home.join("projections/rows.redb"), rows).unwrap();
+
+    let found = salvage(&damaged);
+    assert!(
+        found["gap"].is_object() && found["faults"].to_string().contains("request keys"),
+        "{found}"
+    );
+    let scene = restored(&damaged);
+    scene.cli("stop --all").run().exits(4);
+    reopen(&scene);
+    pay(&scene, &origin, "aaa-key").fails(3, "answer_lost");
+}
+
+#[test]
+fn a_misnamed_volume_costs_nothing_and_another_logs_only_its_own_place() {
+    let (origin, other) = (Scene::new(), Scene::new());
+    for (scene, key) in [(&origin, "first"), (&origin, "second"), (&other, "other")] {
+        pay(scene, scene, key).json();
+        scene.cli("down").text();
+    }
+    let whole = salvage(&origin);
+    let inside = origin.cli("export --salvage --force --json").args([origin.home.join("head")]);
+    inside.fails(2, "bad_usage");
+
+    let mut files = Files::read(&origin.home);
+    let first = files.volumes()[0].clone();
+    let bytes = files.0.remove(&first).unwrap();
+    let misnamed = first.to_str().unwrap().replace("01.sealed", "81.sealed");
+    files.0.insert(misnamed.into(), bytes);
+    let found = salvage(&files.scene());
+    assert_eq!((&found["head"], &found["gap"]), (&whole["head"], &json!(null)));
+
+    let mut files = Files::read(&origin.home);
+    files.bytes(&first).clone_from(&Files::read(&other.home).0[&first]);
+    let found = salvage(&files.scene());
+    assert_eq!(found["log"], whole["log"]);
+    assert!(
+        found["stranded"].as_u64() > Some(0) && found["faults"].to_string().contains("another log")
+    );
 }

@@ -5,6 +5,7 @@
 mod chunks;
 mod frames;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -25,6 +26,7 @@ const BLOCK_BYTES: usize = 4_096;
 /// The last event that the head file says was acknowledged.
 #[derive(Clone, Copy)]
 struct Acknowledged {
+    log: u64,
     position: Position,
     digest: [u64; 4],
 }
@@ -53,7 +55,11 @@ impl SledStore {
         this.read_head()?;
         let listed = this.home.list();
         let listing = this.unless_damaged(listed)?.unwrap_or_default();
-        let mut firsts = listing.sealed.union(&listing.active).copied().peekable();
+        let (misplaced, mut firsts) = (this.misplaced(&listing.sealed), listing.active.clone());
+        firsts.extend(
+            listing.sealed.iter().filter_map(|name| *misplaced.get(name).unwrap_or(&Some(*name))),
+        );
+        let mut firsts = firsts.into_iter().peekable();
         while let Some(first) = firsts.next() {
             let next = firsts.peek().copied();
             this.scanner.begin(first..next.unwrap_or(Position::MAX));
@@ -62,8 +68,11 @@ impl SledStore {
             if listing.active.contains(&first) && !is_absent(&this.home.active(first)) {
                 this.read_active(first, next.is_none())?;
             }
-            if !is_absent(&this.home.sealed(first)) {
+            if !misplaced.contains_key(&first) && !is_absent(&this.home.sealed(first)) {
                 this.read_sealed(first)?;
+            }
+            for (name, _) in misplaced.iter().filter(|(_, place)| **place == Some(first)) {
+                this.read_sealed(*name)?;
             }
             this.check_acknowledged();
             std::mem::take(&mut this.scanner.found).into_values().try_for_each(&mut *keep)?;
@@ -117,10 +126,33 @@ impl Scavenger {
             words = flip::try_each(&mut bytes, usize::MAX, |bytes| decode(bytes).ok());
             self.remains.repaired += u64::from(words.is_some());
         }
-        self.head = words.map(|[_, _, position, digest @ ..]| Acknowledged { position, digest });
+        self.head =
+            words.map(|[log, _, position, digest @ ..]| Acknowledged { log, position, digest });
         self.remains.reached = self.head.map_or(0, |head| head.position);
         self.remains.end_known = self.head.is_some();
         Ok(())
+    }
+
+    /// The sealed files whose names mislead. Each has the position at which it really begins, or none if it is another log's.
+    fn misplaced(&mut self, names: &BTreeSet<Position>) -> BTreeMap<Position, Option<Position>> {
+        let mut misplaced = BTreeMap::new();
+        for &name in names {
+            let path = self.home.sealed(name);
+            let Ok((SealedFile { footer, .. }, _)) = SealedFile::open_as_found(path.clone()) else {
+                continue;
+            };
+            if self.head.is_some_and(|head| head.log != footer.log) {
+                self.remains.note(format_args!("{} belongs to another log", path.display()));
+                misplaced.insert(name, None);
+            } else if footer.first != name {
+                misplaced.insert(name, Some(footer.first));
+            }
+        }
+        // If no volume fits the head, it is the head that came from elsewhere.
+        if misplaced.values().filter(|place| place.is_none()).count() == names.len() {
+            misplaced.clear();
+        }
+        misplaced
     }
 
     fn read_sealed(&mut self, first: Position) -> Result<()> {
@@ -169,7 +201,7 @@ impl Scavenger {
 
     /// A volume from a copy of the home that went its own way is sound in itself, but it is not what was acknowledged.
     fn check_acknowledged(&mut self) {
-        let Some(Acknowledged { position, digest }) = self.head else { return };
+        let Some(Acknowledged { position, digest, .. }) = self.head else { return };
         let Some(entry) = self.scanner.found.get(&position) else { return };
         if blake3::hash(&entry.record).as_bytes() != digest.map(u64::to_le_bytes).as_flattened() {
             self.remains.note(format_args!("event {position} is not the one acknowledged"));
