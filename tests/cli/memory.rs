@@ -109,10 +109,16 @@ title = 'Wide'
 
     let policy = "default = 'allow'";
     scene.write("policy.toml", policy);
-    scene.cli("policy approve coder policy.toml --yes").run().exits(0);
+    scene.cli("policy approve coder policy.toml").run().exits(0);
     let call = format!(r#""tool_name":"T","tool_use_id":"1","tool_input":{{"k":{pairs}}}"#);
     scene.write("input", format!(r#"{{"hook_event_name":"PreToolUse","session_id":"s",{call}}}"#));
-    scene.program("sh").args(["-c", "exec \"$0\" hook claude <input", BINARY]).agent("coder").run();
+    scene
+        .program("sh")
+        .args(["-c", "exec \"$0\" hook claude <input", BINARY])
+        .agent("coder")
+        .env("CHECKREIN_ROOT", &scene.work)
+        .run()
+        .exits(0);
     assert_eq!(scene.cli("calls --json").json().as_array().unwrap().len(), 1);
 }
 

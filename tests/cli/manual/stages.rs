@@ -150,6 +150,11 @@ printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         after: "man -w -M ~/.local/share/man checkrein",
         ..NOTHING
     };
+    stopping "docs/stopping.md" plainly Stage {
+        before: "checkrein launch --agent coder -- sh -c 'kill -KILL $PPID' || true",
+        after: "checkrein sessions --json | jq -e '.[0].settled' && checkrein stop --all",
+        ..NOTHING
+    };
 }
 
 fn plainly(page: &str, stage: &Stage) {

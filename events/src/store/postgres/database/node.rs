@@ -48,7 +48,8 @@ impl Database {
         let Ok(mut own) = read(url.trim()) else { return false };
         // A service that cannot be read rules nothing out.
         let _ = environment::add_own_service(&mut own, &variable);
-        let has = |name| own.get(name).is_some();
+        // A list of hosts with no ports gives a list of empty ports.
+        let has = |name| own.text(name).is_some_and(|value| !value.trim_matches(',').is_empty());
         let lists = |texts: [String; 2]| texts.iter().any(|text| known.contains(text));
         let fits = |Target { host, port, .. }: &Target| {
             let has_host = lists(["://", ","].map(|before| format!("{before}{}:", visible(host))));
