@@ -166,6 +166,7 @@ impl Builder {
             chromium: self.chromium,
             engine: Arc::new(Engine::new(&compute)),
             unanswered: self.unanswered,
+            policies: Default::default(),
             took_left_stop: false.into(),
             judges: SideThreads::new(JUDGES),
             compute,

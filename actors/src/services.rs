@@ -53,6 +53,16 @@ impl Registered {
     }
 }
 
+/// An agent's tool policy, ready to judge with.
+pub(crate) struct AgentPolicy {
+    pub position: checkrein_events::Position,
+    pub sealed: Content,
+    pub rules: checkrein_policy::Policy,
+    pub protected_paths: Vec<String>,
+    /// The agent's first policy. Its salt is a secret that no later policy changes.
+    pub first: Content,
+}
+
 pub(crate) struct Services {
     pub log: Log,
     pub journal: Appender,
@@ -72,6 +82,8 @@ pub(crate) struct Services {
     pub engine: Arc<Engine>,
     /// For reading a large policy, and judging a call against one.
     pub judges: SideThreads,
+    /// The policy that each agent's latest tool call was judged by.
+    pub policies: RefCell<BTreeMap<Name, Arc<AgentPolicy>>>,
     /// Where commands on this machine leave what they could not tell the runtime, if it is in a home.
     pub unanswered: Option<Unanswered>,
     /// The stop-all that waits there has been taken up, and must not be recorded a second time.

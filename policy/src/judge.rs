@@ -1,186 +1,213 @@
 //! Compares each part of a call with the rules, and keeps the strictest result.
 
-use checkrein_events::event::Decision;
-use checkrein_events::visible;
+use serde_json::Value;
 
-use super::path::{self, BaseFolders};
-use super::rule::{Part, Rule};
-use super::{Judgement, Policy, ToolKind, ToolUse, shell};
+use crate::argument::Fit;
+use crate::parts::{Access, CommandPart, FilePart, Part, shown};
+use crate::rule::{Context, Rule};
+use crate::{Finding, Judgement, Policy, ToolKind, Verdict, glob, path, similar};
 
-const MAX_PATH_BYTES: usize = 4096;
-/// The bytes that may be examined for one call, so that no input makes judging slow.
-const MAX_WORK: usize = 512 * 1024;
-/// Added for each thing that is examined, so that many tiny parts also use up [`MAX_WORK`].
-const LEAST_WORK: usize = 32;
+/// More rules than this would be too many to read before signing them.
+const SIMILAR_RULES_MAX: usize = 4;
 
-pub(super) fn call(policy: &Policy, call: &ToolUse) -> Judgement {
-    let usable = |folder| Some(folder).filter(|f: &&str| f.len() <= MAX_PATH_BYTES);
-    let names = |folder| usable(folder).and_then(path::absolute);
-    let root = names(&call.root);
-    let located = root.is_some() && names(&call.cwd).is_some() && call.tool.len() <= MAX_PATH_BYTES;
-    let home = call.home.as_deref().and_then(names);
-    let bases = BaseFolders { root: root.unwrap_or_default(), home };
-    let mut judge =
-        Judge { policy, tool: &call.tool, bases: &bases, work_left: MAX_WORK, strictest: None };
-
-    judge.restrict(call.kind, Part::Tool);
-    if !located {
-        judge.unclear("a call without a usable tool name, project or working folder");
-    }
-    for path in &call.paths {
-        judge.file(call.kind, &call.cwd, path);
-    }
-    match (&call.command, call.kind) {
-        (Some(command), _) => shell::judge(&mut judge, command, &call.cwd),
-        (None, ToolKind::Shell) => judge.unclear("a shell call without a command"),
-        (None, _) if !call.paths.is_empty() => {}
-        (None, ToolKind::Read) => judge.file(call.kind, &call.cwd, "."),
-        (None, ToolKind::Write) => judge.unclear("a write without a path"),
-        (None, _) => judge.decide(call.kind, Part::Tool),
-    }
-    judge.strictest.unwrap_or_else(|| Judgement {
-        decision: policy.default.max(Decision::Ask),
-        reason: "cannot judge an empty command".to_owned(),
-    })
+/// What decided one part.
+enum Ground<'a> {
+    Rule(usize, &'a Rule),
+    Default,
+    Unjudged(&'a str),
 }
 
-pub(super) struct Judge<'a> {
+pub(crate) struct Judge<'a> {
     policy: &'a Policy,
-    tool: &'a str,
-    pub bases: &'a BaseFolders<'a>,
-    work_left: usize,
-    strictest: Option<Judgement>,
+    context: &'a Context<'a>,
+    /// The rules that are in force, each with its index.
+    rules: Vec<(usize, &'a Rule)>,
 }
 
-impl Judge<'_> {
-    /// The strictest rule that matches decides, or else the default.
-    pub fn decide(&mut self, kind: ToolKind, part: Part) {
-        if !self.apply(kind, part, |_| true) {
-            self.by_default(kind, part);
+struct Ruling<'a> {
+    verdict: Verdict,
+    ground: Ground<'a>,
+    /// The rules that ask about the part and that no rule answers.
+    asking: Vec<&'a Rule>,
+    is_outward: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(policy: &'a Policy, context: &'a Context<'a>) -> Self {
+        let rules = policy.rules.iter().enumerate().filter(|(_, rule)| rule.is_in_force(context));
+        Self { policy, context, rules: rules.collect() }
+    }
+
+    pub fn call(&self, parts: &'a [Part]) -> Judgement {
+        let rulings =
+            Vec::from_iter(parts.iter().filter_map(|part| Some((part, self.part(part)?))));
+        // Of equally strict parts, the first that a rule speaks of explains the call best.
+        let rank = |ruling: &Ruling| {
+            (ruling.verdict, ruling.verdict == Verdict::Ask && !ruling.asking.is_empty())
+        };
+        let Some((part, strictest)) = rulings.iter().rev().max_by_key(|(_, ruling)| rank(ruling))
+        else {
+            let (verdict, reason) = (self.policy.unclear, "cannot judge an empty command".into());
+            return Judgement { verdict, reason, is_outward: false, similar: Vec::new() };
+        };
+        let asked = rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask);
+        Judgement {
+            verdict: strictest.verdict,
+            reason: self.reason(part, strictest),
+            is_outward: rulings.iter().any(|(_, ruling)| ruling.is_outward),
+            similar: if strictest.verdict == Verdict::Ask {
+                self.similar(asked).unwrap_or_default()
+            } else {
+                Vec::new()
+            },
         }
     }
 
-    /// Applies only the rules that ask or deny.
-    pub fn restrict(&mut self, kind: ToolKind, part: Part) {
-        self.apply(kind, part, |rule| rule.decision != Decision::Allow);
-    }
-
-    pub fn by_default(&mut self, kind: ToolKind, part: Part) {
-        let (decision, tool) = (self.policy.default, self.tool);
-        self.raise(decision, || {
-            format!("the default {} {}", verb(decision), describe(tool, kind, part))
-        });
-    }
-
-    /// Notes a part that cannot be understood. A person is then asked, unless the default or a rule denies the call.
-    pub fn unclear(&mut self, what: &str) {
-        self.raise(self.policy.default.max(Decision::Ask), || format!("cannot judge {what}"));
-    }
-
-    /// Judges a path that is certain to be used.
-    pub fn file(&mut self, kind: ToolKind, cwd: &str, path: &str) {
-        if let Some(names) = self.resolve(self.bases, cwd, path) {
-            self.decide(kind, Part::File { names: &names, has_wildcard: false });
-        }
-    }
-
-    /// Judges a command's argument, which may or may not be a path. Inside the project, only rules that name a path and
-    /// that ask or deny apply to it.
-    pub fn argument(&mut self, kind: ToolKind, cwd: &str, path: &str, has_wildcard: bool) {
-        let Some(names) = self.resolve(self.bases, cwd, path) else { return };
-        let part = Part::File { names: &names, has_wildcard };
-        if names.starts_with(&self.bases.root) {
-            self.apply(kind, part, |rule| {
-                rule.decision != Decision::Allow && !rule.paths.is_empty()
-            });
-        } else if path != "/dev/null" {
-            self.decide(kind, part);
-        }
-    }
-
-    /// Counts `bytes` against [`MAX_WORK`]. Once that is used up, this marks the call as unclear and returns false.
-    pub fn spend_work(&mut self, bytes: usize) -> bool {
-        self.work_left = self.work_left.saturating_sub(bytes + LEAST_WORK);
-        if self.work_left == 0 {
-            self.unclear("a call with so many parts");
-        }
-        self.work_left > 0
-    }
-
-    fn resolve<'p>(
-        &mut self,
-        bases: &'p BaseFolders,
-        cwd: &'p str,
-        path: &'p str,
-    ) -> Option<path::Names<'p>> {
-        if !self.spend_work(cwd.len() + path.len()) {
-            return None;
-        }
-        let usable = path.len() <= MAX_PATH_BYTES && !path.contains('\0');
-        let names = usable.then(|| bases.resolve(cwd, path)).flatten();
-        if names.is_none() {
-            self.unclear(&format!("the path `{}`", shown(path)));
-        }
-        names
-    }
-
-    /// Whether any of the `chosen` rules matched.
-    fn apply(&mut self, kind: ToolKind, part: Part, chosen: impl Fn(&Rule) -> bool) -> bool {
-        let (policy, tool, bases) = (self.policy, self.tool, self.bases);
-        let mut matched = false;
-        for (index, rule) in policy.rules.iter().enumerate() {
-            if chosen(rule) && rule.matches(tool, kind, part, bases) {
-                matched = true;
-                self.raise(rule.decision, || {
-                    let name = match &rule.name {
-                        Some(name) => format!("the rule \"{}\"", shown(name)),
-                        None => format!("rules[{index}]"),
-                    };
-                    format!("{name} {} {}", verb(rule.decision), describe(tool, kind, part))
-                });
+    pub fn findings(&self, parts: &'a [Part]) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (part, ruling) in parts.iter().filter_map(|part| Some((part, self.part(part)?))) {
+            let finding = Finding { verdict: ruling.verdict, reason: self.reason(part, &ruling) };
+            if !findings.contains(&finding) {
+                findings.push(finding);
             }
         }
-        matched
+        findings
     }
 
-    fn raise(&mut self, decision: Decision, reason: impl FnOnce() -> String) {
-        if self.strictest.as_ref().is_none_or(|so_far| decision > so_far.decision) {
-            self.strictest = Some(Judgement { decision, reason: reason() });
+    /// `None` if the part needs no rule, and none objects to it.
+    fn part(&self, part: &'a Part) -> Option<Ruling<'a>> {
+        let unjudged = |verdict, what| Ruling {
+            verdict,
+            ground: Ground::Unjudged(what),
+            asking: Vec::new(),
+            is_outward: false,
+        };
+        let needs_rule = match part {
+            Part::Unclear(what) => return Some(unjudged(self.policy.unclear, what)),
+            Part::Unknown(what) => return Some(unjudged(self.policy.unknown(), what)),
+            Part::Tool { is_whole } => *is_whole,
+            Part::Command(command) => !command.is_only_a_shell,
+            Part::File(file) => {
+                !file.is_argument || !self.context.places.is_in_project(&path::names(&file.path))
+            }
+        };
+        // Inside the project, only a rule that names a path can object to an argument.
+        let applies = |rule: &Rule| {
+            needs_rule
+                || !rule.loosens() && (!matches!(part, Part::File(_)) || !rule.paths.is_empty())
+        };
+        let fits = self
+            .rules
+            .iter()
+            .filter(|(_, rule)| applies(rule))
+            .map(|&(index, rule)| (index, rule, rule.fit(part, self.context)));
+        let fitting = Vec::from_iter(fits.filter(|(.., fit)| *fit > Fit::No));
+        let is_outward = fitting.iter().any(|(_, rule, _)| rule.is_outward);
+
+        let answers = |rule: &Rule, asking: &Rule| {
+            rule.despite
+                .iter()
+                .any(|it| glob::matches(it, asking.name.as_deref().unwrap_or_default()))
+        };
+        let is_answered = |asking: &Rule| {
+            let mut loosening = self.rules.iter().filter(|(_, rule)| answers(rule, asking));
+            asking.verdict == Verdict::Ask
+                && loosening.any(|(_, rule)| rule.fit(part, self.context) == Fit::Yes)
+        };
+        let standing = Vec::from_iter(fitting.iter().filter(|(_, rule, _)| !is_answered(rule)));
+        // A rule that only may match asks, even if it would deny.
+        let verdict = |rule: &Rule, fit: Fit| {
+            if fit == Fit::Maybe { Verdict::Ask.max(self.policy.default) } else { rule.verdict }
+        };
+        // A rule of the user's own that allows outranks one that only passes.
+        let rank = |verdict| if verdict == Verdict::Pass { None } else { Some(verdict) };
+        let asking = standing
+            .iter()
+            .filter(|(_, rule, _)| !rule.loosens())
+            .map(|(_, rule, _)| *rule)
+            .collect();
+        let deciding = standing.iter().rev().max_by_key(|(_, rule, fit)| rank(verdict(rule, *fit)));
+        let (verdict, ground) = match (deciding, part) {
+            (Some(&&(index, rule, fit)), _) => (verdict(rule, fit), Ground::Rule(index, rule)),
+            (None, _) if !needs_rule => return None,
+            (None, Part::Command(CommandPart { has_assignment: true, .. }))
+                if self.policy.unknown() > self.policy.default =>
+            {
+                (self.policy.unknown(), Ground::Unjudged("a variable assignment"))
+            }
+            (None, _) => (self.policy.default, Ground::Default),
+        };
+        // A wrapper gets at least the default, unless a rule spells out what it runs.
+        let is_wrapped = matches!(part, Part::Command(command) if command.start > 0);
+        match verdict {
+            Verdict::Ask if is_wrapped && self.policy.default == Verdict::Deny => {
+                Some(Ruling { verdict: Verdict::Deny, ground: Ground::Default, asking, is_outward })
+            }
+            _ => Some(Ruling { verdict, ground, asking, is_outward }),
         }
     }
-}
 
-fn verb(decision: Decision) -> &'static str {
-    match decision {
-        Decision::Allow => "allows",
-        Decision::Ask => "asks about",
-        Decision::Deny => "denies",
+    fn reason(&self, part: &Part, Ruling { verdict, ground, .. }: &Ruling) -> String {
+        let who = match ground {
+            Ground::Unjudged(what) => return format!("cannot judge {what}"),
+            Ground::Default => "the default".into(),
+            Ground::Rule(_, Rule { name: Some(name), .. }) => {
+                format!("the rule \"{}\"", shown(name))
+            }
+            Ground::Rule(index, _) => format!("rules[{index}]"),
+        };
+        let verb = match verdict {
+            Verdict::Allow => "allows",
+            Verdict::Pass => "passes",
+            Verdict::Ask => "asks about",
+            Verdict::Deny => "denies",
+        };
+        format!("{who} {verb} {}", describe(self.context.tool, part))
+    }
+
+    /// The rules that would allow each of the parts that ask, if every one of them can have a rule.
+    fn similar<'r>(
+        &self,
+        asked: impl Iterator<Item = &'r (&'a Part, Ruling<'a>)>,
+    ) -> Option<Vec<Value>>
+    where
+        'a: 'r,
+    {
+        let mut rules = Vec::new();
+        for (part, Ruling { asking, .. }) in asked {
+            let rule = similar::rule(part, asking, self.context)?;
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+            if rules.len() > SIMILAR_RULES_MAX {
+                return None;
+            }
+        }
+        Some(rules)
     }
 }
 
 /// Leaves out a command's later arguments, which may be long or secret.
-fn describe(tool: &str, kind: ToolKind, part: Part) -> String {
+fn describe(tool: &str, part: &Part) -> String {
     match part {
-        Part::Tool => format!("the tool `{}`", shown(tool)),
-        Part::Command(words) => {
-            let start: Vec<&str> = words.iter().take(2).map(|word| &*word.text).collect();
-            let more = if words.len() > start.len() { " …" } else { "" };
-            format!("`{}{more}`", shown(&start.join(" ")))
+        Part::Command(CommandPart { words, start, plain, .. }) => {
+            let words = plain.as_deref().unwrap_or(&words[*start..]);
+            let first: Vec<&str> = words.iter().take(2).map(|word| &*word.text).collect();
+            let more = if words.len() > first.len() { " …" } else { "" };
+            format!("`{}{more}`", shown(&first.join(" ")))
         }
-        Part::File { names, .. } => {
-            let action = match kind {
-                ToolKind::Read => "reading",
-                ToolKind::Write => "writing",
-                _ => "using",
+        Part::File(FilePart { access, path, .. }) => {
+            let action = match access {
+                Access::Kind(ToolKind::Read) => "reading",
+                Access::Kind(ToolKind::Write) => "writing",
+                Access::Delete => "deleting",
+                Access::Kind(_) => "using",
             };
-            format!("{action} `{}`", shown(&path::joined(names)))
+            format!(
+                "{action} `{}`",
+                shown(path.strip_prefix('/').filter(|it| it.starts_with('\0')).unwrap_or(path))
+            )
         }
-    }
-}
-
-fn shown(text: &str) -> String {
-    match text.char_indices().nth(120) {
-        Some((end, _)) => format!("{}…", visible(&text[..end])),
-        None => visible(text).into_owned(),
+        _ => format!("the tool `{}`", shown(tool)),
     }
 }

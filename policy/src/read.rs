@@ -1,88 +1,159 @@
 //! Reads a policy's document, and refuses one that would not mean what it seems to.
 
-use checkrein_events::event::Decision;
 use checkrein_events::{Error, Fields, Result};
 use serde_json::Value;
 
-use super::path::PathPattern;
-use super::rule::Rule;
-use super::{Policy, ToolKind};
+use crate::parts::Access;
+use crate::path::PathPattern;
+use crate::rule::Rule;
+use crate::runs::RunsPattern;
+use crate::{Policy, Preset, ToolKind, Verdict};
 
-const MAX_RULES: usize = 256;
-const MAX_ENTRIES: usize = 256;
-const MAX_TEXT_BYTES: usize = 256;
+const RULES_MAX: usize = 1_024;
+const ENTRIES_MAX: usize = 256;
+pub(crate) const TEXT_BYTES_MAX: usize = 256;
 
-const DECISIONS: [(&str, Decision); 3] =
-    [("allow", Decision::Allow), ("ask", Decision::Ask), ("deny", Decision::Deny)];
-const KINDS: [(&str, ToolKind); 7] = [
-    ("shell", ToolKind::Shell),
-    ("read", ToolKind::Read),
-    ("write", ToolKind::Write),
-    ("web", ToolKind::Web),
-    ("mcp", ToolKind::Mcp),
-    ("internal", ToolKind::Internal),
-    ("other", ToolKind::Other),
+const VERDICTS: [(&str, Verdict); 4] = [
+    ("allow", Verdict::Allow),
+    ("pass", Verdict::Pass),
+    ("ask", Verdict::Ask),
+    ("deny", Verdict::Deny),
+];
+const KINDS: [(&str, Access); 8] = [
+    ("shell", Access::Kind(ToolKind::Shell)),
+    ("read", Access::READ),
+    ("write", Access::WRITE),
+    ("delete", Access::Delete),
+    ("web", Access::Kind(ToolKind::Web)),
+    ("mcp", Access::Kind(ToolKind::Mcp)),
+    ("internal", Access::Kind(ToolKind::Internal)),
+    ("other", Access::Kind(ToolKind::Other)),
+];
+const RULE_FIELDS: [&str; 13] = [
+    "name", "decision", "tool", "kind", "command", "runs", "unless", "except", "path", "despite",
+    "project", "session", "outward",
 ];
 
-pub(super) fn policy(document: &Value) -> Result<Policy> {
+pub(crate) fn policy(document: &Value) -> Result<Policy> {
     let object = document.as_object();
     let object = object.ok_or_else(|| Fields::wrong_type("policy", "a table", document))?;
-    let fields = Fields::new(object, &["default", "written_files", "rules"])?;
-    let default = decision(fields, "default")?;
+    let fields = Fields::new(object, &["preset", "default", "unclear", "written_files", "rules"])?;
+    let default = verdict(fields, "default")?;
+    // Nothing that cannot be judged may switch a client's own checks off.
+    let unclear = fields.text("unclear")?.map(|text| one_of("decision", text, &VERDICTS[1..]));
+    let unclear = unclear.transpose().map_err(|error| error.within("unclear"))?;
+    let preset = fields.text("preset")?.map(str::parse::<Preset>);
+    preset.transpose().map_err(|error| error.within("preset"))?;
     let rules = fields.list("rules")?.unwrap_or_default();
-    if rules.len() > MAX_RULES {
-        let message = format!("a policy has at most {MAX_RULES} rules");
+    if rules.len() > RULES_MAX {
+        let message = format!("a policy has at most {RULES_MAX} rules");
         return Err(invalid(message, "Merge rules that decide alike.").within("rules"));
     }
     let rules = rules.iter().enumerate().map(|(index, value)| {
         let place = || format!("rules[{index}]");
         let object = value.as_object();
         let object = object.ok_or_else(|| Fields::wrong_type(&place(), "a table", value))?;
-        let known = ["name", "decision", "tool", "kind", "command", "except", "path"];
-        Fields::new(object, &known).and_then(rule).map_err(|error| error.within(place()))
+        Fields::new(object, &RULE_FIELDS).and_then(rule).map_err(|error| error.within(place()))
     });
     let written = fields.text("written_files")?.unwrap_or("text");
     let keeps_written_text = one_of("choice", written, &[("text", true), ("digest", false)])
         .map_err(|error| error.within("written_files"))?;
-    Ok(Policy { default, keeps_written_text, rules: rules.collect::<Result<_>>()? })
+    let unclear = unclear.unwrap_or(default.max(Verdict::Ask));
+    Ok(Policy { default, unclear, keeps_written_text, rules: rules.collect::<Result<_>>()? })
 }
 
 fn rule(fields: Fields) -> Result<Rule> {
     let owned = |text: &str| Ok(text.to_owned());
-    let name = fields.text("name")?.map(|name| bounded(name).and_then(owned));
+    let runs = |text: &str| Ok(RunsPattern::new(text));
+    let paths = entries(fields, "path", path)?;
+    let (except, except_paths) = match paths.is_empty() {
+        true => (entries(fields, "except", owned)?, Vec::new()),
+        false => (Vec::new(), entries(fields, "except", path)?),
+    };
+    let is_outward = match fields.value("outward") {
+        Some(value) => {
+            value.as_bool().ok_or_else(|| Fields::wrong_type("outward", "true or false", value))?
+        }
+        None => false,
+    };
     let rule = Rule {
-        name: name.transpose().map_err(|error| error.within("name"))?,
-        decision: decision(fields, "decision")?,
+        name: one(fields, "name", |name| bounded(name).and_then(owned))?,
+        verdict: verdict(fields, "decision")?,
         tools: entries(fields, "tool", owned)?,
         kinds: entries(fields, "kind", |text| one_of("kind", text, &KINDS))?,
         commands: entries(fields, "command", owned)?,
-        except: entries(fields, "except", owned)?,
-        paths: entries(fields, "path", path)?,
+        runs: entries(fields, "runs", runs)?,
+        unless: entries(fields, "unless", runs)?,
+        despite: entries(fields, "despite", owned)?,
+        project: one(fields, "project", project)?,
+        session: one(fields, "session", str::parse)?,
+        paths,
+        except,
+        except_paths,
+        is_outward,
     };
-    let by_command = !rule.commands.is_empty();
+    check_combination(&rule).map(|()| rule)
+}
+
+fn check_combination(rule: &Rule) -> Result<()> {
+    let refuse = |field: &str, message: &str, hint: &str| Err(invalid(message, hint).within(field));
+    let by_command = !rule.commands.is_empty() || !rule.runs.is_empty();
     if !by_command && rule.tools.is_empty() && rule.kinds.is_empty() && rule.paths.is_empty() {
         let hint = "Add `tool`, `kind`, `command` or `path`, or use `default`.";
         return Err(invalid("the rule has no condition", hint));
     }
     if by_command && !rule.paths.is_empty() {
         let hint = "Write two rules: a command's arguments are held to the path rules anyway.";
-        return Err(invalid("a rule cannot have both `command` and `path`", hint).within("path"));
+        return refuse("path", "a rule cannot have both `command` and `path`", hint);
     }
-    if by_command && !rule.kinds.is_empty() && !rule.kinds.contains(&ToolKind::Shell) {
-        let message = "a command is always of the kind `shell`";
-        return Err(invalid(message, "Leave `kind` out.").within("kind"));
+    if by_command && !rule.kinds.is_empty() && !rule.kinds.contains(&Access::Kind(ToolKind::Shell))
+    {
+        return refuse("kind", "a command is always of the kind `shell`", "Leave `kind` out.");
     }
-    let allows_commands = by_command && rule.decision == Decision::Allow;
-    if !rule.except.is_empty() && !allows_commands {
-        let message = "`except` belongs to a rule that allows a `command`";
-        return Err(invalid(message, "Leave it out, and narrow the rule.").within("except"));
+    if by_command && !rule.except.is_empty() && !rule.loosens() {
+        let message = "beside a command, `except` belongs to a rule that allows";
+        return refuse("except", message, "Use `runs` with `unless`.");
     }
-    Ok(rule)
+    if !rule.runs.is_empty() && rule.loosens() {
+        return refuse(
+            "runs",
+            "`runs` belongs to a rule that asks or denies",
+            "Use `command`, which must match exactly.",
+        );
+    }
+    if !rule.unless.is_empty() && rule.runs.is_empty() {
+        return refuse(
+            "unless",
+            "`unless` belongs to a rule that has `runs`",
+            "Leave it out, or add `runs`.",
+        );
+    }
+    if !rule.despite.is_empty() && !rule.loosens() {
+        return refuse(
+            "despite",
+            "`despite` belongs to a rule that allows or passes",
+            "Leave it out.",
+        );
+    }
+    Ok(())
 }
 
-fn decision(fields: Fields, name: &str) -> Result<Decision> {
+fn verdict(fields: Fields, name: &str) -> Result<Verdict> {
     let text = fields.text(name)?.ok_or_else(|| Fields::missing(name, "\"ask\""))?;
-    one_of("decision", text, &DECISIONS).map_err(|error| error.within(name))
+    one_of("decision", text, &VERDICTS).map_err(|error| error.within(name))
+}
+
+fn one<T>(fields: Fields, name: &str, read: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+    fields.text(name)?.map(read).transpose().map_err(|error| error.within(name))
+}
+
+fn project(text: &str) -> Result<String> {
+    match crate::parts::usable_folder(text) {
+        true => Ok(text.into()),
+        false => {
+            Err(invalid("a project is a folder's whole path, of up to 4 KiB", "Start it with `/`."))
+        }
+    }
 }
 
 fn one_of<T: Copy>(what: &str, text: &str, known: &[(&str, T)]) -> Result<T> {
@@ -98,8 +169,8 @@ fn entries<T>(fields: Fields, name: &str, read: impl Fn(&str) -> Result<T>) -> R
         return Ok(vec![read(text).map_err(|error| error.within(name))?]);
     }
     let Some(texts) = fields.texts(name)? else { return Ok(Vec::new()) };
-    if texts.is_empty() || texts.len() > MAX_ENTRIES {
-        let message = format!("a list has 1 to {MAX_ENTRIES} entries");
+    if texts.is_empty() || texts.len() > ENTRIES_MAX {
+        let message = format!("a list has 1 to {ENTRIES_MAX} entries");
         return Err(invalid(message, "Leave out an empty list, and split a long one.").within(name));
     }
     let placed = |(index, text)| read(text).map_err(|e| e.within(format!("{name}[{index}]")));
@@ -107,8 +178,8 @@ fn entries<T>(fields: Fields, name: &str, read: impl Fn(&str) -> Result<T>) -> R
 }
 
 fn bounded(text: &str) -> Result<&str> {
-    if text.trim().is_empty() || text.len() > MAX_TEXT_BYTES {
-        let message = format!("a text has 1 to {MAX_TEXT_BYTES} bytes, and is not blank");
+    if text.trim().is_empty() || text.len() > TEXT_BYTES_MAX {
+        let message = format!("a text has 1 to {TEXT_BYTES_MAX} bytes, and is not blank");
         return Err(invalid(message, "Remove it, or shorten it."));
     }
     Ok(text)

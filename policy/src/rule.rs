@@ -1,79 +1,130 @@
 //! One rule, and whether it matches one part of a call.
 
-use checkrein_events::event::Decision;
+use checkrein_events::SessionId;
 
-use super::path::{BaseFolders, PathPattern};
-use super::syntax::Word;
-use super::{ToolKind, glob};
+use crate::argument::{Argument, Fit, best};
+use crate::parts::{Access, CommandPart, FilePart, Part};
+use crate::path::{self, PathPattern, Places};
+use crate::runs::RunsPattern;
+use crate::{ToolKind, Verdict, glob};
 
 /// Matches when every condition does. An empty list is no condition.
 #[derive(Debug, Clone)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     pub name: Option<String>,
-    pub decision: Decision,
+    pub verdict: Verdict,
     pub tools: Vec<String>,
-    pub kinds: Vec<ToolKind>,
+    pub kinds: Vec<Access>,
     pub commands: Vec<String>,
-    pub except: Vec<String>,
+    pub runs: Vec<RunsPattern>,
+    pub unless: Vec<RunsPattern>,
     pub paths: Vec<PathPattern>,
+    /// Options beside `commands`, and otherwise tools. Beside `paths`, it is in `except_paths`.
+    pub except: Vec<String>,
+    pub except_paths: Vec<PathPattern>,
+    /// The names of the rules that ask, and that this one answers.
+    pub despite: Vec<String>,
+    pub project: Option<String>,
+    pub session: Option<SessionId>,
+    pub is_outward: bool,
 }
 
-/// One part of a call, which is judged on its own.
-#[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
-    /// The use of the tool, whatever it is used on.
-    Tool,
-    Command(&'a [Word]),
-    File {
-        names: &'a [&'a str],
-        has_wildcard: bool,
-    },
+/// What is the same for every part of a call.
+pub(crate) struct Context<'a> {
+    pub tool: &'a str,
+    pub kind: ToolKind,
+    pub places: Places<'a>,
+    pub session: Option<SessionId>,
 }
 
 impl Rule {
-    /// A rule that allows must be certain to match. For one that asks or denies, a chance is enough.
-    pub fn matches(&self, tool: &str, kind: ToolKind, part: Part, bases: &BaseFolders) -> bool {
-        let allows = self.decision == Decision::Allow;
-        let part_matches = || match part {
-            _ if self.commands.is_empty() && self.paths.is_empty() => true,
-            Part::Tool => false,
-            Part::Command(words) if allows => {
-                let mut rests = self.commands.iter().filter_map(|prefix| after(prefix, words));
-                rests.any(|rest| !rest.iter().any(|word| self.excepts(word)))
-            }
-            Part::Command(words) => self.commands.iter().any(|prefix| may_run(prefix, words)),
-            Part::File { names, .. } if allows => {
-                self.paths.iter().any(|pattern| pattern.matches(names, bases))
-            }
-            Part::File { names, has_wildcard } => {
-                self.paths.iter().any(|pattern| pattern.may_match(names, has_wildcard, bases))
-            }
+    pub fn loosens(&self) -> bool {
+        self.verdict < Verdict::Ask
+    }
+
+    /// Whether it holds for this tool, in this project and this session.
+    pub fn is_in_force(&self, Context { tool, places, session, .. }: &Context) -> bool {
+        let is_named = |names: &[String]| names.iter().any(|name| glob::matches(name, tool));
+        let is_here = |project: &String| {
+            places.projects.iter().any(|it| it.starts_with(&path::names(project)))
         };
-        (self.kinds.is_empty() || self.kinds.contains(&kind))
-            && (self.tools.is_empty() || self.tools.iter().any(|name| glob::matches(name, tool)))
-            && part_matches()
+        (self.tools.is_empty() || is_named(&self.tools))
+            && !(self.commands.is_empty() && is_named(&self.except))
+            && self.project.as_ref().is_none_or(is_here)
+            && self.session.is_none_or(|own| Some(own) == *session)
     }
 
-    fn excepts(&self, word: &Word) -> bool {
-        self.except.iter().any(|option| word.may_become_option() || spells(option, &word.text))
-    }
-}
-
-/// Whether `argument` is `option` in any of the ways in which programs accept one.
-fn spells(option: &str, argument: &str) -> bool {
-    let name = argument.split_once('=').map_or(argument, |(name, _)| name);
-    let shortened = name.len() > 2 && name.starts_with("--") && option.starts_with(name);
-    let clustered = match (option.as_bytes(), argument.as_bytes()) {
-        ([b'-', letter], [b'-', letters @ ..]) if letter.is_ascii_alphanumeric() => {
-            !letters.starts_with(b"-") && letters.contains(letter)
+    /// A rule that loosens must be certain to match. For one that asks or denies, a chance is enough.
+    pub fn fit(&self, part: &Part, context: &Context) -> Fit {
+        let access = match part {
+            Part::File(file) => file.access,
+            Part::Command(_) => Access::Kind(ToolKind::Shell),
+            _ => Access::Kind(context.kind),
+        };
+        let covers =
+            |kind: &Access| *kind == access || *kind == Access::WRITE && access == Access::Delete;
+        if !self.kinds.is_empty() && !self.kinds.iter().any(covers) {
+            return Fit::No;
         }
-        _ => false,
-    };
-    shortened || clustered || glob::matches(option, name) || glob::matches(option, argument)
+        let has_subject =
+            !(self.commands.is_empty() && self.runs.is_empty() && self.paths.is_empty());
+        match part {
+            // Allowing a wrapper must not allow whatever it is told to run.
+            Part::Command(command) if self.loosens() && !has_subject => (command.start == 0).into(),
+            _ if !has_subject => Fit::Yes,
+            Part::Command(command) if self.loosens() => self.allows(command).into(),
+            Part::Command(command) => self.restricts(command),
+            Part::File(file) if !self.paths.is_empty() => self.file_fit(file, &context.places),
+            _ => Fit::No,
+        }
+    }
+
+    fn allows(&self, CommandPart { words, start, plain, .. }: &CommandPart) -> bool {
+        let plain = plain.iter().map(|plain| [&words[..*start], plain].concat());
+        let is_excepted = |word: &Argument| {
+            self.except.iter().any(|it| word.may_become_option() || word.spells(it))
+        };
+        let fits = |words: &[Argument]| {
+            let mut rests = self.commands.iter().filter_map(|prefix| after(prefix, words));
+            // The rule must spell out the program, and not only what is in front of it.
+            rests.any(|rest| words.len() - rest.len() > *start && !rest.iter().any(is_excepted))
+        };
+        !self.commands.is_empty() && (fits(words) || plain.into_iter().any(|words| fits(&words)))
+    }
+
+    fn restricts(&self, CommandPart { words, start, starts, plain, .. }: &CommandPart) -> Fit {
+        best(starts.iter().map(|at| {
+            let command = plain.as_deref().filter(|_| at == start).unwrap_or(&words[*at..]);
+            let runs = best(self.runs.iter().map(|pattern| pattern.fit(command)));
+            if runs > Fit::No && self.unless.iter().any(|pattern| pattern.surely_fits(command)) {
+                return Fit::No;
+            }
+            best(self.commands.iter().map(|prefix| may_run(prefix, &words[*at..]))).max(runs)
+        }))
+    }
+
+    fn file_fit(&self, FilePart { path, shape, .. }: &FilePart, places: &Places) -> Fit {
+        let path = path::names(path);
+        let mut names = places.usual_names(&path);
+        if self.loosens() {
+            let fits = |name: &path::Names| self.paths.iter().any(|it| it.matches(name, places));
+            let is_excepted = |name: &path::Names| {
+                self.except_paths.iter().any(|it| it.fit(name, *shape, places) > Fit::No)
+            };
+            return (names.iter().any(fits) && !names.iter().any(is_excepted)).into();
+        }
+        let is_excepted =
+            |name: &path::Names| self.except_paths.iter().any(|it| it.matches(name, places));
+        if names.iter().any(is_excepted) {
+            return Fit::No;
+        }
+        names.extend(places.linked_names(&path));
+        best(names.iter().flat_map(|name| self.paths.iter().map(|it| it.fit(name, *shape, places))))
+    }
 }
 
 /// The words that follow `prefix`, if the command starts with it.
-fn after<'a>(prefix: &str, words: &'a [Word]) -> Option<&'a [Word]> {
+fn after<'a>(prefix: &str, words: &'a [Argument]) -> Option<&'a [Argument]> {
     prefix.split_ascii_whitespace().try_fold(words, |words, pattern| {
         let (word, rest) = words.split_first()?;
         let fits = glob::matches(pattern, &word.text) || fits_numbers(pattern, &word.text);
@@ -84,20 +135,23 @@ fn after<'a>(prefix: &str, words: &'a [Word]) -> Option<&'a [Word]> {
 }
 
 /// Whether the program is that of `prefix`, in any folder, and the other words follow in order.
-fn may_run(prefix: &str, words: &[Word]) -> bool {
+fn may_run(prefix: &str, words: &[Argument]) -> Fit {
     let mut patterns = prefix.split_ascii_whitespace();
     let (Some(program), Some((first, rest))) = (patterns.next(), words.split_first()) else {
-        return false;
+        return Fit::No;
     };
+    let is_assignment = program.contains('=') && glob::may_match(program, &first.text, false);
     let program = program.rsplit_once('/').map_or(program, |(_, name)| name);
-    let mut rest = rest.iter();
-    glob::may_match(program, first.program(), first.has_wildcard)
-        && patterns.all(|pattern| {
-            rest.any(|word| {
-                glob::may_match(pattern, &word.text, word.has_wildcard)
-                    || fits_numbers(pattern, &word.text)
-            })
+    if !is_assignment && !glob::may_match(program, first.program(), first.has_wildcard) {
+        return Fit::No;
+    }
+    let follow = |least: Fit| {
+        let mut rest = rest.iter();
+        patterns.clone().all(|pattern| {
+            rest.any(|word| word.fit(pattern) >= least || fits_numbers(pattern, &word.text))
         })
+    };
+    [Fit::Yes, Fit::Maybe].into_iter().find(|least| follow(*least)).unwrap_or(Fit::No)
 }
 
 /// Whether `text` is `pattern` with a number in place of each `#`.

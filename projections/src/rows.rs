@@ -14,7 +14,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 10;
+pub(crate) const VERSION: u32 = 11;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -246,6 +246,8 @@ pub enum Alias<'a> {
     Use(&'a str),
     /// The fingerprint of a call that had to ask.
     Question(Hash),
+    /// The fingerprint of an outward call that was let through.
+    Outward(Hash),
 }
 
 impl Alias<'_> {
@@ -253,6 +255,7 @@ impl Alias<'_> {
         match self {
             Self::Use(id) => [agent.as_str().as_bytes(), &[0], id.as_bytes()].concat(),
             Self::Question(hash) => [agent.as_str().as_bytes(), &[1], &hash.0].concat(),
+            Self::Outward(hash) => [agent.as_str().as_bytes(), &[2], &hash.0].concat(),
         }
     }
 }

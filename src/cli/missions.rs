@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use checkrein_actors::api::{
-    Approvable, ApproveToolCall, Call, Propose, Reject, RejectToolCall, ReviewAny, Status,
-};
+use checkrein_actors::api::{Approvable, Call, Propose, Reject, RejectToolCall, ReviewAny};
 use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 use serde_json::Value;
 
 use super::args::RequestKeyFlag;
 use super::invocation::{Invocation, current_directory};
+use super::policies::{self, Reach};
 use super::{Exit, render};
 use crate::document::Document;
 
@@ -79,11 +78,17 @@ pub(super) fn approve(
     invocation: &mut Invocation,
     id: String,
     digest: Hash,
+    reach: Reach,
     key: &RequestKeyFlag,
 ) -> Result<Exit> {
     invocation.operator_home("approve")?;
     // The daemon refuses a wrong digest, and records that. The key still signs only the digest that its owner gave.
     match invocation.call(&ReviewAny::new(id, Some(digest)))? {
+        Approvable::Mission(_) if reach != Reach::Once => Err(Error::input(
+            "bad_usage",
+            "--session and --always are for tool calls, and this is a mission",
+            "Nothing was signed. Leave the flag out.",
+        )),
         Approvable::Mission(reviewed) if reviewed.mission.digest == digest => {
             reviewed.obstacle.clone().map_or(Ok(()), Err)?;
             match reviewed.approve(&invocation.operator_key("approve")?) {
@@ -92,10 +97,11 @@ pub(super) fn approve(
             }
         }
         Approvable::ToolCall(call) if call.digest == digest => {
-            let log = invocation.call(&Status {})?.log;
-            let approve = ApproveToolCall::sign(&invocation.operator_key("approve")?, log, &call);
-            let approved = invocation.call_keyed(&approve, key)?;
-            Ok(show_call(invocation, &approved))
+            let (approved, rules) = policies::approve_call(invocation, &call, reach, key)?;
+            invocation.screen.show(&approved, || {
+                render::tool_call(&approved) + &render::added_rules(&approved, &rules)
+            });
+            Ok(Exit::Done)
         }
         _ => Err(Error::refused(
             "digest_mismatch",

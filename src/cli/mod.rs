@@ -12,13 +12,13 @@ pub(crate) mod game;
 mod interrupt;
 mod invocation;
 mod launch;
-mod launcher_connection;
 mod lifecycle;
 mod lists;
 mod manual;
 mod missions;
 mod operators;
 mod partitions;
+mod policies;
 mod pulse;
 mod receipts;
 pub(crate) mod render;
@@ -187,8 +187,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Grant(grant) => accounts::grant(invocation, grant),
         Command::Propose { file, key } => missions::propose(invocation, &file, &key),
         Command::Review { mission } => missions::review(invocation, mission),
-        Command::Approve { mission, digest, key } => {
-            missions::approve(invocation, mission, digest, &key)
+        Command::Approve { mission, digest, reach, key } => {
+            missions::approve(invocation, mission, digest, policies::Reach::of(&reach), &key)
         }
         Command::Reject { mission, reason, key } => {
             missions::reject(invocation, mission, reason, &key)
@@ -207,8 +207,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Task { command } => tasks::task(invocation, command),
         Command::Game { command } => game::game(invocation, command),
         Command::Guard { file } => game::guard(&file),
-        Command::Launch { agent, command } => launch::launch(invocation, agent, &command),
-        Command::Policy { command } => tools::policy(invocation, command),
+        Command::Launch(flags) => launch::launch(invocation, flags),
+        Command::Policy { command } => policies::policy(invocation, command),
         Command::Calls { pending, session, outcome, list } => {
             tools::calls(invocation, pending, outcome.outcome, session, list)
         }

@@ -25,6 +25,12 @@ fn told(error: &Error) -> String {
     format!("{} ({}). {}", error.message, error.code, error.hint)
 }
 
+/// Claude Code's prompt is also how it leaves its sandbox, asks a question and has a plan accepted.
+pub(super) fn keeps_prompt(call: &ToolUse) -> bool {
+    call.kind == ToolKind::Internal
+        || call.arguments.get("dangerouslyDisableSandbox").is_some_and(|flag| *flag != false)
+}
+
 impl Answer {
     /// Leaves the call to the client's own rules.
     pub fn no_position(provider: Provider) -> Self {
@@ -50,11 +56,11 @@ impl Answer {
         }
     }
 
-    pub fn to_decision(provider: Provider, call: &ToolUse, decided: &ToolCallView) -> Self {
+    pub fn to_decision(provider: Provider, decided: &ToolCallView, keeps_prompt: bool) -> Self {
         let id = &decided.receipt;
         let why = decided.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
         let message = match decided.state {
-            ToolCallState::Allowed => return Self::allow(provider, call),
+            ToolCallState::Allowed => return Self::allow(provider, keeps_prompt || decided.passed),
             ToolCallState::Pending => format!(
                 "Checkrein has not run this call: it is pending as {id}{why}. An operator can decide it with \
                  `checkrein review {id}`. Afterwards, repeat the identical call, which collects the decision."
@@ -67,10 +73,7 @@ impl Answer {
         Self::block(Some(provider), message)
     }
 
-    fn allow(provider: Provider, call: &ToolUse) -> Self {
-        // Claude Code's prompt is also how it leaves its sandbox, asks a question and has a plan accepted.
-        let keeps_prompt = call.kind == ToolKind::Internal
-            || call.arguments.get("dangerouslyDisableSandbox").is_some_and(|flag| *flag != false);
+    fn allow(provider: Provider, keeps_prompt: bool) -> Self {
         let stdout = match provider {
             Provider::Claude if !keeps_prompt => Some(json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse",

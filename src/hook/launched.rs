@@ -2,17 +2,22 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use checkrein_events::{Error, Name, Result};
 
 use crate::{Client, Home};
 
 const AGENT: &str = "CHECKREIN_AGENT";
+/// How many milliseconds a call may wait for a person. The client must give its hook that long and 15 seconds more.
+pub(crate) const WAIT_VARIABLE: &str = "CHECKREIN_WAIT_MS";
 
 /// The agent, and its way to the daemon.
 pub(super) struct Launched {
     agent: Name,
     socket: PathBuf,
+    /// How long a call waits for a person before it is answered as pending.
+    pub wait: Duration,
 }
 
 /// A name that is set and unusable counts, so that it cannot switch the hook off.
@@ -51,14 +56,20 @@ impl Launched {
             Some(socket) => socket.into(),
             None => given("CHECKREIN_HOME").map_or_else(Home::by_default, Home::at)?.agent_socket(),
         };
-        Ok(Self { agent, socket })
+        let wait = env::var(WAIT_VARIABLE).ok().and_then(|it| it.parse().ok()).unwrap_or(0);
+        Ok(Self { agent, socket, wait: Duration::from_millis(wait) })
     }
 
     /// Connects to a daemon that is already running.
-    pub fn connect(self) -> Result<Client> {
+    pub fn connect(&self) -> Result<Client> {
         // A call is recorded even if its session cannot be told.
         let session =
             env::var(checkrein_adapters::SESSION_MARK).ok().and_then(|id| id.parse().ok());
-        Client::connect_in_session(&self.socket, self.agent, session, &env::vars_os().collect())
+        Client::connect_in_session(
+            &self.socket,
+            self.agent.clone(),
+            session,
+            &env::vars_os().collect(),
+        )
     }
 }

@@ -1,8 +1,10 @@
 //! `checkrein hook PROVIDER`, which a coding client runs before and after each of its own tools.
 //!
-//! It runs on every tool call, so it uses neither clap nor a runtime, and makes one request on one connection.
+//! It runs on every tool call, so it uses neither clap nor a runtime, and makes two requests on one connection.
 
 mod answer;
+mod asking;
+pub(crate) mod disk;
 mod launched;
 mod outcome;
 mod payload;
@@ -14,9 +16,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use answer::Answer;
-use checkrein_actors::api::CheckTool;
-use checkrein_events::{Error, Result};
+use checkrein_actors::api::{CheckTool, CloseTool};
+use checkrein_events::{Code, Error, Result};
 use launched::Launched;
+pub(crate) use launched::WAIT_VARIABLE;
 use payload::{Event, Payload};
 use watchdog::Watch;
 
@@ -77,26 +80,36 @@ fn govern(provider: Result<Provider>, watch: &Watch) -> Answer {
         Answer::no_position(Provider::Cursor)
     } else if payload.hook_event_name == Event::Before {
         provider
-            .and_then(|provider| check(provider, payload))
+            .and_then(|provider| check(provider, payload, watch))
             .unwrap_or_else(|error| Answer::refuse(known, &error))
     } else {
         watch.tool_has_run();
         provider
-            .and_then(|provider| report(provider, &payload))
+            .and_then(|provider| report(provider, payload))
             .unwrap_or_else(|error| Answer::warn(&error))
     }
 }
 
-fn check(provider: Provider, payload: Payload) -> Result<Answer> {
-    let launched = Launched::from_environment()?;
-    let use_id = payload.use_id();
+fn check(provider: Provider, payload: Payload, watch: &Watch) -> Result<Answer> {
+    let (launched, use_id) = (Launched::from_environment()?, payload.use_id());
     let call = tools::tool_use(provider, payload, launched::root()?, launched::user_home())?;
-    let request = CheckTool { call, use_id };
-    let decided = launched.connect()?.call(&request)?;
-    Ok(Answer::to_decision(provider, &request.call, &decided))
+    let keeps_prompt = answer::keeps_prompt(&call);
+    let decided = asking::decide(&launched, CheckTool { call, use_id }, watch)?;
+    Ok(Answer::to_decision(provider, &decided, keeps_prompt))
 }
 
-fn report(provider: Provider, payload: &Payload) -> Result<Answer> {
-    Launched::from_environment()?.connect()?.call(&outcome::report(provider, payload))?;
+fn report(provider: Provider, payload: Payload) -> Result<Answer> {
+    let (launched, report) = (Launched::from_environment()?, outcome::report(provider, &payload));
+    // A client may give the tool's input again, and another hook may have changed it.
+    let has_input = payload.tool_input.is_object();
+    let ran = launched::root().and_then(|root| tools::tool_use(provider, payload, root, None));
+    let closed = ran
+        .ok()
+        .filter(|_| has_input)
+        .map(|ran| launched.connect()?.call(&CloseTool::new(report.clone(), ran)));
+    match closed {
+        Some(closed) if !closed.as_ref().is_err_and(|error| error.is(Code::UnknownCall)) => closed?,
+        _ => launched.connect()?.call(&report)?,
+    };
     Ok(Answer::no_position(provider))
 }

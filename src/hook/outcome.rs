@@ -26,7 +26,7 @@ fn failure(payload: &Payload) -> (Outcome, String) {
 
 fn ending(provider: Provider, payload: &Payload) -> (Outcome, String) {
     let said = |outcome, evidence: &str| (outcome, evidence.to_owned());
-    let unsaid = || said(Outcome::Unknown, "the call ended, and the client did not say how");
+    let unsaid = || said(Outcome::Unknown, "");
     let decoded: Value;
     let response = match &payload.tool_response {
         Value::Null => return unsaid(),

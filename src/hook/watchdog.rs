@@ -12,9 +12,15 @@ use checkrein_events::Error;
 #[derive(Default)]
 pub(super) struct Watch {
     tool_has_run: AtomicBool,
+    goes_on: AtomicBool,
 }
 
 impl Watch {
+    /// The work is waiting on purpose, and is given as long again.
+    pub fn go_on(&self) {
+        self.goes_on.store(true, Ordering::SeqCst);
+    }
+
     /// From now on there is nothing left to block.
     pub fn tool_has_run(&self) {
         self.tool_has_run.store(true, Ordering::SeqCst);
@@ -28,7 +34,7 @@ pub(super) struct Unfinished {
     pub tool_has_run: bool,
 }
 
-/// Runs `work` on a thread of its own, which is abandoned after `patience`.
+/// Runs `work` on a thread of its own, which is abandoned once it has not said to go on for `patience`.
 pub(super) fn guard<T: Send + 'static>(
     patience: Duration,
     work: impl FnOnce(&Watch) -> T + Send + 'static,
@@ -37,7 +43,13 @@ pub(super) fn guard<T: Send + 'static>(
     let shared = Arc::clone(&watch);
     // A thread that cannot start drops the sender, as one that panics does.
     let _ = thread::Builder::new().spawn(move || sender.send(work(&shared)));
-    receiver.recv_timeout(patience).map_err(|why| {
+    let mut received = receiver.recv_timeout(patience);
+    while matches!(received, Err(RecvTimeoutError::Timeout))
+        && watch.goes_on.swap(false, Ordering::SeqCst)
+    {
+        received = receiver.recv_timeout(patience);
+    }
+    received.map_err(|why| {
         let error = match why {
             RecvTimeoutError::Timeout => Error::unavailable(
                 "hook_timed_out",

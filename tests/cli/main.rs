@@ -9,6 +9,7 @@ mod durability;
 mod embedding;
 mod evidence;
 mod game;
+mod gate;
 mod harness;
 mod hook;
 mod input;

@@ -29,7 +29,7 @@ pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, Reconcile}
 pub use assistant::{AnswerQuestion, ListAnswers, PoseQuestion};
 use checkrein_adapters::Secrets;
 use checkrein_events::{Result, SessionId};
-pub use checkrein_policy::{STARTER_POLICY, ToolKind, ToolUse};
+pub use checkrein_policy::{Disk, Preset, STARTER_POLICY, Surroundings, ToolKind, ToolUse};
 pub use checkrein_projections::view::{MessageState, TaskStatus, TaskWait};
 use context::Cx;
 pub use entries::{ReadEntries, StoredEntry};
@@ -60,7 +60,10 @@ pub use tasks::{
     EnrollAndBind, ListOwners, ListTasks, ReadInbox, Received, Say, SendMessage, SettleTask,
     ShowTask,
 };
-pub use tools::{ApproveToolCall, CheckTool, RejectToolCall, ReportTool};
+pub use tools::{
+    ApproveToolCall, AwaitToolCall, CheckTool, CloseTool, GateTool, ListProtectedPaths,
+    RejectToolCall, ReportTool,
+};
 pub use tree::{Inspect, Inspected, ReadActorLog, RestartActor, Tree};
 
 pub use crate::assistant::Answer;

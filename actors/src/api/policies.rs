@@ -67,9 +67,21 @@ impl ApprovePolicy {
         check_nesting(&policy)?;
         let content = sealed_policy(salt, &policy);
         at_most("bytes in the policy", content.bytes().len(), POLICY_BYTES_MAX)?;
-        let (is_large, own) =
-            (content.bytes().len() > tool_call::QUICK_POLICY_BYTES_MAX, policy.clone());
-        services.judges.run_if(is_large, move || Policy::read(&own).map(drop)).await??;
+        // A rule that is already signed is kept as it is, so that one can be added beside it.
+        let current = services
+            .query_content(|query| query.policy(&agent))
+            .await
+            .ok()
+            .flatten()
+            .and_then(|it| it.policy);
+        let (is_large, own) = (
+            current.is_some() || content.bytes().len() > tool_call::QUICK_POLICY_BYTES_MAX,
+            policy.clone(),
+        );
+        services
+            .judges
+            .run_if(is_large, move || Policy::read_draft(&own, current.as_ref()).map(drop))
+            .await??;
         if let Claim::New(asked) = cx.claim(Self::NAME, &(&agent, sorted_json(&policy))).await? {
             tool_call::approve_policy(services, (&agent, replaces), content, signed, &asked)
                 .await?;

@@ -5,7 +5,7 @@ use checkrein_projections::Page;
 use checkrein_projections::view::{
     AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, PolicyView,
     QuarantineView, ReadView, ReceiptView, ReconciliationView, RefusedRequest, ResearchView,
-    SessionView, Story, ToolCallView,
+    SessionView, Story, ToolCallState, ToolCallView,
 };
 use futures_util::future::{BoxFuture, LocalBoxFuture, ready};
 use serde_json::value::RawValue;
@@ -128,6 +128,10 @@ calls! {
     "policy" [AGENT READ STANDBY] ShowPolicy -> Option<PolicyView>;
     "check-tool" [AGENT] CheckTool -> ToolCallView;
     "report-tool" [AGENT] ReportTool -> ToolCallView;
+    "protected-paths" [AGENT READ] ListProtectedPaths -> Vec<String>;
+    "gate-tool" [AGENT] GateTool -> ToolCallView;
+    "await-tool-call" [AGENT READ] AwaitToolCall -> ToolCallState;
+    "close-tool" [AGENT] CloseTool -> ToolCallView;
     "approve-tool-call" [] ApproveToolCall -> ToolCallView;
     "reject-tool-call" [URGENT] RejectToolCall -> ToolCallView;
     "tool-calls" [AGENT READ STANDBY] ListToolCalls -> Page<ToolCallView>;

@@ -9,25 +9,29 @@ use checkrein_projections::view::{ToolCallState, ToolCallView, word};
 /// How long a call that has to ask can be approved and collected.
 const QUESTION_LIFETIME: Duration = Duration::from_secs(3_600);
 
+/// For how long an outward call whose outcome is in doubt makes an identical one ask.
+const DOUBT_LIFETIME: Duration = Duration::from_secs(24 * 3_600);
+
 /// The question for a call that has to ask. It is the same for an identical call under the same policy.
 ///
 /// Mixing in the policy's salted content keeps a reader who has no content from confirming a guess at the call.
-///
-/// `shown` is what the person sees, if known secrets were masked in that. A request names its own secrets, so it could
-/// hide any part of a call from them. Their approval therefore holds only for a call that is masked the same way.
-pub(super) fn question(
-    policy: &Content,
-    call: &str,
-    shown: Option<&str>,
-    now: Timestamp,
-) -> Question {
-    let policy = &policy.bytes()[..];
-    let parts =
-        Vec::from_iter([policy, call.as_bytes()].into_iter().chain(shown.map(str::as_bytes)));
+pub(super) fn question(policy: &Content, identity: Hash, now: Timestamp) -> Question {
     Question {
-        fingerprint: Hash::of("checkrein tool call 1", &parts),
+        fingerprint: Hash::of("checkrein tool call 2", &[policy.bytes(), &identity.0]),
         expires: now.plus(QUESTION_LIFETIME),
     }
+}
+
+/// Whether `earlier`, the last identical outward call that was let through, makes the next one ask.
+pub(super) fn holds_retry(earlier: &ToolCallView, now: Timestamp) -> bool {
+    earlier.in_doubt && now < earlier.asked_at.plus(DOUBT_LIFETIME)
+}
+
+/// Whether the command or the paths in `ran` are not those that `call` was judged by.
+pub(super) fn was_altered(call: &ToolCallView, ran: &serde_json::Value) -> bool {
+    call.request
+        .as_ref()
+        .is_some_and(|judged| ["command", "paths"].iter().any(|it| judged[it] != ran[it]))
 }
 
 /// What to do with a call that an agent is about to make.
@@ -56,9 +60,16 @@ fn not_waiting(call: &ToolCallView) -> Error {
 }
 
 /// Whether an approval still has to be recorded. Approving again changes nothing, and buys no second run.
-pub(super) fn needs_approval(call: &ToolCallView) -> Result<bool> {
+///
+/// It takes a rejection back, unless the call had been approved before. Anyone could send that signature again.
+pub(super) fn needs_approval(call: &ToolCallView, now: Timestamp) -> Result<bool> {
+    let is_open = !call.stopped
+        && call.approved.is_none()
+        && call.erasure.is_none()
+        && Some(now) < call.expires;
     match call.state {
         ToolCallState::Pending => Ok(true),
+        ToolCallState::Rejected if is_open => Ok(true),
         ToolCallState::Approved | ToolCallState::Allowed => Ok(false),
         _ => Err(not_waiting(call)),
     }

@@ -1,15 +1,16 @@
 //! The way to the policy and the operators, for an adapter whose account is itself an agent.
 
 use std::rc::{Rc, Weak};
+use std::time::Duration;
 
 use checkrein_adapters::{ToolGate, async_trait};
 use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Error, Name, Principal, Result};
 use checkrein_policy::ToolUse;
 use checkrein_projections::view::{ToolCallState, word};
 
+use super::Request;
 use crate::errors::shutting_down;
-use crate::log::Topic;
 use crate::services::Services;
 use crate::session::Origin;
 
@@ -28,20 +29,19 @@ impl ToolGate for AgentGate {
     async fn permit(&self, use_id: &str, call: ToolUse) -> Result<()> {
         let (services, origin) =
             (self.services.upgrade().ok_or_else(shutting_down)?, Origin::default());
-        let check = || super::check(&services, (&self.agent, &origin), call.clone(), use_id);
-        let mut view = check().await?;
+        let check = |collects| {
+            let request =
+                Request { call: call.clone(), surroundings: Default::default(), collects };
+            super::check(&services, (&self.agent, &origin), request, use_id)
+        };
+        let mut view = check(None).await?;
         if view.state == ToolCallState::Pending {
-            let current = || super::outline(&services, view.receipt);
-            let decided = services.wait(Topic::AnyEvent, || {
-                Ok((current()?.state != ToolCallState::Pending).then_some(()))
-            });
-            let lifetime =
-                view.expires.map(|expires| expires.since(services.now())).unwrap_or_default();
-            tokio::time::timeout(lifetime, decided).await.unwrap_or(Ok(()))?;
+            let by = Principal::Agent(self.agent.clone());
+            super::decided(&services, &by, view.receipt, Duration::MAX).await?;
             view = super::view(&services, view.receipt).await?;
         }
         if view.state == ToolCallState::Approved {
-            view = check().await?;
+            view = check(Some(view.receipt)).await?;
         }
         if view.state == ToolCallState::Allowed {
             return Ok(());
@@ -61,6 +61,8 @@ impl ToolGate for AgentGate {
         let masked = services.vault_mask().unwrap_or_default().text_and_shapes(evidence);
         let (origin, evidence) = (Origin::default(), format!("{masked:.500}"));
         // A call that is not reported stays unknown.
-        let _ = super::report(&services, (&self.agent, &origin), use_id, outcome, &evidence).await;
+        let _ =
+            super::report(&services, (&self.agent, &origin), use_id, (outcome, &evidence), None)
+                .await;
     }
 }

@@ -1,26 +1,52 @@
 //! Judging a tool call, masking it and sealing it. All of that is pure, so it can run on any thread.
 
-use checkrein_events::event::{Decision, Question};
-use checkrein_events::{Content, Result, Timestamp};
-use checkrein_policy::{Policy, ToolUse};
+use checkrein_events::event::Decision;
+use checkrein_events::{Content, Hash, ReceiptId, Result, SessionId};
+use checkrein_policy::{Case, Surroundings, ToolKind, ToolUse, Verdict};
 use serde_json::{Value, json};
 
-use super::{decide, stored};
-use crate::errors::present;
+use super::stored;
 use crate::input::{at_most, check_nesting, sorted_json};
 use crate::limits::TOOL_CALL_BYTES_MAX;
 use crate::mask::Mask;
+use crate::services::AgentPolicy;
+
+/// A model gives these arguments of a command anew each time, and they do not change what it does.
+const INCIDENTAL_ARGUMENTS: [&str; 8] = [
+    "description",
+    "justification",
+    "max_output_tokens",
+    "prefix_rule",
+    "run_in_background",
+    "timeout",
+    "timeout_ms",
+    "yield_time_ms",
+];
+const SURROUNDINGS_BYTES_MAX: usize = 1 << 20;
+/// Each path of a call is compared with each of these.
+const RENAMINGS_MAX: usize = 1_024;
+
+/// A call, as its agent's hook gave it.
+pub(crate) struct Request {
+    pub call: ToolUse,
+    pub surroundings: Surroundings,
+    /// The question that the hook has waited for.
+    pub collects: Option<ReceiptId>,
+}
 
 /// A policy, a call and a mask within these sizes are quick to judge. The time grows with their product.
 pub(crate) const QUICK_POLICY_BYTES_MAX: usize = 8 << 10;
-const QUICK_CALL_BYTES_MAX: usize = 1 << 10;
+pub(super) const QUICK_CALL_BYTES_MAX: usize = 1 << 10;
 const QUICK_SECRETS_MAX: usize = 64;
 
 /// What the log is to hold of a call.
 pub(super) struct Judged {
     pub decision: Decision,
     pub content: Content,
-    pub question: Option<Question>,
+    /// The same for every call that may collect the same answer. It has no salt, so it must not be stored.
+    pub identity: Hash,
+    /// Its fingerprint, if it is outward.
+    pub outward: Option<Hash>,
 }
 
 /// What is left of `room` after about the size of `value`. It stops as soon as there is none, so it is always quick.
@@ -37,34 +63,92 @@ fn room_after(value: &Value, room: usize) -> Option<usize> {
 }
 
 /// Whether [`judge`] could take long enough to delay a stop.
-pub(super) fn is_slow(call: &ToolUse, policy: &Content, mask: &Mask) -> bool {
+pub(super) fn is_slow(
+    Request { call, surroundings, .. }: &Request,
+    policy: &Content,
+    mask: &Mask,
+) -> bool {
     let mut texts =
         call.paths.iter().chain(&call.command).chain(&call.home).chain([&call.cwd, &call.root]);
     let room = texts.try_fold(QUICK_CALL_BYTES_MAX, |room, text| room.checked_sub(text.len() + 1));
-    policy.bytes().len() > QUICK_POLICY_BYTES_MAX
+    // A short command with loops, braces or wildcards can stand for very many.
+    let expands = call
+        .command
+        .iter()
+        .chain(&call.paths)
+        .any(|it| it.len() > QUICK_CALL_BYTES_MAX || it.contains(['$', '{', '*', '?', '[']));
+    let Surroundings {
+        worktrees, moved, links, protected_links, matches, other_repositories, ..
+    } = surroundings;
+    let facts = worktrees.len()
+        + moved.len()
+        + links.len()
+        + protected_links.len()
+        + matches.len()
+        + other_repositories.len();
+    expands
+        || facts > 0
+        || policy.bytes().len() > QUICK_POLICY_BYTES_MAX
         || mask.secrets() > QUICK_SECRETS_MAX
         || room.and_then(|room| room_after(&call.arguments, room)).is_none()
 }
 
-/// Judges `call` by the policy whose text is `sealed`.
+/// `in_doubt` is an identical outward call that may or may not have happened.
 pub(super) fn judge(
-    call: &ToolUse,
-    sealed: &Content,
-    mask: &Mask,
+    Request { call, surroundings, collects }: &Request,
+    (policy, mask): (&AgentPolicy, &Mask),
+    (session, in_doubt): (Option<SessionId>, Option<ReceiptId>),
     salt: [u8; 16],
-    now: Timestamp,
 ) -> Result<Judged> {
     check_nesting(&call.arguments)?;
-    let json = sorted_json(&json!(call));
-    at_most("bytes in the tool call", json.len(), TOOL_CALL_BYTES_MAX)?;
-    let rules = sealed.open::<String>().ok().and_then(|text| serde_json::from_str(&text).ok());
-    let policy = Policy::read(&present(rules)?)?;
-    let judgement = policy.judge(call);
-    let masked = |mask: &Mask| stored::content(call, &policy, &judgement, mask);
-    let content = masked(mask);
-    let question = (judgement.decision == Decision::Ask).then(|| {
-        let shown = Some(&*content).filter(|it| *it != masked(&Mask::default()));
-        decide::question(sealed, &json, shown, now)
-    });
-    Ok(Judged { decision: judgement.decision, content: Content::seal(salt, &content), question })
+    at_most("bytes in the tool call", json!(call).to_string().len(), TOOL_CALL_BYTES_MAX)?;
+    at_most(
+        "bytes in the call's surroundings",
+        json!(surroundings).to_string().len(),
+        SURROUNDINGS_BYTES_MAX,
+    )?;
+    let renamings = surroundings.moved.len() + surroundings.protected_links.len();
+    at_most("moved and linked folders", renamings, RENAMINGS_MAX)?;
+    let case = Case { call, surroundings, session };
+    let mut judgement = policy.rules.judge(case);
+    if let Some(earlier) = in_doubt.filter(|_| judgement.verdict != Verdict::Deny) {
+        let reason = format!(
+            "the identical call {} may have gone through, since its outcome is unknown",
+            earlier.short()
+        );
+        (judgement.verdict, judgement.reason, judgement.similar) =
+            (Verdict::Ask, reason, Vec::new());
+    }
+    let content = Content::seal(salt, &stored::content(case, &policy.rules, &judgement, mask));
+    let (mut identity, mut outward) = (Hash::ZERO, None);
+    // An approval can also be collected after a new rule has come to allow the call.
+    if judgement.verdict == Verdict::Ask || judgement.is_outward || collects.is_some() {
+        let essence = essence(call);
+        let text = sorted_json(&json!(essence));
+        outward = judgement.is_outward.then(|| {
+            Hash::of("checkrein outward call 1", &[policy.first.bytes(), text.as_bytes()])
+        });
+        // A request names its own secrets, so it could hide any part of a call from the person who reads it. Their approval
+        // therefore holds only for a call that is masked the same way.
+        let shown = stored::masked(&essence, mask, true);
+        identity = Hash::of(
+            "checkrein call identity 1",
+            &[
+                text.as_bytes(),
+                sorted_json(&json!([shown, session, surroundings.links])).as_bytes(),
+            ],
+        );
+    }
+    Ok(Judged { decision: judgement.verdict.into(), content, identity, outward })
+}
+
+/// `call` without what does not change its effect.
+fn essence(call: &ToolUse) -> ToolUse {
+    let mut essence = call.clone();
+    if let Some(arguments) =
+        essence.arguments.as_object_mut().filter(|_| call.kind == ToolKind::Shell)
+    {
+        arguments.retain(|name, _| !INCIDENTAL_ARGUMENTS.contains(&name.as_str()));
+    }
+    essence
 }

@@ -2,38 +2,37 @@
 //!
 //! A call has no actor, since it has no state but its stream. It is decided from the log, and recorded under guards.
 
+mod check;
 mod decide;
 mod gate;
 mod judging;
+mod policy;
 mod stored;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
+pub(crate) use check::{check, decided};
 use checkrein_events::event::{
-    Outcome, PolicyApproved, Question, ToolCallApproved, ToolCallAttributed, ToolCallRejected,
-    ToolCallReleased, ToolCallReported, ToolCalled,
+    Outcome, ToolCallAltered, ToolCallApproved, ToolCallRejected, ToolCallReported,
 };
 use checkrein_events::{
-    Content, Draft, Error, Name, PolicyApproval, Position, Principal, ReceiptId, Result, Signed,
-    Stream, Subject, ToolApproval,
+    Draft, Error, Name, Position, Principal, ReceiptId, Result, Signed, Stream, Subject,
+    ToolApproval,
 };
-use checkrein_policy::ToolUse;
 use checkrein_projections::Alias;
 use checkrein_projections::view::{ToolCallState, ToolCallView};
-use decide::Next;
 pub(crate) use decide::check_at_rest;
 pub(crate) use gate::gate_of;
-use judging::Judged;
-pub(crate) use judging::QUICK_POLICY_BYTES_MAX;
+pub(crate) use judging::{QUICK_POLICY_BYTES_MAX, Request};
+pub(crate) use policy::{approve_policy, policy_of};
 
-use crate::append::{Append, Asked, Guard};
+use crate::append::{Append, Asked};
 use crate::directory::ask;
-use crate::errors::{not_found, present};
-use crate::fence::{self, Enforced, dispatch_guard};
+use crate::errors::not_found;
+use crate::fence::{self, Enforced};
 use crate::grant::{self, RecogniseKey, check_signature};
 use crate::input::at_most;
-use crate::limits::{KEY_BYTES_MAX, NOTE_BYTES_MAX};
+use crate::limits::{NOTE_BYTES_MAX, TOOL_CALL_BYTES_MAX};
 use crate::log::WithContent;
 use crate::services::Services;
 use crate::session::{self, Origin};
@@ -52,101 +51,6 @@ fn outline(services: &Services, call: ReceiptId) -> Result<ToolCallView> {
     services.query(|query| query.tool_call(call))?.ok_or_else(|| no_such_call(&call.to_string()))
 }
 
-/// Puts `policy` in force for `agent`, in place of the one at the position `replaces`.
-pub(crate) async fn approve_policy(
-    services: &Rc<Services>,
-    (agent, replaces): (&Name, Position),
-    policy: Content,
-    signed: Signed,
-    asked: &Asked,
-) -> Result<()> {
-    let (log, commitment) = (services.log_id.get(), policy.commitment());
-    check_signature(
-        &signed,
-        &PolicyApproval { log, agent: agent.clone(), replaces, policy: commitment },
-    )?;
-    let signer = ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
-    let approved = asked.answer(PolicyApproved { agent: agent.clone(), signed }).with(policy);
-    let guards = [signer, Guard(Stream::Policy(agent.clone()), replaces)];
-    services.journal.commit(Append::guarded(approved, guards)).await.map(drop)
-}
-
-/// Judges a call that `agent` is about to make, and records it.
-pub(crate) async fn check(
-    services: &Services,
-    (agent, origin): (&Name, &Origin),
-    call: ToolUse,
-    use_id: &str,
-) -> Result<ToolCallView> {
-    let longest = call.tool.len().max(use_id.len());
-    at_most("bytes in the tool's name or the id of its use", longest, KEY_BYTES_MAX)?;
-    let call = Arc::new(call);
-    let asked = Asked::by(Principal::Agent(agent.clone()));
-    let attempt = async || {
-        services.check_room()?;
-        let dispatch = dispatch_guard(services)?;
-        let (policy, position) = policy_of(services, agent).await?;
-        let guards = vec![dispatch, Guard(Stream::Policy(agent.clone()), position)];
-        let (mask, own) = (session::identify(services, agent, origin)?.1, Arc::clone(&call));
-        let (is_slow, salt, now) =
-            (judging::is_slow(&call, &policy, &mask), services.entropy.bytes(), services.now());
-        let Judged { decision, content, question } = services
-            .judges
-            .run_if(is_slow, move || judging::judge(&own, &policy, &mask, salt, now))
-            .await??;
-        // The session may have been erased while the call was being judged.
-        let (session, _) = session::identify(services, agent, origin)?;
-        let identical = |it: Question| {
-            services.query(|query| query.tool_call_known_as(agent, Alias::Question(it.fingerprint)))
-        };
-        let identical = question.map(identical).transpose()?.flatten();
-        let attributed =
-            |call| session.map(|session| asked.aside(ToolCallAttributed { call, session }));
-        match decide::next(identical.as_ref(), now) {
-            Next::Repeat(id) => Ok(id),
-            Next::Release(id) => {
-                let (earlier, use_id) = (present(identical)?, use_id.into());
-                let released = asked.aside(ToolCallReleased { call: id, use_id });
-                let moved = attributed(id).filter(|_| earlier.session != session);
-                let append =
-                    Append { guards, ..Append::decisions([released].into_iter().chain(moved)) };
-                follow(services, &earlier, append).await.map(|()| id)
-            }
-            Next::Record => {
-                let id = ReceiptId::new(now, &*services.entropy);
-                let called = asked.aside(ToolCalled {
-                    call: id,
-                    agent: agent.clone(),
-                    tool: call.tool.clone(),
-                    use_id: use_id.into(),
-                    policy: position,
-                    decision,
-                    question,
-                });
-                let called = called.with(content);
-                let append = Append {
-                    guards,
-                    ..Append::decisions([called].into_iter().chain(attributed(id)))
-                };
-                services.journal.commit(append).await.map(|_| id)
-            }
-        }
-    };
-    view(services, services.journal.retrying(attempt).await?).await
-}
-
-/// The sealed text of the policy in force for `agent`, and its position.
-async fn policy_of(services: &Services, agent: &Name) -> Result<(Content, Position)> {
-    let position = services.log.version(&Stream::Policy(agent.clone()))?;
-    if position > 0
-        && let Some(policy) = &services.record_with_content(position).await?.content
-    {
-        return Ok((policy.clone(), position));
-    }
-    let hint = format!("An operator can run: checkrein policy approve {agent}");
-    Err(Error::refused("no_policy", format!("agent {agent} has no approved tool policy"), hint))
-}
-
 /// Records `append` unless `call` has changed or expired since it was read.
 async fn follow(services: &Services, call: &ToolCallView, mut append: Append) -> Result<()> {
     append.guards.push(services.log.guard(Stream::ToolCall(call.receipt))?);
@@ -155,24 +59,55 @@ async fn follow(services: &Services, call: &ToolCallView, mut append: Append) ->
 }
 
 /// Records how a call that was let through ended, by its client's word. Only the first report counts.
+///
+/// `ran` has the command and the paths that the client says it used, if it says.
 pub(crate) async fn report(
     services: &Services,
     (agent, origin): (&Name, &Origin),
     use_id: &str,
-    outcome: Outcome,
-    evidence: &str,
+    (outcome, evidence): (Outcome, &str),
+    ran: Option<(Option<&str>, &[String])>,
 ) -> Result<ToolCallView> {
     at_most("bytes in the evidence", evidence.len(), NOTE_BYTES_MAX)?;
-    let evidence = session::identify(services, agent, origin)?.1.text_and_shapes(evidence);
+    let mask = session::identify(services, agent, origin)?.1;
+    let evidence = Some(mask.text_and_shapes(evidence))
+        .filter(|it| !it.is_empty() || outcome != Outcome::Unknown);
+    let texts = ran.map(|(command, paths)| (command.map(str::to_owned), paths.to_vec()));
+    let bytes = texts
+        .iter()
+        .flat_map(|(command, paths)| command.iter().chain(paths))
+        .map(|it| it.len() + 1)
+        .sum();
+    at_most("bytes in the tool call", bytes, TOOL_CALL_BYTES_MAX)?;
+    let ran = services
+        .judges
+        .run_if(bytes > judging::QUICK_CALL_BYTES_MAX, move || {
+            texts.map(|it| stored::ran(&it, &mask))
+        })
+        .await?;
     let attempt = async || {
-        let call = services.query(|query| query.tool_call_known_as(agent, Alias::Use(use_id)))?;
+        let call = services
+            .query_content(|query| query.tool_call_known_as(agent, Alias::Use(use_id)))
+            .await?;
         let call = call.ok_or_else(|| no_such_call(use_id))?;
-        if call.reported_at.is_none() {
+        // The call may have moved on while its content was fetched.
+        let current = outline(services, call.receipt)?;
+        if current.reported_at.is_none() {
             // Content that came after the erasure would stay for ever.
-            let content = call.erasure.is_none().then(|| services.seal(&evidence));
-            let reported = Draft::new(ToolCallReported { call: call.receipt, outcome });
-            let reported = reported.by(Principal::Agent(agent.clone())).with(content);
-            follow(services, &call, Append::decisions([reported])).await?;
+            let seal = |text: &str| current.erasure.is_none().then(|| services.seal(text));
+            let other = ran
+                .as_ref()
+                .filter(|ran| decide::was_altered(&call, ran))
+                .and_then(|ran| seal(&ran.to_string()));
+            let altered =
+                other.map(|other| Draft::new(ToolCallAltered { call: call.receipt }).with(other));
+            let reported = Draft::new(ToolCallReported { call: call.receipt, outcome })
+                .with(evidence.as_deref().and_then(seal));
+            let events = altered
+                .into_iter()
+                .chain([reported])
+                .map(|it| it.by(Principal::Agent(agent.clone())));
+            follow(services, &current, Append::decisions(events)).await?;
         }
         Ok(call.receipt)
     };
@@ -191,7 +126,7 @@ pub(crate) async fn approve(
         let signer =
             ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
         let current = outline(services, call)?;
-        if !decide::needs_approval(&current)? {
+        if !decide::needs_approval(&current, services.now())? {
             return Ok(());
         }
         let approved = asked.aside(ToolCallApproved { call, signed });

@@ -1,31 +1,24 @@
 //! What the log keeps of a tool call. It is judged as it came, and stored with its secrets masked.
 
-use checkrein_events::event::Decision;
-use checkrein_policy::{Judgement, Policy, ToolKind, ToolUse};
+use checkrein_policy::{Case, Judgement, Policy, Surroundings, ToolKind, ToolUse, Verdict};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::input::sorted_json;
 use crate::mask::Mask;
 
-/// The content of the call's first event.
-pub(super) fn content(
-    call: &ToolUse,
-    policy: &Policy,
-    judgement: &Judgement,
-    mask: &Mask,
-) -> String {
+/// `call` as it is stored and shown. Unless it `keeps_text`, a write has digests in place of its texts.
+pub(super) fn masked(call: &ToolUse, mask: &Mask, keeps_text: bool) -> ToolUse {
     let text = |text: &String| mask.text_and_shapes(text);
     let writes = call.kind == ToolKind::Write;
-    let arguments = if writes && judgement.decision != Decision::Ask && !policy.keeps_written_text()
-    {
+    let arguments = if writes && !keeps_text {
         mask.json_and_shapes(&digests(&call.arguments, &call.paths), false)
     } else {
         let is_env_file =
             writes && !call.paths.is_empty() && call.paths.iter().all(|path| is_env_file(path));
         mask.json_and_shapes(&call.arguments, is_env_file)
     };
-    let stored = ToolUse {
+    ToolUse {
         tool: call.tool.clone(),
         kind: call.kind,
         command: call.command.as_ref().map(text),
@@ -34,14 +27,44 @@ pub(super) fn content(
         root: text(&call.root),
         home: call.home.as_ref().map(text),
         arguments,
-    };
+    }
+}
+
+/// The content of the call's first event.
+pub(super) fn content(case: Case, policy: &Policy, judgement: &Judgement, mask: &Mask) -> String {
+    let call = case.call;
+    let stored =
+        masked(call, mask, judgement.verdict == Verdict::Ask || policy.keeps_written_text());
     // A reason quotes the beginning of a long word, and the beginning of a secret is not recognised as that secret.
     let was_masked = (&stored.command, &stored.paths) != (&call.command, &call.paths);
     let reason = match was_masked {
         true => judgement.reason.split_inclusive('…').map(without_cut_word).collect(),
         false => judgement.reason.clone(),
     };
-    format!(r#"{{"call":{},"reason":{}}}"#, sorted_json(&json!(stored)), json!(text(&reason)))
+    let mut content = json!({"call": stored, "reason": mask.text_and_shapes(&reason)});
+    if judgement.verdict == Verdict::Pass {
+        content["passed"] = true.into();
+    }
+    let mut similar = judgement.similar.clone();
+    similar.iter_mut().for_each(|rule| rule["project"] = case.project().into());
+    // A masked rule would not match, and a masked fact would be false. Both are made from the call's command and paths.
+    let has_no_secret = |value: &Value| {
+        let text = value.to_string();
+        !was_masked && mask.text_and_shapes(&text) == text
+    };
+    if !similar.is_empty() && has_no_secret(&json!(similar)) {
+        content["similar"] = similar.into();
+    }
+    if *case.surroundings != Surroundings::default() && has_no_secret(&json!(case.surroundings)) {
+        content["surroundings"] = json!(case.surroundings);
+    }
+    sorted_json(&content)
+}
+
+/// The command and the paths that a client reported.
+pub(super) fn ran((command, paths): &(Option<String>, Vec<String>), mask: &Mask) -> Value {
+    let text = |text: &String| mask.text_and_shapes(text);
+    json!({"command": command.as_ref().map(text), "paths": Vec::from_iter(paths.iter().map(text))})
 }
 
 /// `text` without the part of a word that comes just before its closing `…`.

@@ -130,7 +130,8 @@ pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
             say(Yes, format!("{name}, who signed for this one call"))
         }
         (Some(name), _) => {
-            say(Yes, format!("{name}, who signed the policy at event {}", call.policy))
+            let rest = if call.passed { ", which left it to its client's own rules" } else { "" };
+            say(Yes, format!("{name}, who signed the policy at event {}{rest}", call.policy))
         }
         _ if call.state == ToolCallState::Pending => {
             say(NotYet, "Nobody yet. It waits for approval.")
@@ -138,7 +139,13 @@ pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
         _ if call.state == ToolCallState::Denied => {
             say(No, format!("Nobody. The policy at event {} denies it.", call.policy))
         }
-        _ => say(No, "Nobody. Its time ran out before anyone decided."),
+        _ => say(No, "Nobody. Its time ran out, or its session ended, before anyone decided."),
+    };
+    let allowed = match call.altered {
+        true => {
+            say(No, "Nobody. Its client says that it ran something other than what was allowed.")
+        }
+        false => allowed,
     };
     let (ran_once, stopped) = match (call.state, call.outcome) {
         (ToolCallState::Pending | ToolCallState::Approved, _) => {
@@ -150,15 +157,16 @@ pub(super) fn of_tool_call(call: &ToolCallView) -> ThreeAnswers {
         (ToolCallState::Allowed, Outcome::NotSent) => {
             (say(No, "No, by its client's word. It was let through once."), nothing_to_stop())
         }
+        (ToolCallState::Allowed, Outcome::Unknown) if !call.in_doubt => (
+            say(Yes, "Yes, by its client's word, which does not say whether it succeeded."),
+            say(Yes, "It ended, by its client's word."),
+        ),
         (ToolCallState::Allowed, Outcome::Unknown) => {
             let see = call.session.map(|session| {
                 format!(" It cannot outlast its session. See: checkrein why {}", session.short())
             });
             (
-                say(
-                    Unknown,
-                    "Unknown. It was let through once, and its client has not said how it went.",
-                ),
+                say(Unknown, "Unknown. It was let through once, and may or may not have happened."),
                 say(Unknown, format!("Unknown.{}", see.unwrap_or_default())),
             )
         }

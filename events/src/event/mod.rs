@@ -144,6 +144,8 @@ events! {
     132 1 "request-keys-carried" RequestKeysCarried |_| Stream::Writer;
     133 1 "revocation-carried" RevocationCarried |_| Stream::Operators;
     134 1 "erasure-carried" ErasureCarried |_| Stream::Writer;
+    140 1 "tool-call-outward" ToolCallOutward |e| Stream::ToolCall(e.call);
+    141 1 "tool-call-altered" ToolCallAltered |e| Stream::ToolCall(e.call);
 }
 
 impl Event {

@@ -31,7 +31,7 @@ pub enum Decision {
 /// A tool call that is waiting for an operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
-    /// The same for an identical call by the same agent under the same policy, which collects the answer.
+    /// The same for an identical call by the same agent in the same session under the same policy, which collects the answer.
     pub fingerprint: Hash,
     /// It can be approved and collected only before this time.
     pub expires: Timestamp,
@@ -56,7 +56,7 @@ pub struct ToolCalled {
     pub question: Option<Question>,
 }
 
-/// A tool call was made in a session. It follows the call in the same commit, or the release if another session collects it.
+/// A tool call was made in a session. It follows the call in the same commit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCallAttributed {
     /// The call.
@@ -90,13 +90,29 @@ pub struct ToolCallReleased {
     pub use_id: String,
 }
 
-/// The client said how a call that was allowed or released ended. Content: what it said, a `String`.
+/// The client said how a call that was allowed or released ended. Content, if it said how: its words, a `String`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCallReported {
     /// The call.
     pub call: ReceiptId,
     /// The outcome, by the client's word.
     pub outcome: Outcome,
+}
+
+/// A call that the policy marks as outward was let through. It is in the same commit as the call or its release.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCallOutward {
+    /// The call.
+    pub call: ReceiptId,
+    /// The same for an identical call by the same agent, in any session and under any policy.
+    pub fingerprint: Hash,
+}
+
+/// The client reported another command or other files than were judged. Content: those, a `String` of JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCallAltered {
+    /// The call.
+    pub call: ReceiptId,
 }
 
 /// `launch` is about to start an agent, or has found a new daemon. Content: the command line, a `String`.

@@ -203,6 +203,9 @@ fn drafts() -> Vec<Draft> {
     drafts.extend(task_drafts(&key, approval));
     drafts.extend(work_drafts());
     drafts.extend(salvage_drafts());
+    let call = ReceiptId([11; 16]);
+    drafts.push(Draft::new(ToolCallOutward { call, fingerprint: Hash([4; 32]) }));
+    drafts.push(Draft::new(ToolCallAltered { call }));
     drafts
 }
 

@@ -89,6 +89,7 @@ impl Projections {
                 self.session_calls.insert(&[attributed.session.0, call.0].concat(), ());
                 None
             }
+            Event::ToolCallOutward(outward) => Some(Alias::Outward(outward.fingerprint)),
             Event::ToolCallReleased(released) => Some(Alias::Use(&released.use_id)),
             _ => {
                 self.summary.questions.set(call.0, None);

@@ -84,27 +84,40 @@ impl Query<'_> {
             evidence: None,
             approved: None,
             rejected: None,
+            stopped: false,
+            passed: asked["passed"] == true,
+            outward: false,
+            in_doubt: false,
+            altered: false,
+            ran_as: None,
+            surroundings: asked.get_mut("surroundings").map(Value::take),
+            similar: asked["similar"].as_array().cloned().unwrap_or_default(),
             erased: self.is_erased(Subject::ToolCall(call))?,
             erasure: self.erasure(Subject::ToolCall(call))?,
             content_lost: self.content_lost(Subject::ToolCall(call))?,
         };
-        let mut reported = Outcome::Unknown;
+        let (mut reported, mut in_doubt) = (Outcome::Unknown, true);
         for record in &stream {
             match &record.event {
                 Event::ToolCallApproved(approved) => {
                     (view.state, view.approver) =
                         (ToolCallState::Approved, Some(self.operator_name(&approved.signed.key)?));
                     view.approved = Some(WhoAndWhen::from(&**record));
+                    // It may take a rejection back.
+                    (view.rejected, view.reason) = (None, asked["reason"].as_str().map(Into::into));
                 }
                 // Its time had run out, and the stop only makes that final.
                 Event::WorkStopRequested(_) if view.expires <= Some(record.envelope.time) => {
-                    view.state = ToolCallState::Expired;
+                    (view.state, view.stopped) = (ToolCallState::Expired, true);
                     view.rejected = Some(WhoAndWhen::from(&**record));
                 }
                 Event::ToolCallRejected(_) | Event::WorkStopRequested(_) => {
-                    let stopped = matches!(record.event, Event::WorkStopRequested(_));
-                    view.reason =
-                        if stopped { Some("it was stopped".into()) } else { record.open_content() };
+                    view.stopped = matches!(record.event, Event::WorkStopRequested(_));
+                    view.reason = if view.stopped {
+                        Some("it was stopped".into())
+                    } else {
+                        record.open_content()
+                    };
                     // An approval that was taken back allowed nothing.
                     (view.state, view.approver) = (ToolCallState::Rejected, None);
                     view.rejected = Some(WhoAndWhen::from(&**record));
@@ -114,12 +127,30 @@ impl Query<'_> {
                 Event::ToolCallReported(report) => {
                     (reported, view.reported_at, view.evidence) =
                         (report.outcome, Some(record.envelope.time), record.open_content());
+                    let is_unsaid =
+                        reported == Outcome::Unknown && record.envelope.content.is_none();
+                    in_doubt =
+                        matches!(reported, Outcome::Unknown | Outcome::Interrupted) && !is_unsaid;
+                    if is_unsaid && view.erasure.is_none() {
+                        view.evidence =
+                            Some("the call ended, and the client did not say how".into());
+                    }
+                }
+                Event::ToolCallOutward(_) => view.outward = true,
+                Event::ToolCallAltered(_) => {
+                    (view.altered, view.ran_as) = (true, json(record.open_content()))
                 }
                 _ => {}
             }
         }
+        if let Some(session) =
+            view.session.filter(|_| view.expires.is_some() && view.state != ToolCallState::Allowed)
+            && let Some(ended) = self.session(session)?.and_then(|it| it.ended_at)
+        {
+            view.expires = view.expires.min(Some(ended));
+        }
         match view.state {
-            ToolCallState::Allowed => view.outcome = reported,
+            ToolCallState::Allowed => (view.outcome, view.in_doubt) = (reported, in_doubt),
             ToolCallState::Pending | ToolCallState::Approved
                 if view.expires <= Some(self.now) || self.outlived_its_turn(called)? =>
             {

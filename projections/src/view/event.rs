@@ -176,6 +176,8 @@ fn summary(record: &Record) -> String {
             }
             None => format!("session {}, by its launcher's report", e.session.short()),
         },
+        Event::ToolCallOutward(e) => e.call.short(),
+        Event::ToolCallAltered(e) => e.call.short(),
         Event::ToolCallAttributed(e) => {
             format!("call {} in session {}", e.call.short(), e.session.short())
         }

@@ -48,7 +48,7 @@ pub enum ToolCallState {
     Denied,
     /// An operator turned it down, or it was stopped while it waited.
     Rejected,
-    /// Its time ran out, and it was not run.
+    /// Its time ran out or its session ended, and it was not run.
     Expired,
 }
 
@@ -83,7 +83,7 @@ pub struct ToolCallView {
     pub approver: Option<String>,
     /// When it was first asked.
     pub asked_at: Timestamp,
-    /// Until when it can be approved and collected, if it had to ask.
+    /// Until when it can be approved and collected, if it had to ask. The end of its session ends that too.
     pub expires: Option<Timestamp>,
     /// Not sent unless it was allowed, and then unknown until its client reports.
     pub outcome: Outcome,
@@ -95,6 +95,28 @@ pub struct ToolCallView {
     pub approved: Option<WhoAndWhen>,
     /// Who rejected or stopped it, and when.
     pub rejected: Option<WhoAndWhen>,
+    /// Whether it was stopped while it waited. Unlike a rejection, that cannot be taken back.
+    #[serde(default)]
+    pub stopped: bool,
+    /// Whether the policy only passed it, and left the client's own rules to decide.
+    #[serde(default)]
+    pub passed: bool,
+    /// Whether it was let through, and the policy marks it as leaving the machine.
+    #[serde(default)]
+    pub outward: bool,
+    /// Whether it may or may not have happened. A call that ended, and whose client just does not say how, is not in doubt.
+    #[serde(default)]
+    pub in_doubt: bool,
+    /// Whether its client reported another command or other files than were judged.
+    #[serde(default)]
+    pub altered: bool,
+    /// If so, the `command` and the `paths` that it reported.
+    pub ran_as: Option<Value>,
+    /// What the file system said about the request.
+    pub surroundings: Option<Value>,
+    /// If it had to ask, the rules that would allow calls like it in its project. There are none if no rule could.
+    #[serde(default)]
+    pub similar: Vec<Value>,
     /// Whether its request, reasons and evidence were erased.
     #[serde(default)]
     pub erased: bool,

@@ -46,7 +46,10 @@ pub(super) enum CallState {
     Pending,
     /// With the position of the approval.
     Approved(Position),
+    /// Rejected while it was pending. An approval can still take that back.
     Rejected,
+    /// Rejected after its approval, whose signature anyone could copy.
+    Withdrawn,
     Stopped,
     Released,
     Reported,
@@ -80,6 +83,7 @@ impl CallState {
             Self::Pending => "awaiting approval",
             Self::Approved(_) => "approved and not released",
             Self::Rejected => "rejected",
+            Self::Withdrawn => "rejected after its approval",
             Self::Stopped => "stopped",
             Self::Forgotten { .. } => "long over",
             Self::Released => "already released",
@@ -133,7 +137,8 @@ impl Calls {
                 && let Some(call) = self.known.get(&oldest)
             {
                 // An approval, a release and the end of an erasure are accepted only for a call that is remembered.
-                let answerable = call.state.awaits_release() && Some(now) < call.expires;
+                let answerable = (call.state.awaits_release() || call.state == CallState::Rejected)
+                    && Some(now) < call.expires;
                 if answerable || call.erasure == ErasureState::Begun {
                     recent.push_back(oldest);
                     continue;

@@ -131,6 +131,8 @@ impl History {
             // The policy in force is its stream's version, which is already noted.
             Event::PolicyApproved(event) => self.keys.check_signer(&event.signed, out),
             Event::ToolCalled(event) => self.call_tool(at, event, out),
+            Event::ToolCallOutward(event) => self.mark_call_outward(at, event.call, out),
+            Event::ToolCallAltered(event) => self.alter_call(at, event.call, out),
             Event::ToolCallAttributed(event) => self.attribute_call(at, &event, out),
             Event::ToolCallApproved(event) => self.approve_call(at, &event, out),
             Event::ToolCallRejected(event) => self.reject_call(event.call, out),

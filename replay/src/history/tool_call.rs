@@ -75,7 +75,8 @@ impl History {
         let was = std::mem::replace(&mut call.state, CallState::Approved(at.position));
         require!(
             out,
-            was == CallState::Pending,
+            was == CallState::Pending
+                || was == CallState::Rejected && call.erasure == ErasureState::NotBegun,
             ToolCall,
             "it was approved when {}",
             was.describe()
@@ -85,7 +86,12 @@ impl History {
 
     pub(super) fn reject_call(&mut self, id: ReceiptId, out: &mut Findings) {
         let Some(call) = known(self.calls.get_mut(id), out) else { return };
-        let was = std::mem::replace(&mut call.state, CallState::Rejected);
+        let rejected = if call.state == CallState::Pending {
+            CallState::Rejected
+        } else {
+            CallState::Withdrawn
+        };
+        let was = std::mem::replace(&mut call.state, rejected);
         require!(out, was.awaits_release(), ToolCall, "it was rejected when {}", was.describe());
     }
 
@@ -117,6 +123,30 @@ impl History {
             }
             was => out.flag(Rule::ToolCall, format!("it was released when {}", was.describe())),
         }
+    }
+
+    pub(super) fn mark_call_outward(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {
+        let Some(call) = known(self.calls.get_mut(id), out) else { return };
+        check_asked_by_its_agent(call, at, out);
+        // Only its session can come in between.
+        let follows =
+            call.state.awaits_report() && at.position.saturating_sub(call.requested_at) <= 2;
+        require!(out, follows, ToolCall, "it is marked as outward, but was not just let through");
+    }
+
+    pub(super) fn alter_call(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {
+        let Some(call) = known(self.calls.get_or_recall(id, at), out) else { return };
+        check_asked_by_its_agent(call, at, out);
+        let state = call.state;
+        require!(
+            out,
+            state.awaits_report(),
+            ToolCall,
+            "it ran in another form when {}",
+            state.describe()
+        );
+        let stays_erased = call.erasure == ErasureState::NotBegun;
+        require!(out, stays_erased, Erasure, "its other form was added after its erasure began");
     }
 
     pub(super) fn report_call(&mut self, at: &Envelope, id: ReceiptId, out: &mut Findings) {

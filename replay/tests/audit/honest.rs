@@ -241,6 +241,21 @@ stories! {
         log.now = NOW;
     }
 
+    fn a_rejection_is_taken_back_and_the_outward_call_runs_in_another_form(log) {
+        log.policy();
+        let (session, call) = (log.session(), log.call(Decision::Ask));
+        log.operator(ToolCallRejected { call });
+        log.approve_call(call);
+        log.release(call);
+        log.by(agent("bot"), crate::tools::outward(call));
+        log.push(crate::tools::by("bot", ToolCallAltered { call }));
+        log.report_call(call);
+        let allowed = log.call(Decision::Allow);
+        log.attribute(allowed, session);
+        log.by(agent("bot"), crate::tools::outward(allowed));
+        log.end_session(session, Outcome::Succeeded, None);
+    }
+
     fn a_call_is_made_in_one_session_and_collected_in_another(log) {
         log.policy();
         let (ended, open) = (log.ended_session(), log.session());

@@ -21,6 +21,10 @@ pub fn report(call: ReceiptId) -> ToolCallReported {
     ToolCallReported { call, outcome: Outcome::Succeeded }
 }
 
+pub fn outward(call: ReceiptId) -> ToolCallOutward {
+    ToolCallOutward { call, fingerprint: Hash([5; 32]) }
+}
+
 /// All of these are of the agent `bot`.
 impl Log {
     fn fresh_id(&self) -> [u8; 16] {

@@ -1,6 +1,12 @@
 //! The subcommands that govern coding agents.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
+
+use checkrein_actors::api::Preset;
+use clap::ArgGroup;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use checkrein_events::Name;
 use clap::{Args, Subcommand};
@@ -38,8 +44,24 @@ pub(crate) struct Registration {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum PolicyCommand {
-    /// Print the starter policy, to edit.
-    Starter,
+    /// Print the starter policy or a preset, to edit.
+    Starter {
+        /// Print this preset.
+        #[arg(long, value_parser = presets(), ignore_case = true)]
+        preset: Option<Preset>,
+    },
+    /// Explain what a policy says of a call, which is neither made nor recorded.
+    Test(PolicyTest),
+    /// Show which of an agent's recorded calls a draft would have decided otherwise.
+    Diff {
+        /// The agent.
+        agent: Name,
+        /// The draft, in TOML or JSON.
+        file: PathBuf,
+        /// How many of the latest calls to judge.
+        #[arg(long, default_value_t = 10_000, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        limit: u32,
+    },
     /// Sign a policy and put it in force.
     Approve {
         /// The agent.
@@ -54,6 +76,77 @@ pub(crate) enum PolicyCommand {
         /// The agent.
         agent: Name,
     },
+}
+
+fn presets() -> impl TypedValueParser<Value = Preset> {
+    PossibleValuesParser::new(Preset::ALL.iter().map(|it| it.name()))
+        .try_map(|name| name.to_lowercase().parse::<Preset>())
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("policy").required(true)), group(ArgGroup::new("call").required(true)))]
+pub(crate) struct PolicyTest {
+    /// Judge by this agent's policy.
+    #[arg(group = "policy")]
+    pub agent: Option<Name>,
+    /// Judge by the policy in this file.
+    #[arg(long, group = "policy")]
+    pub file: Option<PathBuf>,
+    /// Judge by this preset.
+    #[arg(long, group = "policy", value_parser = presets(), ignore_case = true)]
+    pub preset: Option<Preset>,
+    /// Judge a read of this file.
+    #[arg(long, group = "call", value_name = "PATH")]
+    pub read: Option<String>,
+    /// Judge a write to this file.
+    #[arg(long, group = "call", value_name = "PATH")]
+    pub write: Option<String>,
+    /// Judge a call of this MCP tool, such as `mcp__github__create_issue`.
+    #[arg(long, group = "call", value_name = "NAME")]
+    pub tool: Option<String>,
+    /// Judge this command, as if it were run in this folder. One word is taken for a whole command line.
+    #[arg(last = true, group = "call", value_name = "CMD")]
+    pub command: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Launch {
+    /// The agent's name, to which its grants, policy and receipts belong. With a preset, it is the program's by default.
+    #[arg(long, required_unless_present = "preset")]
+    pub agent: Option<Name>,
+    /// Put this policy in force, keeping any rules of your own, and ask its questions in this terminal.
+    #[arg(long, value_parser = presets(), ignore_case = true)]
+    pub preset: Option<Preset>,
+    /// How long a call waits for a person before it is answered as pending: at most 55m. Under a preset it is that
+    /// in a terminal and 1m without one, and otherwise 0s.
+    #[arg(long, value_parser = wait, value_name = "DURATION")]
+    pub wait: Option<Duration>,
+    /// The agent's command and its arguments.
+    #[arg(last = true, required = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+/// A question lapses after an hour.
+pub(crate) const WAIT_MAX: Duration = Duration::from_secs(55 * 60);
+
+fn wait(text: &str) -> Result<Duration, String> {
+    let is_zero = text.trim_end_matches(['m', 's', 'h']) == "0";
+    let wait = if is_zero {
+        Duration::ZERO
+    } else {
+        checkrein_events::parse_duration(text).map_err(|error| error.message.clone())?
+    };
+    if wait > WAIT_MAX { Err("a call can wait for 55m at most".into()) } else { Ok(wait) }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ReachFlags {
+    /// For a tool call, also sign a rule that allows calls like it until its session ends.
+    #[arg(long, conflicts_with = "always")]
+    pub session: bool,
+    /// For a tool call, also sign a rule that allows calls like it in its project from now on.
+    #[arg(long)]
+    pub always: bool,
 }
 
 #[derive(Debug, Args)]

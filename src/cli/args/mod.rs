@@ -255,6 +255,8 @@ pub(super) enum Command {
         #[arg(long)]
         digest: Hash,
         #[command(flatten)]
+        reach: ReachFlags,
+        #[command(flatten)]
         key: RequestKeyFlag,
     },
     /// Turn a proposal or a tool call down.
@@ -317,14 +319,7 @@ pub(super) enum Command {
         file: PathBuf,
     },
     /// Run a coding agent in this terminal, under its tool policy and within reach of a stop.
-    Launch {
-        /// The agent's name, to which its grants, policy and receipts belong.
-        #[arg(long)]
-        agent: Name,
-        /// The agent's command and its arguments.
-        #[arg(last = true, required = true, value_name = "CMD")]
-        command: Vec<std::ffi::OsString>,
-    },
+    Launch(Launch),
     /// Serve the web console, and print a link that logs in once.
     Console {
         /// Where to listen. Port 0 picks a free one.

@@ -13,6 +13,7 @@ mod listing;
 mod live;
 mod mission;
 mod partition;
+mod policy;
 mod proof;
 mod receipt;
 mod refusal;
@@ -40,6 +41,9 @@ pub(crate) use listing::Listing;
 pub(crate) use live::Live;
 pub(crate) use mission::{dry_run, ending, headline, how_to_approve, mission, next_step, review};
 pub(crate) use partition::{not_reached, reached};
+pub(crate) use policy::{
+    Change, Difference, Trial, added_rules, difference, new_policy, policy, rules, trial,
+};
 pub(crate) use proof::verified;
 pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{
@@ -56,5 +60,5 @@ pub(crate) use shell::{
 pub(crate) use system::{conformance, event, findings, node, status, unfinished_erasure};
 pub(crate) use table::{Listed, list};
 pub(crate) use task::{Reader, inbox, message as task_message, task, task_after};
-pub(crate) use tools::{policy, session, tool_call};
+pub(crate) use tools::{session, tool_call};
 pub(crate) use words::{bold, command_line, count, plain, quoted, request};

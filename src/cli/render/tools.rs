@@ -1,9 +1,9 @@
 //! Tool calls, policies and sessions.
 
 use checkrein_events::event::Outcome;
-use checkrein_events::{visible, visible_lines};
+use checkrein_events::visible;
 use checkrein_projections::view::{
-    PolicyView, SessionView, ToolCallState, ToolCallView, Verdict, because, word,
+    SessionView, ToolCallState, ToolCallView, Verdict, because, word,
 };
 use serde_json::Value;
 
@@ -17,7 +17,18 @@ fn state(call: &ToolCallView) -> String {
         ToolCallState::Pending | ToolCallState::Approved => Tone::Busy,
         _ => Tone::Bad,
     };
-    toned(tone, word(&call.state))
+    match call.altered {
+        true => toned(Tone::Unknown, "altered"),
+        false => toned(tone, word(&call.state)),
+    }
+}
+
+/// A call that just ended without a word on how is told apart from one that may or may not have happened.
+fn outcome(call: &ToolCallView) -> String {
+    match call.outcome {
+        Outcome::Unknown if !call.in_doubt => dim("not reported"),
+        outcome => words::outcome(outcome),
+    }
 }
 
 /// The tool and what it is aimed at, on one line.
@@ -93,6 +104,11 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
             (ToolCallState::Allowed, None) => {
                 format!("{}: its client has not reported back", words::outcome(Outcome::Unknown))
             }
+            (ToolCallState::Allowed, Some(_))
+                if call.outcome == Outcome::Unknown && !call.in_doubt =>
+            {
+                "not reported: it ended, and its client does not say how".into()
+            }
             (ToolCallState::Allowed, Some(_)) => format!(
                 "{}, by its client's word: {}",
                 words::outcome(call.outcome),
@@ -101,28 +117,35 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
             _ => "it was not let through".into(),
         },
     );
+    if call.altered {
+        let ran = content(call.ran_as.as_ref().map(Value::to_string).as_deref());
+        facts.add(
+            "Altered",
+            format_args!(
+                "{}: {ran}",
+                toned(Tone::Unknown, "its client ran something other than was judged")
+            ),
+        );
+    }
+    let similar = match &call.similar[..] {
+        [] => String::new(),
+        rules => format!(
+            "\n\nWith --always, or --session until its session ends, the approval also signs:\n{}",
+            super::rules(rules)
+        ),
+    };
     let next = match call.state {
         ToolCallState::Pending => format!(
-            "To let it run once, before {}:\ncheckrein approve {id} --digest {}\nOr: checkrein reject {id}",
+            "To let it run once, before {}:\ncheckrein approve {id} --digest {}\nOr: checkrein reject {id}{similar}",
             call.expires.map_or(String::new(), time),
             call.digest
         ),
         ToolCallState::Approved => {
-            "It runs once, when the agent makes the identical call again.".into()
+            "It runs once: now if its agent is waiting, and otherwise when the agent makes the identical call again.".into()
         }
         _ => dim("This receipt is reported, not enforced: the agent's client runs its own tools."),
     };
     format!("{}\n\n{next}", facts.under(bold(format_args!("Tool call {}", call.receipt))))
-}
-
-pub(crate) fn policy(view: &PolicyView) -> String {
-    let rules =
-        view.policy.as_ref().and_then(|policy| toml::to_string(policy).ok()).unwrap_or_default();
-    let (agent, approver, at) = (&view.agent, visible(&view.approver), time(view.approved_at));
-    format!(
-        "# The tool policy of {agent}, approved by {approver} at {at}.\n{}",
-        visible_lines(&rules)
-    )
 }
 
 fn standing(view: &SessionView) -> String {
@@ -193,7 +216,7 @@ impl Listed for ToolCallView {
             self.id(),
             time(self.asked_at),
             state(self),
-            words::outcome(self.outcome),
+            outcome(self),
             self.agent.to_string(),
             self.session.map_or_else(|| dim("-"), |session| session.short()),
             // Worktrees of one project usually differ in the last part of their paths.

@@ -62,7 +62,14 @@ impl Badge for ReceiptView {
 
 impl Badge for ToolCallView {
     fn look(&self) -> (&'static str, String) {
-        if self.state == ToolCallState::Allowed { self.outcome.look() } else { self.state.look() }
+        match (self.state, self.outcome) {
+            _ if self.altered => ("bad", "altered".into()),
+            (ToolCallState::Allowed, Outcome::Unknown) if !self.in_doubt => {
+                ("plain", "not reported".into())
+            }
+            (ToolCallState::Allowed, outcome) => outcome.look(),
+            (state, _) => state.look(),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A scratch world for the binary, and ways to run and watch it there.
 
+pub mod agent;
 pub mod codex;
 pub mod fixture;
 mod invocation;

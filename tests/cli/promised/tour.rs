@@ -190,6 +190,9 @@ impl Tour<'_> {
         self.run(&format!("reject {} --reason Later", asked[1].text("receipt")));
         hook("PreToolUse", "make", 0);
         hook("PostToolUse", "make", 0);
+        self.run("policy test coder -- make");
+        scene.write("draft.toml", "default = \"pass\"");
+        self.run("policy diff coder draft.toml");
         scene.cli("launch --agent coder -- true").text();
         self.run("calls");
         self.run("sessions");

@@ -1,6 +1,5 @@
 //! What the log keeps of every kind of work, and what it leaves out.
 
-mod agent;
 mod lists;
 mod masking;
 mod older_daemon;
@@ -11,7 +10,7 @@ mod subjects;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use agent::Agent;
+use crate::harness::agent::Agent;
 use checkrein::events::{Clock, SystemClock, Timestamp};
 use serde_json::Value;
 

@@ -222,6 +222,7 @@ impl ToolCallAnswer {
                         (event.signed.key.fingerprint(), call.question?.expires);
                     answer.approval =
                         Some(ApprovalAnswer { signer, approved_at: at.time, expires });
+                    answer.rejection = None;
                 }
                 Event::ToolCallRejected(_) => answer.rejection = Some(RequestAnswer::of(at)),
                 Event::ToolCallReleased(_) => answer.let_through_at = Some(at.time),

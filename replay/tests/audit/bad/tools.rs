@@ -8,7 +8,7 @@ use checkrein_replay::Rule;
 use super::Case;
 use crate::builder::*;
 use crate::keys::key;
-use crate::tools::{by, release, report};
+use crate::tools::{by, outward, release, report};
 
 const NEVER_MADE: ReceiptId = ReceiptId([0xff; 16]);
 
@@ -159,7 +159,9 @@ pub const CASES: &[Case] = &[
     (Rule::ToolCall, "an approval of a denied call", |log| called(log, Deny, Log::approve_call)),
     (Rule::ToolCall, "a second approval", |log| approved(log, Log::approve_call)),
     (Rule::ToolCall, "an approval after the release", |log| released(log, Log::approve_call)),
-    (Rule::ToolCall, "an approval after a rejection", |log| rejected(log, Log::approve_call)),
+    (Rule::ToolCall, "an approval that was taken back, given again", |log| {
+        rejected(log, Log::approve_call)
+    }),
     (Rule::OperatorOnly, "an agent rejects a call", |log| {
         called(log, Ask, |log, call| _ = log.push(by("bot", ToolCallRejected { call })))
     }),
@@ -207,6 +209,24 @@ pub const CASES: &[Case] = &[
     (Rule::ToolCall, "a report of a rejected call", |log| rejected(log, Log::report_call)),
     (Rule::ToolCall, "a second report", |log| {
         released(log, |log, call| (0..2).for_each(|_| log.report_call(call)))
+    }),
+    (Rule::ToolCall, "an outward call that was not let through", |log| {
+        called(log, Ask, |log, call| _ = log.push(by("bot", outward(call))))
+    }),
+    (Rule::ToolCall, "a call that is marked as outward later", |log| {
+        called(log, Allow, |log, call| {
+            (0..2).for_each(|_| _ = log.call(Allow));
+            log.push(by("bot", outward(call)));
+        })
+    }),
+    (Rule::AgentIdentity, "another agent marks a call as outward", |log| {
+        called(log, Allow, |log, call| _ = log.push(by("other", outward(call))))
+    }),
+    (Rule::ToolCall, "a denied call that ran in another form", |log| {
+        called(log, Deny, |log, call| _ = log.push(by("bot", ToolCallAltered { call })))
+    }),
+    (Rule::AgentIdentity, "another agent says how a call ran", |log| {
+        called(log, Allow, |log, call| _ = log.push(by("other", ToolCallAltered { call })))
     }),
     (Rule::StreamLink, "a call that names an earlier event", |log| {
         governed(log, |log| {

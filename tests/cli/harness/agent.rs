@@ -4,12 +4,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::harness::{BINARY, Invocation, Json, Ran, Running, Scene};
+use super::{BINARY, Invocation, Json, Ran, Running, Scene, eventually};
 
 /// Gives each exchange its own file, and each tool use its own id.
 fn next_number() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// What Claude Code sends before it uses `tool`.
+fn before(tool: &str, input: Value) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": tool, "tool_input": input,
+        "tool_use_id": format!("use-{}", next_number()),
+    })
 }
 
 pub struct Agent<'a> {
@@ -50,13 +58,42 @@ impl<'a> Agent<'a> {
 
     /// Asks to use `tool`. Gives whether it may, and the newest call on record.
     pub fn uses(&mut self, tool: &str, input: Value) -> (bool, Value) {
-        let event = json!({
-            "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": tool, "tool_input": input,
-            "tool_use_id": format!("use-{}", next_number()),
-        });
-        let may_run = self.hook(&event);
-        self.last_event = event;
-        (may_run, self.scene.cli("calls --limit 1 --json").json()[0].take())
+        self.last_event = before(tool, input);
+        (self.hook(&self.last_event.clone()), self.newest_call())
+    }
+
+    pub fn newest_call(&self) -> Value {
+        self.scene.cli("calls --limit 1 --json").json()[0].take()
+    }
+
+    /// Asks to run `command` in the background, and gives the call once it is pending.
+    #[track_caller]
+    pub fn begins_to_wait(&mut self, command: &str) -> Value {
+        let last = self.newest_call();
+        self.last_event = before("Bash", json!({"command": command}));
+        self.scene.write("waiting.json", self.last_event.to_string());
+        self.shell(&format!(
+            "rm -f ended; {{ {BINARY:?} hook claude <waiting.json >told 2>&1; echo $? >ended; }} & echo"
+        ));
+        eventually("a question", || self.newest_call()["receipt"] != last["receipt"]);
+        let call = self.newest_call();
+        assert_eq!(call["state"], "pending", "{call}");
+        call
+    }
+
+    /// Whether the call that was waiting may run, and what its client was told.
+    #[track_caller]
+    pub fn is_told(&self) -> (bool, String) {
+        (self.scene.await_lines("ended", 1) == ["0"], self.scene.lines("told").concat())
+    }
+
+    /// Reports that the last tool has ended, with these fields in place of those that came before.
+    #[track_caller]
+    pub fn reports(&mut self, fields: Value) {
+        let mut event = self.last_event.clone();
+        event["hook_event_name"] = "PostToolUse".into();
+        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        assert!(self.hook(&event));
     }
 
     pub fn may_run(&mut self, command: &str) -> bool {
@@ -74,9 +111,7 @@ impl<'a> Agent<'a> {
     /// Reports that the last tool failed with `error`.
     #[track_caller]
     pub fn reports_failure(&mut self, error: &str) {
-        let mut event = self.last_event.clone();
-        (event["hook_event_name"], event["error"]) = ("PostToolUseFailure".into(), error.into());
-        assert!(self.hook(&event));
+        self.reports(json!({"hook_event_name": "PostToolUseFailure", "error": error}));
     }
 
     /// Ends the shell's input, and waits for the launcher.

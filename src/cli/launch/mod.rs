@@ -1,48 +1,37 @@
 //! Running an agent in this terminal, within reach of a stop.
 
-use std::ffi::OsString;
-use std::io;
+mod client;
+mod connection;
+
+use std::io::{self, IsTerminal};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
+use std::time::Duration;
 
-use checkrein_actors::api::ShowPolicy;
+use checkrein_actors::api::Preset;
 use checkrein_adapters::{SESSION_MARK, os};
 use checkrein_events::{Error, Name, Result, visible};
+use connection::LauncherConnection;
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
-use super::args::RequestKeyFlag;
-use super::invocation::{Invocation, current_directory};
-use super::launcher_connection::LauncherConnection;
-use super::{Exit, render, tools};
-use crate::{daemon, install};
+use super::args::{Launch, WAIT_MAX};
+use super::invocation::Invocation;
+use super::{Exit, policies, render};
+use crate::daemon;
+
+const WAIT_WITHOUT_TERMINAL: Duration = Duration::from_secs(60);
 
 /// Exits with the agent's own status, unless the agent was stopped.
-pub(super) fn launch(
-    invocation: &mut Invocation,
-    agent: Name,
-    command: &[OsString],
-) -> Result<Exit> {
+pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit> {
+    let Launch { agent, preset, wait, command } = flags;
     let words: Vec<String> =
         command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let (root, socket) = (current_directory()?, prepare(invocation, &agent)?);
-    let confining = install::confining(&command[0], &command[1..]);
-    for gap in install::ungated(command[0].as_ref()).iter().chain(confining.as_ref().err()) {
-        let (why, hint) = (visible(&gap.message), &gap.hint);
-        render::note(&format!(
-            "warning: this agent's own tools may run unchecked: {why}
-  {hint}"
-        ));
-    }
-    let mut child = Command::new(&command[0]);
-    child
-        .args(confining.unwrap_or_default())
-        .args(&command[1..])
-        .env("CHECKREIN_AGENT", agent.as_str())
-        .env("CHECKREIN_SOCKET", &socket)
-        .env("CHECKREIN_ROOT", root)
-        .envs([install::CONFINING_VARIABLE])
-        .env_remove(daemon::STORE_VARIABLE);
+    let agent = agent.map_or_else(|| named_after(&words[0]), Ok)?;
+    let usual_wait = if io::stdin().is_terminal() { WAIT_MAX } else { WAIT_WITHOUT_TERMINAL };
+    let wait = wait.or(preset.map(|_| usual_wait)).unwrap_or_default();
+    let socket = prepare(invocation, &agent, preset)?;
+    let mut child = client::command(&command, &agent, &socket, wait)?;
     let unstartable = |error: io::Error| {
         let message = format!("`{:.200}` cannot be run: {error}", visible(&words[0]));
         Error::input("unstartable", message, "Check the command after `--`, and your PATH.")
@@ -80,12 +69,24 @@ pub(super) fn launch(
     if closed.stopped { Ok(Exit::Failed) } else { std::process::exit(ended.status.into()) }
 }
 
+fn named_after(program: &str) -> Result<Name> {
+    program.rsplit('/').next().unwrap_or_default().parse().map_err(|_| {
+        let message = format!("`{:.200}` cannot be an agent's name", visible(program));
+        Error::input("bad_usage", message, "Name the agent with --agent.")
+    })
+}
+
 /// Returns the agents' socket. For an operator, it first starts the daemon and approves a policy if need be.
-fn prepare(invocation: &mut Invocation, agent: &Name) -> Result<PathBuf> {
+fn prepare(invocation: &mut Invocation, agent: &Name, preset: Option<Preset>) -> Result<PathBuf> {
     if invocation.agent.as_ref() != Some(agent) {
         invocation.check_operator("launch --agent")?;
     }
     if invocation.agent.is_some() || invocation.given_socket.is_some() {
+        // Only an operator can sign, so this passes only if the agent already has that preset.
+        if preset.is_some() {
+            invocation.agent.get_or_insert(agent.clone());
+            policies::put_in_force(invocation, agent, preset)?;
+        }
         return invocation.socket().map(|socket| std::path::absolute(&socket).unwrap_or(socket));
     }
     let home = invocation.operator_home("launch")?.clone();
@@ -98,11 +99,6 @@ fn prepare(invocation: &mut Invocation, agent: &Name) -> Result<PathBuf> {
             .stderr(Stdio::null())
             .status();
     }
-    if invocation.call(&ShowPolicy { agent: agent.clone() })?.is_none() {
-        tools::approve_policy(invocation, agent.clone(), None, &RequestKeyFlag { key: None })?;
-        render::note(&format!(
-            "Agent {agent} now has the starter policy: it may read, and anything else waits for you.\n  To decide, in another terminal: checkrein calls --pending\n  To see the policy: checkrein policy show {agent}"
-        ));
-    }
+    policies::put_in_force(invocation, agent, preset)?;
     Ok(home.agent_socket())
 }

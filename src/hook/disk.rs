@@ -1,0 +1,133 @@
+//! What the agent's own file system says about a call. The daemon may run as another user, so the hook looks.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use checkrein_actors::api::{Disk, Surroundings, ToolUse};
+
+const LINKS_MAX: usize = 40;
+const WORKTREES_MAX: usize = 64;
+/// The variables that move a folder which rules name, each with that folder's usual name.
+const MOVED_BY: [(&str, &str); 7] = [
+    ("CHECKREIN_HOME", "~/.local/state/checkrein"),
+    ("CLAUDE_CONFIG_DIR", "~/.claude"),
+    ("CODEX_HOME", "~/.codex"),
+    ("OPENCODE_CONFIG_DIR", "~/.config/opencode"),
+    ("XDG_CONFIG_HOME", "~/.config"),
+    ("XDG_DATA_HOME", "~/.local/share"),
+    ("XDG_STATE_HOME", "~/.local/state"),
+];
+
+struct RealDisk {
+    /// The folder that all the worktrees of the project's repository share.
+    repository: Option<PathBuf>,
+}
+
+/// `protected` are the paths that the policy protects by name.
+pub(crate) fn survey(call: &ToolUse, protected: &[String]) -> Surroundings {
+    let top = Path::new(&call.root).ancestors().find(|folder| folder.join(".git").exists());
+    let repository = top.and_then(shared_git_folder);
+    let mut found = Surroundings::default();
+    let tops = top.zip(repository.as_deref()).map(|(top, shared)| worktrees(top, shared));
+    found.worktrees = tops.unwrap_or_default().into_iter().filter_map(text).collect();
+    found.moved = moved(call);
+    found.survey(call, protected, &RealDisk { repository })
+}
+
+fn text(path: PathBuf) -> Option<String> {
+    path.into_os_string().into_string().ok()
+}
+
+fn moved(call: &ToolUse) -> BTreeMap<String, String> {
+    let place = |(variable, usual): &(&str, &str)| {
+        let place = env::var(variable).ok().filter(|it| it.starts_with('/'))?;
+        let holds = |folder: &String| Path::new(folder).starts_with(&place);
+        let is_usual = call.home.as_ref().is_some_and(|home| usual.replacen('~', home, 1) == place);
+        // Otherwise every file of the project would count as one of that folder's.
+        (!is_usual && !holds(&call.root) && !call.home.iter().any(holds))
+            .then(|| (usual.to_string(), place))
+    };
+    MOVED_BY.iter().filter_map(place).collect()
+}
+
+/// The path in one of git's small files, which may be relative to the file's folder.
+fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let mut text = String::new();
+    // Opening a pipe would wait for ever.
+    file.is_file()
+        .then(|| fs::File::open(file).ok())??
+        .take(4_096)
+        .read_to_string(&mut text)
+        .ok()?;
+    file.parent()?
+        .join(text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n']))
+        .canonicalize()
+        .ok()
+}
+
+fn shared_git_folder(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    let own = path_in(&entry, "gitdir: ").or_else(|| entry.canonicalize().ok())?;
+    Some(path_in(&own.join("commondir"), "").unwrap_or(own))
+}
+
+/// The main worktree comes first. A linked one counts only if it names the repository in turn, since an agent could list any folder.
+fn worktrees(top: &Path, shared: &Path) -> Vec<PathBuf> {
+    let main = shared.parent().filter(|_| shared.ends_with(".git")).map(Path::to_owned);
+    let listed =
+        fs::read_dir(shared.join("worktrees")).into_iter().flatten().flatten().take(WORKTREES_MAX);
+    let linked = listed
+        .filter_map(|entry| Some(path_in(&entry.path().join("gitdir"), "")?.parent()?.to_owned()));
+    let mut linked = Vec::from_iter(
+        linked.filter(|folder| shared_git_folder(folder).as_deref() == Some(shared)),
+    );
+    linked.sort_unstable();
+    let mut tops = Vec::new();
+    for folder in main.into_iter().chain([top.to_owned()]).chain(linked) {
+        if !tops.contains(&folder) {
+            tops.push(folder);
+        }
+    }
+    tops
+}
+
+/// Like `canonicalize`, for a path that need not exist. Writing through a link that dangles creates its target.
+fn real(path: &Path, links_left: usize) -> Option<PathBuf> {
+    let (known, found) = path.ancestors().find_map(|it| Some((it, it.canonicalize().ok()?)))?;
+    let mut rest = path.strip_prefix(known).ok()?.components();
+    let Some(first) = rest.next() else { return Some(found) };
+    match fs::read_link(found.join(first)) {
+        Ok(target) => real(&found.join(target).join(rest), links_left.checked_sub(1)?),
+        Err(_) => Some(found.join(first).components().chain(rest).collect()),
+    }
+}
+
+impl Disk for RealDisk {
+    fn real(&self, path: &str) -> Option<String> {
+        real(Path::new(path), LINKS_MAX).map(|real| real.to_string_lossy().into_owned())
+    }
+
+    fn names_in(&self, folder: &str, most: usize) -> Vec<String> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(most);
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    fn is_other_repository(&self, folder: &str) -> bool {
+        let found = |folder: &Path| match folder.join(".git").exists() {
+            true => Some(shared_git_folder(folder)),
+            // Git takes any folder that looks like this for a bare repository.
+            false => (folder.join("HEAD").exists()
+                && ["objects", "commondir"].iter().any(|it| folder.join(it).exists()))
+            .then(|| Some(folder.to_owned())),
+        };
+        let Some(used) =
+            real(Path::new(folder), LINKS_MAX).and_then(|it| it.ancestors().find_map(found))
+        else {
+            return false;
+        };
+        // A submodule's settings are kept inside the project's own.
+        !used.zip(self.repository.as_ref()).is_some_and(|(used, own)| used.starts_with(own))
+    }
+}
