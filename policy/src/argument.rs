@@ -35,6 +35,12 @@ impl Argument {
         self.has_wildcard && self.text.starts_with(['*', '?', '[', '-'])
     }
 
+    /// Whether it is a long option whose name is plain, so that a wildcard can change only its value.
+    pub fn has_fixed_name(&self) -> bool {
+        let name = self.text.strip_prefix("--").and_then(|rest| rest.split_once('='));
+        name.is_some_and(|(name, _)| !name.contains(['*', '?', '[', UNKNOWN]))
+    }
+
     /// Whether it is a cluster of short options with one of `letters` in it.
     pub fn has_flag(&self, letters: &str) -> bool {
         self.is_option()

@@ -191,10 +191,13 @@ impl<'a> Judge<'a> {
 fn describe(tool: &str, part: &Part) -> String {
     match part {
         Part::Command(CommandPart { words, start, plain, .. }) => {
+            // The rule may be about the wrapper, as with `sudo`.
+            let wrapper = words[..*start].iter().find(|word| !word.text.contains('='));
+            let wrapper = wrapper.map(|word| format!("{} … ", word.text)).unwrap_or_default();
             let words = plain.as_deref().unwrap_or(&words[*start..]);
             let first: Vec<&str> = words.iter().take(2).map(|word| &*word.text).collect();
             let more = if words.len() > first.len() { " …" } else { "" };
-            format!("`{}{more}`", shown(&first.join(" ")))
+            format!("`{}{more}`", shown(&(wrapper + &first.join(" "))))
         }
         Part::File(FilePart { access, path, .. }) => {
             let action = match access {

@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::harness::agent::Agent;
 use crate::harness::{BINARY, HOLD, Json, STUBBORN, Scene, eventually};
 
 fn sessions(scene: &Scene) -> Value {
@@ -114,7 +115,8 @@ fn the_agent_keeps_the_terminal_and_its_ctrl_c() {
 fn an_operator_decides_a_call_by_its_digest_and_the_approval_is_good_once() {
     let scene = Scene::with_site();
     scene.cli("run --yes -- true").text();
-    assert!(may_run(&scene, "ls") && !may_run(&scene, "make") && !may_run(&scene, "make clean"));
+    let mut agent = Agent::launch(&scene);
+    assert!(agent.may_run("ls") && !agent.may_run("make") && !agent.may_run("make clean"));
     let pending = scene.cli("calls --pending --json").json();
     let (id, digest) = (pending[0].text("receipt"), pending[0].text("digest"));
     let other = &pending[1];
@@ -130,7 +132,7 @@ fn an_operator_decides_a_call_by_its_digest_and_the_approval_is_good_once() {
     scene.cli(&format!("approve {id} --digest {digest}")).text();
     scene.cli(&format!("reject {} --reason never", other.text("receipt"))).text();
     assert_eq!(
-        ["make clean", "make", "make"].map(|command| may_run(&scene, command)),
+        ["make clean", "make", "make"].map(|command| agent.may_run(command)),
         [false, true, false]
     );
     scene.cli(&format!("why {id}")).run().exits(0).says(&[
@@ -192,13 +194,22 @@ fn a_client_that_has_no_hooks_is_launched_with_a_warning() {
 #[test]
 fn a_restore_does_not_bring_back_an_approval_that_was_collected_since() {
     let (scene, restored) = (Scene::new(), Scene::new());
-    assert!(!may_run(&scene, "make"));
+    // With no launcher there is no session, whose end would take the approval with it.
+    let may_run = |scene: &Scene| {
+        let hook = scene.cli("hook codex").agent("coder").env("CHECKREIN_ROOT", "/app");
+        let mut hook = hook.piped_input().spawn();
+        hook.write(&json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": "/app", "tool_input": {"command": "make"}}).to_string());
+        hook.wait().status.success()
+    };
+    scene.cli("policy approve coder").text();
+    assert!(!may_run(&scene));
     let call = &scene.cli("calls --json").json()[0];
     scene.cli(&format!("approve {} --digest {}", call.text("receipt"), call.text("digest"))).text();
     scene.cli("export log.archive").text();
-    assert!(may_run(&scene, "make"));
+    assert!(may_run(&scene));
     restored.cli("restore").args([scene.work.join("log.archive")]).text();
     restored.cli("resume").text();
-    assert!(!may_run(&restored, "make"));
+    assert!(!may_run(&restored));
+    assert_eq!(restored.cli("calls --pending --json").json().each("tool"), ["Bash"]);
     restored.assert_audits_clean();
 }

@@ -57,7 +57,8 @@ impl Texts {
     /// The arguments that are not known to be text.
     fn others<'a>(&self, arguments: &'a [Argument]) -> Vec<&'a Argument> {
         let moves_it = |word: &Argument, options: &str| {
-            word.may_become_option() || options.split(' ').any(|it| word.spells(it))
+            word.may_become_option() && !word.has_fixed_name()
+                || options.split(' ').any(|it| word.spells(it))
         };
         let mut first_is_text = self
             .in_place_of_first

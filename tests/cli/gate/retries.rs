@@ -61,7 +61,7 @@ fn a_command_that_another_hook_replaced_is_recorded_and_flagged() {
     assert_eq!(scene.show(&same)["altered"], false);
     assert_eq!(scene.show(&other)["ran_as"]["command"], "git push");
     scene.cli(&format!("why {other}")).run().says(&["something other than what was allowed"]);
-    scene.cli(&format!("erase {other} --yes --json")).json();
+    scene.cli(&format!("erase {other} --json")).json();
     assert_eq!(scene.show(&other)["ran_as"], Value::Null);
     scene.assert_audits_clean();
 }

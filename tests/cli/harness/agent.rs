@@ -63,7 +63,7 @@ impl<'a> Agent<'a> {
     }
 
     pub fn newest_call(&self) -> Value {
-        self.scene.cli("calls --limit 1 --json").json()[0].take()
+        self.scene.cli("calls --limit 1 --json").json()[0].clone()
     }
 
     /// Asks to run `command` in the background, and gives the call once it is pending.

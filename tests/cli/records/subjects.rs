@@ -134,6 +134,7 @@ fn a_session_is_explained_stopped_proved_and_erased_with_its_calls() {
     assert!(private.iter().all(|word| !holders(&scene, &format!("private-{word}")).is_empty()));
     let erase = Timed::run(scene.cli(&format!("erase {} --json", short(&id))));
     assert_eq!(erase.ran.json()["subjects"].as_array().unwrap().len(), 4);
+    assert_eq!(scene.show(&kept)["state"], "pending");
     bystander.end().exits(0);
     assert_home_holds(&scene, &["kept-target"], &["private-"]);
     for erased in [&id, &ran, &rejected, &waiting] {
@@ -143,7 +144,6 @@ fn a_session_is_explained_stopped_proved_and_erased_with_its_calls() {
     let unreadable = scene.show(&waiting);
     let approve = format!("approve {waiting} --digest {} --json", unreadable.text("digest"));
     scene.cli(&approve).fails(3, "call_not_pending");
-    assert_eq!(scene.show(&kept)["state"], "pending");
     assert_eq!(proved(&scene, &id)["work"]["request"], Value::Null);
     scene.assert_audits_clean();
 }
