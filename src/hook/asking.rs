@@ -12,6 +12,8 @@ use super::watchdog::Watch;
 
 /// How often a call that waits looks for a daemon that is being restarted.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
+/// How often a question that lapsed as it was asked is asked again.
+const LAPSES_MAX: usize = 10;
 
 pub(super) fn decide(launched: &Launched, check: CheckTool, watch: &Watch) -> Result<ToolCallView> {
     let (mut client, began) = (launched.connect()?, Instant::now());
@@ -22,11 +24,17 @@ pub(super) fn decide(launched: &Launched, check: CheckTool, watch: &Watch) -> Re
         Err(error) if error.kind == checkrein_events::ErrorKind::Refused => Vec::new(),
         protected => protected?,
     };
-    let mut request = GateTool::new(check, Default::default());
+    let (mut request, mut lapses) = (GateTool::new(check, Default::default()), 0..LAPSES_MAX);
     loop {
         // The files may have changed while the person was deciding.
         request.surroundings = disk::survey(&request.check.call, &protected);
         let decided = client.call(&request)?;
+        // A restart of the daemon ends the session, and its launcher takes a moment to begin the next one.
+        if decided.state == ToolCallState::Expired && lapses.next().is_some() {
+            watch.go_on();
+            std::thread::sleep(RECONNECT_PAUSE);
+            continue;
+        }
         if decided.state != ToolCallState::Pending || began.elapsed() >= launched.wait {
             return Ok(decided);
         }

@@ -6,10 +6,12 @@ use super::*;
 fn a_waiting_call_goes_on_by_itself_once_and_outlasts_a_restart() {
     let scene = Scene::new();
     let mut agent = guarded(&scene, "5m");
-    let call = agent.begins_to_wait("git push origin main");
+    let lost = agent.begins_to_wait("git push origin main");
     scene.kill_daemon();
-    scene.cli("up --json").json();
-    approve(&scene, &call, "");
+    let pending = || scene.cli("calls --pending --json").json()[0].clone();
+    eventually("the question to be asked again", || !pending().is_null());
+    assert_ne!(pending()["session"], lost["session"]);
+    approve(&scene, &pending(), "");
     let (may_run, told) = agent.is_told();
     assert!(may_run && told.contains("\"allow\""), "{told}");
     agent.reports(success());

@@ -8,7 +8,7 @@ mod trying;
 use serde_json::{Value, json};
 
 use crate::harness::agent::Agent;
-use crate::harness::{Json, Scene};
+use crate::harness::{Json, Scene, eventually};
 
 fn guarded<'a>(scene: &'a Scene, wait: &str) -> Agent<'a> {
     let launch = format!("launch --agent coder --preset guarded --wait {wait} -- sh -s");
