@@ -13,6 +13,7 @@ mod recent;
 mod rows;
 mod state;
 mod table;
+mod tally;
 pub mod task;
 pub mod view;
 mod waiting;

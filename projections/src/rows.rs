@@ -14,7 +14,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 11;
+pub(crate) const VERSION: u32 = 12;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -209,6 +209,8 @@ pub(crate) struct ShortRow {
     pub stop_requested: Option<Position>,
     /// For each event that records a stop's end, the request, stop-all or shutdown behind it.
     pub stopped_by: BTreeMap<Position, Position>,
+    /// For a tool call, how its session's tally counts it.
+    pub marks: crate::tally::Marks,
 }
 
 /// Subjects of one kind sort by their ids, and so by age.

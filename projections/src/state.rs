@@ -109,6 +109,8 @@ tables! {
     18 records: Bytes;
     /// The work that a salvage cost some content, by subject.
     20 losses: LossRow;
+    /// What has become of each session's calls.
+    21 tallies: crate::view::SessionTally;
 }
 
 impl Projections {

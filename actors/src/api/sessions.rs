@@ -5,7 +5,7 @@ use checkrein_events::{
     Content, Entropy, Error, Hash, LogId, OperatorKey, OsEntropy, Result, SessionId,
     SessionSettlement, Signed,
 };
-use checkrein_projections::view::SessionView;
+use checkrein_projections::view::{SessionTally, SessionView};
 use serde::{Deserialize, Serialize};
 
 use super::context::Claim;
@@ -118,14 +118,40 @@ impl SettleSession {
     pub(super) async fn run(self, cx: &Cx) -> Result<SessionView> {
         let (services, Self { session, note, salt, signed }) = (&cx.services, self);
         account::check_note(&note)?;
-        let missing = || {
-            not_found("no_such_session", "session", &session.to_string(), "`checkrein sessions`")
-        };
-        services.query(|query| query.session(session))?.ok_or_else(missing)?;
+        services.query(|query| query.session(session))?.ok_or_else(|| no_such_session(session))?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &(session, &note)).await? {
             session::settle(services, session, (Content::seal(salt, &note), signed), &asked)
                 .await?;
         }
         present(services.query_content(|query| query.session(session)).await?)
     }
+}
+
+/// Asks what has become of a session's tool calls. It takes no longer for a session that has made many.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TallySession {
+    /// The session.
+    pub session: SessionId,
+}
+
+impl TallySession {
+    /// A request about `session`.
+    pub fn new(session: SessionId) -> Self {
+        Self { session }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<SessionTally> {
+        let (services, session) = (&cx.services, self.session);
+        let may_see = |view: &SessionView| cx.by.agent().is_none_or(|agent| *agent == view.agent);
+        match services.query(|query| query.session(session))?.filter(may_see) {
+            Some(_) => services.query(|query| query.session_tally(session)),
+            None => Err(no_such_session(session)),
+        }
+    }
+}
+
+fn no_such_session(session: SessionId) -> Error {
+    not_found("no_such_session", "session", &session.to_string(), "`checkrein sessions`")
 }

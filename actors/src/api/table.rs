@@ -5,7 +5,7 @@ use checkrein_projections::Page;
 use checkrein_projections::view::{
     AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, PolicyView,
     QuarantineView, ReadView, ReceiptView, ReconciliationView, RefusedRequest, ResearchView,
-    SessionView, Story, ToolCallState, ToolCallView,
+    SessionTally, SessionView, Story, ToolCallState, ToolCallView,
 };
 use futures_util::future::{BoxFuture, LocalBoxFuture, ready};
 use serde_json::value::RawValue;
@@ -140,6 +140,7 @@ calls! {
     "continue-session" [AGENT URGENT CROWD] ContinueSession -> bool;
     "settle-session" [] SettleSession -> SessionView;
     "sessions" [AGENT READ STANDBY] ListSessions -> Page<SessionView>;
+    "session-tally" [AGENT READ STANDBY] TallySession -> SessionTally;
     "stop" [AGENT URGENT CROWD] Stop -> Stopped;
     "stop-all" [URGENT CROWD] StopAll -> Stopped;
     "resume" [] Resume -> StatusView;

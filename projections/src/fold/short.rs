@@ -14,6 +14,7 @@ impl Projections {
             opened_at: record.envelope.time,
             stop_requested: None,
             stopped_by: Default::default(),
+            marks: Default::default(),
         };
         self.short.insert(&subject_key(subject), row);
         self.index_work(subject);
@@ -98,6 +99,19 @@ impl Projections {
         };
         if let (Some(agent), Some(alias)) = (self.fold_short(subject, record)?, alias) {
             self.aliases.insert(&alias.key(&agent), call);
+        }
+        self.fold_tally(call, record)
+    }
+
+    fn fold_tally(&mut self, call: ReceiptId, record: &Record) -> Result<()> {
+        let (disk, key) = (self.disk.as_ref(), subject_key(Subject::ToolCall(call)));
+        let Some(row) = self.short.get_mut(disk, &key)? else { return Ok(()) };
+        let before = row.marks;
+        row.marks = before.after(&record.event, record.envelope.content.is_some());
+        if let Some(session) = row.marks.session.filter(|_| row.marks != before) {
+            let mut tally = self.tallies.get(disk, &session.0)?.as_deref().cloned().unwrap_or_default();
+            tally.recount(call, before, row.marks);
+            self.tallies.insert(&session.0, tally);
         }
         Ok(())
     }

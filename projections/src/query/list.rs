@@ -37,7 +37,7 @@ pub struct Filter {
     pub state: Option<MissionState>,
     /// Only turns with this outcome, or missions that have one.
     pub outcome: Option<Outcome>,
-    /// Only tool calls that wait for an operator.
+    /// Only tool calls that wait for an operator, or sessions that wait to be settled.
     pub pending: bool,
     /// Only grants that can be used.
     pub live: bool,

@@ -13,7 +13,7 @@ use super::list::{ROWS_PER_PAGE, id_bytes};
 use super::{Filter, Page, Query};
 use crate::rows::Alias;
 use crate::view::{
-    Assurance, PolicyView, SessionSettlementView, SessionView, ToolCallState, ToolCallView,
+    Assurance, PolicyView, SessionSettlementView, SessionTally, SessionView, ToolCallState, ToolCallView,
     Verdict, WhoAndWhen,
 };
 
@@ -261,6 +261,12 @@ impl Query<'_> {
         }))
     }
 
+    /// What has become of a session's tool calls.
+    pub fn session_tally(&self, session: SessionId) -> Result<SessionTally> {
+        let tally = self.rows.tallies.get(self.rows.disk.as_ref(), &session.0)?;
+        Ok(tally.as_deref().cloned().unwrap_or_default())
+    }
+
     /// The sessions that ended as unknown and have not been settled since, oldest first.
     pub fn unsettled_sessions(&self) -> &BTreeSet<SessionId> {
         &self.rows.summary.unsettled
@@ -273,8 +279,9 @@ impl Query<'_> {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Page<SessionView>> {
+        let unsettled = || self.unsettled_sessions().iter().rev().map(|it| it.0).collect();
         self.short_page(
-            (|id| Subject::Session(SessionId(id)), None),
+            (|id| Subject::Session(SessionId(id)), filter.pending.then(unsettled)),
             (filter, before, limit),
             |id| self.session(SessionId(id)),
         )

@@ -193,3 +193,35 @@ pub struct SessionSettlementView {
     /// When it was recorded.
     pub settled_at: Timestamp,
 }
+
+/// What has become of a session's tool calls.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SessionTally {
+    /// How many it has made.
+    pub calls: u64,
+    /// How many of them had to ask.
+    pub questions: u64,
+    /// Those that asked and were neither rejected nor run. They lapse with the session.
+    pub pending: CallCount,
+    /// Those that the policy denied.
+    pub denied: CallCount,
+    /// Those that were rejected, or stopped while they waited.
+    pub rejected: CallCount,
+    /// Those that were let through and leave the machine.
+    pub outward: CallCount,
+    /// Those that may or may not have happened.
+    pub in_doubt: CallCount,
+    /// Those whose client ran something other than was judged.
+    pub altered: CallCount,
+}
+
+/// A number of tool calls.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallCount {
+    /// How many there are.
+    pub count: u64,
+    /// Up to 8 of the latest, oldest first.
+    pub examples: Vec<ReceiptId>,
+}
