@@ -40,7 +40,7 @@ pub use game::open_play_page;
 pub use noop::NoopAdapter;
 #[doc(hidden)]
 pub use process::{
-    AskedWardens, SESSION_MARK, TreeEnded, kill_sessions, limits as process_limits,
+    AskedWardens, OwnTerminal, SESSION_MARK, TreeEnded, kill_sessions, limits as process_limits,
     run_at_terminal, sessions_with_processes,
 };
 pub use process::{ProcessAdapter, warden_main};

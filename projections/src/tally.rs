@@ -41,7 +41,9 @@ impl Marks {
             }
             Event::ToolCallAttributed(attributed) => self.session = Some(attributed.session),
             Event::ToolCallApproved(_) => self.standing = Standing::Pending,
-            Event::ToolCallRejected(_) | Event::WorkStopRequested(_) => self.standing = Standing::Rejected,
+            Event::ToolCallRejected(_) | Event::WorkStopRequested(_) => {
+                self.standing = Standing::Rejected
+            }
             Event::ToolCallReleased(_) => self.standing = Standing::InDoubt,
             Event::ToolCallReported(report) => match report.outcome {
                 Outcome::Interrupted => {}

@@ -59,6 +59,19 @@ impl Invocation {
         })
     }
 
+    /// The same authority and home with no connection yet, for another thread.
+    pub fn another(&self) -> Self {
+        let (home, agent, given_socket) =
+            (self.home.clone(), self.agent.clone(), self.given_socket.clone());
+        Self { home, agent, given_socket, client: None, reader: None, silence: None, ..*self }
+    }
+
+    /// Makes later calls go to the daemon that is running now. It starts none.
+    pub fn use_running_daemon(&mut self) -> Result<()> {
+        self.client = Some(self.connect()?);
+        Ok(())
+    }
+
     /// The command has started what it runs for a long time, so nothing more is said about waiting.
     pub fn hand_over_terminal(&mut self) {
         self.silence = None;

@@ -4,11 +4,13 @@ mod accounts;
 mod actors;
 mod args;
 mod ask;
+mod asking;
 mod console;
 mod doctor;
 mod evidence;
 mod files;
 pub(crate) mod game;
+mod inbox;
 mod interrupt;
 mod invocation;
 mod launch;
@@ -208,6 +210,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Game { command } => game::game(invocation, command),
         Command::Guard { file } => game::guard(&file),
         Command::Launch(flags) => launch::launch(invocation, flags),
+        Command::Inbox(flags) => inbox::inbox(invocation, flags),
         Command::Policy { command } => policies::policy(invocation, command),
         Command::Calls { pending, session, outcome, list } => {
             tools::calls(invocation, pending, outcome.outcome, session, list)

@@ -28,7 +28,7 @@ use connection::ProcessConnection;
 use exec::Exec;
 pub use marked::{SESSION_MARK, kill_sessions, sessions_with_processes};
 pub use rescue::AskedWardens;
-pub use warden::{TreeEnded, run_at_terminal, warden_main};
+pub use warden::{OwnTerminal, TreeEnded, run_at_terminal, warden_main};
 
 const DIR: &str = "dir";
 const EXEC: &str = "exec";

@@ -44,3 +44,20 @@ pub fn close_descriptors_on_exec() -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Closes every descriptor from `first` up. It is safe between `fork` and `exec`.
+///
+/// # Safety
+///
+/// Nothing in this process may use or drop one of them afterwards.
+#[allow(unsafe_code)]
+pub unsafe fn close_descriptors_from(first: i32) {
+    // SAFETY: these calls touch no memory of ours, and the caller vouches for the descriptors.
+    unsafe {
+        // Before Linux 5.9 each has to be closed by itself.
+        if libc::syscall(libc::SYS_close_range, first, libc::c_uint::MAX, 0) != 0 {
+            let end = libc::sysconf(libc::_SC_OPEN_MAX).clamp(1 << 10, 1 << 20) as i32;
+            (first..end).for_each(|descriptor| _ = libc::close(descriptor));
+        }
+    }
+}

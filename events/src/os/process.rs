@@ -20,6 +20,11 @@ pub fn die_with_parent() -> io::Result<()> {
     Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)
 }
 
+/// Like [`die_with_parent`], with SIGHUP, for a process that has something to do first.
+pub fn hang_up_with_parent() -> io::Result<()> {
+    Ok(process::set_parent_process_death_signal(Some(Signal::HUP))?)
+}
+
 /// Keeps the user's other processes from reading this one's memory and environment, or tracing it.
 pub fn forbid_inspection() -> io::Result<()> {
     Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)

@@ -109,7 +109,8 @@ impl Projections {
         let before = row.marks;
         row.marks = before.after(&record.event, record.envelope.content.is_some());
         if let Some(session) = row.marks.session.filter(|_| row.marks != before) {
-            let mut tally = self.tallies.get(disk, &session.0)?.as_deref().cloned().unwrap_or_default();
+            let mut tally =
+                self.tallies.get(disk, &session.0)?.as_deref().cloned().unwrap_or_default();
             tally.recount(call, before, row.marks);
             self.tallies.insert(&session.0, tally);
         }

@@ -13,8 +13,8 @@ use super::list::{ROWS_PER_PAGE, id_bytes};
 use super::{Filter, Page, Query};
 use crate::rows::Alias;
 use crate::view::{
-    Assurance, PolicyView, SessionSettlementView, SessionTally, SessionView, ToolCallState, ToolCallView,
-    Verdict, WhoAndWhen,
+    Assurance, PolicyView, SessionSettlementView, SessionTally, SessionView, ToolCallState,
+    ToolCallView, Verdict, WhoAndWhen,
 };
 
 fn json(text: Option<String>) -> Option<Value> {

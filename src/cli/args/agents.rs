@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use checkrein_events::Name;
 use clap::{Args, Subcommand};
 
-use super::RequestKeyFlag;
+use super::{BySession, RequestKeyFlag};
 use crate::install::Provider;
 use crate::mcp::Profile;
 
@@ -121,9 +121,27 @@ pub(crate) struct Launch {
     /// in a terminal and 1m without one, and otherwise 0s.
     #[arg(long, value_parser = wait, value_name = "DURATION")]
     pub wait: Option<Duration>,
+    /// Write how many calls were made, blocked or left in doubt to this file, as JSON.
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
     /// The agent's command and its arguments.
     #[arg(last = true, required = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Inbox {
+    /// Only this agent's.
+    #[arg(long)]
+    pub agent: Option<Name>,
+    #[command(flatten)]
+    pub session: BySession,
+    /// Reject every tool call, mission and task message that waits, without asking.
+    #[arg(long)]
+    pub reject_all: bool,
+    /// Why, for their authors to read.
+    #[arg(long, value_name = "TEXT", requires = "reject_all")]
+    pub reason: Option<String>,
 }
 
 /// A question lapses after an hour.

@@ -320,6 +320,8 @@ pub(super) enum Command {
     },
     /// Run a coding agent in this terminal, under its tool policy and within reach of a stop.
     Launch(Launch),
+    /// Walk through all that waits for you, with one key for each decision. With no terminal, list it.
+    Inbox(Inbox),
     /// Serve the web console, and print a link that logs in once.
     Console {
         /// Where to listen. Port 0 picks a free one.

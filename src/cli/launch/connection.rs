@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use checkrein_actors::Unanswered;
@@ -28,11 +28,30 @@ enum SessionUpdate {
     Ended(Result<Box<SessionView>>),
 }
 
+/// The sessions that an agent has run under so far. There is one for each daemon.
+#[derive(Clone)]
+pub(super) struct Sessions {
+    socket: PathBuf,
+    pub agent: Name,
+    ids: Arc<Mutex<Vec<SessionId>>>,
+}
+
+impl Sessions {
+    /// Oldest first.
+    pub fn ids(&self) -> Vec<SessionId> {
+        self.ids.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// A new connection, with the agent's authority.
+    pub fn connect(&self) -> Result<Client> {
+        Client::connect(&self.socket, Some(self.agent.clone()))
+    }
+}
+
 pub(super) struct LauncherConnection {
     /// The first session. After a restart of the daemon, the agent still goes by this one.
     pub session: SessionId,
-    socket: PathBuf,
-    agent: Name,
+    pub sessions: Sessions,
     /// The token of each session that the agent has run under, oldest first. There is one for each daemon.
     tokens: Vec<Hash>,
     /// Whether the latest of them is still open.
@@ -50,15 +69,16 @@ pub(super) struct Closed {
 impl LauncherConnection {
     /// Returns once the session is on record. A stop makes the other end of `stop` readable.
     pub fn open(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
-        let ((tell, news), line) = (mpsc::channel(), (socket.clone(), agent.clone()));
+        let sessions = Sessions { socket, agent, ids: Arc::default() };
+        let ((tell, news), line) = (mpsc::channel(), sessions.clone());
         let request = Supervise { command: shortened(&command, COMMAND_CHARS_MAX).into() };
         let halt = Arc::new(Halt { stop, tell });
-        let (left, own) = (Unanswered::beside(&socket), Arc::clone(&halt));
-        std::thread::spawn(move || keep_open(line, &request, &own));
+        let (left, own) = (Unanswered::beside(&sessions.socket), Arc::clone(&halt));
+        std::thread::spawn(move || keep_open(&line, &request, &own));
         match news.recv_timeout(PATIENCE) {
             Ok(SessionUpdate::Began(session, token)) => {
                 std::thread::spawn(move || obey_left_stop(&left, &halt));
-                Ok(Self { session, socket, agent, tokens: vec![token], is_open: true, news })
+                Ok(Self { session, sessions, tokens: vec![token], is_open: true, news })
             }
             Ok(SessionUpdate::Ended(Err(error))) => Err(error),
             _ => Err(Error::unavailable(
@@ -79,18 +99,12 @@ impl LauncherConnection {
         let (mut answers, mut was_heard) = (true, false);
         for &token in &self.tokens {
             let report = EndSession { token, succeeded, evidence: evidence.clone() };
-            let send = || {
-                Client::connect(&self.socket, Some(self.agent.clone()))?.call_once(
-                    &report,
-                    None,
-                    REPORT_PATIENCE,
-                )
-            };
+            let send = || self.sessions.connect()?.call_once(&report, None, REPORT_PATIENCE);
             let answer = answers.then(send).and_then(Result::ok);
             (answers, was_heard) = (answer.is_some(), answer == Some(true));
             if !answers {
                 // If this fails too, the session stays unknown.
-                let _ = Unanswered::beside(&self.socket).leave_report(token, &evidence);
+                let _ = Unanswered::beside(&self.sessions.socket).leave_report(token, &evidence);
             }
         }
         while was_heard
@@ -138,19 +152,20 @@ fn obey_left_stop(left: &Unanswered, halt: &Halt) {
 }
 
 /// Keeps a session open with whichever daemon is there, until one ends it.
-fn keep_open((socket, agent): (PathBuf, Name), request: &Supervise, halt: &Halt) {
-    let tell = &halt.tell;
+fn keep_open(sessions: &Sessions, request: &Supervise, halt: &Halt) {
+    let (Sessions { socket, agent, ids }, tell) = (sessions, &halt.tell);
     let (mut first, mut tokens, environment) = (None, Vec::new(), std::env::vars_os().collect());
     loop {
         let (mut open, continues, was_open) = (false, first, first.is_some());
         let mut watch = |progress| match progress {
             Progress::SessionBegan { session, token } => {
                 first.get_or_insert(session);
+                ids.lock().unwrap_or_else(PoisonError::into_inner).push(session);
                 open = tell.send(SessionUpdate::Began(session, token)).is_ok();
                 // The hello names only the first session. If this fails, a stop of a later one is unknown.
                 let _ = tokens.iter().skip(1).try_for_each(|&earlier| {
-                    let mut client = Client::connect(&socket, Some(agent.clone()))?;
-                    client
+                    sessions
+                        .connect()?
                         .call_once(&ContinueSession::new(token, earlier), None, REPORT_PATIENCE)
                         .map(drop)
                 });
@@ -159,7 +174,7 @@ fn keep_open((socket, agent): (PathBuf, Name), request: &Supervise, halt: &Halt)
             Progress::StopSession => halt.now(),
             _ => {}
         };
-        let ended = Client::connect_in_session(&socket, agent.clone(), continues, &environment)
+        let ended = Client::connect_in_session(socket, agent.clone(), continues, &environment)
             .and_then(|mut client| client.call_with(request, None, Some(&mut watch)));
         // If a restarted daemon refuses the session, as it does after a stop-all, the agent is stopped.
         let refused = ended.as_ref().is_err_and(|error| error.kind == ErrorKind::Refused);

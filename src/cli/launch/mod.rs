@@ -2,8 +2,15 @@
 
 mod client;
 mod connection;
+mod pipes;
+mod pty;
+mod relay;
+mod screen;
+mod summary;
+mod supervise;
+mod watch;
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -11,11 +18,14 @@ use std::time::Duration;
 
 use checkrein_actors::api::Preset;
 use checkrein_adapters::{SESSION_MARK, os};
-use checkrein_events::{Error, Name, Result, visible};
+use checkrein_events::{Clock, Error, Name, Result, SystemClock, visible};
 use connection::LauncherConnection;
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use summary::Summary;
+use supervise::Supervisor;
+use watch::Watch;
 
 use super::args::{Launch, WAIT_MAX};
+use super::asking::Terminal;
 use super::invocation::Invocation;
 use super::{Exit, policies, render};
 use crate::daemon;
@@ -24,12 +34,16 @@ const WAIT_WITHOUT_TERMINAL: Duration = Duration::from_secs(60);
 
 /// Exits with the agent's own status, unless the agent was stopped.
 pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit> {
-    let Launch { agent, preset, wait, command } = flags;
+    let Launch { agent, preset, wait, summary: summary_file, command } = flags;
     let words: Vec<String> =
         command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let agent = agent.map_or_else(|| named_after(&words[0]), Ok)?;
-    let usual_wait = if io::stdin().is_terminal() { WAIT_MAX } else { WAIT_WITHOUT_TERMINAL };
+    let is_operator = invocation.agent.is_none() && invocation.given_socket.is_none();
+    let terminal = preset.and_then(|_| Terminal::find());
+    let usual_wait = if terminal.is_some() { WAIT_MAX } else { WAIT_WITHOUT_TERMINAL };
     let wait = wait.or(preset.map(|_| usual_wait)).unwrap_or_default();
+    // A path that cannot be written is found out now, and an earlier run's summary never passes for this one's.
+    summary_file.iter().try_for_each(|file| Summary::default().write(file))?;
     let socket = prepare(invocation, &agent, preset)?;
     let mut child = client::command(&command, &agent, &socket, wait)?;
     let unstartable = |error: io::Error| {
@@ -39,6 +53,7 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
     let (stop, stopped) = UnixStream::pair().map_err(unstartable)?;
     // The agent runs as this user, and must not read the session's token out of this process.
     let _ = os::process::forbid_inspection();
+    let since = SystemClock.now();
     let connection = LauncherConnection::open(
         socket,
         agent,
@@ -47,17 +62,29 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
     )?;
     invocation.hand_over_terminal();
     child.env(SESSION_MARK, connection.session.to_string());
-    let terminal = tcgetattr(io::stdin()).ok();
-    let ended = checkrein_adapters::run_at_terminal(&mut child, &stopped).map_err(unstartable);
+    let sessions = connection.sessions.clone();
+    let watch = Watch { sessions: sessions.clone(), since };
+    let mut supervisor = Supervisor::new();
+    let ready = match terminal {
+        Some(terminal) => supervisor.ask_at(
+            terminal,
+            &mut child,
+            watch,
+            is_operator.then(|| invocation.another()),
+        ),
+        None if wait.is_zero() => Ok(()),
+        None => {
+            watch.announce(wait);
+            Ok(())
+        }
+    };
+    let ended = ready.and_then(|()| supervisor.run(child, &stopped)).map_err(unstartable);
     let evidence =
         ended.as_ref().map_or_else(|error| error.message.clone(), |ended| ended.evidence.clone());
+    // The daemon hears of the end first, since a terminal or a pipe may take for ever over the last output.
     let closed = connection.close(ended.as_ref().is_ok_and(|ended| ended.status == 0), evidence);
+    supervisor.put_terminal_back();
     let ended = ended?;
-    // An agent that is ended cannot put the terminal back itself.
-    if let Some(modes) = terminal.filter(|_| ended.signalled > 0 || ended.status > 128) {
-        let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &modes);
-        render::leave_full_screen();
-    }
     match closed.session {
         Some(view) if closed.stopped => render::note(&render::session(&view)),
         _ if closed.stopped => render::note(&format!("The agent was stopped: {}", ended.evidence)),
@@ -65,6 +92,13 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
             render::note(&format!("The agent has exited: {}", ended.evidence))
         }
         _ => {}
+    }
+    let summary = Summary::read(&sessions, ended.status, closed.stopped);
+    if preset.is_some() || summary.has_trouble() {
+        summary.print(&sessions);
+    }
+    if let Some(Err(error)) = summary_file.map(|file| summary.write(&file)) {
+        render::note(&format!("warning: {}", visible(&error.message)));
     }
     if closed.stopped { Ok(Exit::Failed) } else { std::process::exit(ended.status.into()) }
 }

@@ -6,6 +6,7 @@ mod account;
 mod actors;
 mod answer;
 mod any_receipt;
+mod changes;
 mod evidence;
 mod explanation;
 mod layout;
@@ -15,6 +16,7 @@ mod mission;
 mod partition;
 mod policy;
 mod proof;
+mod question;
 mod receipt;
 mod refusal;
 mod research;
@@ -23,17 +25,20 @@ mod screen;
 mod sheet;
 mod shell;
 mod spool;
+mod summary;
 mod system;
 mod table;
 mod task;
 mod task_proof;
 mod tools;
+mod waiting;
 mod words;
 
 pub(crate) use account::{account, grant, scope as grant_scope};
 pub(crate) use actors::{inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
+pub(crate) use changes::OldFile;
 pub(crate) use evidence::{audit, audit_facts, standing};
 pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;
@@ -45,6 +50,10 @@ pub(crate) use policy::{
     Change, Difference, Trial, added_rules, difference, new_policy, policy, rules, trial,
 };
 pub(crate) use proof::verified;
+pub(crate) use question::{
+    Line, call_question, mission_question, only_an_operator_decides, rule_on_a_line, task_question,
+    task_wish,
+};
 pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{
     calculation, data, in_a_row, json_text, research, source, stopped_research,
@@ -57,8 +66,10 @@ pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{
     call_notice, in_brief, mission_notice, more_notices, overview, quarantine_notice, task_notice,
 };
+pub(crate) use summary::{call_waits, summary};
 pub(crate) use system::{conformance, event, findings, node, status, unfinished_erasure};
 pub(crate) use table::{Listed, list};
 pub(crate) use task::{Reader, inbox, message as task_message, task, task_after};
 pub(crate) use tools::{session, tool_call};
-pub(crate) use words::{bold, command_line, count, plain, quoted, request};
+pub(crate) use waiting::Entry;
+pub(crate) use words::{bold, command_line, count, dim, plain, quoted, request, warning};

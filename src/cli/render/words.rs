@@ -42,6 +42,11 @@ pub(crate) fn dim(text: impl Display) -> String {
     styled(Style::new().dimmed(), text)
 }
 
+/// For what a person must not overlook.
+pub(crate) fn warning(text: impl Display) -> String {
+    styled(AnsiColor::Yellow.on_default().bold(), text)
+}
+
 /// Styled text without its styles.
 pub(crate) fn plain(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()

@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 8] = [
     ("Stopping", "stop resume revoke quarantine reconcile"),
     ("Looking", "show why missions receipts accounts grants log"),
     ("Accounts", "enroll grant connect disconnect certify"),
-    ("Agents", "launch sessions calls policy mcp hook compute research task"),
+    ("Agents", "launch inbox sessions calls policy mcp hook compute research task"),
     ("Evidence", "audit replay export restore checkpoint prove verify erase"),
     ("Actors", "tree inspect restart watch"),
     ("Daemon", "status up down serve doctor operator"),

@@ -63,8 +63,13 @@ impl<'a> Launch<'a> {
 }
 
 /// Starts a command that dies with this thread, and returns its pid. The caller reaps it.
+fn spawn_tied(command: &mut Command) -> io::Result<i32> {
+    tie(command).spawn().map(|child| child.id().cast_signed())
+}
+
+/// Has `command` die with the thread that starts it.
 #[allow(unsafe_code)]
-pub(super) fn spawn_tied(command: &mut Command) -> io::Result<i32> {
+pub(super) fn tie(command: &mut Command) -> &mut Command {
     let warden = getpid();
     let before_exec = move || {
         inherited::default_signal_actions();
@@ -73,8 +78,7 @@ pub(super) fn spawn_tied(command: &mut Command) -> io::Result<i32> {
         if getppid() == Some(warden) { Ok(()) } else { Err(Errno::SRCH.into()) }
     };
     // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
-    unsafe { command.pre_exec(before_exec) };
-    command.spawn().map(|child| child.id().cast_signed())
+    unsafe { command.pre_exec(before_exec) }
 }
 
 /// The first executable called `name`, or failing that the first file, so that the error is about that file.

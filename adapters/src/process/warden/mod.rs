@@ -4,6 +4,7 @@
 //! child, the kernel has therefore said that the whole tree is gone.
 
 mod command;
+mod leader;
 mod terminal;
 mod tree;
 mod wakeups;
@@ -23,6 +24,7 @@ use zeroize::Zeroizing;
 use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
 use crate::os::procfs::Stat;
 use crate::os::{self, inherited};
+pub use leader::OwnTerminal;
 pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
 
@@ -60,7 +62,7 @@ fn run(socket: &UnixStream, report_file: &mut Option<PathBuf>) -> Option<WardenR
         Ok(started) => started,
         Err(report) => return Some(report),
     };
-    ProcessTree { command, exit: None }.watch(&wakeups, socket)
+    ProcessTree { command, is_stand_in: false, exit: None }.watch(&wakeups, socket, || ())
 }
 
 fn start(
@@ -104,13 +106,24 @@ fn take_charge() -> io::Result<Wakeups> {
 /// The command and all else beneath the warden.
 struct ProcessTree {
     command: i32,
+    /// `command` is a process of ours that ends as the real command does, so the evidence leaves it out.
+    is_stand_in: bool,
     exit: Option<Exit>,
 }
 
 impl ProcessTree {
     /// Waits for the command's end or for a stop, and then ends whatever is left.
-    fn watch(mut self, wakeups: &Wakeups, stop: &UnixStream) -> Option<WardenReport> {
-        while self.reap() && self.exit.is_none() && !wakeups.child_or_stop(stop) {}
+    ///
+    /// `on_news` is called whenever a child may have changed its state.
+    fn watch(
+        mut self,
+        wakeups: &Wakeups,
+        stop: &UnixStream,
+        mut on_news: impl FnMut(),
+    ) -> Option<WardenReport> {
+        while self.reap() && self.exit.is_none() && !wakeups.child_or_stop(stop) {
+            on_news();
+        }
         let (interrupted, signalled) = self.end(wakeups);
         Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled })
     }
@@ -161,7 +174,10 @@ impl ProcessTree {
             interrupted |= self.exit.is_none() && reached.iter().any(|it| it.pid == self.command);
             wakeups.child(wait);
         }
-        let tally = |ids: BTreeSet<(i32, u64)>| ids.into_iter().map(|(pid, _)| pid).collect();
+        let counts = |pid: &i32| !self.is_stand_in || *pid != self.command;
+        let tally = |ids: BTreeSet<(i32, u64)>| {
+            ids.into_iter().map(|(pid, _)| pid).filter(counts).collect()
+        };
         (interrupted, Signalled { term: tally(termed), kill: tally(killed) })
     }
 }

@@ -4,7 +4,9 @@ mod message;
 mod next;
 mod rows;
 
-use checkrein_actors::api::{CancelState, MessageState, OwnerView, TaskStatus, TaskView, TaskWait};
+use checkrein_actors::api::{
+    CancelState, MessageState, MessageView, OwnerView, TaskStatus, TaskView, TaskWait,
+};
 use checkrein_events::event::{CancelCause, MessageKind};
 use checkrein_events::{Name, PublicKey, visible};
 use checkrein_projections::view::word;
@@ -139,6 +141,14 @@ pub(crate) fn task(task: &TaskView, reader: &Reader) -> String {
     }
     parts.push(next::next(task, reader));
     parts.join("\n\n")
+}
+
+/// A task with only the message that waits for a signature.
+pub(super) fn awaiting_signature(task: &TaskView, shown: &MessageView, reader: &Reader) -> String {
+    let mut said = message::facts(shown);
+    message::add_approvals(&mut said, task, shown);
+    said.add("Digest", shown.digest);
+    format!("{}\n\n{}", said.under(message::heading(shown)), facts(task, reader))
 }
 
 /// What was just `done` to a task, and where that leaves it.
