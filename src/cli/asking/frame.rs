@@ -104,7 +104,8 @@ impl Layout {
         let mut body = wrap_all(&question.body, size);
         let choices = Vec::from_iter(question.choices.iter().flat_map(with_rules));
         let mut keys = wrap_all(&choices, size);
-        let has_rules_in_body = keys.len() + 4 + body.len().min(BODY_ROWS_MIN) > usize::from(size.rows);
+        let has_rules_in_body =
+            keys.len() + 4 + body.len().min(BODY_ROWS_MIN) > usize::from(size.rows);
         if has_rules_in_body {
             body.push(String::new());
             body.append(&mut keys);

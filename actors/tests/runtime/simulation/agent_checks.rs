@@ -47,14 +47,17 @@ impl Finished<'_> {
 
     pub fn approvals_are_collected_once(&self) -> Verdict {
         let (mut approved, mut collectable) = (BTreeSet::new(), BTreeSet::new());
+        // A rejection can be taken back, unless the call had been approved before it.
+        let mut turned_down = BTreeSet::new();
         for Record { event, .. } in self.log {
             let is_sound = match event {
                 Event::ToolCallApproved(it) => {
                     approved.insert(it.call) && collectable.insert(it.call)
                 }
-                Event::ToolCallRejected(it) => {
-                    approved.insert(it.call) || collectable.remove(&it.call)
+                Event::ToolCallRejected(it) if approved.contains(&it.call) => {
+                    collectable.remove(&it.call)
                 }
+                Event::ToolCallRejected(it) => turned_down.insert(it.call),
                 Event::ToolCallReleased(it) => collectable.remove(&it.call),
                 Event::WorkStopRequested(it) => match it.subject {
                     Subject::ToolCall(call) => approved.insert(call) || collectable.remove(&call),
