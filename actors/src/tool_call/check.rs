@@ -11,7 +11,7 @@ use checkrein_projections::Alias;
 use checkrein_projections::view::{ToolCallState, ToolCallView};
 
 use super::decide::{self, Next};
-use super::judging::{self, Judged, Request};
+use super::judging::{self, Earlier, Judged, Request};
 use super::policy::{policy_of, sealed_at};
 use super::{follow, no_such_call, outline, view};
 use crate::append::{Append, Asked, Guard};
@@ -32,24 +32,46 @@ async fn judge(
     (agent, origin): (&Name, &Origin),
     (request, policy): (&Arc<Request>, &Arc<AgentPolicy>),
 ) -> Result<Judged> {
-    let once = async |in_doubt| {
+    let once = async |earlier| {
         let (session, mask) = session::identify(services, agent, origin)?;
         let (is_slow, salt) =
             (judging::is_slow(request, &policy.sealed, &mask), services.entropy.bytes());
         let (request, policy) = (Arc::clone(request), Arc::clone(policy));
-        let judge = move || judging::judge(&request, (&policy, &mask), (session, in_doubt), salt);
+        let judge = move || judging::judge(&request, (&policy, &mask), (session, earlier), salt);
         services.judges.run_if(is_slow, judge).await?
     };
     let judged = once(None).await?;
-    let earlier = judged
-        .outward
-        .map(|it| known_as(services, agent, Alias::Outward(it)))
-        .transpose()?
-        .flatten();
-    match earlier.filter(|it| decide::holds_retry(it, services.now())) {
-        Some(earlier) => once(Some(earlier.receipt)).await,
+    match earlier(services, agent, policy, &judged)? {
+        Some(earlier) => once(Some(earlier)).await,
         None => Ok(judged),
     }
+}
+
+fn earlier(
+    services: &Services,
+    agent: &Name,
+    policy: &AgentPolicy,
+    judged: &Judged,
+) -> Result<Option<Earlier>> {
+    let now = services.now();
+    if let Some(outward) = judged.outward {
+        let last = known_as(services, agent, Alias::Outward(outward))?;
+        return Ok(last
+            .filter(|it| decide::holds_retry(it, now))
+            .map(|it| Earlier::InDoubt(it.receipt)));
+    }
+    if judged.decision != Decision::Ask {
+        return Ok(None);
+    }
+    let question = decide::question(&policy.sealed, judged.identity, now).fingerprint;
+    let first = known_as(services, agent, Alias::Question(question))?;
+    let Some((first, session)) = first.and_then(|it| it.session.map(|session| (it, session)))
+    else {
+        return Ok(None);
+    };
+    let latest = services.query(|query| query.calls_of(session, None, 1))?.pop();
+    Ok(decide::may_try_again(&first, latest, now)
+        .then_some(Earlier::KeptFromRunning(first.receipt)))
 }
 
 /// The call whose answer `judged` may collect.

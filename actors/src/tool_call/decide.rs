@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checkrein_events::event::Question;
+use checkrein_events::event::{Outcome, Question};
 use checkrein_events::{Content, Error, Hash, ReceiptId, Result, Timestamp};
 use checkrein_projections::view::{ToolCallState, ToolCallView, word};
 
@@ -25,6 +25,22 @@ pub(super) fn question(policy: &Content, identity: Hash, now: Timestamp) -> Ques
 /// Whether `earlier`, the last identical outward call that was let through, makes the next one ask.
 pub(super) fn holds_retry(earlier: &ToolCallView, now: Timestamp) -> bool {
     earlier.in_doubt && now < earlier.asked_at.plus(DOUBT_LIFETIME)
+}
+
+/// Whether the approval of `first` covers one more attempt, because its client reported that it did nothing.
+///
+/// It must be the `latest` call of its session. The second attempt takes that place, so there is no third.
+pub(super) fn may_try_again(
+    first: &ToolCallView,
+    latest: Option<ReceiptId>,
+    now: Timestamp,
+) -> bool {
+    first.state == ToolCallState::Allowed
+        && first.outcome == Outcome::NotSent
+        && first.reported_at.is_some()
+        && first.approved.is_some()
+        && Some(now) < first.expires
+        && latest == Some(first.receipt)
 }
 
 /// Whether the command or the paths in `ran` are not those that `call` was judged by.

@@ -93,11 +93,19 @@ pub(super) fn is_slow(
         || room.and_then(|room| room_after(&call.arguments, room)).is_none()
 }
 
-/// `in_doubt` is an identical outward call that may or may not have happened.
+/// An identical earlier call that changes how this one is judged.
+#[derive(Clone, Copy)]
+pub(super) enum Earlier {
+    /// It is outward, and may or may not have happened.
+    InDoubt(ReceiptId),
+    /// A person approved it, and the client's own sandbox then kept it from doing anything.
+    KeptFromRunning(ReceiptId),
+}
+
 pub(super) fn judge(
     Request { call, surroundings, collects }: &Request,
     (policy, mask): (&AgentPolicy, &Mask),
-    (session, in_doubt): (Option<SessionId>, Option<ReceiptId>),
+    (session, earlier): (Option<SessionId>, Option<Earlier>),
     salt: [u8; 16],
 ) -> Result<Judged> {
     check_nesting(&call.arguments)?;
@@ -111,13 +119,24 @@ pub(super) fn judge(
     at_most("moved and linked folders", renamings, RENAMINGS_MAX)?;
     let case = Case { call, surroundings, session };
     let mut judgement = policy.rules.judge(case);
-    if let Some(earlier) = in_doubt.filter(|_| judgement.verdict != Verdict::Deny) {
-        let reason = format!(
-            "the identical call {} may have gone through, since its outcome is unknown",
-            earlier.short()
-        );
-        (judgement.verdict, judgement.reason, judgement.similar) =
-            (Verdict::Ask, reason, Vec::new());
+    if let Some(earlier) = earlier.filter(|_| judgement.verdict != Verdict::Deny) {
+        judgement.similar = Vec::new();
+        (judgement.verdict, judgement.reason) = match earlier {
+            Earlier::InDoubt(call) => (
+                Verdict::Ask,
+                format!(
+                    "the identical call {} may have gone through, since its outcome is unknown",
+                    call.short()
+                ),
+            ),
+            Earlier::KeptFromRunning(call) => (
+                Verdict::Pass,
+                format!(
+                    "the identical call {} was approved, and the client's sandbox kept it from running",
+                    call.short()
+                ),
+            ),
+        };
     }
     let content = Content::seal(salt, &stored::content(case, &policy.rules, &judgement, mask));
     let (mut identity, mut outward) = (Hash::ZERO, None);
