@@ -1,5 +1,6 @@
 //! The MCP bridge: an agent's way to the daemon, as tools on standard input and output.
 
+mod batches;
 mod bounded;
 mod daemon;
 mod iocalc;

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 
 use super::daemon::{Context, Daemon, timed_out};
 use super::schema::Arguments;
-use super::tool::{Effect, Toolset};
+use super::tool::{Effect, Tool, Toolset};
 
 /// Stops have as many again, so that no other work can hold one up.
 const CALLS_AT_ONCE: usize = 16;
@@ -35,8 +35,7 @@ impl Bridge {
         Self { toolset, context, call_limit, calls, stops }
     }
 
-    async fn call(&self, request: CallToolRequestParams) -> Result<Value> {
-        let tool = self.toolset.find(&request.name)?;
+    async fn call(&self, tool: &'static Tool, request: CallToolRequestParams) -> Result<Value> {
         let arguments = Arguments::checked(tool.parameters, request.arguments.unwrap_or_default())?;
         let deadline = Instant::now() + self.call_limit;
         let daemon = Daemon { context: self.context.clone()?, deadline };
@@ -94,7 +93,15 @@ impl ServerHandler for Bridge {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok((self.toolset.present)(self.call(request).await).into())
+        let answer = match self.toolset.find(&request.name) {
+            Ok(tool) => self.call(tool, request).await,
+            Err(error) if self.toolset.presents_unknown_tools => Err(error),
+            Err(error) => {
+                let data = serde_json::to_value(&error).ok();
+                return Err(ErrorData::invalid_params(error.message.clone(), data));
+            }
+        };
+        Ok((self.toolset.present)(answer).into())
     }
 
     /// rmcp also brings a known method here when its params do not fit.

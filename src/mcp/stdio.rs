@@ -1,4 +1,4 @@
-//! One JSON-RPC message on each line of standard input and output.
+//! One JSON-RPC message, or one batch of them, on each line of standard input and output.
 //!
 //! rmcp's own framing is not used, so that every unusable line gets its answer and none ends the bridge.
 
@@ -8,23 +8,30 @@ use std::sync::Arc;
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Stdin, Stdout};
 use tokio::sync::{Mutex, mpsc};
 
+use super::batches::{Batch, Batches};
+
 /// With its line end.
 const LINE_BYTES_MAX: u64 = 1 << 20;
+const BATCH_MESSAGES_MAX: usize = 100;
+/// The one revision that has batches.
+const REVISION_WITH_BATCHES: &str = "2025-03-26";
+/// These follow JSON-RPC, whose id is null if it could not be read. Later revisions leave it out.
+const REVISIONS_WITH_NULL_ID: [&str; 3] = ["2024-11-05", "2025-03-26", "2025-06-18"];
 
 #[derive(Clone)]
-struct Output(Arc<Mutex<Stdout>>);
+struct Output(Arc<Mutex<(Stdout, Batches)>>);
 
 impl Output {
-    async fn write(self, message: impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&message)?;
-        line.push(b'\n');
-        let mut stdout = self.0.lock().await;
-        stdout.write_all(&line).await?;
+    /// Writes what `answer` gives, if anything.
+    async fn write(&self, answer: impl FnOnce(&mut Batches) -> Option<Value>) -> io::Result<()> {
+        let (stdout, batches) = &mut *self.0.lock().await;
+        let Some(message) = answer(batches) else { return Ok(()) };
+        stdout.write_all(format!("{message}\n").as_bytes()).await?;
         stdout.flush().await
     }
 }
@@ -36,7 +43,7 @@ pub(super) struct Stdio {
 
 impl Stdio {
     pub fn open() -> Self {
-        let output = Output(Arc::new(Mutex::new(tokio::io::stdout())));
+        let output = Output(Arc::new(Mutex::new((tokio::io::stdout(), Batches::default()))));
         let (sender, messages) = mpsc::channel(1);
         // rmcp drops a `receive` that is under way, which would lose half a line.
         tokio::spawn(read_messages(sender, output.clone()));
@@ -51,7 +58,11 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.clone().write(message)
+        let output = self.output.clone();
+        async move {
+            let reply = serde_json::to_value(message)?;
+            output.write(|batches| batches.settle(&reply["id"].clone(), Some(reply))).await
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -59,7 +70,7 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.0.lock().await.flush().await
+        self.output.0.lock().await.0.flush().await
     }
 }
 
@@ -68,21 +79,89 @@ async fn read_messages(
     output: Output,
 ) -> io::Result<()> {
     let mut input = BufReader::with_capacity(64 << 10, tokio::io::stdin());
-    let mut line = Vec::new();
+    let (mut line, mut revision) = (Vec::new(), String::new());
     while read_piece(&mut input, &mut line).await? {
         let read = if is_cut_short(&line) {
             while is_cut_short(&line) && read_piece(&mut input, &mut line).await? {}
-            Err(refusal(&Value::Null, ErrorCode::PARSE_ERROR, "the line is over 1 MiB"))
+            Err("the line is over 1 MiB")
         } else {
-            parse(&line)
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if line.is_empty() {
+                continue;
+            }
+            serde_json::from_slice::<Value>(line).map_err(|_| "the line is not JSON")
         };
-        match read {
-            Ok(Some(message)) => messages.send(message).await.map_err(io::Error::other)?,
-            Ok(None) => {}
-            Err(refusal) => output.clone().write(refusal).await?,
+        let mut accepted = Vec::new();
+        output.write(|batches| answer(read, &mut revision, batches, &mut accepted)).await?;
+        for (message, cancelled) in accepted {
+            messages.send(message).await.map_err(io::Error::other)?;
+            // A cancelled request gets no reply, so its batch must not wait for one.
+            output.write(|batches| batches.settle(&cancelled, None)).await?;
         }
     }
     Ok(())
+}
+
+/// What can be answered to a line at once. Its messages are added to `accepted`, each with the id that it cancels.
+fn answer(
+    line: Result<Value, &str>,
+    revision: &mut String,
+    batches: &mut Batches,
+    accepted: &mut Vec<(ClientJsonRpcMessage, Value)>,
+) -> Option<Value> {
+    let mut accept = |value: &Value, message| {
+        let cancels = value["method"] == "notifications/cancelled";
+        accepted.push((
+            message,
+            if cancels { value["params"]["requestId"].clone() } else { Value::Null },
+        ));
+    };
+    let mut refused = match line {
+        Err(why) => refusal(&Value::Null, ErrorCode::PARSE_ERROR, why),
+        Ok(Value::Array(items)) if revision == REVISION_WITH_BATCHES && !items.is_empty() => {
+            if items.len() > BATCH_MESSAGES_MAX {
+                let why = format!("a batch has at most {BATCH_MESSAGES_MAX} messages");
+                return Some(refusal(&Value::Null, ErrorCode::INVALID_REQUEST, &why));
+            }
+            let mut batch = Batch::default();
+            for item in &items {
+                let id = &item["id"];
+                let unfit = |why| refusal(id, ErrorCode::INVALID_REQUEST, why);
+                match parse(item) {
+                    Ok(Some(_)) if item["method"] == "initialize" => {
+                        batch.replies.push(unfit("`initialize` cannot be part of a batch"))
+                    }
+                    Ok(Some(_)) if batch.awaited.contains(id) || batches.awaits(id) => {
+                        batch.replies.push(unfit("another request has this id"))
+                    }
+                    Ok(Some(message)) => {
+                        batch.awaited.extend(item.get("id").cloned());
+                        accept(item, message);
+                    }
+                    Ok(None) => {}
+                    Err(refused) => batch.replies.push(refused),
+                }
+            }
+            return batches.open(batch);
+        }
+        Ok(value) => match parse(&value) {
+            Ok(message) => {
+                // A revision that the bridge knows is always agreed to.
+                if let Some(asked) = value["params"]["protocolVersion"].as_str()
+                    && value["method"] == "initialize"
+                {
+                    *revision = asked.into();
+                }
+                accept(&value, message?);
+                return None;
+            }
+            Err(refused) => refused,
+        },
+    };
+    if refused["id"].is_null() && !REVISIONS_WITH_NULL_ID.contains(&revision.as_str()) {
+        refused.as_object_mut()?.shift_remove("id");
+    }
+    Some(refused)
 }
 
 /// Reads to the end of the line, or as much of it as is allowed. False at the end of input.
@@ -99,20 +178,14 @@ fn refusal(id: &Value, code: ErrorCode, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }
 
-/// The line's message, if it has one to act on, or the error that answers it.
-fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    if line.is_empty() {
-        return Ok(None);
-    }
-    let value: Value = serde_json::from_slice(line)
-        .map_err(|_| refusal(&Value::Null, ErrorCode::PARSE_ERROR, "the line is not JSON"))?;
+/// The message, if it is one to act on, or the error that answers it.
+fn parse(value: &Value) -> Result<Option<ClientJsonRpcMessage>, Value> {
     let has = |field| value.get(field).is_some();
     // The bridge asks nothing, so a response answers nothing.
     if !has("method") && (has("result") || has("error")) {
         return Ok(None);
     }
-    let message = ClientJsonRpcMessage::deserialize(&value).ok();
+    let message = ClientJsonRpcMessage::deserialize(value).ok();
     if value["method"].is_string() && !has("id") {
         return Ok(message);
     }

@@ -35,6 +35,8 @@ pub(super) struct Toolset {
     pub tools: &'static [Tool],
     /// Whether repeating any call exactly does nothing more.
     pub keyed: bool,
+    /// Whether its contract makes an unknown tool a failed call. MCP itself makes that an error of the protocol.
+    pub presents_unknown_tools: bool,
     pub present: fn(Result<Value>) -> CallToolResult,
 }
 

@@ -91,6 +91,7 @@ pub(super) const TOOLSET: Toolset = Toolset {
         },
     ],
     keyed: false,
+    presents_unknown_tools: true,
     present,
 };
 

@@ -43,6 +43,7 @@ pub(super) const TOOLSET: Toolset = Toolset {
         tasks::CANCEL,
     ],
     keyed: true,
+    presents_unknown_tools: false,
     present,
 };
 

@@ -84,7 +84,8 @@ fn no_tool_approves_even_on_the_operators_socket() {
     assert_eq!(pending["agent"], "coder");
     let approval = json!({"mission": pending["mission"], "digest": pending["digest"]});
     for tool in ["approve", "approve-and-start", "grant", "call"] {
-        bridge.fails(tool, approval.clone(), "unknown_tool");
+        let error = bridge.reply(&bridge.begin(tool, approval.clone()))["error"].take();
+        assert_eq!((&error["code"], error["data"].text("code")), (&json!(-32602), "unknown_tool"));
     }
     assert_eq!(bridge.request("approve", approval.clone())["error"]["code"], -32601);
     bridge.fails("start", approval, "unknown_argument");

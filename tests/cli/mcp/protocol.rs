@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::bridge::greeting;
 use super::{Bridge, coding_scene, open_mission, step, with_context};
-use crate::harness::{Json, Scene};
+use crate::harness::{Json, Scene, eventually};
 
 fn inline(revision: &str) -> Value {
     json!({"_meta": {
@@ -66,6 +66,52 @@ fn each_unusable_line_gets_one_error_and_the_next_is_served() {
     assert_eq!(bridge.reply("padded")["result"], json!({}));
     let codes: Value = bridge.close().0.iter().map(|it| it["error"]["code"].clone()).collect();
     assert_eq!(codes, json!([-32700, -32700, -32700, -32700, -32600, -32600, null]));
+}
+
+#[test]
+fn an_id_that_cannot_be_read_is_null_or_absent_as_the_revision_says() {
+    let scene = Scene::new();
+    for (revision, id) in [("2025-06-18", Some(&Value::Null)), ("2025-11-25", None)] {
+        let bridge = Bridge::spawn(scene.cli("mcp serve"));
+        bridge.write("{before");
+        bridge.request("initialize", greeting(revision));
+        bridge.write("{after");
+        bridge.write(r#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#);
+        let messages = bridge.close().0;
+        let ids = [0, 2, 3].map(|at| messages[at].get("id"));
+        assert_eq!((ids, &messages[3]["error"]["code"]), ([None, id, id], &json!(-32600)));
+    }
+}
+
+#[test]
+fn the_revision_that_has_batches_gets_one_list_for_each() {
+    let scene = Scene::new();
+    let mut bridge = scene.cli("mcp serve").piped_input().spawn();
+    let ask = |id: u32, method: &str| json!({"jsonrpc": "2.0", "id": id, "method": method});
+    let mut hello = ask(0, "initialize");
+    hello["params"] = greeting("2025-03-26");
+    let told = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 4}});
+    let mut send = |message: Value, answers: usize| {
+        bridge.write(&format!("{message}\n"));
+        eventually("the answer", || bridge.printed().matches('\n').count() >= answers);
+    };
+    send(hello.clone(), 1);
+    send(json!([told]), 1);
+    send(json!([ask(1, "ping"), told, ask(2, "no/such"), 7, ask(1, "ping"), hello]), 2);
+    send(json!([]), 3);
+    send((0..101).map(|id| ask(id, "ping")).collect(), 4);
+    send(json!([ask(4, "ping"), cancel, ask(5, "ping")]), 5);
+    let printed = bridge.wait().exits(0).text();
+    let answers: Vec<Value> = printed.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let summed = |it: &Value| format!("{} {}", it["id"], it["error"]["code"]);
+    let mut mixed = Vec::from_iter(answers[1].as_array().unwrap().iter().map(summed));
+    mixed.sort();
+    assert_eq!(mixed, ["0 -32600", "1 -32600", "1 null", "2 -32601", "null -32600"]);
+    assert_eq!([&answers[2], &answers[3]].map(summed), ["null -32600"; 2]);
+    let mut last = answers[4..].iter().filter_map(Value::as_array).flatten();
+    assert!(last.any(|reply| reply["id"] == 5), "{printed}");
 }
 
 #[test]
