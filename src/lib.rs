@@ -105,6 +105,8 @@
 mod cli;
 mod client;
 #[cfg(feature = "cli")]
+mod clients;
+#[cfg(feature = "cli")]
 mod config;
 #[cfg(feature = "console")]
 mod console;

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use checkrein_actors::api::{ToolKind, ToolUse};
 use checkrein_events::Error;
 use checkrein_projections::view::{ToolCallState, ToolCallView};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Provider;
 use super::watchdog::Unfinished;
+use crate::clients::Provider;
+use crate::clients::tool::Position;
 
 /// The one exit code that blocks a tool in every client. After any other failure the tool runs.
 const BLOCK: u8 = 2;
@@ -25,17 +25,18 @@ fn told(error: &Error) -> String {
     format!("{} ({}). {}", error.message, error.code, error.hint)
 }
 
-/// Claude Code's prompt is also how it leaves its sandbox, asks a question and has a plan accepted.
-pub(super) fn keeps_prompt(call: &ToolUse) -> bool {
-    call.kind == ToolKind::Internal
-        || call.arguments.get("dangerouslyDisableSandbox").is_some_and(|flag| *flag != false)
+/// What an answer depends on, beside the decision.
+pub(super) struct Manner {
+    /// The client must still put its own prompt.
+    pub keeps_prompt: bool,
+    /// The call is one of several in a script.
+    pub is_in_script: bool,
 }
 
 impl Answer {
     /// Leaves the call to the client's own rules.
     pub fn no_position(provider: Provider) -> Self {
-        // Cursor can count an empty answer as a failure.
-        Self { stdout: (provider == Provider::Cursor).then(|| json!({})), ..Self::default() }
+        Self { stdout: provider.output(Position::None), ..Self::default() }
     }
 
     /// Mentions a failure, and decides nothing.
@@ -56,14 +57,26 @@ impl Answer {
         }
     }
 
-    pub fn to_decision(provider: Provider, decided: &ToolCallView, keeps_prompt: bool) -> Self {
+    pub fn to_decision(provider: Provider, decided: &ToolCallView, manner: Manner) -> Self {
         let id = &decided.receipt;
         let why = decided.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
         let message = match decided.state {
-            ToolCallState::Allowed => return Self::allow(provider, keeps_prompt || decided.passed),
+            // An allow switches a client's own checks off, so a call that was only passed must not get one.
+            ToolCallState::Allowed if manner.keeps_prompt || decided.passed => {
+                return Self::no_position(provider);
+            }
+            ToolCallState::Allowed => {
+                return Self { stdout: provider.output(Position::Allow), ..Self::default() };
+            }
             ToolCallState::Pending => format!(
                 "Checkrein has not run this call: it is pending as {id}{why}. An operator can decide it with \
-                 `checkrein review {id}`. Afterwards, repeat the identical call, which collects the decision."
+                 `checkrein review {id}`. Afterwards, {}",
+                if manner.is_in_script {
+                    "make this one call again, in a new script that begins with it. Do not run this script \
+                     again: its earlier calls have already run."
+                } else {
+                    "repeat the identical call, which collects the decision."
+                }
             ),
             ToolCallState::Rejected => {
                 format!("An operator rejected this call, {id}{why}. Do not try it another way.")
@@ -73,24 +86,8 @@ impl Answer {
         Self::block(Some(provider), message)
     }
 
-    fn allow(provider: Provider, keeps_prompt: bool) -> Self {
-        let stdout = match provider {
-            Provider::Claude if !keeps_prompt => Some(json!({"hookSpecificOutput": {
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "allow",
-                "permissionDecisionReason": "Allowed by Checkrein",
-            }})),
-            Provider::Cursor => Some(json!({"permission": "allow"})),
-            // Codex counts an explicit allow as a failed hook.
-            Provider::Claude | Provider::Codex | Provider::OpenCode => None,
-        };
-        Self { stdout, ..Self::default() }
-    }
-
     fn block(provider: Option<Provider>, message: String) -> Self {
-        let stdout = (provider == Some(Provider::Cursor)).then(
-            || json!({"permission": "deny", "user_message": message, "agent_message": message}),
-        );
+        let stdout = provider.and_then(|provider| provider.output(Position::Block(&message)));
         Self { stdout, stderr: Some(message), exit: BLOCK }
     }
 
@@ -123,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_panic_blocks_a_tool_unless_it_has_run() {
-        for (_, provider) in Provider::NAMED {
+        for provider in Provider::ALL {
             let before = answer_to_panic(provider, |_| ());
             assert_eq!(before.exit, BLOCK);
             assert!(before.stderr.unwrap().contains("hook_failed"));

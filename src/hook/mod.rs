@@ -7,7 +7,6 @@ mod asking;
 pub(crate) mod disk;
 mod launched;
 mod outcome;
-mod payload;
 mod tools;
 mod watchdog;
 
@@ -15,48 +14,31 @@ use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use answer::Answer;
+use answer::{Answer, Manner};
 use checkrein_actors::api::{CheckTool, CloseTool};
 use checkrein_events::{Code, Error, Result};
 use launched::Launched;
 pub(crate) use launched::WAIT_VARIABLE;
-use payload::{Event, Payload};
 use watchdog::Watch;
+
+use crate::clients::Provider;
+use crate::clients::payload::{Event, Payload};
 
 /// A client that gives up on its hook runs the tool, so the hook gives up first.
 const PATIENCE: Duration = Duration::from_secs(4);
 
-/// The coding client that runs the hook.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Provider {
-    Claude,
-    Codex,
-    Cursor,
-    OpenCode,
-}
-
-impl Provider {
-    const NAMED: [(&str, Self); 4] = [
-        ("claude", Self::Claude),
-        ("codex", Self::Codex),
-        ("cursor", Self::Cursor),
-        ("opencode", Self::OpenCode),
-    ];
-
-    fn from_command_line() -> Result<Self> {
-        let words: Vec<_> = std::env::args_os().skip(2).collect();
-        let given = words.join(" ".as_ref());
-        let known = Self::NAMED.iter().find(|(name, _)| given == *name);
-        known.map(|(_, provider)| *provider).ok_or_else(|| {
-            let names = Self::NAMED.map(|(name, _)| name);
-            Error::not_one_of("bad_usage", "provider", &given.to_string_lossy(), names)
-        })
-    }
+fn provider_from_command_line() -> Result<Provider> {
+    let words: Vec<_> = std::env::args_os().skip(2).collect();
+    let given = words.join(" ".as_ref());
+    Provider::ALL.into_iter().find(|provider| given == provider.name()).ok_or_else(|| {
+        let names = Provider::ALL.map(|provider| provider.name());
+        Error::not_one_of("bad_usage", "provider", &given.to_string_lossy(), names)
+    })
 }
 
 /// Answers the event on standard input.
 pub(crate) fn main() -> ExitCode {
-    let provider = Provider::from_command_line();
+    let provider = provider_from_command_line();
     let answer = if launched::is_launched() {
         let known = provider.as_ref().ok().copied();
         watchdog::guard(PATIENCE, |watch| govern(provider, watch))
@@ -75,9 +57,8 @@ fn govern(provider: Result<Provider>, watch: &Watch) -> Answer {
         Ok(payload) => payload,
         Err(error) => return Answer::refuse(known, &error),
     };
-    if known == Some(Provider::Claude) && payload.is_cursors() {
-        // Cursor runs Claude Code's hooks beside its own, and one approval cannot be collected by both.
-        Answer::no_position(Provider::Cursor)
+    if let Some(client) = known.and_then(|provider| provider.answered_elsewhere(&payload)) {
+        Answer::no_position(client)
     } else if payload.hook_event_name == Event::Before {
         provider
             .and_then(|provider| check(provider, payload, watch))
@@ -92,10 +73,11 @@ fn govern(provider: Result<Provider>, watch: &Watch) -> Answer {
 
 fn check(provider: Provider, payload: Payload, watch: &Watch) -> Result<Answer> {
     let (launched, use_id) = (Launched::from_environment()?, payload.use_id());
+    let is_in_script = provider.is_in_script(&payload);
     let call = tools::tool_use(provider, payload, launched::root()?, launched::user_home())?;
-    let keeps_prompt = answer::keeps_prompt(&call);
+    let keeps_prompt = provider.keeps_prompt(&call);
     let decided = asking::decide(&launched, CheckTool { call, use_id }, watch)?;
-    Ok(Answer::to_decision(provider, &decided, keeps_prompt))
+    Ok(Answer::to_decision(provider, &decided, Manner { keeps_prompt, is_in_script }))
 }
 
 fn report(provider: Provider, payload: Payload) -> Result<Answer> {

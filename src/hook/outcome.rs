@@ -1,84 +1,82 @@
 //! How a tool call ended, as far as its client says.
 
-use checkrein_actors::api::ReportTool;
+use checkrein_actors::api::{ReportTool, ToolKind};
 use checkrein_events::event::Outcome;
-use serde_json::Value;
 
-use super::Provider;
-use super::payload::{Event, Payload};
+use super::tools;
+use crate::clients::Provider;
+use crate::clients::payload::{Event, Payload};
+use crate::clients::tool::{Ending, Shape, was_cut_short};
 use crate::shorten::shortened;
+
+/// Clients report a server's own error and a lost answer in the same way, so only the wording tells them apart.
+const LOST_ANSWER: [&str; 24] = [
+    "closed",
+    "disconnect",
+    "connection",
+    "transport",
+    "socket",
+    "stream",
+    "network",
+    "fetch failed",
+    "broken pipe",
+    "epipe",
+    "econn",
+    "eof",
+    "exited",
+    "terminated",
+    "crash",
+    "timeout",
+    "timed out",
+    "abort",
+    "cancel",
+    "-32000",
+    "-32001",
+    "gateway",
+    "502",
+    "504",
+];
 
 /// The report holds none of the tool's output, but for the start of an error.
 pub(super) fn report(provider: Provider, payload: &Payload) -> ReportTool {
-    let (outcome, evidence) = match payload.hook_event_name {
-        Event::AfterFailure => failure(payload),
-        _ => ending(provider, payload),
+    let Ending(outcome, evidence) = match payload.hook_event_name {
+        Event::AfterFailure => failure(provider, payload),
+        _ if payload.tool_response.is_null() => Ending::not_reported(),
+        _ => provider.ending(payload),
     };
     ReportTool { use_id: payload.use_id(), outcome, evidence }
 }
 
-fn failure(payload: &Payload) -> (Outcome, String) {
-    let cut_short =
-        payload.is_interrupt == Some(true) || payload.failure_type.as_deref() == Some("timeout");
-    let error = payload.error.as_str().unwrap_or("the client reported a failure");
-    (if cut_short { Outcome::Interrupted } else { Outcome::Failed }, shortened(error, 500).into())
-}
-
-fn ending(provider: Provider, payload: &Payload) -> (Outcome, String) {
-    let said = |outcome, evidence: &str| (outcome, evidence.to_owned());
-    let unsaid = || said(Outcome::Unknown, "");
-    let decoded: Value;
-    let response = match &payload.tool_response {
-        Value::Null => return unsaid(),
-        Value::String(text) if provider == Provider::Cursor => {
-            decoded = serde_json::from_str(text).unwrap_or_default();
-            &decoded
-        }
-        response => response,
+/// A failure means that the tool said no. One that was cut short, or whose answer was lost, may have had its effect.
+fn failure(provider: Provider, payload: &Payload) -> Ending {
+    let error = payload.error.as_str().filter(|error| !error.trim().is_empty());
+    let evidence = shortened(error.unwrap_or("the client reported a failure"), 500);
+    let wording = evidence.to_lowercase();
+    let first_line = wording.lines().next().unwrap_or_default();
+    let exit = first_line.strip_prefix("exit code ").and_then(|code| code.trim().parse().ok());
+    let (_, shape) = tools::identify(provider, &payload.tool_name, &payload.tool_input);
+    let is_cut_short = payload.is_interrupt == Some(true)
+        || payload.failure_type.as_deref() == Some("timeout")
+        || shape == Shape::Command
+            && (exit.is_some_and(was_cut_short)
+                || ["timed out", "aborted", "interrupted"]
+                    .iter()
+                    .any(|it| first_line.contains(it)));
+    let is_lost = shape == Shape::Opaque(ToolKind::Mcp)
+        && (error.is_none() || LOST_ANSWER.iter().any(|words| wording.contains(words)));
+    let outcome = match () {
+        () if is_cut_short => Outcome::Interrupted,
+        () if is_lost => Outcome::Unknown,
+        () => Outcome::Failed,
     };
-    let exit = match provider {
-        Provider::Cursor => response.get("exitCode").cloned(),
-        Provider::OpenCode => response.pointer("/metadata/exit").cloned(),
-        // Of a shell command Codex passes only the output, which could claim anything.
-        Provider::Codex if payload.tool_name == "apply_patch" => patch_exit(response),
-        Provider::Codex | Provider::Claude => None,
-    };
-    match exit.as_ref().map(Value::as_i64) {
-        Some(Some(0)) => said(Outcome::Succeeded, "exit code 0"),
-        Some(Some(code)) => (Outcome::Failed, format!("exit code {code}")),
-        Some(None) => said(Outcome::Interrupted, "it ended without an exit code"),
-        None if response["interrupted"] == true => said(Outcome::Interrupted, "it was interrupted"),
-        None if response["isError"] == true => said(Outcome::Failed, "the tool returned an error"),
-        None if response["backgroundTaskId"].is_string() => {
-            said(Outcome::Unknown, "it went on in the background")
-        }
-        None if provider == Provider::OpenCode
-            && ["bash", "shell"].contains(&&*payload.tool_name) =>
-        {
-            let is_set = |name: &str| {
-                !matches!(response["metadata"][name], Value::Null | Value::Bool(false))
-            };
-            match ["timeout", "signal", "killed"].into_iter().any(is_set) {
-                true => said(Outcome::Interrupted, "it was cut short"),
-                false => unsaid(),
-            }
-        }
-        // The others send this event only after a success.
-        None if provider == Provider::Codex && !response["content"].is_array() => unsaid(),
-        None => said(Outcome::Succeeded, "the client reported success"),
-    }
-}
-
-fn patch_exit(response: &Value) -> Option<Value> {
-    let code = response.as_str()?.lines().next()?.strip_prefix("Exit code: ")?;
-    code.parse::<i64>().ok().map(Value::from)
+    Ending(outcome, evidence.into())
 }
 
 #[cfg(test)]
 mod tests {
     use Outcome::{Failed, Interrupted, Succeeded, Unknown};
     use Provider::{Claude, Codex, Cursor, OpenCode};
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -110,6 +108,25 @@ mod tests {
             let field = if provider == Cursor { "tool_output" } else { "tool_response" };
             let report = reported(provider, "PostToolUse", tool, json!({field: response}));
             assert_eq!(report.outcome, outcome, "{provider:?} {tool} {response}");
+        }
+    }
+
+    #[test]
+    fn a_failure_is_told_from_a_lost_answer_and_from_a_command_that_was_cut_short() {
+        let cases = [
+            (Claude, "mcp__a__b", "No such issue", Failed),
+            (Claude, "mcp__a__b", "Connection closed", Unknown),
+            (Claude, "mcp__a__b", "", Unknown),
+            (OpenCode, "a_b", "MCP error -32001: Request timed out", Unknown),
+            (Cursor, "MCP:b", "socket hang up", Unknown),
+            (OpenCode, "read", "File not found: connection.rs", Failed),
+            (Claude, "Bash", "Exit code 1\n2 tests timed out", Failed),
+            (Claude, "Bash", "Exit code 143\nCommand timed out after 2m", Interrupted),
+            (OpenCode, "bash", "Tool execution aborted", Interrupted),
+        ];
+        for (provider, tool, error, outcome) in cases {
+            let report = reported(provider, "PostToolUseFailure", tool, json!({"error": error}));
+            assert_eq!((report.outcome, report.evidence.is_empty()), (outcome, false), "{error}");
         }
     }
 

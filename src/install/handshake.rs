@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::server::{ARGS, CONTEXT};
+use crate::clients::registration::{CONTEXT, SERVER_ARGS};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const OUTPUT_MAX: u64 = 4 << 20;
@@ -15,7 +15,7 @@ const OUTPUT_MAX: u64 = 4 << 20;
 /// How many tools it lists, or what went wrong.
 pub(super) fn count_tools(executable: &str) -> Result<usize, String> {
     let mut command = Command::new(executable);
-    command.args(ARGS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.args(SERVER_ARGS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     for name in CONTEXT {
         command.env_remove(name);
     }

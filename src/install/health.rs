@@ -7,26 +7,43 @@ use checkrein_events::{Error, Result, visible};
 use rustix::fs::{Access, access};
 
 use super::setup::Setup;
-use super::{Provider, handshake, notes, own_executable};
+use super::{handshake, notes, own_executable};
 use crate::cli::render;
+use crate::clients::Provider;
+use crate::clients::registration::UNTRUSTED;
 
 /// One finding for each provider that we are registered with.
 pub(crate) fn check() -> Vec<(&'static str, Result<String>)> {
     Provider::ALL.into_iter().filter_map(|it| Some((it.name(), finding(it)?))).collect()
 }
 
-/// Why `program`, if it is a provider's, would run its tools without asking.
-pub(crate) fn ungated(program: &Path) -> Option<Error> {
-    let name = program.file_name()?.to_str()?.trim_end_matches("-agent");
-    let provider = Provider::ALL.into_iter().find(|provider| provider.name() == name)?;
-    let absent = || {
-        Error::failed(
-            "not_registered",
-            "it has no hooks of ours",
-            format!("Run: checkrein mcp install {name}"),
-        )
-    };
+/// Why `provider` would run its tools without asking, with only what is installed.
+pub(crate) fn ungated(provider: Provider) -> Option<Error> {
+    let absent = || broken(provider, "not_registered", "it has no hooks of ours".into());
     finding(provider).map_or_else(|| Some(absent()), Result::err)
+}
+
+/// The binary that our installed hook runs, if there is such a hook. One that has gone would block every call.
+pub(crate) fn installed_hook(provider: Provider) -> Option<Result<String>> {
+    let executable = Setup::read_hooks(provider).ok()?.hook_executables().ok()?.swap_remove(0)?;
+    Some(if runs(&executable) {
+        Ok(executable)
+    } else {
+        Err(moved(provider, "a hook", &executable))
+    })
+}
+
+fn runs(path: &str) -> bool {
+    Path::new(path).is_file() && access(path, Access::EXEC_OK).is_ok()
+}
+
+fn broken(provider: Provider, code: &'static str, message: String) -> Error {
+    Error::failed(code, message, format!("Run: checkrein mcp install {}", provider.name()))
+}
+
+fn moved(provider: Provider, user: &str, gone: &str) -> Error {
+    let message = format!("{user} runs {}, which has moved or cannot be run", visible(gone));
+    broken(provider, "binary_moved", message)
 }
 
 fn finding(provider: Provider) -> Option<Result<String>> {
@@ -45,18 +62,10 @@ fn examine(setup: &Setup) -> Result<Option<String>> {
     if executables.is_empty() {
         return Ok(None);
     }
-    let broken = |code, message: String| {
-        Error::failed(
-            code,
-            message,
-            format!("Run: checkrein mcp install {}", setup.provider.name()),
-        )
-    };
-    let runs = |path: &str| Path::new(path).is_file() && access(path, Access::EXEC_OK).is_ok();
+    let broken = |code, message| broken(setup.provider, code, message);
     if let Some(gone) = executables.iter().find(|path| !runs(path)) {
         let user = if servers.contains(*gone) { "the MCP server" } else { "a hook" };
-        let message = format!("{user} runs {}, which has moved or cannot be run", visible(gone));
-        return Err(broken("binary_moved", message));
+        return Err(moved(setup.provider, user, gone));
     }
     if servers.is_empty() || hooks.contains(&None) {
         let part = if servers.is_empty() { "the MCP server" } else { "a hook" };
@@ -70,14 +79,15 @@ fn examine(setup: &Setup) -> Result<Option<String>> {
     }
     let obstacles = notes::obstacles(setup, false)?;
     // Unlike a setting that the user turned off, this is easy to miss: `codex exec` gives no warning.
-    if obstacles.contains(&notes::UNTRUSTED) {
+    if obstacles.contains(&UNTRUSTED) {
         let message = "the server answers, but the hooks are not trusted";
-        return Err(Error::failed("hooks_untrusted", message, notes::UNTRUSTED));
+        return Err(Error::failed("hooks_untrusted", message, UNTRUSTED));
     }
     let mut said =
         vec![format!("the server lists {}; hooks are in place.", render::count(tools, "tool"))];
-    let own = own_executable().ok();
-    let others = executables.into_iter().filter(|path| Some(*path) != own.as_ref());
+    let real = |path: &String| Path::new(path).canonicalize().ok();
+    let own = own_executable().ok().as_ref().and_then(real);
+    let others = executables.into_iter().filter(|path| real(path) != own);
     said.extend(others.map(|other| format!("It runs another binary, {}.", visible(other))));
     said.extend(obstacles.into_iter().map(Into::into));
     Ok(Some(said.join(" ")))

@@ -1,65 +1,8 @@
 //! Our command hooks, beside the user's own.
 
-use serde_json::{Value, json};
-
-use super::Provider;
 use super::document::{Document, Unfit};
-
-/// Three times as long as `hook` allows itself.
-const TIMEOUT_SECONDS: u64 = 15;
-
-/// The first event is the one that can refuse a call.
-pub(super) fn events(provider: Provider) -> &'static [&'static str] {
-    match provider {
-        Provider::Claude => &["PreToolUse", "PostToolUse", "PostToolUseFailure"],
-        Provider::Codex => &["PreToolUse", "PostToolUse"],
-        Provider::Cursor => &["preToolUse", "postToolUse", "postToolUseFailure"],
-        Provider::Opencode => &[],
-    }
-}
-
-/// The command up to the executable, which the script gets as `$0`.
-///
-/// It names `sh` because a client may use the login shell, which need not be POSIX. Only exit code 2 blocks a call, so
-/// every failure becomes that, a missing binary included.
-fn launcher(provider: Provider) -> String {
-    let abstain = match provider {
-        // Cursor counts silence as a failure, and has no answer that means "no opinion".
-        Provider::Cursor => r#"exec echo "{\"permission\":\"allow\"}""#,
-        _ => "exit 0",
-    };
-    let name = provider.name();
-    format!(
-        r#"/bin/sh -c '[ -n "${{CHECKREIN_AGENT+set}}" ] || {abstain}; "$0" hook {name} || exit 2' "#
-    )
-}
-
-fn command(provider: Provider, executable: &str) -> String {
-    format!("{}'{}'", launcher(provider), executable.replace('\'', r"'\''"))
-}
-
-fn executable(provider: Provider, handler: &Value) -> Option<String> {
-    let written = handler["command"].as_str()?;
-    let quoted = written.strip_prefix(&launcher(provider))?;
-    let path = quoted.strip_prefix('\'')?.strip_suffix('\'')?.replace(r"'\''", "'");
-    (command(provider, &path) == written).then_some(path)
-}
-
-/// With no matcher, a hook sees every tool.
-fn new_item(provider: Provider, executable: &str, gates: bool) -> Value {
-    let mut handler = json!({"command": command(provider, executable), "timeout": TIMEOUT_SECONDS});
-    if provider == Provider::Cursor {
-        if gates {
-            handler["failClosed"] = true.into();
-        }
-        return handler;
-    }
-    handler["type"] = "command".into();
-    if gates {
-        handler["onFailure"] = "block".into();
-    }
-    json!({"hooks": [handler]})
-}
+use crate::clients::Provider;
+use crate::clients::registration::{CommandHooks, TIMEOUT_SECONDS};
 
 /// One of our handlers.
 pub(super) struct Hook {
@@ -77,7 +20,12 @@ impl Hook {
     }
 }
 
-pub(super) fn find(provider: Provider, document: &Document, event: &str) -> Vec<Hook> {
+pub(super) fn find(
+    provider: Provider,
+    form: &CommandHooks,
+    document: &Document,
+    event: &str,
+) -> Vec<Hook> {
     let items = document.get(&["hooks", event]).unwrap_or_default();
     let mut found = Vec::new();
     for (index, item) in items.as_array().into_iter().flatten().enumerate() {
@@ -86,7 +34,7 @@ pub(super) fn find(provider: Provider, document: &Document, event: &str) -> Vec<
             None => vec![(None, item)],
         };
         found.extend(handlers.iter().filter_map(|(member, handler)| {
-            let executable = executable(provider, handler)?;
+            let executable = form.executable(&*provider, handler)?;
             Some(Hook { position: (index, *member), executable, shares_group: handlers.len() > 1 })
         }));
     }
@@ -94,30 +42,40 @@ pub(super) fn find(provider: Provider, document: &Document, event: &str) -> Vec<
 }
 
 /// Ours go last, because Codex records its trust in a hook by position.
-pub(super) fn add(provider: Provider, document: &mut Document, exe: &str) -> Result<(), Unfit> {
-    for (index, event) in events(provider).iter().enumerate() {
-        let found = find(provider, document, event);
+pub(super) fn add(
+    provider: Provider,
+    form: &CommandHooks,
+    document: &mut Document,
+    executable: &str,
+) -> Result<(), Unfit> {
+    let command = form.command(&*provider, executable);
+    for (index, event) in form.events.iter().enumerate() {
+        let found = find(provider, form, document, event);
         if found.is_empty() {
-            document.push(&["hooks", event], &new_item(provider, exe, index == 0))?;
+            document
+                .push(&["hooks", event], &(form.item)(&command, TIMEOUT_SECONDS, index == 0))?;
         }
         for hook in found {
             let path = hook.path(event);
             let path: Vec<&str> = path.iter().map(String::as_str).chain(["command"]).collect();
-            document.set(&path, &command(provider, exe).into())?;
+            document.set(&path, &command.as_str().into())?;
         }
     }
-    if provider == Provider::Cursor && document.get(&["version"]).is_none() {
+    if form.has_version && document.get(&["version"]).is_none() {
         document.set(&["version"], &1.into())?;
     }
     Ok(())
 }
 
-pub(super) fn remove(provider: Provider, document: &mut Document) -> Result<(), Unfit> {
+pub(super) fn remove(
+    provider: Provider,
+    form: &CommandHooks,
+    document: &mut Document,
+) -> Result<(), Unfit> {
     // People put the version first. Ours follows the hooks that needed it.
-    let version_is_ours =
-        provider == Provider::Cursor && document.keys(&[]) == ["hooks", "version"];
-    for event in events(provider).iter().rev() {
-        while let Some(hook) = find(provider, document, event).pop() {
+    let version_is_ours = form.has_version && document.keys(&[]) == ["hooks", "version"];
+    for event in form.events.iter().rev() {
+        while let Some(hook) = find(provider, form, document, event).pop() {
             let path = hook.path(event);
             let depth = if hook.shares_group { path.len() } else { 3 };
             document.remove(&path.iter().take(depth).map(String::as_str).collect::<Vec<_>>())?;

@@ -2,31 +2,29 @@
 //!
 //! Every edit is worked out before any file is written, so a refusal leaves all providers as they were.
 
-mod confine;
 mod diff;
 mod document;
+mod executable;
 mod files;
 mod handshake;
 mod health;
 mod hooks;
 mod notes;
-mod plugin;
-mod provider;
 mod report;
 mod server;
 mod setup;
 
 use checkrein_events::{Error, Result};
-pub(crate) use confine::{CONFINING_VARIABLE, confining};
 use diff::Vocabulary;
+pub(crate) use executable::own_executable;
 use files::Change;
-pub(crate) use health::{check, ungated};
-pub(crate) use provider::Provider;
+pub(crate) use health::{check, installed_hook, ungated};
 use report::{FileReport, ProviderReport, Report};
 use setup::Setup;
 
 use crate::cli::Exit;
 use crate::cli::render::Screen;
+use crate::clients::Provider;
 
 /// What one provider's files hold now, and what they are to hold.
 struct Plan {
@@ -49,11 +47,8 @@ pub(crate) fn install(screen: Screen, provider: Option<Provider>, dry_run: bool)
         let notes = notes::obstacles(&wanted, wanted.hooks.text != found.hooks.text)?;
         Ok(Plan { changes: found.changes_to(&wanted), found, notes })
     };
+    let program = setups[0].provider.program();
     let report = carry_out(&setups.into_iter().map(plan).collect::<Result<Vec<_>>>()?, dry_run)?;
-    let program = match report.providers.first().map_or("", |first| first.provider) {
-        "cursor" => "cursor-agent",
-        name => name,
-    };
     let next = format!("Next: checkrein launch --agent coder -- {program}");
     screen.show(&report, || report.text(&next));
     Ok(Exit::Done)
@@ -90,19 +85,6 @@ fn chosen(named: Option<Provider>) -> Result<Vec<Setup>> {
         }
     }
     Ok(found)
-}
-
-fn own_executable() -> Result<String> {
-    let path = std::env::current_exe().ok().filter(|path| path.is_file());
-    // Clients expand `${…}` and `{env:…}` in a command, and offer no way to escape them.
-    let writable = |path: &String| !path.contains(|c: char| c.is_control() || c == '{');
-    path.and_then(|path| path.into_os_string().into_string().ok()).filter(writable).ok_or_else(|| {
-        Error::failed(
-            "executable_unfit",
-            "the path of this binary cannot be written into a client's settings",
-            "Move it to a UTF-8 path with no braces or control characters, and run it from there.",
-        )
-    })
 }
 
 fn carry_out(plans: &[Plan], dry_run: bool) -> Result<Report> {

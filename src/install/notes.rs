@@ -2,49 +2,28 @@
 
 use checkrein_events::Result;
 
-use super::document::{Document, Format};
+use super::document::Format;
 use super::setup::Setup;
-use super::{Provider, hooks};
+use super::{hooks, server};
+use crate::clients::registration::{HookForm, Installed};
 
 const SERVER_OFF: &str = "The server is disabled in your settings, and stays so.";
-const HOOKS_OFF: &str = "Hooks are disabled in your settings, so tool calls are not gated.";
-pub(super) const UNTRUSTED: &str = "Codex skips new or changed hooks until you trust them: start codex and \
-                         type /hooks. Until then tool calls are not gated.";
 
 pub(super) fn obstacles(setup: &Setup, hooks_changed: bool) -> Result<Vec<&'static str>> {
-    let mut notes = Vec::new();
+    let (provider, mut notes) = (setup.provider, Vec::new());
     if setup.entries()?.iter().any(|(_, entry)| entry.disabled) {
         notes.push(SERVER_OFF);
     }
-    match (setup.provider, setup.servers.first()) {
-        (Provider::Claude, _) => {
-            let settings = setup.hooks.parse(Format::Json)?;
-            notes.extend(
-                (settings.get(&["disableAllHooks"]) == Some(true.into())).then_some(HOOKS_OFF),
-            );
-        }
-        (Provider::Codex, Some(config)) => {
-            let (config, hooks) = (config.parse(Format::Toml)?, setup.hooks.parse(Format::Json)?);
-            notes.extend(codex_obstacle(&config, &hooks, hooks_changed));
-        }
-        _ => {}
+    if let (HookForm::Commands(form), Some(servers)) =
+        (&provider.layout().hooks, setup.servers.first())
+    {
+        let hooks = setup.hooks.parse(Format::Json)?;
+        notes.extend(provider.obstacle(&Installed {
+            servers: servers.parse(server::format(provider))?.get(&[]).unwrap_or_default(),
+            hooks: hooks.get(&[]).unwrap_or_default(),
+            gate: hooks::find(provider, form, &hooks, form.events[0]).pop().map(|it| it.position),
+            hooks_changed,
+        }));
     }
     Ok(notes)
-}
-
-fn codex_obstacle(config: &Document, hooks: &Document, changed: bool) -> Option<&'static str> {
-    let is_off = |path: &[&str]| config.get(path) == Some(false.into());
-    let (group, handler) = hooks::find(Provider::Codex, hooks, "PreToolUse").pop()?.position;
-    let ending = format!("hooks.json:pre_tool_use:{group}:{}", handler?);
-    let mut records = config.keys(&["hooks", "state"]);
-    records.retain(|key| key.ends_with(&ending));
-    let trusted = |key: &String| config.get(&["hooks", "state", key, "trusted_hash"]).is_some();
-    if is_off(&["features", "hooks"])
-        || is_off(&["features", "codex_hooks"])
-        || records.iter().any(|key| is_off(&["hooks", "state", key, "enabled"]))
-    {
-        Some(HOOKS_OFF)
-    } else {
-        (changed || !records.iter().any(trusted)).then_some(UNTRUSTED)
-    }
 }

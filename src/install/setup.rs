@@ -6,7 +6,9 @@ use checkrein_events::{Error, Result};
 
 use super::document::{Document, Format, Unfit};
 use super::files::{self, Change};
-use super::{Provider, hooks, plugin, server};
+use super::{hooks, server};
+use crate::clients::Provider;
+use crate::clients::registration::HookForm;
 
 pub(super) struct Source {
     pub path: PathBuf,
@@ -69,6 +71,11 @@ impl Setup {
         Ok(Self { provider, servers, hooks: Source::read(places.hooks)? })
     }
 
+    /// The file of hooks alone, since the list of servers can be large.
+    pub fn read_hooks(provider: Provider) -> Result<Self> {
+        Ok(Self { provider, servers: Vec::new(), hooks: Source::read(provider.places()?.hooks)? })
+    }
+
     /// The same places with no files in them.
     pub fn blank(&self) -> Self {
         let servers = self.servers.iter().map(|source| source.holding(None)).collect();
@@ -88,14 +95,17 @@ impl Setup {
 
     /// What our hooks run. `None` stands for an event that has no hook of ours.
     pub fn hook_executables(&self) -> Result<Vec<Option<String>>> {
-        if self.provider == Provider::Opencode {
-            return Ok(vec![self.hooks.text.as_deref().and_then(plugin::executable)]);
-        }
+        let form = match &self.provider.layout().hooks {
+            HookForm::Commands(form) => form,
+            HookForm::Plugin { executable, .. } => {
+                return Ok(vec![self.hooks.text.as_deref().and_then(executable)]);
+            }
+        };
         let document = self.hooks.parse(Format::Json)?;
         let of_event = |event: &&str| {
-            hooks::find(self.provider, &document, event).pop().map(|hook| hook.executable)
+            hooks::find(self.provider, form, &document, event).pop().map(|hook| hook.executable)
         };
-        Ok(hooks::events(self.provider).iter().map(of_event).collect())
+        Ok(form.events.iter().map(of_event).collect())
     }
 
     pub fn installed(&self, executable: &str) -> Result<Self> {
@@ -114,12 +124,14 @@ impl Setup {
                 entries.iter().try_for_each(|entry| entry.refresh(provider, document, executable))
             })
         });
-        let hooks = match (provider, &self.hooks.text) {
-            (Provider::Opencode, Some(text)) if plugin::executable(text).is_none() => {
+        let hooks = match (&provider.layout().hooks, &self.hooks.text) {
+            (HookForm::Plugin { executable: ours, .. }, Some(text)) if ours(text).is_none() => {
                 return Err(foreign(&self.hooks.path, "a plugin"));
             }
-            (Provider::Opencode, _) => self.hooks.holding(Some(plugin::source(executable))),
-            _ => self.hooks.edited(Format::Json, |it| hooks::add(provider, it, executable))?,
+            (HookForm::Plugin { source, .. }, _) => self.hooks.holding(Some(source(executable))),
+            (HookForm::Commands(form), _) => {
+                self.hooks.edited(Format::Json, |it| hooks::add(provider, form, it, executable))?
+            }
         };
         Ok(Self { provider, servers: servers.collect::<Result<_>>()?, hooks })
     }
@@ -133,12 +145,13 @@ impl Setup {
                 ours.iter().try_for_each(|entry| entry.remove(document))
             })
         });
-        let hooks = match provider {
-            Provider::Opencode => {
-                let kept = self.hooks.text.clone().filter(|it| plugin::executable(it).is_none());
-                self.hooks.holding(kept)
+        let hooks = match &provider.layout().hooks {
+            HookForm::Plugin { executable, .. } => {
+                self.hooks.holding(self.hooks.text.clone().filter(|it| executable(it).is_none()))
             }
-            _ => self.hooks.edited(Format::Json, |document| hooks::remove(provider, document))?,
+            HookForm::Commands(form) => self
+                .hooks
+                .edited(Format::Json, |document| hooks::remove(provider, form, document))?,
         };
         Ok(Self { provider, servers: servers.collect::<Result<_>>()?, hooks })
     }

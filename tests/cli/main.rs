@@ -2,6 +2,7 @@
 
 mod accounts;
 mod agents;
+mod clients;
 mod console;
 mod crashes;
 mod daemon;

@@ -12,7 +12,7 @@ use checkrein_events::Name;
 use clap::{Args, Subcommand};
 
 use super::{BySession, RequestKeyFlag};
-use crate::install::Provider;
+use crate::clients::Provider;
 use crate::mcp::Profile;
 
 #[derive(Debug, Subcommand)]
@@ -61,6 +61,12 @@ pub(crate) enum PolicyCommand {
         /// How many of the latest calls to judge.
         #[arg(long, default_value_t = 10_000, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
         limit: u32,
+    },
+    /// Print a coding client's own permission rules, the user's and this project's, as rules to add to a policy.
+    Import {
+        /// The client.
+        #[arg(ignore_case = true)]
+        client: Provider,
     },
     /// Sign a policy and put it in force.
     Approve {

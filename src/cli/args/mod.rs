@@ -358,7 +358,7 @@ pub(super) enum Command {
     /// Answer a coding client before or after one of its tools. `mcp install` registers this.
     Hook {
         /// The client.
-        provider: crate::install::Provider,
+        provider: crate::clients::Provider,
     },
     /// Type commands with history, completion and notices, or pipe in a script.
     Shell,

@@ -1,40 +1,180 @@
 //! The command that starts an agent's client, with its tools gated.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use checkrein_events::{Name, Result, visible};
+use checkrein_actors::api::Preset;
+use checkrein_events::{Error, Name, Result, visible};
+use tempfile::TempDir;
 
 use crate::cli::invocation::current_directory;
 use crate::cli::render;
+use crate::clients::registration::TIMEOUT_SECONDS;
+use crate::clients::start::{Hooks, Passed, Route, Start, gap, recognise};
+use crate::clients::{CONFINING_VARIABLE, Provider};
 use crate::hook::WAIT_VARIABLE;
 use crate::{daemon, install};
 
+thread_local! {
+    /// The files that a client was passed. `launch` ends with `exit`, which drops this and no local variable.
+    static PASSED_FILES: Cell<Option<TempDir>> = const { Cell::new(None) };
+}
+
 /// `words` as a command whose hooks reach the daemon at `socket` as `agent`.
+///
+/// With a preset, it refuses a client whose tools would run unchecked. With none, it warns.
 pub(super) fn command(
     words: &[OsString],
     agent: &Name,
     socket: &Path,
     wait: Duration,
+    preset: Option<Preset>,
 ) -> Result<Command> {
-    let confining = install::confining(&words[0], &words[1..]);
-    for gap in install::ungated(words[0].as_ref()).iter().chain(confining.as_ref().err()) {
-        let (why, hint) = (visible(&gap.message), &gap.hint);
-        render::note(&format!(
-            "warning: this agent's own tools may run unchecked: {why}\n  {hint}"
-        ));
+    let root = OsString::from(current_directory()?);
+    let own = [
+        ("CHECKREIN_AGENT", agent.as_str().into()),
+        ("CHECKREIN_SOCKET", socket.into()),
+        ("CHECKREIN_ROOT", root),
+    ];
+    // A rule's `~` is the hook's HOME.
+    let inherited = ["HOME", "CHECKREIN_HOME"].map(|name| Some((name, std::env::var_os(name)?)));
+    let context = own.iter().cloned().chain(inherited.into_iter().flatten());
+    let mut context =
+        Vec::from_iter(context.filter_map(|(name, it)| Some((name, it.into_string().ok()?))));
+    context.push((WAIT_VARIABLE, wait.as_millis().to_string()));
+
+    let mut plan =
+        Plan { words: words.to_vec(), wait, variables: Vec::new(), passed: None, gaps: Vec::new() };
+    if let Some((provider, route)) = recognise(words) {
+        plan.gate(provider, route, &context, preset.is_some());
+        // A script may do anything before it starts the client, so it is started like any other program.
+        if let Some(first) =
+            plan.gaps.first().filter(|_| preset.is_some() && route != Route::Script)
+        {
+            let why = format!(
+                "{} was not started, since its tools would run unchecked: {}",
+                provider.title(),
+                first.message
+            );
+            return gap(why, &*first.hint);
+        }
+        plan.gaps.iter().for_each(warn);
+        if plan.wait < wait {
+            let (client, seconds) = (provider.title(), plan.wait.as_secs());
+            render::note(&format!(
+                "note: {client} uses its installed hook, whose timeout lets a call wait {seconds}s. After that the call is answered as pending."
+            ));
+        }
     }
-    let mut child = Command::new(&words[0]);
-    child
-        .args(confining.unwrap_or_default())
-        .args(&words[1..])
-        .env("CHECKREIN_AGENT", agent.as_str())
-        .env("CHECKREIN_SOCKET", socket)
-        .env("CHECKREIN_ROOT", current_directory()?)
-        .env(WAIT_VARIABLE, wait.as_millis().to_string())
-        .envs([install::CONFINING_VARIABLE])
+    let mut command = Command::new(&plan.words[0]);
+    command
+        .args(&plan.words[1..])
+        .envs(own)
+        .envs(plan.variables)
+        .env(WAIT_VARIABLE, plan.wait.as_millis().to_string())
+        .envs([CONFINING_VARIABLE])
         .env_remove(daemon::STORE_VARIABLE);
-    Ok(child)
+    PASSED_FILES.set(plan.passed);
+    Ok(command)
+}
+
+fn warn(gap: &Error) {
+    let (why, hint) = (visible(&gap.message), &gap.hint);
+    render::note(&format!("warning: this agent's own tools may run unchecked: {why}\n  {hint}"));
+}
+
+/// How a client is to be started.
+struct Plan {
+    words: Vec<OsString>,
+    wait: Duration,
+    variables: Vec<(&'static str, String)>,
+    /// The folder of the files that it is passed, if it takes our hooks that way.
+    passed: Option<TempDir>,
+    /// Each reason why its tools would run unchecked.
+    gaps: Vec<Error>,
+}
+
+impl Plan {
+    fn gate(
+        &mut self,
+        provider: Provider,
+        route: Route,
+        context: &[(&'static str, String)],
+        has_preset: bool,
+    ) {
+        let (given, installed) = (self.words.clone(), install::installed_hook(provider));
+        // Someone who has neither installed the hooks nor given a newer option has not asked for this client's gate.
+        let is_wanted = has_preset || !self.wait.is_zero() || installed.is_some();
+        let split_script: Vec<OsString>;
+        let (program, arguments) = match route {
+            Route::Direct(at) => given.split_at(at),
+            Route::Wrapper | Route::Script => {
+                let words = given.iter().filter_map(|word| word.to_str());
+                split_script = words.flat_map(str::split_whitespace).map(Into::into).collect();
+                (&[][..], &split_script[..])
+            }
+        };
+        let start = Start { program, arguments, passes: is_wanted && !program.is_empty() };
+        let confining = provider.confine(&start).unwrap_or_else(|gap| {
+            self.gaps.push(gap);
+            None
+        });
+        if start.passes && self.gaps.is_empty() {
+            match self.pass(provider, &start, installed, context) {
+                Ok(Some(Passed { arguments, variables })) => {
+                    (self.words, self.variables) = ([program, &arguments].concat(), variables)
+                }
+                Ok(None) => {}
+                Err(gap) => self.gaps.push(gap),
+            }
+        }
+        self.words.splice(program.len()..program.len(), confining.map(Into::into));
+        if self.passed.is_some() {
+            return;
+        }
+        if route == Route::Wrapper && has_preset {
+            let why =
+                format!("hooks cannot be passed through `{:.100}`", given[0].to_string_lossy());
+            let hint = format!(
+                "Start `{}` itself, and put any variables or wrapper before `checkrein`.",
+                provider.program()
+            );
+            self.gaps.extend(gap::<()>(why, hint).err());
+        } else {
+            let found = install::ungated(provider);
+            self.gaps
+                .extend(found.filter(|new| self.gaps.iter().all(|known| known.code != new.code)));
+        }
+        let spare = provider.installed_timeout_seconds().saturating_sub(TIMEOUT_SECONDS);
+        self.wait = self.wait.min(Duration::from_secs(spare));
+    }
+
+    fn pass(
+        &mut self,
+        provider: Provider,
+        start: &Start,
+        installed: Option<Result<String>>,
+        context: &[(&'static str, String)],
+    ) -> Result<Option<Passed>> {
+        // A client knows a passed hook for the installed one only if both run the same path.
+        let executable = installed.unwrap_or_else(install::own_executable)?;
+        let folder = tempfile::Builder::new()
+            .prefix("checkrein-launch-")
+            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .tempdir()
+            .or_else(|error| {
+                gap(
+                    format!("no temporary folder can be made: {error}"),
+                    "Set TMPDIR to a folder that you can write.",
+                )
+            })?;
+        let hooks =
+            Hooks { executable: &executable, wait: self.wait, context, folder: folder.path() };
+        let passed = provider.pass(start, &hooks)?;
+        self.passed = passed.as_ref().map(|_| folder);
+        Ok(passed)
+    }
 }

@@ -45,7 +45,7 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
     // A path that cannot be written is found out now, and an earlier run's summary never passes for this one's.
     summary_file.iter().try_for_each(|file| Summary::default().write(file))?;
     let socket = prepare(invocation, &agent, preset)?;
-    let mut child = client::command(&command, &agent, &socket, wait)?;
+    let mut child = client::command(&command, &agent, &socket, wait, preset)?;
     let unstartable = |error: io::Error| {
         let message = format!("`{:.200}` cannot be run: {error}", visible(&words[0]));
         Error::input("unstartable", message, "Check the command after `--`, and your PATH.")

@@ -1,6 +1,7 @@
 //! Policies for agents' own tools.
 
 mod answers;
+mod import;
 mod presets;
 mod trying;
 
@@ -42,6 +43,7 @@ pub(super) fn policy(invocation: &mut Invocation, command: PolicyCommand) -> Res
         PolicyCommand::Starter { preset } => {
             screen.show(&shipped(preset)?.value, || shipped_text(preset))
         }
+        PolicyCommand::Import { client } => import::import(screen, client)?,
         PolicyCommand::Test(flags) => trying::test(invocation, flags)?,
         PolicyCommand::Diff { agent, file, limit } => {
             trying::diff(invocation, agent, &file, limit as usize)?

@@ -1,6 +1,5 @@
 //! Turns each client's tool calls into the one form that a policy judges.
 
-mod names;
 #[cfg(test)]
 mod tests;
 
@@ -9,11 +8,11 @@ use std::path::Path;
 use checkrein_actors::api::{ToolKind, ToolUse};
 use checkrein_adapters::RuntimeAdapter;
 use checkrein_events::{Error, Result};
-use names::Shape;
 use serde_json::Value;
 
-use super::Provider;
-use super::payload::Payload;
+use crate::clients::Provider;
+use crate::clients::payload::Payload;
+use crate::clients::tool::Shape;
 
 const PATCH_FIELDS: [&str; 2] = ["command", "patchText"];
 const PATCH_HEADERS: [&str; 4] =
@@ -25,13 +24,13 @@ pub(super) fn tool_use(
     root: String,
     home: Option<String>,
 ) -> Result<ToolUse> {
-    let (tool, shape) = names::identify(provider, payload.tool_name);
+    let (tool, shape) = identify(provider, &payload.tool_name, &payload.tool_input);
     let mut arguments = payload.tool_input;
     let mut cwd = beneath(&root, payload.cwd.as_deref().unwrap_or_default());
     let mut command = None;
     if shape == Shape::Command {
         command = texts(&arguments, &["command"]).next().map(str::to_owned);
-        if let Some(folder) = texts(&arguments, working_folder_fields(provider)).next() {
+        if let Some(folder) = texts(&arguments, provider.working_folder_fields()).next() {
             cwd = beneath(&cwd, folder);
         }
         // A model words this anew each time, and a retry has to be identical.
@@ -59,12 +58,15 @@ pub(super) fn tool_use(
     Ok(ToolUse { tool, kind, command, paths, cwd, root, home, arguments })
 }
 
-/// Only the client's own fields count. One that it ignores would have a command judged where it does not run.
-fn working_folder_fields(provider: Provider) -> &'static [&'static str] {
-    match provider {
-        Provider::Claude => &[],
-        Provider::Codex | Provider::OpenCode => &["workdir"],
-        Provider::Cursor => &["working_directory", "cwd"],
+/// The tool's name, with an MCP tool as `mcp__SERVER__TOOL`, and its shape.
+pub(super) fn identify(provider: Provider, tool: &str, input: &Value) -> (String, Shape) {
+    match (provider.shape(tool, input), provider.served(tool)) {
+        (Some(shape), _) => (tool.into(), shape),
+        _ if tool.starts_with("mcp__") => (tool.into(), Shape::Opaque(ToolKind::Mcp)),
+        (_, Some((server, name))) => {
+            (format!("mcp__{server}__{name}"), Shape::Opaque(ToolKind::Mcp))
+        }
+        _ => (tool.into(), Shape::Opaque(ToolKind::Other)),
     }
 }
 
@@ -103,11 +105,7 @@ fn searched(
     cwd: &str,
     pattern_fields: &[&str],
 ) -> Vec<String> {
-    let fields: &[&str] = if provider == Provider::Cursor {
-        &["path", "target_directory", "file_path"]
-    } else {
-        &["path"]
-    };
+    let fields = provider.search_folder_fields();
     let mut paths: Vec<String> = texts(arguments, fields).flat_map(spellings).collect();
     if paths.is_empty() {
         paths.push(cwd.into());

@@ -91,3 +91,28 @@ fn a_call_whose_command_or_files_cannot_be_found_is_refused() {
         assert_eq!(normalised(provider, tool, &input).unwrap_err().code, "bad_hook_input");
     }
 }
+
+#[test]
+fn housekeeping_is_internal_unless_it_leaves_the_machine_or_destroys_work() {
+    let cases = [
+        (Codex, "collaborationspawn_agent", json!({}), Internal),
+        (Codex, "multi_agent_v1send_input", json!({}), Internal),
+        (Codex, "request_user_input_async", json!({}), Internal),
+        (Codex, "clocksleep", json!({}), Internal),
+        (Codex, "slacksend_message", json!({}), Other),
+        (Codex, "mcp__slack__send_message", json!({}), Mcp),
+        (Codex, "request_plugin_install", json!({}), Other),
+        (Claude, "StructuredOutput", json!({}), Internal),
+        (Claude, "Skill", json!({}), Internal),
+        (Claude, "Agent", json!({"isolation": "worktree"}), Internal),
+        (Claude, "Agent", json!({"isolation": "remote"}), Other),
+        (Claude, "Workflow", json!({"script": "await agent('a')"}), Internal),
+        (Claude, "Workflow", json!({"script": "await agent('a', {isolation: 'remote'})"}), Other),
+        (Claude, "ExitWorktree", json!({"action": "remove"}), Other),
+        (Claude, "RemoteTrigger", json!({}), Other),
+        (OpenCode, "skill", json!({}), Internal),
+    ];
+    for (provider, tool, input, kind) in cases {
+        assert_eq!(normalised(provider, tool, &input).unwrap().kind, kind, "{tool} {input}");
+    }
+}

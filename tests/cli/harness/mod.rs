@@ -1,10 +1,12 @@
 //! A scratch world for the binary, and ways to run and watch it there.
 
 pub mod agent;
+pub mod clients;
 pub mod codex;
 pub mod fixture;
 mod invocation;
 mod isolation;
+mod messages;
 mod output;
 mod process;
 pub mod responses;

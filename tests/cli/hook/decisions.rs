@@ -46,6 +46,41 @@ fn an_allow_does_not_let_claude_code_out_of_its_sandbox() {
 }
 
 #[test]
+fn a_call_that_is_only_passed_gets_no_allow_in_any_client() {
+    let scene = Scene::new();
+    scene.write("policy.toml", "default = 'pass'");
+    scene.cli("policy approve coder policy.toml").text();
+    for provider in PROVIDERS {
+        let said =
+            assert_no_position(feed(hook(&scene, provider), before(provider, provider, "make")));
+        assert_eq!(said.text().trim() == "{}", provider == "cursor");
+    }
+    assert_eq!(Value::from(calls(&scene)).each("state"), ["allowed"; 4]);
+}
+
+#[test]
+fn housekeeping_passes_under_both_presets_and_a_remote_agent_asks() {
+    for preset in ["strict", "guarded"] {
+        let scene = Scene::new();
+        scene.cli(&format!("launch --agent coder --preset {preset} -- true")).text();
+        let own = |path: &str| json!({"file_path": scene.user_home.join(".claude").join(path)});
+        for (provider, tool, input, exit) in [
+            ("claude", "StructuredOutput", json!({"answer": 1}), 0),
+            ("claude", "Skill", json!({"skill": "review"}), 0),
+            ("claude", "Write", own("plans/one.md"), 0),
+            ("claude", "Edit", own("projects/-app/memory/MEMORY.md"), 0),
+            ("claude", "Read", own("projects/-app/s1/tool-results/long.txt"), 0),
+            ("codex", "collaborationwait_agent", json!({}), 0),
+            ("claude", "Agent", json!({"prompt": "Go on.", "isolation": "remote"}), 2),
+        ] {
+            let mut payload = before(provider, tool, "");
+            (payload["tool_name"], payload["tool_input"]) = (tool.into(), input);
+            assert_eq!(feed(hook(&scene, provider), payload).exits(exit).text(), "");
+        }
+    }
+}
+
+#[test]
 fn cursor_is_asked_once_though_it_runs_claude_codes_hook_too() {
     let (scene, mut payload) = (governed(), before("cursor", "u1", "sudo ls"));
     payload["cursor_version"] = "3.0.0".into();

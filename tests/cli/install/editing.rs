@@ -67,7 +67,7 @@ fn new_files_are_private_hold_no_context_and_go_with_the_registration() {
     );
     assert_eq!(
         settings(&scene, ".config/opencode/opencode.json")["mcp"]["checkrein"],
-        json!({"type": "local", "command": [binary(), ARGS[0], ARGS[1], ARGS[2]]})
+        json!({"type": "local", "command": [binary(), ARGS[0], ARGS[1], ARGS[2]], "codemode": false})
     );
     for file in snapshot(&scene).keys() {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);

@@ -31,6 +31,26 @@ fn a_missing_binary_blocks_only_a_launched_agent() {
 }
 
 #[test]
+fn hooks_run_the_link_that_outlives_an_upgrade() {
+    let scene = Scene::new();
+    let script = r#"mkdir v1 v2 bin && cp "$0" v1/checkrein && ln -s "$0" v2/checkrein
+        ln -s ../v1/checkrein bin/checkrein && PATH=$PWD/v1:$PWD/bin:$PATH checkrein mcp install claude
+        bin/checkrein mcp install codex && ln -sf ../v2/checkrein bin/checkrein && rm -r v1"#;
+    scene.program("sh").args(["-ec", script, BINARY]).run().exits(0);
+    let link = scene.work.join("bin/checkrein");
+    for file in [".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml"]
+    {
+        assert!(text(&scene, file).contains(link.to_str().unwrap()), "{}", text(&scene, file));
+    }
+    let report = scene.cli("doctor --json").run().json();
+    let found = report["checks"].as_array().unwrap().iter().find(|it| it["name"] == "claude");
+    assert!(
+        found.unwrap()["detail"].as_str().unwrap().ends_with("hooks are in place."),
+        "{report}"
+    );
+}
+
+#[test]
 fn the_users_hooks_keep_their_places() {
     let (scene, file) = (Scene::new(), ".codex/hooks.json");
     let mine = json!({"type": "command", "command": "checkrein hook codex"});

@@ -193,6 +193,10 @@ impl Tour<'_> {
         self.run("policy test coder -- make");
         scene.write("draft.toml", "default = \"pass\"");
         self.run("policy diff coder draft.toml");
+        let rules =
+            r#"{"permissions": {"allow": ["Bash(git log)"], "deny": ["Bash(git log | sh)"]}}"#;
+        scene.write(".claude/settings.json", rules);
+        self.run("policy import claude");
         scene.cli("launch --agent coder -- true").text();
         self.run("calls");
         self.run("sessions");

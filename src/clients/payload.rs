@@ -10,7 +10,7 @@ const INPUT_BYTES_MAX: usize = 4 << 20;
 const USE_ID_BYTES_MAX: usize = 200;
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-pub(super) enum Event {
+pub(crate) enum Event {
     #[default]
     #[serde(rename = "PreToolUse", alias = "preToolUse")]
     Before,
@@ -22,7 +22,7 @@ pub(super) enum Event {
 
 /// The fields that matter, of all the clients together.
 #[derive(Debug, Default, Deserialize)]
-pub(super) struct Payload {
+pub(crate) struct Payload {
     pub hook_event_name: Event,
     pub tool_name: String,
     pub cwd: Option<String>,
