@@ -20,6 +20,8 @@ pub(super) struct Invocation {
     home: Result<Home>,
     pub agent: Option<Name>,
     pub given_socket: Option<PathBuf>,
+    /// It connects as the owner who holds the home's key, and not as an operator.
+    pub is_owner: bool,
     only_reads: bool,
     client: Option<Client>,
     reader: Option<daemon::Reader>,
@@ -52,6 +54,7 @@ impl Invocation {
             home,
             agent,
             given_socket,
+            is_owner: false,
             only_reads,
             client: None,
             reader: None,
@@ -145,6 +148,9 @@ impl Invocation {
     /// A new connection to a daemon that is already running.
     pub fn connect(&self) -> Result<Client> {
         self.rely_on_daemon();
+        if self.is_owner {
+            return Client::connect_as_owner(&self.socket()?, &self.home.clone()?.operator_key()?);
+        }
         match (&self.reader, self.home().filter(|home| home.partition().is_some())) {
             (Some(reader), _) => reader.connect(),
             (None, Some(home)) => daemon::connect(home),

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod agents;
+mod asking;
 mod clients;
 mod console;
 mod crashes;

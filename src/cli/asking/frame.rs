@@ -67,19 +67,6 @@ fn key_and_label(choice: &Choice) -> String {
     format!("{}  {}", bold(choice.key), choice.label)
 }
 
-fn with_rules(choice: &Choice) -> Vec<Line> {
-    let signs = if choice.rules.is_empty() {
-        String::new()
-    } else {
-        format!(
-            ", by signing {}:",
-            if choice.rules.len() == 1 { "this rule" } else { "these rules" }
-        )
-    };
-    let rules = choice.rules.iter().map(|rule| Line::indented(4, rule));
-    std::iter::once(Line::indented(1, key_and_label(choice) + &signs)).chain(rules).collect()
-}
-
 /// A question, wrapped for one size of screen.
 pub(super) struct Layout {
     size: Size,
@@ -102,16 +89,16 @@ impl Layout {
     /// `other_keys` names the keys that are not answers.
     pub fn new(question: &Question, other_keys: &str, size: Size) -> Self {
         let mut body = wrap_all(&question.body, size);
-        let choices = Vec::from_iter(question.choices.iter().flat_map(with_rules));
-        let mut keys = wrap_all(&choices, size);
+        let choices = Vec::from_iter(question.choices.iter().map(key_and_label)).join("    ");
+        let mut keys = wrap_all(
+            [&Line::indented(1, choices)].into_iter().filter(|it| !it.text.is_empty()),
+            size,
+        );
+        let mut rules = wrap_all(&question.rules, size);
         let has_rules_in_body =
-            keys.len() + 4 + body.len().min(BODY_ROWS_MIN) > usize::from(size.rows);
-        if has_rules_in_body {
-            body.push(String::new());
-            body.append(&mut keys);
-            let brief = Vec::from_iter(question.choices.iter().map(key_and_label)).join("   ");
-            keys = wrap_all([&Line::indented(1, brief)], size);
-        }
+            keys.len() + rules.len() + 4 + body.len().min(BODY_ROWS_MIN) > usize::from(size.rows);
+        let place = if has_rules_in_body { &mut body } else { &mut keys };
+        place.append(&mut rules);
         keys.extend(wrap_all([&Line::indented(1, dim(other_keys))], size).into_iter().take(1));
         Self { size, title: question.title.clone(), body, keys, has_rules_in_body }
     }

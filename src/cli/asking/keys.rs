@@ -39,7 +39,9 @@ pub(in crate::cli) enum Input {
     /// The reply to a request for the cursor's row and column.
     Position(u32, u32),
     Mouse,
-    /// Any other reply, a change of focus, or the release of a key.
+    /// A key has come up again.
+    Release,
+    /// Any other reply, or a change of focus.
     Report,
 }
 
@@ -155,7 +157,7 @@ fn control(sequence: &Control) -> Input {
     Input::Key(match (sequence.marker, sequence.action, number(0)) {
         (Some('<') | None, 'M' | 'm', _) => return Input::Mouse,
         (Some(_), ..) => return Input::Report,
-        _ if sequence.number(1, 1) == Some(RELEASE) => return Input::Report,
+        _ if sequence.number(1, 1) == Some(RELEASE) => return Input::Release,
         (_, 'R', Some(row)) => return Input::Position(row, number(1).unwrap_or(1)),
         (_, 'u', code) => return modified(code, number(1), number(2).or(sequence.number(0, 1))),
         (_, '~', Some(27)) => return modified(number(2), number(1), None),

@@ -64,13 +64,15 @@ pub(in crate::cli) struct Choice {
     pub key: char,
     pub answer: Answer,
     pub label: &'static str,
-    /// The rules that it signs as well, one to a line.
-    pub rules: Vec<String>,
 }
 
 impl Choice {
     fn new(key: char, answer: Answer, label: &'static str) -> Self {
-        Self { key, answer, label, rules: Vec::new() }
+        Self { key, answer, label }
+    }
+
+    pub fn signs_rules(&self) -> bool {
+        matches!(self.answer, Answer::Approve(Reach::Session | Reach::Always))
     }
 }
 
@@ -81,6 +83,8 @@ pub(in crate::cli) struct Question {
     pub body: Vec<Line>,
     /// There are none for someone who cannot sign.
     pub choices: Vec<Choice>,
+    /// What the choices sign besides the item.
+    pub rules: Vec<Line>,
     pub item: Item,
 }
 
@@ -101,13 +105,12 @@ fn old_file(path: &Path) -> OldFile {
 
 fn choices_for(call: &ToolCallView) -> Vec<Choice> {
     let reaching = |key, reach, label| {
-        let rules = rules_for(call, reach).ok()?.iter().map(render::rule_on_a_line).collect();
-        Some(Choice { rules, ..Choice::new(key, Answer::Approve(reach), label) })
+        rules_for(call, reach).is_ok().then(|| Choice::new(key, Answer::Approve(reach), label))
     };
     let all = [
         reaching('y', Reach::Once, "yes, once"),
-        reaching('s', Reach::Session, "yes, and for this session"),
-        reaching('a', Reach::Always, "yes, and always in this project"),
+        reaching('s', Reach::Session, "yes, this session"),
+        reaching('a', Reach::Always, "yes, always"),
         Some(Choice::new('n', Answer::Reject, "no")),
     ];
     all.into_iter().flatten().collect()
@@ -134,11 +137,16 @@ impl Question {
                 (render::task_question(task, message, None, reader), vec![yes("yes, accept it")])
             }
         };
+        let mut rules = Vec::new();
         if reader.agent.is_some() {
             choices.clear();
             body.extend(render::only_an_operator_decides());
+        } else if let Item::Call(call) = &item {
+            let [always, session] = [Reach::Always, Reach::Session]
+                .map(|reach| rules_for(call, reach).unwrap_or_default());
+            rules = render::rules_on_offer(&always, &session);
         }
-        Self { id: item.id(), title, body, choices, item }
+        Self { id: item.id(), title, body, choices, rules, item }
     }
 
     /// The questions about `items`. Those in `known` are used again, since a difference is slow to work out.

@@ -69,14 +69,11 @@ pub(in crate::cli) fn carry_out(
         (Item::Mission(reviewed), Answer::Reject) => operator
             .call(&Reject { mission: reviewed.mission.mission.to_string(), reason })
             .map(drop),
-        (Item::Message(task, message, stage), _) => {
-            // One key may own both sides, and must sign only for the stage that it was asked about.
-            let mut message = message.clone();
-            message.awaiting.retain(|it| it.stage == *stage);
+        (Item::Message(task, message, _), _) => {
             let decision = DecideMessage::sign(
                 &operator.operator_key("inbox")?,
                 task,
-                &message,
+                message,
                 answer != Answer::Reject,
             );
             operator.call(&decision.ok_or_else(not_yours)?).map(drop)

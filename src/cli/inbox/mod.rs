@@ -1,10 +1,11 @@
-//! Everything that waits for an operator: walked through with one key each, listed, or rejected in bulk.
+//! Everything that waits for an operator or an owner: walked through with one key each, listed, or rejected in bulk.
 
 mod waiting;
 mod walk;
 
 use std::io::{self, IsTerminal};
 
+use checkrein_actors::api::ListOperators;
 use checkrein_events::{Result, visible};
 use checkrein_projections::Filter;
 
@@ -19,6 +20,11 @@ pub(super) fn inbox(invocation: &mut Invocation, flags: Inbox) -> Result<Exit> {
     let has_key = invocation.operator_home("inbox")?.key_file().exists();
     let key =
         has_key.then(|| invocation.operator_key("inbox")).transpose()?.map(|key| key.public());
+    // A task's owner is given the agents' socket, which admits no operator.
+    if has_key && invocation.given_socket.is_some() && invocation.call(&ListOperators {}).is_err() {
+        invocation.is_owner = true;
+        invocation.use_running_daemon()?;
+    }
     let mut scope = Filter::default();
     (scope.agent, scope.session) = (flags.agent, lists::session_id(invocation, flags.session)?);
     let mut items = waiting::decisions(invocation, &scope, key)?;
@@ -44,10 +50,7 @@ pub(super) fn inbox(invocation: &mut Invocation, flags: Inbox) -> Result<Exit> {
     invocation.screen.show(&entries, || match (entries.is_empty(), has_asked) {
         (false, true) => format!("Still waiting:\n{}", render::list(&entries)),
         _ if items.is_empty() => render::list(&entries),
-        _ => format!(
-            "{}\n\nTo decide, run this in a terminal. To read one: checkrein show ID",
-            render::list(&entries)
-        ),
+        _ => format!("{}\n\nTo decide, run this in a terminal.", render::list(&entries)),
     });
     Ok(Exit::Done)
 }

@@ -1,4 +1,4 @@
-//! Finding all that waits for this home's operator.
+//! Finding all that waits for this home's key.
 
 use checkrein_actors::api::{
     Call, List, ListMissions, ListQuarantine, ListSessions, ListTasks, ListToolCalls, MessageState,
@@ -41,7 +41,6 @@ fn pending(scope: &Filter) -> Filter {
 fn of_task(task: &TaskView, key: Option<PublicKey>) -> Vec<Item> {
     let mut items = Vec::new();
     for message in &task.messages {
-        // If one key owns both sides, it is asked for one approval after the other.
         let own = message.awaiting.iter().find(|it| Some(it.owner) == key);
         items.extend(
             own.map(|it| Item::Message(task.clone().into(), message.clone().into(), it.stage)),
@@ -63,9 +62,12 @@ pub(super) fn decisions(
     scope: &Filter,
     key: Option<PublicKey>,
 ) -> Result<Vec<Item>> {
-    let calls = all(invocation, &pending(scope), ListToolCalls)?;
-    let mut items = Vec::from_iter(calls.into_iter().map(|call| Item::Call(call.into())));
-    if scope.session.is_none() {
+    let mut items = Vec::new();
+    if !invocation.is_owner {
+        let calls = all(invocation, &pending(scope), ListToolCalls)?;
+        items.extend(calls.into_iter().map(|call| Item::Call(call.into())));
+    }
+    if !invocation.is_owner && scope.session.is_none() {
         let mut proposed = scope.clone();
         proposed.state = Some(MissionState::Proposed);
         let missions = all(invocation, &proposed, ListMissions)?;
@@ -79,6 +81,8 @@ pub(super) fn decisions(
                     .then(|| Item::Mission(reviewed.into())),
             );
         }
+    }
+    if scope.session.is_none() {
         items.extend(
             all(invocation, &pending(scope), ListTasks)?.iter().flat_map(|task| of_task(task, key)),
         );
@@ -89,6 +93,13 @@ pub(super) fn decisions(
 
 /// The quarantines and the unsettled sessions, which need someone to go and look.
 pub(super) fn unknowns(invocation: &mut Invocation, scope: &Filter) -> Result<Vec<Entry>> {
+    if invocation.is_owner {
+        // A task that is over can still have a turn to settle.
+        return Ok(all(invocation, scope, ListTasks)?
+            .iter()
+            .filter_map(Entry::of_uncertain)
+            .collect());
+    }
     let mut entries = Vec::new();
     if scope.session.is_none() {
         entries.extend(all(invocation, scope, ListQuarantine)?.iter().map(Entry::of_quarantine));

@@ -10,7 +10,7 @@ mod summary;
 mod supervise;
 mod watch;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -72,18 +72,20 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
             watch,
             is_operator.then(|| invocation.another()),
         ),
-        None if wait.is_zero() => Ok(()),
+        // With no preset the agent has the screen to itself.
+        None if wait.is_zero() || preset.is_none() && io::stderr().is_terminal() => Ok(()),
         None => {
-            watch.announce(wait);
+            watch.announce();
             Ok(())
         }
     };
-    let ended = ready.and_then(|()| supervisor.run(child, &stopped)).map_err(unstartable);
+    let ended = ready.and_then(|()| supervisor.run(&mut child, &stopped)).map_err(unstartable);
+    drop(child);
     let evidence =
         ended.as_ref().map_or_else(|error| error.message.clone(), |ended| ended.evidence.clone());
     // The daemon hears of the end first, since a terminal or a pipe may take for ever over the last output.
     let closed = connection.close(ended.as_ref().is_ok_and(|ended| ended.status == 0), evidence);
-    supervisor.put_terminal_back();
+    supervisor.put_terminal_back(closed.stopped);
     let ended = ended?;
     match closed.session {
         Some(view) if closed.stopped => render::note(&render::session(&view)),

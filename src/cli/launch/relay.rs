@@ -33,6 +33,9 @@ const BACKGROUND_TICK: Duration = Duration::from_millis(200);
 /// How long a question stays away after Ctrl-Z, for the agent to put its screen back and suspend itself.
 const TIME_TO_SUSPEND: Duration = Duration::from_secs(2);
 
+/// After a stop, a pipe that nobody reads keeps the launcher for no longer than this.
+const PIPE_PATIENCE: Duration = Duration::from_secs(1);
+
 enum Message {
     Waiting(Questions),
     Decided(Decided),
@@ -47,7 +50,8 @@ enum Message {
 /// The main thread's handle on the relay.
 pub(super) struct Relay {
     messages: Sender<Message>,
-    threads: Vec<JoinHandle<()>>,
+    thread: JoinHandle<()>,
+    pipes: Vec<JoinHandle<()>>,
 }
 
 /// Why a question that waits is off the screen.
@@ -85,7 +89,7 @@ impl Relay {
     ) -> io::Result<(Self, OwnTerminal)> {
         let (messages, mailbox) = Mailbox::catching(&[SIGWINCH, SIGCONT, SIGINT, SIGQUIT])?;
         let ((pty, own), valve) = (Pty::open(&terminal, command)?, Arc::default());
-        let mut threads = pipes::fit(&valve, command)?;
+        let pipes = pipes::fit(&valve, command)?;
         terminal.hold();
         let (size, now) = (terminal.window().into(), Instant::now());
         let reader =
@@ -104,19 +108,16 @@ impl Relay {
             operator,
             messages: messages.clone(),
         };
-        threads.insert(
-            0,
-            std::thread::Builder::new()
-                .name("relay".into())
-                .spawn(move || relaying.run(&mailbox))?,
-        );
+        let thread = std::thread::Builder::new()
+            .name("relay".into())
+            .spawn(move || relaying.run(&mailbox))?;
         let (news, mut known) = (messages.clone(), Questions::new());
         watch.start(move |calls| {
             let items = calls.into_iter().map(|call| Item::Call(call.into()));
             known = Question::about_each(items.collect(), &known, &reader);
             news.send(Message::Waiting(known.clone()))
         });
-        Ok((Self { messages, threads }, own))
+        Ok((Self { messages, thread, pipes }, own))
     }
 
     /// Returns once the terminal has been given back, or taken again.
@@ -131,9 +132,16 @@ impl Relay {
         self.messages.send(Message::Finish { was_killed });
     }
 
-    /// Waits until all of the agent's output has been passed on. The command must have been dropped.
-    pub fn join(self) {
-        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+    /// Waits until all of the agent's output has been passed on.
+    pub fn join(self, was_stopped: bool) {
+        let _ = self.thread.join();
+        if !was_stopped {
+            return self.pipes.into_iter().for_each(|thread| drop(thread.join()));
+        }
+        let until = Instant::now() + PIPE_PATIENCE;
+        while !self.pipes.iter().all(JoinHandle::is_finished) && Instant::now() < until {
+            std::thread::sleep(TICK);
+        }
     }
 }
 

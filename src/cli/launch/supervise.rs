@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use checkrein_adapters::{OwnTerminal, TreeEnded, run_at_terminal};
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
@@ -52,9 +52,11 @@ impl Supervisor {
     }
 
     /// Returns once none of the agent's processes is left. A stop makes `stop` readable.
-    pub fn run(&mut self, mut command: Command, stop: &UnixStream) -> io::Result<TreeEnded> {
+    pub fn run(&mut self, command: &mut Command, stop: &UnixStream) -> io::Result<TreeEnded> {
         let own_terminal = self.own_terminal.take();
-        let ended = run_at_terminal(&mut command, stop, own_terminal, || self.suspend());
+        let ended = run_at_terminal(command, stop, own_terminal, || self.suspend());
+        // It holds the agent's ends of any pipes, which are copied until those are closed.
+        command.stdout(Stdio::inherit()).stderr(Stdio::inherit());
         self.was_killed =
             ended.as_ref().is_ok_and(|ended| ended.signalled > 0 || ended.status > 128);
         self.relay.iter().for_each(|relay| relay.finish(self.was_killed));
@@ -75,9 +77,9 @@ impl Supervisor {
     }
 
     /// Returns once the agent's last output has been shown.
-    pub fn put_terminal_back(self) {
+    pub fn put_terminal_back(self, was_stopped: bool) {
         match (self.relay, self.modes_before) {
-            (Some(relay), _) => relay.join(),
+            (Some(relay), _) => relay.join(was_stopped),
             // An agent that is ended cannot put the terminal back itself.
             (None, Some(modes)) if self.was_killed => {
                 let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &modes);

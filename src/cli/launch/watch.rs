@@ -66,11 +66,11 @@ impl Watch {
     }
 
     /// Says on standard error when a call begins to wait.
-    pub fn announce(self, wait: Duration) {
+    pub fn announce(self) {
         let mut announced = HashSet::new();
         self.start(move |calls| {
             let new = calls.iter().filter(|call| !announced.contains(&call.receipt));
-            new.for_each(|call| render::note(&render::call_waits(call, wait)));
+            new.for_each(|call| render::note(&render::call_waits(call)));
             announced = calls.iter().map(|call| call.receipt).collect();
             true
         });

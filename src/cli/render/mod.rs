@@ -51,8 +51,8 @@ pub(crate) use policy::{
 };
 pub(crate) use proof::verified;
 pub(crate) use question::{
-    Line, call_question, mission_question, only_an_operator_decides, rule_on_a_line, task_question,
-    task_wish,
+    Line, call_question, mission_question, only_an_operator_decides, rule_on_a_line,
+    rules_on_offer, task_question, task_wish,
 };
 pub(crate) use receipt::{receipt, stops};
 pub(crate) use research::{

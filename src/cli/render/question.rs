@@ -95,7 +95,6 @@ pub(crate) fn call_question(
     let mut body = vec![
         Line::labelled("Why", content(call.reason.as_deref())),
         Line::labelled("In", place),
-        Line::labelled("Call", format!("{}, of the tool {tool}", call.receipt.short())),
         Line::blank(),
     ];
     let mut arguments = match &request["arguments"] {
@@ -135,12 +134,16 @@ pub(crate) fn call_question(
         _ => format!("use {tool}"),
     };
     body.extend(argument_lines(arguments));
+    body.extend([
+        Line::blank(),
+        Line::labelled("Call", format!("{}, of the tool {tool}", call.receipt.short())),
+    ]);
     (format!("{} asks to {wish}", call.agent), body)
 }
 
 pub(crate) fn only_an_operator_decides() -> Vec<Line> {
     let text =
-        "\nThis launcher has no operator's key. An operator can answer with: checkrein inbox";
+        "\nThis launcher has no operator's key.\nAn operator can answer with: checkrein inbox";
     ours(text)
 }
 
@@ -148,6 +151,26 @@ pub(crate) fn only_an_operator_decides() -> Vec<Line> {
 pub(crate) fn rule_on_a_line(rule: &Value) -> String {
     let text = toml::Value::try_from(rule).map_or_else(|_| rule.to_string(), |it| it.to_string());
     visible(&text).into_owned()
+}
+
+/// The rules that the keys `a` and `s` sign. Those of `s` differ only by naming the session, so they are not repeated.
+pub(crate) fn rules_on_offer(always: &[Value], for_session: &[Value]) -> Vec<Line> {
+    let (these, them) = match always {
+        [] => return Vec::new(),
+        [_] => ("this rule", "it"),
+        _ => ("these rules", "each"),
+    };
+    let (s, a, session) = (bold('s'), bold('a'), for_session.first().map(|rule| &rule["session"]));
+    let keys = if session.is_some() {
+        format!("{s} and {a} also sign")
+    } else {
+        format!("{a} also signs")
+    };
+    let mut lines = vec![Line::indented(1, format!("{keys} {these}:"))];
+    lines.extend(always.iter().map(|rule| Line::indented(4, rule_on_a_line(rule))));
+    lines
+        .extend(session.map(|id| Line::indented(1, format!("{s} adds session = {id} to {them}."))));
+    lines
 }
 
 pub(crate) fn mission_question(reviewed: &Reviewed) -> (String, Vec<Line>) {
@@ -185,7 +208,7 @@ mod tests {
     use super::*;
     use crate::cli::render::plain;
 
-    /// What is shown of a write to `/p/f`, which now holds the numbers from 1 to 9, below the lines that every call has.
+    /// What is shown of a write to `/p/f`, which now holds the numbers from 1 to 9, without the lines that every call has.
     fn shown(arguments: Value) -> String {
         let call = json!({
             "receipt": "0".repeat(32), "assurance": "reported", "agent": "coder", "tool": "Edit", "digest": "0".repeat(64),
@@ -195,8 +218,12 @@ mod tests {
         let old = |_: &Path| OldFile::Text((1..=9).map(|it| format!("{it}\n")).collect());
         let (title, body) = call_question(&serde_json::from_value(call).unwrap(), old);
         assert_eq!(title, "coder asks to change f");
-        Vec::from_iter(body[4..].iter().map(|line| plain(&format!("{}{}", line.lead, line.text))))
-            .join("\n")
+        Vec::from_iter(
+            body[3..body.len() - 2]
+                .iter()
+                .map(|line| plain(&format!("{}{}", line.lead, line.text))),
+        )
+        .join("\n")
     }
 
     #[test]

@@ -1,23 +1,20 @@
 //! What `launch` says of a session: when a call begins to wait, and at its end.
 
-use std::time::Duration;
-
-use checkrein_events::{Name, ReceiptId, SessionId, format_duration};
+use checkrein_events::{Name, ReceiptId, SessionId};
 use checkrein_projections::view::{CallCount, SessionTally, ToolCallView};
 
-use super::layout::{Facts, columns, cut};
+use super::layout::{Facts, columns, cut, hanging};
 use super::tools::gist;
 use super::words::{Tone, content, count, toned};
 
 const EXAMPLES_SHOWN: usize = 3;
 /// What a line has besides the call's own words.
-const MARGIN: usize = 28;
+const MARGIN: usize = 32;
 
-pub(crate) fn call_waits(call: &ToolCallView, wait: Duration) -> String {
+pub(crate) fn call_waits(call: &ToolCallView) -> String {
     let id = call.receipt.short();
     format!(
-        "Checkrein: call {id} waits for an operator, for up to {}: {}\n  Why: {}\n  To answer, in another terminal: checkrein inbox\n  Or: checkrein approve {id} --digest {}",
-        format_duration(wait),
+        "Checkrein: call {id} waits for an operator: {}\n  Why: {}\n  To answer, in another terminal: checkrein inbox\n  Or: checkrein approve {id} --digest {}",
         cut(&gist(call), 200),
         content(call.reason.as_deref()),
         call.digest,
@@ -38,6 +35,7 @@ pub(crate) fn summary(
         number(tally.questions, "question"),
         number(outward.count, "outward effect"),
     );
+    let mut warnings = Vec::new();
     let troubles = [
         (pending.count + denied.count + rejected.count, "blocked", Tone::Bad),
         (in_doubt.count, "in doubt", Tone::Unknown),
@@ -45,7 +43,10 @@ pub(crate) fn summary(
     ];
     for (how_many, state, tone) in troubles.into_iter().filter(|(how_many, ..)| *how_many > 0) {
         let verb = if how_many == 1 { "was" } else { "were" };
-        heading += &format!(" {}.", toned(tone, format_args!("{how_many} {verb} {state}")));
+        warnings.push(toned(tone, format_args!("{how_many} {verb} {state}.")));
+    }
+    if !warnings.is_empty() {
+        heading += &format!("\n{}", warnings.join(" "));
     }
     let (mut facts, room) = (Facts::default(), columns().unwrap_or(120) - MARGIN);
     let kinds = [
@@ -62,7 +63,7 @@ pub(crate) fn summary(
         let latest = &examples[examples.len().saturating_sub(EXAMPLES_SHOWN)..];
         let line = |id: &ReceiptId| {
             let words = look_up(*id).map(|call| gist(&call)).unwrap_or_default();
-            format!("{}  {}", id.short(), cut(&words, room.saturating_sub(4)))
+            format!("{}  {}", id.short(), cut(&words, room))
         };
         let mut lines = Vec::from_iter(latest.iter().map(line));
         if *count > latest.len() as u64 {
@@ -75,5 +76,5 @@ pub(crate) fn summary(
             sessions.iter().map(|it| format!("checkrein calls --session {}", it.short()));
         facts.add("See more", Vec::from_iter(commands).join("\n"));
     }
-    facts.under(heading)
+    facts.under(hanging("", &heading, 2))
 }

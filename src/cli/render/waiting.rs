@@ -71,6 +71,14 @@ impl Entry {
         Self { next: visible(&held.hint).into(), is_unknown: true, ..entry }
     }
 
+    /// A task's quarantine, with the way out for its worker's owner.
+    pub fn of_uncertain(task: &TaskView) -> Option<Self> {
+        Some(Self {
+            next: visible(&task.next).into(),
+            ..Self::of_quarantine(task.quarantine.as_ref()?)
+        })
+    }
+
     pub fn of_session(view: &SessionView) -> Self {
         let (ids, since) = (
             (view.session.to_string(), view.session.short()),

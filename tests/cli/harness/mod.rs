@@ -38,7 +38,8 @@ const POLL_MIN: Duration = Duration::from_millis(5);
 /// A look often starts a process, so a long wait looks less often and leaves the cores to other tests.
 const POLL_MAX: Duration = Duration::from_millis(100);
 
-fn within_patience<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+/// Looks until there is something to see. `None` if there never is.
+pub fn within_patience<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();
     loop {
         match look() {

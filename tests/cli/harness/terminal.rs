@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::thread::JoinHandle;
 
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
 use super::invocation::{Invocation, Running};
 use super::{BINARY, Ran, Scene};
@@ -62,7 +62,24 @@ impl Terminal {
     #[track_caller]
     pub fn answer(&mut self, text: &str, keys: &str) {
         self.running.await_text(text);
+        self.type_in(keys);
+    }
+
+    pub fn type_in(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn resize(&self, ws_row: u16, ws_col: u16) {
+        tcsetwinsize(&self.keyboard, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 })
+            .unwrap();
+    }
+
+    /// Whether it echoes and edits lines, as it did at first.
+    pub fn is_cooked(&self) -> bool {
+        tcgetattr(&self.keyboard)
+            .unwrap()
+            .local_modes
+            .contains(LocalModes::ICANON | LocalModes::ECHO)
     }
 
     #[track_caller]

@@ -34,6 +34,18 @@ cat >~/bin/codex <<'END'
 END
 chmod +x ~/bin/codex"#;
 
+/// An agent whose one call has to ask. After `waiting`, one such call waits for its answer.
+const WAITING: &str = r#"mkdir ~/.codex && touch ~/.codex/config.toml
+cat >stand-in <<'END'
+#!/bin/sh
+echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git push"}}' | checkrein hook codex || true
+END
+chmod +x stand-in
+waiting() {
+  checkrein launch --preset guarded -- ./stand-in &
+  until [[ $(checkrein calls --pending --json) != '[]' ]]; do sleep 0.05; done
+}"#;
+
 const OWNERS: &str = r#"printf '#!/bin/sh\nexec checkrein demo-worker' >~/bin/opencode && chmod +x ~/bin/opencode
 daemon=$CHECKREIN_HOME
 key() { CHECKREIN_HOME=~/$1 pick "['key']" operator key; }
@@ -50,14 +62,18 @@ pages! {
         ..NOTHING
     };
     agents "docs/agents.md" plainly Stage {
-        before: CLIENT,
+        before: WAITING,
         stand_ins: &[
+            ("-- claude -p", "-- ./stand-in -p"),
+            ("guarded -- claude ", "guarded --wait 0s -- ./stand-in "),
+            ("checkrein calls --pending", "waiting; checkrein calls --pending"),
             ("5c1e", r#""$(pick "[-1]['receipt']" calls)""#),
             ("9f02…", r#""$(pick "[-1]['digest']" calls)""#),
+            ("coder -- codex", "coder -- ./stand-in"),
             ("sudo -u checkrein checkrein --home /var/lib/checkrein", "checkrein"),
             ("/run/checkrein", "$CHECKREIN_HOME/run"),
         ],
-        ..NOTHING
+        after: r#"grep '"blocked":1' run.json"#,
     };
     auditing "docs/auditing.md" plainly Stage {
         before: "checkrein run --yes -- true",

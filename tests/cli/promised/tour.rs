@@ -181,6 +181,7 @@ impl Tour<'_> {
         };
         hook("PreToolUse", "make", 2);
         hook("PreToolUse", "make clean", 2);
+        self.run("inbox");
         let asked = self.run("calls --pending");
         self.run(&format!(
             "approve {} --digest {}",
@@ -190,6 +191,8 @@ impl Tour<'_> {
         self.run(&format!("reject {} --reason Later", asked[1].text("receipt")));
         hook("PreToolUse", "make", 0);
         hook("PostToolUse", "make", 0);
+        hook("PreToolUse", "make install", 2);
+        self.run("inbox --reject-all --agent coder");
         self.run("policy test coder -- make");
         scene.write("draft.toml", "default = \"pass\"");
         self.run("policy diff coder draft.toml");

@@ -3,6 +3,7 @@
 //! A key must be meant for the question that it answers. So a blank screen, the curtain, comes before each question and
 //! stays until the keyboard is quiet, and a key counts only if it stands alone and is not part of a word.
 
+mod input;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,7 @@ use checkrein_events::visible;
 
 use super::frame::{self, Foot, Layout};
 use super::keys::{Input, Key};
-use super::question::{Answer, Item, Question, Questions};
+use super::question::{Answer, Question, Questions};
 use super::signing::{Decided, Decision};
 use super::terminal::Size;
 use crate::cli::render;
@@ -29,8 +30,6 @@ const CURTAIN: Duration = Duration::from_millis(400);
 const ALONE: Duration = Duration::from_millis(200);
 /// How long a terminal has to confirm that the curtain is showing. Not every one does.
 const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(1);
-const REASON_CHARS_MAX: usize = 500;
-const NOT_AN_ANSWER: &str = "That was not taken as an answer. Pause, and then press one key.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::cli) enum Place {
@@ -57,6 +56,7 @@ enum Stage {
     Curtain {
         until: Instant,
         passes_keys: bool,
+        note: &'static str,
     },
     Asking,
     /// The key of this answer was pressed, and has yet to stand alone.
@@ -69,6 +69,12 @@ enum Stage {
         rejects: Questions,
     },
     Sent,
+}
+
+impl Stage {
+    fn between_questions(note: &'static str, now: Instant) -> Self {
+        Self::Curtain { until: now + QUIET, passes_keys: false, note }
+    }
 }
 
 struct Shown {
@@ -144,10 +150,10 @@ impl Dialog {
         if let Some(shown) = &self.shown
             && self.waiting.iter().all(|it| it.id != shown.question.id)
         {
-            if !matches!(shown.stage, Stage::Sent) {
-                self.notice = "That one was decided elsewhere, or has lapsed.".into();
-            }
-            self.show_next(Stage::Curtain { until: now + QUIET, passes_keys: false });
+            let is_ours = matches!(shown.stage, Stage::Sent);
+            let note =
+                if is_ours { "Done." } else { "That one was decided elsewhere, or has lapsed." };
+            self.show_next(Stage::between_questions(note, now));
         }
     }
 
@@ -157,8 +163,11 @@ impl Dialog {
     pub fn open(&mut self, now: Instant) -> String {
         // A program that asks the same of the terminal is unlikely to get the same reply.
         let nonce = now.duration_since(self.made_at).subsec_nanos();
-        self.notice = "A question is coming.".into();
-        self.show_next(Stage::Curtain { until: now + CURTAIN, passes_keys: true });
+        self.show_next(Stage::Curtain {
+            until: now + CURTAIN,
+            passes_keys: true,
+            note: "A question is coming.",
+        });
         self.redraw();
         let (row, column) = (
             2 + nonce % u32::from(self.size.rows - 1),
@@ -192,14 +201,13 @@ impl Dialog {
         let other_keys = match self.place {
             Place::Inbox => "Tab skips   r rejects all that are left   q quits",
             Place::Launch if question.choices.is_empty() => "Tab goes back to the agent",
-            Place::Launch => {
-                "v shows the agent's screen until the next key   Ctrl-C rejects and interrupts"
-            }
+            Place::Launch => "v shows the agent's screen   Ctrl-C rejects and interrupts",
         };
         Layout::new(question, other_keys, self.size)
     }
 
     fn show_next(&mut self, stage: Stage) {
+        self.notice.clear();
         let next = self.unanswered().next().cloned();
         self.shown =
             next.map(|question| Shown { layout: self.layout(&question), question, top: 0, stage });
@@ -226,12 +234,15 @@ impl Dialog {
             Err(_) => self.passed.remove(&id),
         };
         if self.shown.as_ref().is_some_and(|it| it.question.id == id) {
-            self.notice = match result {
-                Ok(()) if *answer == Answer::Reject => "Rejected.".into(),
-                Ok(()) => "Approved.".into(),
-                Err(error) => format!("That failed: {}", visible(&error.message)),
+            let note = match (result, answer) {
+                (Ok(()), Answer::Reject) => "Rejected.",
+                (Ok(()), Answer::Approve(_)) => "Approved.",
+                (Err(_), _) => "That failed.",
             };
-            self.show_next(Stage::Curtain { until: now + QUIET, passes_keys: false });
+            self.show_next(Stage::between_questions(note, now));
+            if let Err(error) = result {
+                self.notice = format!("That failed: {}", visible(&error.message));
+            }
         }
     }
 
@@ -246,10 +257,7 @@ impl Dialog {
         match &mut shown.stage {
             Stage::Curtain { until, .. } if has_output => *until = (*until).max(now + CURTAIN),
             Stage::Curtain { until, .. } if now >= *until && is_quiet => {
-                shown.stage = Stage::Asking;
-                if !self.notice.starts_with("That failed") {
-                    self.notice.clear();
-                }
+                shown.stage = Stage::Asking
             }
             Stage::Pressed { answer, at } if now >= *at + ALONE => {
                 let decision = Decision {
@@ -274,110 +282,6 @@ impl Dialog {
         decision
     }
 
-    pub fn take_input(&mut self, input: &Input, now: Instant) -> Option<Effect> {
-        if self.awaited.take_if(|(position, _)| position == input).is_some() {
-            match self.shown.as_mut().map(|it| &mut it.stage) {
-                Some(Stage::Curtain { until, .. }) => *until = now + CURTAIN,
-                // It came so late that the question has only just appeared.
-                Some(stage @ (Stage::Asking | Stage::Pressed { .. })) => {
-                    *stage = Stage::Curtain { until: now + CURTAIN, passes_keys: false }
-                }
-                _ => {}
-            }
-            return None;
-        }
-        let key = match input {
-            Input::Position(..) | Input::Report => return Some(Effect::PassOn),
-            Input::Mouse => return (!self.is_open()).then_some(Effect::PassOn),
-            Input::Key(key) => *key,
-            Input::Pasted(_) => Key::Other,
-        };
-        let (was_typing, quiet_before) = (self.is_typing(now), self.typing_until);
-        self.typing_until = now + QUIET;
-        // Enter often follows an answer out of habit, and could accept a prompt of the agent's own.
-        if was_typing && self.answered_with.is_some_and(|it| it == key || key == Key::Enter) {
-            return None;
-        }
-        self.answered_with = None;
-        let Some(shown) = &mut self.shown else { return Some(Effect::PassOn) };
-        match (&mut shown.stage, key) {
-            (_, Key::Interrupt) => return Some(Effect::Quit),
-            (_, Key::Suspend) => return Some(Effect::Suspend),
-            (Stage::Curtain { passes_keys, .. }, _) => {
-                return passes_keys.then_some(Effect::PassOn);
-            }
-            (Stage::Sent, _) => {}
-            (Stage::Pressed { .. }, _) => {
-                (shown.stage, self.notice) = (Stage::Asking, NOT_AN_ANSWER.into())
-            }
-            (Stage::Reason { .. }, Key::Escape) => {
-                (shown.stage, self.typing_until) = (Stage::Asking, now)
-            }
-            (Stage::Reason { text, rejects }, Key::Enter) => {
-                let reason = Some(text.trim().to_owned()).filter(|it| !it.is_empty());
-                let decision =
-                    Decision { questions: std::mem::take(rejects), answer: Answer::Reject, reason };
-                self.answered_with = Some(key);
-                return Some(Effect::Decide(self.sent(decision)));
-            }
-            (Stage::Reason { text, .. }, _) => edit(text, input),
-            (Stage::Asking, _) => match scrolled(shown, key) {
-                Some(top) => {
-                    (shown.top, self.typing_until) = (
-                        top,
-                        if key == Key::Char(' ') && was_typing {
-                            now + QUIET
-                        } else {
-                            quiet_before
-                        },
-                    )
-                }
-                None if was_typing => self.notice = NOT_AN_ANSWER.into(),
-                None => return self.choose(key, now),
-            },
-        }
-        None
-    }
-
-    /// Takes a key that was pressed after a pause, with the question in sight.
-    fn choose(&mut self, key: Key, now: Instant) -> Option<Effect> {
-        let (all, shown) = (self.rejectable(), self.shown.as_mut()?);
-        let question = Arc::clone(&shown.question);
-        let choice = question.choices.iter().find(|it| Key::Char(it.key) == key);
-        self.notice.clear();
-        match (choice, key, self.place) {
-            (Some(choice), ..)
-                if !choice.rules.is_empty() && shown.layout.hides_rules(shown.top) =>
-            {
-                shown.top = shown.layout.last_top();
-                self.notice = "This is the rule. Press the key again to sign it.".into();
-            }
-            (Some(choice), ..)
-                if choice.answer == Answer::Reject
-                    && !matches!(question.item, Item::Message(..)) =>
-            {
-                shown.stage =
-                    Stage::Reason { text: String::new(), rejects: vec![Arc::clone(&question)] };
-            }
-            (Some(choice), ..) => {
-                (shown.stage, self.answered_with) =
-                    (Stage::Pressed { answer: choice.answer, at: now }, Some(key));
-            }
-            (_, Key::Tab, _) if self.place == Place::Inbox || question.choices.is_empty() => {
-                self.passed.insert(question.id.clone());
-                self.show_next(Stage::Asking);
-                self.typing_until = now;
-            }
-            (_, Key::Char('r'), Place::Inbox) if !all.is_empty() => {
-                shown.stage = Stage::Reason { text: String::new(), rejects: all }
-            }
-            (_, Key::Char('q'), Place::Inbox) => return Some(Effect::Quit),
-            (_, Key::Char('v'), Place::Launch) => return Some(Effect::Look),
-            _ => self.notice = NOT_AN_ANSWER.into(),
-        }
-        None
-    }
-
     /// What to send to the terminal, if the screen has changed since the last time.
     pub fn draw(&mut self) -> Option<String> {
         let Shown { question, layout, top, stage } = self.shown.as_ref()?;
@@ -386,7 +290,7 @@ impl Dialog {
             others => format!("(1 of {}) ", others + 1),
         };
         let rows = match stage {
-            Stage::Curtain { .. } => frame::curtain(&self.notice, self.size),
+            Stage::Curtain { note, .. } => frame::curtain(note, self.size),
             Stage::Reason { text, rejects } => {
                 let what =
                     if rejects.len() == 1 { "it".into() } else { format!("all {}", rejects.len()) };
@@ -407,30 +311,4 @@ impl Dialog {
             drawn
         })
     }
-}
-
-fn edit(text: &mut String, input: &Input) {
-    let room = REASON_CHARS_MAX.saturating_sub(text.chars().count());
-    match input {
-        Input::Key(Key::Backspace) => drop(text.pop()),
-        Input::Key(Key::Char(typed)) if room > 0 => text.push(*typed),
-        Input::Pasted(pasted) => {
-            text.extend(pasted.chars().map(|it| if it.is_control() { ' ' } else { it }).take(room))
-        }
-        _ => {}
-    }
-}
-
-/// Where `key` scrolls to, if it scrolls.
-fn scrolled(Shown { layout, top, .. }: &Shown, key: Key) -> Option<usize> {
-    let wanted = match key {
-        Key::Up => top.saturating_sub(1),
-        Key::Down => top + 1,
-        Key::PageUp => top.saturating_sub(layout.page()),
-        Key::PageDown | Key::Char(' ') => top + layout.page(),
-        Key::Home => 0,
-        Key::End => usize::MAX,
-        _ => return None,
-    };
-    Some(wanted.min(layout.last_top()))
 }

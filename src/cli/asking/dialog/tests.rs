@@ -2,7 +2,7 @@ use checkrein_events::Error;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cli::asking::Keyboard;
+use crate::cli::asking::{Item, Keyboard};
 use crate::cli::policies::Reach;
 use crate::cli::render::Reader;
 
