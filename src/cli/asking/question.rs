@@ -32,7 +32,10 @@ impl Item {
         match self {
             Self::Call(call) => call.receipt.to_string(),
             Self::Mission(reviewed) => {
-                format!("{}-{}", reviewed.mission.mission, reviewed.obstacle.is_some())
+                // The grant that an approval would use can change while the mission waits.
+                let grant =
+                    reviewed.to_sign.map(|it| (!reviewed.mission.own_grant).then_some(it.grant));
+                format!("{}-{grant:?}", reviewed.mission.mission)
             }
             Self::Message(_, message, stage) => format!("{}-{}", word(stage), message.digest),
             Self::Result(_, message) => format!("result-{}", message.digest),
