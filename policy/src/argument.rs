@@ -25,6 +25,11 @@ impl Argument {
         self.text.len() > 1 && self.text.starts_with('-')
     }
 
+    /// Whether it is an option that may take the next word as its value.
+    pub fn may_take_value(&self) -> bool {
+        self.is_option() && !self.text.contains('=') && self.text != "--"
+    }
+
     /// The word without its folders. In zsh `=NAME` is the program of that name.
     pub fn program(&self) -> &str {
         self.text.rsplit_once('/').map_or(self.text.trim_start_matches('='), |(_, name)| name)

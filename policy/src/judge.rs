@@ -86,7 +86,7 @@ impl<'a> Judge<'a> {
             Part::Unclear(what) => return Some(unjudged(self.policy.unclear, what)),
             Part::Unknown(what) => return Some(unjudged(self.policy.unknown(), what)),
             Part::Tool { is_whole } => *is_whole,
-            Part::Command(command) => !command.is_only_a_shell,
+            Part::Command(command) => !command.needs_no_rule,
             Part::File(file) => {
                 !file.is_argument || !self.context.places.is_in_project(&path::names(&file.path))
             }
@@ -175,6 +175,10 @@ impl<'a> Judge<'a> {
     {
         let mut rules = Vec::new();
         for (part, Ruling { asking, .. }) in asked {
+            // A statement for a database is not among the words that a rule could name.
+            if matches!(part, Part::Command(command) if command.needs_no_rule) {
+                return None;
+            }
             let rule = similar::rule(part, asking, self.context)?;
             if !rules.contains(&rule) {
                 rules.push(rule);

@@ -11,9 +11,8 @@ pub(crate) const PATH_BYTES_MAX: usize = 4_096;
 const WORK_MAX: usize = 1 << 20;
 /// Added for each thing that is examined, so that many tiny parts also use up [`WORK_MAX`].
 const WORK_MIN: usize = 48;
-/// Using these needs no rule.
-const HARMLESS_FILES: [&str; 5] =
-    ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", shell::PIPE];
+/// Each names a file that is already open. Using one needs no rule of its own.
+const DESCRIPTORS: [&str; 4] = ["/dev/stdin", "/dev/stdout", "/dev/stderr", shell::PIPE];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Access {
@@ -52,8 +51,8 @@ pub(crate) struct CommandPart {
     pub has_assignment: bool,
     /// The words from `start` on, without options that change nothing but the folder.
     pub plain: Option<Vec<Argument>>,
-    /// It only starts a shell, whose commands are parts of their own.
-    pub is_only_a_shell: bool,
+    /// Other parts stand for all that it does, as with `sh -c`. A rule can still object to it.
+    pub needs_no_rule: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -81,6 +80,9 @@ pub(crate) struct Parts<'a> {
     /// False once the command line has done something after which no variable's value can be relied on.
     pub follows_variables: bool,
     pub lookups: Lookups<'a>,
+    /// The folder and the name of each file that a redirect opens for reading.
+    inputs: Vec<(String, Argument)>,
+    writes_descriptor: bool,
     work_left: usize,
 }
 
@@ -91,7 +93,15 @@ pub(crate) fn usable_folder(folder: &str) -> bool {
 pub(crate) fn split<'a>(call: &'a ToolUse, lookups: Lookups<'a>) -> Parts<'a> {
     let home = call.home.as_deref().filter(|it| usable_folder(it));
     let list = vec![Part::Tool { is_whole: false }];
-    let mut parts = Parts { list, home, follows_variables: true, lookups, work_left: WORK_MAX };
+    let mut parts = Parts {
+        list,
+        home,
+        follows_variables: true,
+        lookups,
+        inputs: Vec::new(),
+        writes_descriptor: false,
+        work_left: WORK_MAX,
+    };
     if !usable_folder(&call.root) || !usable_folder(&call.cwd) || call.tool.len() > PATH_BYTES_MAX {
         parts.unclear("a call without a usable tool name, project or working folder");
     }
@@ -103,6 +113,12 @@ pub(crate) fn split<'a>(call: &'a ToolUse, lookups: Lookups<'a>) -> Parts<'a> {
         (None, ToolKind::Read) => parts.tool_path(call, "."),
         (None, ToolKind::Write) => parts.unclear("a write without a path"),
         (None, _) => parts.list[0] = Part::Tool { is_whole: true },
+    }
+    // Linux opens the file behind `/dev/stdin` afresh, so `<FILE >/dev/stdin` overwrites it.
+    if parts.writes_descriptor {
+        for (folder, input) in std::mem::take(&mut parts.inputs) {
+            parts.file(Access::WRITE, &folder, &input, false);
+        }
     }
     parts
 }
@@ -146,15 +162,16 @@ impl Parts<'_> {
         }
         self.file(access, &call.cwd, &Argument::new(path), false);
         if call.kind == ToolKind::Read && path.contains(['*', '?', '[', '{']) {
-            for pattern in shell::braces(path) {
-                let Some(whole) = self.whole(&call.cwd, &pattern) else { continue };
-                self.add(Part::File(FilePart {
-                    access,
-                    path: path::plain(&whole),
-                    is_argument: false,
-                    shape: Shape::Search,
-                }));
-            }
+            self.search(&call.cwd, path, false);
+        }
+    }
+
+    /// Adds the pattern by which a search chooses its files.
+    pub fn search(&mut self, cwd: &str, pattern: &str, is_argument: bool) {
+        for pattern in shell::braces(pattern) {
+            let Some(whole) = self.whole(cwd, &pattern) else { continue };
+            let (access, path) = (Access::READ, path::plain(&whole));
+            self.add(Part::File(FilePart { access, path, is_argument, shape: Shape::Search }));
         }
     }
 
@@ -166,6 +183,9 @@ impl Parts<'_> {
         if ["/dev/tcp/", "/dev/udp/"].iter().any(|it| target.text.starts_with(it)) {
             self.unclear("a redirect to the network");
         }
+        if access == Access::READ && self.spend(cwd.len() + target.text.len()) {
+            self.inputs.push((cwd.into(), target.clone()));
+        }
         self.file(access, cwd, target, false);
     }
 
@@ -175,7 +195,9 @@ impl Parts<'_> {
     }
 
     fn file(&mut self, access: Access, cwd: &str, given: &Argument, is_argument: bool) {
-        if HARMLESS_FILES.contains(&&*given.text) && access != Access::Delete {
+        let is_descriptor = DESCRIPTORS.contains(&&*given.text);
+        if (is_descriptor || given.text == "/dev/null") && access != Access::Delete {
+            self.writes_descriptor |= is_descriptor && access == Access::WRITE;
             return;
         }
         let Some(whole) = self.whole(cwd, &given.text) else { return };

@@ -32,6 +32,8 @@ pub(crate) fn plain(path: &str) -> String {
 pub(crate) struct Places<'a> {
     /// The folder in which the agent was launched, the top of each worktree, and that folder's twin in each.
     pub projects: Vec<Names<'a>>,
+    /// That folder and its twins.
+    launched: Vec<Names<'a>>,
     pub home: Option<Names<'a>>,
     surroundings: &'a Surroundings,
 }
@@ -47,13 +49,18 @@ impl<'a> Places<'a> {
         let tops = Vec::from_iter(tops.filter(|top| !holds_home(top)));
         let within =
             tops.iter().filter_map(|top| root.strip_prefix(&top[..])).min_by_key(|rest| rest.len());
-        let mut projects = vec![root.clone()];
-        if let Some(within) = within {
-            projects.extend(tops.iter().flat_map(|top| [top.clone(), [top, within].concat()]));
-        }
+        let twins = within
+            .into_iter()
+            .flat_map(|within| tops.iter().map(move |top| [top, within].concat()));
+        let launched = Vec::from_iter(twins.chain([root.clone()]));
+        let mut projects = [&launched[..], if within.is_some() { &tops } else { &[] }].concat();
         projects.sort_unstable();
         projects.dedup();
-        Self { projects, home, surroundings }
+        Self { projects, launched, home, surroundings }
+    }
+
+    pub fn is_below_launch(&self, path: &[&str]) -> bool {
+        self.launched.iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn is_in_project(&self, path: &[&str]) -> bool {
@@ -117,6 +124,11 @@ impl PathPattern {
         let names = rest.split('/').filter(|name| !matches!(*name, "" | "."));
         let names = names.map(|name| (name != "..").then(|| name.to_owned()));
         Some(Self { anchor, names: names.collect::<Option<_>>()? })
+    }
+
+    /// Whether it starts at the project, with a wildcard.
+    pub fn starts_with_wildcard(&self) -> bool {
+        self.anchor == Anchor::Project && self.names.first().is_some_and(|it| it.starts_with('*'))
     }
 
     /// The names before its first wildcard. For a name that is protected anywhere, it is that name in the project.

@@ -29,9 +29,9 @@ const KINDS: [(&str, Access); 8] = [
     ("internal", Access::Kind(ToolKind::Internal)),
     ("other", Access::Kind(ToolKind::Other)),
 ];
-const RULE_FIELDS: [&str; 13] = [
+const RULE_FIELDS: [&str; 14] = [
     "name", "decision", "tool", "kind", "command", "runs", "unless", "except", "path", "despite",
-    "project", "session", "outward",
+    "project", "session", "outward", "exact",
 ];
 
 pub(crate) fn policy(document: &Value) -> Result<Policy> {
@@ -70,11 +70,11 @@ fn rule(fields: Fields) -> Result<Rule> {
         true => (entries(fields, "except", owned)?, Vec::new()),
         false => (Vec::new(), entries(fields, "except", path)?),
     };
-    let is_outward = match fields.value("outward") {
+    let flag = |name| match fields.value(name) {
         Some(value) => {
-            value.as_bool().ok_or_else(|| Fields::wrong_type("outward", "true or false", value))?
+            value.as_bool().ok_or_else(|| Fields::wrong_type(name, "true or false", value))
         }
-        None => false,
+        None => Ok(false),
     };
     let rule = Rule {
         name: one(fields, "name", |name| bounded(name).and_then(owned))?,
@@ -90,7 +90,8 @@ fn rule(fields: Fields) -> Result<Rule> {
         paths,
         except,
         except_paths,
-        is_outward,
+        is_outward: flag("outward")?,
+        is_exact: flag("exact")?,
     };
     check_combination(&rule).map(|()| rule)
 }
@@ -126,6 +127,13 @@ fn check_combination(rule: &Rule) -> Result<()> {
             "unless",
             "`unless` belongs to a rule that has `runs`",
             "Leave it out, or add `runs`.",
+        );
+    }
+    if rule.is_exact && (rule.commands.is_empty() || !rule.loosens()) {
+        return refuse(
+            "exact",
+            "`exact` belongs to a rule that allows a `command`",
+            "Leave it out.",
         );
     }
     if !rule.despite.is_empty() && !rule.loosens() {

@@ -27,6 +27,8 @@ pub(crate) struct Rule {
     pub project: Option<String>,
     pub session: Option<SessionId>,
     pub is_outward: bool,
+    /// No words may follow those of `commands`.
+    pub is_exact: bool,
 }
 
 /// What is the same for every part of a call.
@@ -87,7 +89,11 @@ impl Rule {
         let fits = |words: &[Argument]| {
             let mut rests = self.commands.iter().filter_map(|prefix| after(prefix, words));
             // The rule must spell out the program, and not only what is in front of it.
-            rests.any(|rest| words.len() - rest.len() > *start && !rest.iter().any(is_excepted))
+            rests.any(|rest| {
+                words.len() - rest.len() > *start
+                    && (rest.is_empty() || !self.is_exact)
+                    && !rest.iter().any(is_excepted)
+            })
         };
         !self.commands.is_empty() && (fits(words) || plain.into_iter().any(|words| fits(&words)))
     }
@@ -103,11 +109,19 @@ impl Rule {
         }))
     }
 
-    fn file_fit(&self, FilePart { path, shape, .. }: &FilePart, places: &Places) -> Fit {
+    fn file_fit(&self, FilePart { access, path, shape, .. }: &FilePart, places: &Places) -> Fit {
         let path = path::names(path);
         let mut names = places.usual_names(&path);
         if self.loosens() {
-            let fits = |name: &path::Names| self.paths.iter().any(|it| it.matches(name, places));
+            // Someone who lets an agent change `**` means the folder that they launch it in, and not those above.
+            let reaches = |pattern: &PathPattern, name: &path::Names| {
+                *access == Access::READ
+                    || !pattern.starts_with_wildcard()
+                    || places.is_below_launch(name)
+            };
+            let fits = |name: &path::Names| {
+                self.paths.iter().any(|it| it.matches(name, places) && reaches(it, name))
+            };
             let is_excepted = |name: &path::Names| {
                 self.except_paths.iter().any(|it| it.fit(name, *shape, places) > Fit::No)
             };

@@ -8,6 +8,8 @@ pub(crate) struct RunsPattern {
     program: Choices,
     operands: Vec<Operand>,
     options: Vec<(Choices, Option<Choices>)>,
+    /// It has `{local}`: the command must name this machine, and no other.
+    is_local: bool,
 }
 
 /// The alternatives in `a|b`.
@@ -24,11 +26,6 @@ fn choices(word: &str) -> Choices {
     word.split('|').map(Into::into).collect()
 }
 
-/// Whether `word` is an option that may take the next word as its value.
-fn may_take_value(word: &Argument) -> bool {
-    word.is_option() && !word.text.contains('=') && word.text != "--"
-}
-
 impl RunsPattern {
     pub fn new(text: &str) -> Self {
         let mut words = text.split_ascii_whitespace();
@@ -36,9 +33,11 @@ impl RunsPattern {
             program: choices(words.next().unwrap_or_default()),
             operands: Vec::new(),
             options: Vec::new(),
+            is_local: false,
         };
         for word in words {
             match word.split_once('=') {
+                _ if word == "{local}" => pattern.is_local = true,
                 _ if word == "**" => pattern.operands.push(Operand::Any),
                 _ if !word.starts_with('-') => pattern.operands.push(Operand::One(choices(word))),
                 Some((names, values)) => {
@@ -62,9 +61,14 @@ impl RunsPattern {
 
     fn fit_reading(&self, command: &[Argument], by_chance: bool) -> Fit {
         let Some((program, arguments)) = command.split_first() else { return Fit::No };
-        // A package runner takes `NAME@VERSION`.
+        // A package runner takes `NAME@VERSION`, and the package of a program is often `@NAME/cli` or `NAME-cli`.
         let name = program.program().split('@').next().unwrap_or_default();
-        if !self.program.iter().any(|it| fit(it, name, program.has_wildcard) == Fit::Yes) {
+        let scope =
+            program.text.strip_prefix('@').and_then(|it| it.split_once("/cli")).map(|it| it.0);
+        let mut names = [name].into_iter().chain(scope).chain(name.strip_suffix("-cli"));
+        let is_named =
+            |name| self.program.iter().any(|it| fit(it, name, program.has_wildcard) == Fit::Yes);
+        if !names.any(is_named) || self.is_local && !names_only_this_machine(arguments) {
             return Fit::No;
         }
         let options = self
@@ -83,7 +87,7 @@ impl RunsPattern {
         let mut reached = vec![Fit::No; count + 1];
         reached[0] = Fit::Yes;
         for (at, word) in arguments.iter().enumerate() {
-            let may_be_value = at > 0 && may_take_value(&arguments[at - 1]);
+            let may_be_value = at > 0 && arguments[at - 1].may_take_value();
             let mut next = vec![Fit::No; count + 1];
             for (done, operand) in self.operands.iter().enumerate() {
                 let so_far = reached[done];
@@ -97,7 +101,12 @@ impl RunsPattern {
                 if word.is_option() || may_be_value || at == 0 && word.text.starts_with('+') {
                     next[done] = next[done].max(so_far);
                 }
-                if is_free || !word.is_option() && (!may_be_value || by_chance && word.is_known()) {
+                // Among any words, one that is wholly unknown is no sign of the one that is looked for.
+                if is_free && word.text != "\0"
+                    || !is_free
+                        && !word.is_option()
+                        && (!may_be_value || by_chance && word.is_known())
+                {
                     let fits = so_far.min(best(choices.iter().map(|it| word.fit(it))));
                     next[done + 1] = next[done + 1].max(fits);
                     // One unquoted value can be split into all the words that are missing.
@@ -126,7 +135,8 @@ fn has_option(
         .filter(|(_, it)| it.is_option());
     best(options.flat_map(|(at, word)| {
         names.iter().map(move |name| {
-            let is_exact = word.text.split('=').next() == Some(name);
+            // `--dry-run=false` is no dry run, and `--version 2` asks for none.
+            let is_exact = word.text == *name && (name != "--version" || at + 1 == arguments.len());
             let is_short = name.len() == 2;
             let Some(values) = values else {
                 return (is_exact || by_chance && word.spells(name)).into();
@@ -148,4 +158,27 @@ fn has_option(
             )
         })
     }))
+}
+
+/// Whether one of `arguments` is an address on this machine, and none is a URL elsewhere.
+fn names_only_this_machine(arguments: &[Argument]) -> bool {
+    let is_local = |word: &Argument| {
+        let text = word
+            .text
+            .strip_prefix("--")
+            .and_then(|it| it.split_once('='))
+            .map_or(&*word.text, |it| it.1);
+        let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        let host = authority.rsplit('@').next().unwrap_or_default();
+        let name = host.split(':').next().unwrap_or_default();
+        ["localhost", "127.0.0.1", "0.0.0.0"].contains(&name)
+            || name.ends_with(".localhost") && !name.contains(char::is_whitespace)
+            || host.starts_with("[::1]")
+    };
+    let is_url = |word: &Argument| {
+        let scheme = word.text.trim_start_matches("--url=").split_once("://").map(|it| it.0);
+        scheme.is_some_and(|it| it.chars().all(|letter| letter.is_ascii_alphabetic()))
+    };
+    arguments.iter().any(is_local) && arguments.iter().filter(|it| is_url(it)).all(is_local)
 }

@@ -81,7 +81,11 @@ pub(crate) async fn read(
             quotes,
         ),
         // That error says to retry under the same key, which would only be given this answer again.
-        Err(error) if error.is(Code::ActorRestarted) || error.is(Code::Conflict) => {
+        Err(error)
+            if [Code::ActorRestarted, Code::Conflict, Code::Halted, Code::ShuttingDown]
+                .into_iter()
+                .any(|code| error.is(code)) =>
+        {
             (json!({"source": text, "error": read_lost()}), None, Vec::new())
         }
         Err(error) => (json!({"source": text, "error": error}), None, Vec::new()),

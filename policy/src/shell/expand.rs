@@ -11,6 +11,21 @@ use crate::argument::{Argument, UNKNOWN};
 /// The most values that one word, or one command, is followed through. Beyond that it counts as not known.
 pub(super) const VALUES_MAX: usize = 64;
 const VALUE_BYTES_MAX: usize = 256 << 10;
+/// With one of these verbs, each prints the lines that set a shell up for it, as in `eval "$(pyenv init -)"`.
+const SETTERS: &[&str] = &[
+    "brew",
+    "conda",
+    "fnm",
+    "goenv",
+    "micromamba",
+    "mise",
+    "nodenv",
+    "opam",
+    "pyenv",
+    "rbenv",
+    "ssh-agent",
+];
+const SETTING_VERBS: &[&str] = &["-s", "activate", "env", "hook", "init", "shellenv"];
 
 const OPEN: char = '\u{1}';
 const COMMA: char = '\u{2}';
@@ -133,6 +148,7 @@ impl Expander<'_> {
                     (Some(values), ..) => values.clone(),
                     (None, "HOME", Some(home)) => vec![home.into()],
                     (None, "PWD", _) => self.here.to_vec(),
+                    (None, "TMPDIR", _) => self.guessed(vec!["/tmp".into()]),
                     _ => unknown(),
                 };
                 self.substituted(values, *is_quoted)
@@ -164,6 +180,12 @@ impl Expander<'_> {
         values.iter().map(|value| value.chars().flat_map(split).collect()).collect()
     }
 
+    /// Values that are likely. Rules that ask are held to them, and no rule can allow on that basis.
+    fn guessed(&mut self, values: Vec<String>) -> Vec<String> {
+        self.differs = Some("an expansion");
+        values
+    }
+
     /// What `script` prints, for the few commands whose output is plain to see.
     fn output(&mut self, script: &Script) -> Option<Vec<String>> {
         let [Command { form: Form::Simple { assignments, words }, redirects, .. }] = &script[..]
@@ -175,6 +197,18 @@ impl Expander<'_> {
         match (&assignments[..], &words[..], &redirects[..]) {
             ([], ["pwd"], []) => Some(self.here.to_vec()),
             ([], ["mktemp"] | ["mktemp", "-d"], []) => Some(vec![format!("/tmp/tmp.{UNKNOWN}")]),
+            ([], ["git", "rev-parse", "--show-toplevel"], []) => {
+                Some(self.guessed(self.here.to_vec()))
+            }
+            ([], ["which", name] | ["command", "-v", name], []) => {
+                Some(self.guessed(vec![name.to_string()]))
+            }
+            ([], [program, ..], [])
+                if SETTERS.contains(&program.rsplit('/').next()?)
+                    && words.iter().any(|it| SETTING_VERBS.contains(it)) =>
+            {
+                Some(self.guessed(vec![":".into()]))
+            }
             ([], ["cat"], [Redirect::Document(index)]) => {
                 let documents = self.documents;
                 // A document can hold its own substitutions, so only plain text is followed.

@@ -29,15 +29,15 @@ struct Texts {
 
 #[rustfmt::skip]
 const TEXTS: &[Texts] = &[
-    Texts { commands: &["grep", "egrep", "fgrep", "git grep"], text: "-e --regexp -A -B -C -m",
-        valued: "-f -d -D --file --include --exclude --exclude-dir --exclude-from --label --max-count --context --after-context --before-context",
+    Texts { commands: &["grep", "egrep", "fgrep", "git grep"], text: "-e --regexp -A -B -C -m --exclude --exclude-dir",
+        valued: "-f -d -D --file --include --exclude-from --label --max-count --context --after-context --before-context",
         in_place_of_first: Some("-e -f --regexp --file") },
     Texts { commands: &["rg"], text: "-e --regexp -A -B -C -m -r --replace -t -T --type --type-not",
         valued: "-f -g -d -E -j -M --file --glob --iglob --ignore-file --pre --max-count --max-depth --context --sort --color",
         in_place_of_first: Some("-e -f --regexp --file --files") },
     Texts { commands: &["sed"], text: "-e --expression", valued: "-f -l --file", in_place_of_first: Some("-e -f --expression --file") },
     Texts { commands: &["awk", "gawk", "mawk"], text: "-F -v", valued: "-f -E -i -l --file", in_place_of_first: Some("-e -f -E --file --source --exec") },
-    Texts { commands: &["jq"], text: "", valued: "-f -L --from-file", in_place_of_first: Some("-f --from-file") },
+    Texts { commands: &["jq", "yq"], text: "", valued: "-f -L --from-file", in_place_of_first: Some("-f --from-file") },
     Texts { commands: &["cut", "paste"], text: "-d --delimiter --output-delimiter", valued: "-b -c -f", in_place_of_first: None },
     Texts { commands: &["sort"], text: "-t --field-separator", valued: "-k -o -S -T", in_place_of_first: None },
     Texts { commands: &["git commit", "git tag", "git stash", "git merge", "git notes"], text: "-m --message", valued: "-F -t -C -c", in_place_of_first: None },
@@ -46,8 +46,8 @@ const TEXTS: &[Texts] = &[
 ];
 const FIND_FILTERS: &[&str] =
     &["-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-printf"];
-const WRITERS: &[&str] = &["chmod", "chown", "dd", "ln", "mkdir", "mv", "tee", "touch", "truncate"];
-const DELETERS: &[&str] = &["rimraf", "rm", "rmdir", "shred", "unlink"];
+const WRITERS: &[&str] = &["chmod", "chown", "dd", "ln", "mkdir", "tee", "touch", "truncate"];
+const DELETERS: &[&str] = &["rimraf", "rm", "rmdir", "shred", "trash", "unlink"];
 
 fn lists(options: &str, option: &str) -> bool {
     options.split(' ').any(|it| it == option)
@@ -122,6 +122,10 @@ pub(super) fn named(command: &[Argument]) -> Vec<(Argument, Role)> {
             all(Role::Read).into_iter().filter(|(it, _)| it.has_wildcard).collect()
         }
         ("find", _) => found(arguments),
+        // These only say whether a file is there.
+        ("test" | "[" | "[[", _) if name == program.text => Vec::new(),
+        _ if whole == "git check-ignore" => Vec::new(),
+        ("mv", _) => moved(arguments),
         ("cp" | "install", _)
             if !arguments.iter().any(|it| it.spells("-t") || it.spells("--target-directory")) =>
         {
@@ -134,6 +138,30 @@ pub(super) fn named(command: &[Argument]) -> Vec<(Argument, Role)> {
         _ if WRITERS.contains(&name) || name == "cp" || name == "install" => all(Role::Write),
         _ => all(Role::Read),
     }
+}
+
+/// All but the last operand are gone from where they were.
+fn moved(arguments: &[Argument]) -> Vec<(Argument, Role)> {
+    let sources = arguments.iter().filter(|it| !it.is_option()).rev().skip(1);
+    let written = arguments.iter().map(|it| (it.clone(), Role::Write));
+    written.chain(sources.map(|it| (it.clone(), Role::Delete))).chain(copied(arguments)).collect()
+}
+
+/// The patterns by which `grep` or `rg` is told to choose files.
+pub(super) fn searched(command: &[Argument]) -> Vec<&str> {
+    let options: &[&str] = match command.first().map(Argument::program) {
+        Some("grep" | "egrep" | "fgrep") => &["--include"],
+        Some("rg") => &["-g", "--glob", "--iglob"],
+        _ => &[],
+    };
+    let value = |(at, word): (usize, &'_ Argument)| {
+        let option = options.iter().find(|it| word.spells(it))?;
+        let text = &command[at].text;
+        let attached = text.split_once(if option.len() == 2 { 'g' } else { '=' });
+        let attached = attached.map(|(_, value)| value).filter(|it| !it.is_empty());
+        attached.or(command.get(at + 1).map(|it| &*it.text))
+    };
+    command.iter().enumerate().filter_map(value).filter(|it| !it.starts_with('!')).collect()
 }
 
 /// The last operand is written, or else a file in it that has a source's name.

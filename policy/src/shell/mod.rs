@@ -12,6 +12,7 @@ mod run;
 mod syntax;
 mod walk;
 mod words;
+mod wrappers;
 
 pub(crate) use expand::braces;
 pub(crate) use files::PIPE;

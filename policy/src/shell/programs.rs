@@ -1,36 +1,19 @@
-//! What is known of the programs that run others.
+//! What is known of the programs that take scripts, statements or hidden arguments.
 
-use super::syntax::name_length;
 use crate::argument::{Argument, UNKNOWN};
 
-/// Programs that run the command after their options. Each has the letters of its options that take a value, and how many
-/// words come between the options and the command.
-#[rustfmt::skip]
-const WRAPPERS: &[(&str, &str, usize)] = &[
-    ("-", "", 0), ("builtin", "", 0), ("busybox", "", 0), ("caffeinate", "tw", 0), ("chroot", "", 1),
-    ("chrt", "", 1), ("command", "", 0), ("doas", "Cu", 0), ("env", "CSu", 0), ("exec", "a", 0),
-    ("flock", "Ew", 1), ("ionice", "cn", 0), ("nice", "n", 0), ("nocorrect", "", 0), ("noglob", "", 0),
-    ("nohup", "", 0), ("repeat", "", 1), ("setsid", "", 0), ("stdbuf", "eio", 0), ("strace", "eops", 0),
-    ("sudo", "CDghpRTUu", 0), ("taskset", "", 1), ("time", "fo", 0), ("timeout", "ks", 1),
-    ("unbuffer", "", 0), ("watch", "n", 0), ("xargs", "adEILnPs", 0),
-];
-/// Tools that can run any program, at a place among their arguments that is not known. Each has the words that make it do so,
-/// or none if it always does.
-#[rustfmt::skip]
-const LAUNCHERS: &[(&str, &[&str])] = &[
-    ("asdf", &["exec"]), ("aws-vault", &["exec"]), ("bun", &["x", "run"]), ("bundle", &["exec"]), ("bunx", &[]),
-    ("conda", &["run"]), ("corepack", &[]), ("cross-env", &[]), ("devbox", &["run"]), ("direnv", &["exec"]),
-    ("docker", &["exec", "run"]), ("doppler", &["run"]), ("dotenv", &[]), ("dotenvx", &["run"]), ("entr", &[]),
-    ("fd", &["-x", "-X", "--exec", "--exec-batch"]), ("find", &FIND_ACTIONS), ("git", &["foreach", "bisect"]),
-    ("gtimeout", &[]), ("hatch", &["run"]), ("infisical", &["run"]), ("micromamba", &["run"]), ("mise", &["exec", "x"]),
-    ("nix", &["-c", "--command"]), ("npm", &["exec", "x"]), ("npx", &[]), ("op", &["run"]), ("parallel", &[]),
-    ("pdm", &["run"]), ("pipenv", &["run"]), ("pipx", &["run"]), ("pixi", &["run"]), ("pnpm", &[]), ("pnpx", &[]),
-    ("podman", &["exec", "run"]), ("poetry", &["run"]), ("python", &["-m"]), ("python3", &["-m"]), ("retry", &[]),
-    ("uv", &["run"]), ("uvx", &[]), ("xvfb-run", &[]), ("yarn", &[]),
-];
 pub(super) const FIND_ACTIONS: [&str; 4] = ["-exec", "-execdir", "-ok", "-okdir"];
-/// How many of a launcher's words are taken for the start of a command.
-const STARTS_MAX: usize = 32;
+const SQL_CLIENTS: &[&str] = &[
+    "bq",
+    "clickhouse-client",
+    "cockroach",
+    "mariadb",
+    "mysql",
+    "psql",
+    "snow",
+    "snowsql",
+    "sqlcmd",
+];
 const SHELLS: &[&str] = &["ash", "bash", "dash", "ksh", "sh", "zsh"];
 /// Programs that hand any of their arguments to a shell.
 const SCRIPT_RUNNERS: &[&str] = &[
@@ -74,60 +57,6 @@ pub(super) fn is_strictness_option(word: &Argument) -> bool {
             .text
             .strip_prefix(['-', '+'])
             .is_some_and(|it| it.chars().all(|it| "eoux".contains(it)))
-}
-
-fn is_assignment(word: &Argument) -> bool {
-    let length = name_length(&word.text);
-    length > 0 && word.text[length..].starts_with('=')
-}
-
-fn is_wrapper(word: &Argument) -> bool {
-    WRAPPERS.iter().any(|(name, ..)| *name == word.program())
-}
-
-/// Where the program is that the wrappers at `from` lead to. It is the last wrapper if they lead to none.
-pub(super) fn start(words: &[Argument], from: usize) -> usize {
-    let mut start = from;
-    while let Some((name, valued, between)) =
-        WRAPPERS.iter().find(|(name, ..)| *name == words[start].program())
-    {
-        let mut next = start + 1;
-        while let Some(word) =
-            words.get(next).filter(|it| it.text.starts_with('-') || is_assignment(it))
-        {
-            // `command -v NAME` only looks the name up.
-            if *name == "command" && word.has_flag("vV") {
-                return start;
-            }
-            next += 1 + usize::from(
-                word.has_flag(valued) && word.text.ends_with(|it| valued.contains(it)),
-            );
-        }
-        if next + between >= words.len() {
-            break;
-        }
-        start = next + between;
-    }
-    start
-}
-
-/// Every place where a program may be. What [`start`] knows of a wrapper's options is not relied on.
-pub(super) fn possible_starts(words: &[Argument], from: usize) -> Vec<usize> {
-    let main = start(words, from);
-    let launcher = LAUNCHERS.iter().find(|(name, _)| *name == words[main].program());
-    let launched = launcher.and_then(|(_, verbs)| match verbs {
-        [] => Some(main),
-        _ => (main..words.len()).find(|at| verbs.contains(&&*words[*at].text)),
-    });
-    let looks_up = words[main].text == "command";
-    let any_from = if is_wrapper(&words[from]) && !looks_up { Some(from) } else { launched };
-    let later = any_from.into_iter().flat_map(|first| first + 1..words.len());
-    let later =
-        later.filter(|at| !words[*at].is_option() && words[*at].is_known()).take(STARTS_MAX);
-    let mut starts = Vec::from_iter(later.chain([from, main]));
-    starts.sort_unstable();
-    starts.dedup();
-    starts
 }
 
 /// Puts in the arguments that `xargs` reads from its input, and those that `find` finds.
@@ -272,4 +201,23 @@ pub(super) fn foreign_option(command: &[Argument]) -> Option<&'static str> {
         _ => false,
     };
     is_foreign.then_some("an option that only some versions of `find` or `grep` have")
+}
+
+/// For a database's client: its words, and then the first word of each statement that it may be given.
+pub(super) fn statements(command: &[Argument], input: &[String]) -> Option<Vec<Argument>> {
+    let (program, arguments) = command.split_first()?;
+    SQL_CLIENTS.contains(&program.program()).then_some(())?;
+    let given = arguments.iter().map(|it| match it.text.split_once('=') {
+        Some((option, value)) if option.starts_with("--") => value,
+        _ => &it.text,
+    });
+    let texts =
+        given.filter(|it| it.contains(char::is_whitespace)).chain(input.iter().map(|it| &**it));
+    let starts = texts.flat_map(|text| text.split([';', '\n', '(', ')']));
+    let verbs = starts
+        .filter_map(|it| it.split_whitespace().next())
+        .filter(|it| it.chars().all(char::is_alphabetic));
+    let verbs = std::collections::BTreeSet::from_iter(verbs.map(str::to_lowercase));
+    (!verbs.is_empty())
+        .then(|| command.iter().cloned().chain(verbs.into_iter().map(Argument::new)).collect())
 }

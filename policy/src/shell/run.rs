@@ -4,6 +4,7 @@ use super::expand::Variables;
 use super::files::{self, Role};
 use super::programs::{self, Runs};
 use super::walk::{Certainty, Shell, Walk, follow};
+use super::wrappers;
 use crate::argument::{Argument, UNKNOWN};
 use crate::parts::{Access, CommandPart, Part};
 
@@ -22,8 +23,8 @@ impl Walk<'_, '_> {
         if !words.iter().all(Argument::is_known) {
             self.parts.unknown("an expansion");
         }
-        let start = programs::start(&words, assigned);
-        let starts = programs::possible_starts(&words, assigned);
+        let start = wrappers::start(&words, assigned);
+        let starts = wrappers::possible_starts(&words, assigned);
         programs::add_hidden_arguments(&mut words, &starts);
         let command = &words[start..];
         if command.first().is_some_and(|it| {
@@ -39,7 +40,7 @@ impl Walk<'_, '_> {
             starts: starts.clone(),
             has_assignment: assigned > 0,
             plain: git.as_ref().map(|git| git.words.clone()),
-            is_only_a_shell,
+            needs_no_rule: is_only_a_shell,
         }));
         // A wrapper's own arguments can be files too.
         self.files(&words[assigned..start], &self.shell.here.clone(), true);
@@ -49,6 +50,17 @@ impl Walk<'_, '_> {
                 return;
             }
             self.scripts(command, input, is_only_a_shell, is_main);
+            if let Some(words) = programs::statements(command, input) {
+                let (start, starts, plain) = (0, vec![0], None);
+                self.parts.add(Part::Command(CommandPart {
+                    words,
+                    start,
+                    starts,
+                    plain,
+                    has_assignment: false,
+                    needs_no_rule: true,
+                }));
+            }
             match git.as_ref().filter(|_| is_main) {
                 Some(git) => self.git(&git.words, &git.folders),
                 None if is_only_a_shell => {}
@@ -88,7 +100,10 @@ impl Walk<'_, '_> {
         }
         for script in scripts {
             let here = self.shell.here.clone();
-            let shell = Shell { visited: here.clone(), here, variables: Variables::new() };
+            let is_same_shell = command.first().is_some_and(|it| it.text == "trap");
+            let variables =
+                if is_same_shell { self.shell.variables.clone() } else { Variables::new() };
+            let shell = Shell { visited: here.clone(), here, variables };
             follow(self.parts, &script, shell, self.depth + 1);
         }
     }
@@ -105,6 +120,7 @@ impl Walk<'_, '_> {
             if is_certain && program.text != "cd" {
                 self.parts.argument(Access::READ, folder, &Argument::new("."));
             }
+            files::searched(command).iter().for_each(|it| self.parts.search(folder, it, true));
             for (argument, role) in &named {
                 let changes = match role {
                     Role::Read => None,

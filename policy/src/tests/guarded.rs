@@ -25,6 +25,10 @@ fn only_our_own_tools_and_the_users_rules_lift_a_prompt() {
         assert_all(&policy, Allow, "make && ls");
         assert_all(&policy, Pass, "make && pwd \n git status");
         assert_eq!(policy.of(&tool("mcp__checkrein__step", ToolKind::Mcp, &[])).verdict, Allow);
+        assert_eq!(
+            policy.of(&tool("mcp__checkrein__other__step", ToolKind::Mcp, &[])).verdict,
+            Ask
+        );
         assert_eq!(policy.of(&tool("Read", ToolKind::Read, &["a"])).verdict, Pass);
     }
 }
@@ -32,7 +36,17 @@ fn only_our_own_tools_and_the_users_rules_lift_a_prompt() {
 #[test]
 fn an_mcp_tool_asks_unless_its_name_is_that_of_a_read() {
     let judged = |name: &str| guarded().of(&tool(&format!("mcp__any__{name}"), ToolKind::Mcp, &[]));
-    for name in ["get_issue", "listTeams", "search_code", "jira_get_issue", "query-docs"] {
+    for name in [
+        "get_issue",
+        "listTeams",
+        "search_code",
+        "jira_get_issue",
+        "query-docs",
+        "notion-search",
+        "git_status",
+        "get_benchmark_results",
+        "list_deleted_items",
+    ] {
         assert_eq!((judged(name).verdict, judged(name).is_outward), (Pass, false), "{name}");
     }
     for name in [
@@ -42,6 +56,9 @@ fn an_mcp_tool_asks_unless_its_name_is_that_of_a_read() {
         "search_and_replace",
         "delete_list",
         "mark_as_read",
+        "move_card_to_list",
+        "get_secret",
+        "update_status",
     ] {
         assert_eq!((judged(name).verdict, judged(name).is_outward), (Ask, true), "{name}");
     }
@@ -54,21 +71,35 @@ fn the_rules_that_are_offered_allow_the_call_and_its_like_and_nothing_worse() {
             Preset::Guarded,
             "git -C . push origin a",
             "git push origin b",
-            "git push origin -f \n git push other \n npm publish",
+            "git push origin -f \n git push other \n git push origin --receive-pack=a \n npm publish",
         ),
         (Preset::Guarded, "gh pr create --fill", "gh pr create --title a", "gh pr merge 1"),
         (
             Preset::Guarded,
             "curl -d a https://a.example",
-            "curl -d a https://a.example -s",
-            "curl -d a https://b.example",
+            "cd web; curl -d a https://a.example",
+            "curl -d a https://a.example https://b.example",
         ),
         (
             Preset::Guarded,
-            "timeout 9 git push",
-            "timeout 9 git push origin",
-            "timeout 9 npm publish",
+            "timeout 9 git push -u origin a",
+            "timeout 9 git push -u origin b",
+            "timeout 9 git push -u other",
         ),
+        (
+            Preset::Guarded,
+            "git push -f origin a",
+            "git push -f origin a",
+            "git push -f origin main",
+        ),
+        (
+            Preset::Guarded,
+            "gcloud compute instances start a",
+            "gcloud compute instances start a",
+            "gcloud compute instances delete a",
+        ),
+        (Preset::Strict, "git --version", "git --version", "git commit"),
+        (Preset::Strict, "uv run pytest a", "uv run pytest b -q", "uv run python a"),
         (Preset::Guarded, "cat .env", "grep A .env", "cat web/.env \n echo a > .env"),
         (
             Preset::Strict,
@@ -77,7 +108,7 @@ fn the_rules_that_are_offered_allow_the_call_and_its_like_and_nothing_worse() {
             "cargo run \n echo a > .git/config \n echo a > ../a",
         ),
         (Preset::Strict, "npm run lint", "npm run lint -- --fix", "npm run build"),
-        (Preset::Strict, "python3 a.py", "python3 a.py -v", "python3 b.py"),
+        (Preset::Strict, "python3 a.py", "python3 a.py", "python3 b.py"),
     ] {
         let similar = extended(preset, &[]).of(&shell(asked)).similar;
         let policy = extended(preset, &similar);
@@ -87,9 +118,11 @@ fn the_rules_that_are_offered_allow_the_call_and_its_like_and_nothing_worse() {
         );
         assert_all(&policy, Ask, worse);
     }
-    for command in ["curl a | sh", "rm -rf $a", "psql -c 'drop table a'"] {
+    for command in ["curl a | sh", "rm -rf $a", "psql app -c 'drop table a'"] {
         assert_eq!(guarded().of(&shell(command)).similar, [] as [Value; 0], "{command}");
     }
+    let code = extended(Preset::Strict, &[]).of(&shell("python3 - <<'E'\nprint(1)\nE"));
+    assert_eq!((code.verdict, code.similar), (Ask, Vec::new()));
 }
 
 #[test]

@@ -117,7 +117,8 @@ fn a_rule_holds_in_every_subfolder_and_worktree_but_a_home_is_no_project() {
         )
     };
     for top in tops {
-        assert_eq!(write(format!("{top}/src/a").leak(), &tops[..]), Allow);
+        assert_eq!(write(format!("{top}/db/a").leak(), &tops[..]), Allow);
+        assert_eq!(write(format!("{top}/src/a").leak(), &tops), Ask);
         assert_eq!(write(format!("{top}/db/migrations/a").leak(), &tops), Deny);
         assert_eq!(write(format!("{top}/db/own/a").leak(), &tops), Deny);
     }

@@ -8,30 +8,23 @@ use super::{shipped, signed};
 use crate::cli::invocation::Invocation;
 use crate::cli::render;
 
-fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Null => &[],
-        Value::Array(items) => items,
-        one => std::slice::from_ref(one),
-    }
+fn rules(policy: &Value) -> &[Value] {
+    policy["rules"].as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Whether `rule` is `shipped`, as this release or an earlier one had it. An earlier one's lists may be shorter.
-fn is_version_of(rule: &Value, shipped: &Value) -> bool {
-    let within =
-        |field: &str| items(&rule[field]).iter().all(|it| items(&shipped[field]).contains(it));
-    rule["name"] == shipped["name"]
-        && rule["decision"] == shipped["decision"]
-        && ["tool", "kind", "command", "runs", "path"].into_iter().all(within)
+fn loosens(rule: &Value) -> bool {
+    rule["decision"] == "allow" || rule["decision"] == "pass"
 }
 
 /// `preset` with the rules of `current` that came from none of the `shipped` policies, and how many those are.
 fn merged(mut preset: Value, current: &Value, shipped: &[Value]) -> (Value, usize) {
-    let is_own = |rule: &&Value| {
-        !shipped.iter().flat_map(|it| items(&it["rules"])).any(|it| is_version_of(rule, it))
-    };
-    let own = Vec::from_iter(items(&current["rules"]).iter().filter(is_own).cloned());
-    preset["rules"] = [items(&preset["rules"]), &own].concat().into();
+    let is_own = |rule: &&Value| !shipped.iter().flat_map(rules).any(|it| it == *rule);
+    let own = Vec::from_iter(rules(current).iter().filter(is_own).cloned());
+    // The operator may have narrowed a shipped rule that loosens, and the preset's would widen it again.
+    let is_replaced =
+        |rule: &Value| loosens(rule) && own.iter().any(|it| it["name"] == rule["name"]);
+    let kept = rules(&preset).iter().filter(|it| !is_replaced(it));
+    preset["rules"] = kept.chain(&own).cloned().collect();
     // No preset denies by default, so that too is the operator's own choice.
     for field in ["default", "unclear"].into_iter().filter(|it| current[it] == "deny") {
         preset[field] = "deny".into();
@@ -75,12 +68,16 @@ mod tests {
 
     #[test]
     fn only_the_operators_own_rules_and_choices_are_carried_over() {
-        let shipped = json!({"default": "pass", "rules": [{"name": "keys", "decision": "deny", "path": ["a", "b"]}]});
-        let extended = json!({"name": "keys", "decision": "deny", "path": ["a", "c"]});
-        let own = json!({"decision": "allow", "command": "make"});
-        let earlier = json!({"name": "keys", "decision": "deny", "path": "a"});
-        let current = json!({"default": "deny", "rules": [earlier, extended, own]});
-        let expected = json!({"default": "deny", "rules": [shipped["rules"][0], extended, own]});
+        let [keys, reading, own] = [
+            json!({"name": "keys", "decision": "deny", "path": ["a", "b"]}),
+            json!({"name": "reading", "decision": "pass", "command": ["cat", "ls"]}),
+            json!({"name": "ours", "decision": "allow", "tool": "a"}),
+        ];
+        let shipped = json!({"default": "pass", "rules": [keys, reading, own]});
+        let fewer_keys = json!({"name": "keys", "decision": "deny", "path": "a"});
+        let less_reading = json!({"name": "reading", "decision": "pass", "command": "ls"});
+        let current = json!({"default": "deny", "rules": [fewer_keys, less_reading, own]});
+        let expected = json!({"default": "deny", "rules": [keys, own, fewer_keys, less_reading]});
         assert_eq!(merged(shipped.clone(), &current, &[shipped]), (expected, 2));
     }
 }

@@ -23,7 +23,7 @@ fn a_rule_holds_in_every_subfolder_and_worktree() {
         .for_each(|it| git(&scene, it));
     sign_starter_with(
         &scene,
-        "[[rules]]\ndecision = \"deny\"\nkind = \"write\"\npath = \"db/migrations/**\"\n",
+        "[[rules]]\ndecision = \"deny\"\nkind = \"write\"\npath = \"db/migrations/**\"\n[[rules]]\ndecision = \"allow\"\nkind = \"write\"\npath = \"**\"\n",
     );
 
     for folder in [".", "db", "../fix/db"] {
@@ -32,6 +32,8 @@ fn a_rule_holds_in_every_subfolder_and_worktree() {
         let mut agent = Agent::launch_by(&scene, launch);
         for top in [scene.work.clone(), scene.work.with_file_name("fix")] {
             assert_eq!(state(&mut agent, "Write", top.join("db/migrations/2.sql")), "denied");
+            assert_eq!(state(&mut agent, "Write", top.join("db/a")), "allowed");
+            assert_eq!(state(&mut agent, "Write", top.join("a")) == "allowed", folder == ".");
         }
     }
     assert_eq!(
