@@ -6,7 +6,7 @@ use std::time::Duration;
 use checkrein_events::event::{
     Decision, ToolCallAttributed, ToolCallOutward, ToolCallReleased, ToolCalled,
 };
-use checkrein_events::{Name, Principal, ReceiptId, Result, Stream};
+use checkrein_events::{Code, Name, Principal, ReceiptId, Result, Stream};
 use checkrein_projections::Alias;
 use checkrein_projections::view::{ToolCallState, ToolCallView};
 
@@ -121,7 +121,8 @@ pub(crate) async fn check(
         let guards = vec![dispatch, Guard(Stream::Policy(agent.clone()), policy.position)];
         let judged = judge(services, (agent, origin), (&request, &policy)).await?;
         let identical = identical(services, agent, (&request, &policy), &judged).await?;
-        let (Judged { decision, content, identity, outward }, now) = (judged, services.now());
+        let (Judged { decision, content, identity, outward, session }, now) =
+            (judged, services.now());
         let outward =
             |call| outward.map(|fingerprint| asked.aside(ToolCallOutward { call, fingerprint }));
         match decide::next(identical.as_ref(), now) {
@@ -146,8 +147,12 @@ pub(crate) async fn check(
                     question: (decision == Decision::Ask)
                         .then(|| decide::question(&policy.sealed, identity, now)),
                 });
-                // The session may have been erased while the call was being judged.
-                let (session, _) = session::identify(services, agent, origin)?;
+                // While the call was being judged, its session may have been erased, or continued after a restart. Its
+                // fingerprint names the session, so an approval of it could then never be collected.
+                if session::identify(services, agent, origin)?.0 != session {
+                    return Err(Code::Conflict
+                        .error("the call's session changed while it was judged", "Try again."));
+                }
                 let attributed =
                     session.map(|session| asked.aside(ToolCallAttributed { call, session }));
                 let outward = outward(call).filter(|_| decision == Decision::Allow);

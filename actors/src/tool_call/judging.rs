@@ -47,6 +47,8 @@ pub(super) struct Judged {
     pub identity: Hash,
     /// Its fingerprint, if it is outward.
     pub outward: Option<Hash>,
+    /// The session that it was judged as part of.
+    pub session: Option<SessionId>,
 }
 
 /// What is left of `room` after about the size of `value`. It stops as soon as there is none, so it is always quick.
@@ -158,7 +160,7 @@ pub(super) fn judge(
             ],
         );
     }
-    Ok(Judged { decision: judgement.verdict.into(), content, identity, outward })
+    Ok(Judged { decision: judgement.verdict.into(), content, identity, outward, session })
 }
 
 /// `call` without what does not change its effect.
