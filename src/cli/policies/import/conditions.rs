@@ -72,8 +72,7 @@ fn allowed_command(pattern: &str) -> Result<Conditions, Reason> {
         return Err(ODD_WORD);
     }
     let mut conditions = vec![("command", words.join(" ").into())];
-    // A policy's command is a prefix, unless it excepts every further word.
-    conditions.extend((!pattern.ends_with('*')).then(|| ("except", "*".into())));
+    conditions.extend((!pattern.ends_with('*')).then(|| ("exact", true.into())));
     Ok(conditions)
 }
 
