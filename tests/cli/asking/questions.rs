@@ -9,7 +9,7 @@ use crate::harness::{Json, Scene};
 fn each_key_gives_its_answer_and_signs_the_rule_that_was_shown() {
     let scene = Scene::new();
     let calls =
-        ["git push a", "git push b", "git push c", "git push c x", "npm publish", "npm publish -q"];
+        ["git push a", "git push b", "git push c", "git push c", "npm publish", "npm publish"];
     let mut person = Person::launching(&scene, &calls.map(|it| format!("call '{it}'\n")).concat());
     person.answers("│ git push a", "y");
     person.answers("│ git push b", "nnot today\r");
