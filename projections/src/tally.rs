@@ -84,7 +84,8 @@ impl SessionTally {
         set(&mut self.pending, |it| it.standing == Standing::Pending);
         set(&mut self.denied, |it| it.standing == Standing::Denied);
         set(&mut self.rejected, |it| it.standing == Standing::Rejected);
-        set(&mut self.in_doubt, |it| it.standing == Standing::InDoubt);
+        // A client that refuses a call by its own rules reports nothing, and such calls would bury those that matter.
+        set(&mut self.in_doubt, |it| it.standing == Standing::InDoubt && (it.outward || it.asked));
         set(&mut self.outward, |it| it.outward);
         set(&mut self.altered, |it| it.altered);
     }

@@ -25,6 +25,8 @@ use crate::document::Document;
 pub(crate) const CONFINING_VARIABLE: (&str, &str) = ("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1");
 /// Each turns every hook off.
 const HOOKLESS_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+/// It names a program through which every hook is run, and which can lose the hook's variables or its exit code.
+const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 /// Each runs the session in another process, or on another machine.
 const ELSEWHERE_OPTIONS: [&str; 7] =
     ["--bg", "--background", "--cloud", "--remote", "--environment", "--desktop", "--tmux"];
@@ -152,6 +154,17 @@ impl CodingClient for Claude {
             let why = format!("Claude Code loads no hook of yours while {name} is set");
             return gap(why, format!("Unset {name}."));
         }
+        if switched_on(&[SHELL_PREFIX]).is_some() {
+            return gap(
+                format!(
+                    "the hook would be run through {SHELL_PREFIX}, which may not pass its answer on"
+                ),
+                format!("Unset {SHELL_PREFIX}."),
+            );
+        }
+        if start.has("--managed-settings") {
+            return gap("--managed-settings outranks the hooks that are passed", "Use --settings.");
+        }
         if let Some(option) = start.any_of(&ELSEWHERE_OPTIONS) {
             let why = format!("no hook or stop reaches a session that is started with {option}");
             return gap(why, format!("Leave out {option}."));
@@ -177,7 +190,7 @@ impl CodingClient for Claude {
                 "Remove that line.",
             );
         }
-        check_session_mark(&users_file)?;
+        check_files(&users_file)?;
         let given = start.values("--settings").pop().map(given_settings).transpose()?;
         let settings = with_hooks(given.clone().unwrap_or(json!({})), hooks)?.to_string();
         let mut arguments = vec!["--settings".into()];
@@ -229,18 +242,46 @@ fn managed_files() -> impl Iterator<Item = PathBuf> {
     more.chain([folder.join("managed-settings.json")])
 }
 
-/// The session is not open yet, so its id is the one variable that cannot be passed. No file of settings may replace it.
-fn check_session_mark(users_file: &Path) -> Result<()> {
+/// Refuses the settings that passing our own cannot safely override.
+fn check_files(users_file: &Path) -> Result<()> {
     let here = std::env::current_dir().unwrap_or_default();
-    let projects =
-        here.ancestors().flat_map(|folder| PROJECT_SETTINGS.map(|name| folder.join(name)));
-    let sets_it = |file: &PathBuf| {
-        read_json(file).ok().flatten().is_some_and(|it| it["env"].get(SESSION_MARK).is_some())
-    };
-    match projects.chain([users_file.into()]).find(sets_it) {
-        Some(file) => gap(format!("{} sets {SESSION_MARK}", shown(&file)), "Remove that line."),
-        None => Ok(()),
+    let files = here
+        .ancestors()
+        .flat_map(|folder| PROJECT_SETTINGS.map(|name| folder.join(name)))
+        .chain([users_file.into()]);
+    let files = Vec::from_iter(files.filter_map(|file| Some((read_json(&file).ok()??, file))));
+    for (settings, file) in &files {
+        if let Some(name) = forbidden_variable(settings) {
+            return gap(format!("{} sets {name}", shown(file)), "Remove that line.");
+        }
     }
+    // Turning hooks back on would turn these on too, which may be just what was meant to be prevented.
+    let runs_more = |(settings, _): &(Value, PathBuf)| {
+        let items = settings["hooks"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, items)| items.as_array())
+            .flatten();
+        let mut handlers = items.filter_map(|item| item["hooks"].as_array()).flatten();
+        handlers.any(|it| HOOKS.executable(&Claude, it).is_none())
+            || ["enabledPlugins", "statusLine"].iter().any(|it| !settings[it].is_null())
+    };
+    match files.iter().find(|(settings, _)| settings["disableAllHooks"] == true) {
+        Some((_, file)) if files.iter().any(runs_more) => gap(
+            format!(
+                "{} sets disableAllHooks, and overriding that would run other hooks too",
+                shown(file)
+            ),
+            "Remove that line, or those hooks.",
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// The session is not open yet, so its id cannot be passed. A prefix may be a sandbox, so it must not be dropped.
+fn forbidden_variable(settings: &Value) -> Option<&'static str> {
+    [SESSION_MARK, SHELL_PREFIX].into_iter().find(|name| settings["env"].get(name).is_some())
 }
 
 /// The value of the user's own `--settings`. It reads only the last, so ours must hold the user's too.
@@ -261,6 +302,9 @@ fn with_hooks(mut settings: Value, hooks: &Hooks) -> Result<Value> {
     }
     if settings["disableAllHooks"] == true {
         return unfit("disableAllHooks is set");
+    }
+    if let Some(name) = forbidden_variable(&settings) {
+        return unfit(&format!("{name} is set"));
     }
     settings["disableAllHooks"] = false.into();
     let command = HOOKS.command(&Claude, hooks.executable);
@@ -302,9 +346,7 @@ fn check_settings(start: &Start, file: &Path) -> Result<()> {
 fn subject(rule: &str, verdict: Verdict, base: Option<&str>) -> Subject {
     let (tool, inside) = call_form(rule);
     let files = |access| match inside {
-        None if verdict == Verdict::Allow || access == Access::Write => {
-            Subject::Files(access, "/**".into())
-        }
+        None if access == Access::Write => Subject::Files(access, "/**".into()),
         None => Subject::ReadsBy(&["Read", "NotebookRead", "LSP", "Grep", "LS", "Glob"]),
         Some(path) => match path.strip_prefix('/') {
             Some(absolute) if absolute.starts_with('/') => Subject::Files(access, absolute.into()),
@@ -324,6 +366,8 @@ fn subject(rule: &str, verdict: Verdict, base: Option<&str>) -> Subject {
         ("Bash", Some(text)) if !names_parameter(text) => {
             Subject::Command(text.strip_suffix(":*").map_or(text.into(), |it| format!("{it} *")))
         }
+        // With no path, these allow the one tool, and not every way of using a file.
+        ("Read" | "Edit", None) if verdict == Verdict::Allow => Subject::Tool(tool.into()),
         // It does not edit a file that it may not read.
         ("Read", _) if verdict == Verdict::Deny => files(Access::Both),
         ("Read", _) => files(Access::Read),

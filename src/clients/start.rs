@@ -1,7 +1,7 @@
 //! A command line that starts a client, and what `launch` adds to it.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -34,7 +34,8 @@ pub(crate) enum Route {
 pub(crate) fn recognise(words: &[OsString]) -> Option<(Provider, Route)> {
     let words = Vec::from_iter(words.iter().map(|word| word.to_str().unwrap_or_default()));
     let (program, rest) = words.split_first()?;
-    if let Some(provider) = Provider::of_program(program) {
+    let by_link = || Provider::of_program(found_on_path(program)?.to_str()?);
+    if let Some(provider) = Provider::of_program(program).or_else(by_link) {
         return Some((provider, Route::Direct(1)));
     }
     let name = file_name(program);
@@ -54,13 +55,29 @@ pub(crate) fn recognise(words: &[OsString]) -> Option<(Provider, Route)> {
             && !["exec", "dlx", "x"].contains(word)
             && !WRAPPERS.contains(word)
     };
-    let wrapped = rest.iter().flat_map(|word| word.split_whitespace()).find(is_operand)?;
     let route = match () {
         () if WRAPPERS.contains(&name) => Route::Wrapper,
         () if SHELLS.contains(&name) => Route::Script,
         () => return None,
     };
-    Some((unversioned(wrapped)?, route))
+    // Each command of a script may be the one that starts it.
+    let line = rest.join(" ");
+    let mut commands = line.split(|it| route == Route::Script && ";&|(\n".contains(it));
+    commands
+        .find_map(|command| unversioned(command.split_whitespace().find(is_operand)?))
+        .map(|it| (it, route))
+}
+
+/// The file that `program` runs, with every link followed.
+pub(crate) fn found_on_path(program: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let file = match program.contains('/') {
+        true => program.into(),
+        false => std::env::split_paths(&folders)
+            .map(|folder| folder.join(program))
+            .find(|it| it.is_file())?,
+    };
+    file.canonicalize().ok()
 }
 
 /// A client's command line, as the user gave it.
@@ -200,6 +217,7 @@ mod tests {
             ("env A=b nice -n 5 ./codex", Some((Codex, Wrapper))),
             ("pnpm dlx @opencode/cli", Some((OpenCode, Wrapper))),
             ("sh -c 'exec claude -p go'", Some((Claude, Script))),
+            ("sh -c 'cd app && claude'", Some((Claude, Script))),
             ("./agent", None),
             ("sh -c 'echo claude'", None),
             ("python3 claude", None),

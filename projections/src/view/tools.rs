@@ -210,7 +210,7 @@ pub struct SessionTally {
     pub rejected: CallCount,
     /// Those that were let through and leave the machine.
     pub outward: CallCount,
-    /// Those that may or may not have happened.
+    /// Of those that are outward or had to ask, the ones that may or may not have happened.
     pub in_doubt: CallCount,
     /// Those whose client ran something other than was judged.
     pub altered: CallCount,

@@ -50,10 +50,7 @@ pub(super) fn command(
         Plan { words: words.to_vec(), wait, variables: Vec::new(), passed: None, gaps: Vec::new() };
     if let Some((provider, route)) = recognise(words) {
         plan.gate(provider, route, &context, preset.is_some());
-        // A script may do anything before it starts the client, so it is started like any other program.
-        if let Some(first) =
-            plan.gaps.first().filter(|_| preset.is_some() && route != Route::Script)
-        {
+        if let Some(first) = plan.gaps.first().filter(|_| preset.is_some()) {
             let why = format!(
                 "{} was not started, since its tools would run unchecked: {}",
                 provider.title(),
@@ -68,6 +65,11 @@ pub(super) fn command(
                 "note: {client} uses its installed hook, whose timeout lets a call wait {seconds}s. After that the call is answered as pending."
             ));
         }
+    } else if preset.is_some() {
+        let program = visible(&words[0].to_string_lossy()).into_owned();
+        render::note(&format!(
+            "note: `{program:.100}` is no known coding client, so it is passed no hook. A client that it starts is gated only after `checkrein mcp install`."
+        ));
     }
     let mut command = Command::new(&plan.words[0]);
     command

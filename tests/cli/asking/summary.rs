@@ -15,7 +15,7 @@ fn it_counts_each_kind_of_call_and_keeps_the_agents_output_and_status() {
     let own = "[[rules]]\ndecision = 'allow'\ncommand = 'npm publish'\ndespite = ['*']\n[[rules]]\ndecision = 'deny'\ncommand = 'reboot'\n";
     scene.write("policy.toml", scene.cli("policy starter --preset guarded").text() + own);
     scene.cli("policy approve coder policy.toml").text();
-    let script = "echo out; call 'npm publish'; call reboot; hook PreToolUse make; hook PreToolUse ls; hook PostToolUse ls pwd
+    let script = "echo out; hook PreToolUse 'npm publish'; call reboot; hook PreToolUse make; hook PreToolUse ls; hook PostToolUse ls pwd
         for n in 1 2 3 4 5 6 7 8 9 10; do call \"git push b$n\"; done; exit 7";
     write_agent(&scene, script);
     let ran = scene
@@ -34,7 +34,7 @@ fn it_counts_each_kind_of_call_and_keeps_the_agents_output_and_status() {
         "Denied",
         "reboot",
         "In doubt",
-        "make",
+        "npm publish",
         "Altered",
         "ls",
         "checkrein calls --session",

@@ -108,7 +108,7 @@ fn redirected_streams_stay_redirected_and_a_pipe_cannot_draw_over_a_question() {
     write_agent(&scene, "test -t 0 && echo out && echo trouble >&2");
     Person::in_script(&scene, &format!("$0 {LAUNCH} >output 2>errors")).terminal.wait().exits(0);
     assert_eq!(
-        [scene.lines("output").concat(), scene.lines("errors").remove(0)],
+        [scene.lines("output").concat(), scene.lines("errors").remove(1)],
         ["out", "trouble"]
     );
 }

@@ -83,6 +83,14 @@ fn claude_codes_rules_are_never_made_looser() {
 }
 
 #[test]
+fn a_tool_that_claude_code_allows_by_name_allows_no_other_way_to_a_file() {
+    let scene = Scene::new();
+    put(&scene, ".claude/settings.json", json!({"permissions": {"allow": ["Edit"]}}));
+    assert_eq!(signed(&scene, "claude", "ask")["rules"][0]["tool"], "Edit");
+    assert_decides(&scene, "ask --write a.txt\nask echo a > a.txt");
+}
+
+#[test]
 fn codexs_prefix_rules_are_read_and_its_programs_are_not_run() {
     let scene = Scene::new();
     let rules = r#"# Mine.

@@ -9,7 +9,7 @@ use crate::harness::{Invocation, Json, Scene};
 fn scene_with_stand_ins() -> Scene {
     let scene = Scene::new();
     let script = r#"mkdir bin; for name in claude codex opencode agent npx; do
-        printf '#!/bin/sh\nprintf "%%s\\n" "$CHECKREIN_WAIT_MS" "$@"\n' > bin/$name; chmod +x bin/$name; done"#;
+        printf '#!/bin/sh\nprintf "%%s\\n" "$CHECKREIN_WAIT_MS" "$@"\n' > bin/$name; chmod +x bin/$name; done; ln -s claude bin/linked"#;
     scene.program("sh").args(["-ec", script]).run().exits(0);
     scene
 }
@@ -27,6 +27,15 @@ fn each_way_of_running_ungated_is_refused_by_name() {
         ("", "claude --bare", "--bare"),
         ("", "claude -p go --safe-mode", "--safe-mode"),
         ("", "claude --cloud", "--cloud"),
+        ("", "claude --managed-settings {}", "--managed-settings"),
+        ("CLAUDE_CODE_SHELL_PREFIX", "claude", "CLAUDE_CODE_SHELL_PREFIX"),
+        (
+            "",
+            "claude --settings {\"env\":{\"CLAUDE_CODE_SHELL_PREFIX\":\"a\"}}",
+            "CLAUDE_CODE_SHELL_PREFIX",
+        ),
+        ("", "sh -c true&&claude", "mcp install claude"),
+        ("", "linked --bare", "--bare"),
         ("", "claude --settings {\"disableAllHooks\":true}", "disableAllHooks"),
         ("", "claude --settings missing.json", "missing.json"),
         ("CLAUDE_CODE_SIMPLE", "claude", "CLAUDE_CODE_SIMPLE"),
@@ -50,6 +59,12 @@ fn each_way_of_running_ungated_is_refused_by_name() {
     let claude = |launch| with_stand_ins(&scene, launch, "claude").run();
     scene.write(".claude/settings.local.json", r#"{"env": {"CHECKREIN_SESSION": ""}}"#);
     claude(unattended(&scene)).exits(3).says(&["settings.local.json sets CHECKREIN_SESSION"]);
+    scene.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
+    scene.write(
+        ".claude/settings.json",
+        json!({"hooks": {"SessionStart": [{"hooks": [{"command": "true"}]}]}}).to_string(),
+    );
+    claude(unattended(&scene)).exits(3).says(&["would run other hooks too"]);
     put(&scene, ".claude/settings.json", json!({"disableAllHooks": true}));
     claude(unattended(&scene)).exits(3).says(&["settings.json sets disableAllHooks"]);
     assert_eq!(scene.cli("sessions --json").json(), json!([]));
@@ -62,9 +77,10 @@ fn each_way_of_running_ungated_is_refused_by_name() {
 fn a_program_that_is_no_client_is_started_with_its_whole_wait() {
     let scene = scene_with_stand_ins();
     let launch = || scene.cli("launch --agent coder --preset guarded --wait 2m --");
-    assert_eq!(with_stand_ins(&scene, launch(), "bin/agent go").text(), "120000\ngo\n");
-    let scripted = with_stand_ins(&scene, launch(), "sh -c claude").run().exits(0);
-    assert_eq!(scripted.says(&["warning", "mcp install claude"]).text(), "0\n");
+    let ran = with_stand_ins(&scene, launch(), "bin/agent go").run().exits(0);
+    assert_eq!(ran.says(&["passed no hook"]).text(), "120000\ngo\n");
+    scene.cli("mcp install claude").text();
+    assert_eq!(with_stand_ins(&scene, launch(), "sh -c claude").text(), "0\n");
 }
 
 #[test]
