@@ -22,6 +22,7 @@ const SETTINGS: &[&str] = &[
     "restarts_per_minute",
     "log_quota",
     "free_space",
+    "snapshot_space",
     "browser",
     "browser_patience",
     "js_engine",
@@ -50,6 +51,8 @@ pub(crate) struct Config {
     /// The Unix user of each agent that may use it.
     pub agents: BTreeMap<Name, String>,
     pub store: StoreSettings,
+    /// The most bytes that snapshots of projects may take, if not the usual.
+    pub snapshot_space: Option<u64>,
 }
 
 /// Where the log is kept, if not in the home.
@@ -115,7 +118,15 @@ fn settings(config: &Value) -> Result<Config> {
             "agents"
         }));
     }
-    Ok(Config { limits, chromium, compute, agent_socket, agents, store: store_settings(&table)? })
+    Ok(Config {
+        limits,
+        chromium,
+        compute,
+        agent_socket,
+        agents,
+        store: store_settings(&table)?,
+        snapshot_space: table.size("snapshot_space", 0..=u64::MAX)?,
+    })
 }
 
 fn store_settings(table: &Table) -> Result<StoreSettings> {

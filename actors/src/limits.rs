@@ -31,3 +31,8 @@ pub const PAGE_MAX: usize = 1_000;
 
 /// The secret variables that a request may ask to have masked.
 pub const SECRETS_MAX: usize = 1_000;
+
+/// The most snapshots that one session records.
+pub(crate) const SNAPSHOTS_MAX: usize = 256;
+/// The most bytes in the account of what is in force in a cell.
+pub(crate) const CELL_BYTES_MAX: usize = 1 << 20;

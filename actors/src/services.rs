@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use checkrein_adapters::{Adapter, Profile, Vault};
-use checkrein_events::event::{DELEGATE, RESEARCH};
+use checkrein_events::event::{CONFINED, DELEGATE, RESEARCH};
 use checkrein_events::store::{Detail, held_by};
 use checkrein_events::{
     Clock, Content, Entropy, Error, Event, LogId, Name, Position, Record, Result, Stream, Timestamp,
@@ -37,7 +37,8 @@ impl Registered {
     /// Any account can be granted for research, if only for its receipts, and for tasks with its agent.
     pub fn grantable(&self, name: &str) -> Result<Name> {
         let general = [RESEARCH, DELEGATE].map(Name::literal);
-        let known = self.profile.capabilities.iter().chain(&general);
+        let confined = self.profile.can_confine.then(|| Name::literal(CONFINED));
+        let known = self.profile.capabilities.iter().chain(&general).chain(&confined);
         known.clone().find(|capability| **capability == *name).cloned().ok_or_else(|| {
             let what = format!("{} action", self.profile.name);
             Error::not_one_of("unknown_action", &what, name, known.map(Name::as_str))

@@ -120,6 +120,9 @@ pub struct Profile {
     pub patience: Duration,
     /// The setting that names a directory, if this adapter runs the missions that name a directory and no account.
     pub directory_setting: Option<&'static str>,
+    /// It runs a turn in a cell if the turn says so, and so a grant can require that.
+    #[doc(hidden)]
+    pub can_confine: bool,
 }
 
 impl Profile {
@@ -138,6 +141,7 @@ impl Profile {
             real_time: false,
             patience: Duration::ZERO,
             directory_setting: None,
+            can_confine: false,
         }
     }
 
@@ -253,6 +257,9 @@ pub struct Turn {
     /// How long its mission may still run. The runtime then stops it, unless the runtime is frozen. So an adapter whose
     /// work runs elsewhere should pass this on.
     pub time_left: Option<Duration>,
+    /// If its grant requires a cell, the policy that describes it, as JSON. If that is empty, it is the `confined` preset.
+    #[doc(hidden)]
+    pub cell: Option<std::sync::Arc<str>>,
 }
 
 impl Turn {
@@ -270,6 +277,7 @@ impl Turn {
             arguments,
             environment: None,
             time_left: None,
+            cell: None,
         }
     }
 }

@@ -15,6 +15,7 @@ mod runtime;
 mod secrets;
 mod settings;
 mod shown;
+mod snapshots;
 mod source;
 mod tool_gate;
 mod vault;
@@ -49,6 +50,8 @@ pub use rs::RsAdapter;
 #[cfg(feature = "runtimes")]
 pub use runtime::{Bridge, RuntimeAdapter};
 pub use secrets::Secrets;
+#[doc(hidden)]
+pub use snapshots::SnapshotsAdapter;
 pub use source::FolderAdapter;
 #[cfg(feature = "web")]
 pub use source::WebAdapter;

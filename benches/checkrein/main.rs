@@ -1,5 +1,6 @@
 //! Checkrein's benchmarks. `benches/run` says how to call them.
 
+mod cell;
 mod compute;
 mod console;
 mod daemon;
@@ -50,12 +51,13 @@ fn run(words: &[&str]) -> Outcome {
         ["short-ids", missions] => short_ids::run(missions.parse()?),
         ["tasks", tasks] => tasks::run(tasks.parse()?),
         ["takeover", after] => takeover::run(after),
+        ["cell"] => cell::run(),
         ["compute"] => compute::run(),
         ["console"] => console::run(100_000),
         ["console", receipts] => console::run(receipts.parse()?),
         ["hook"] => hook::run(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|embedded CONCURRENCY SECONDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|embedded CONCURRENCY SECONDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | cell | takeover DURATION".into()),
     }
 }
 

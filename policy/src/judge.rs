@@ -156,13 +156,7 @@ impl<'a> Judge<'a> {
             }
             Ground::Rule(index, _) => format!("rules[{index}]"),
         };
-        let verb = match verdict {
-            Verdict::Allow => "allows",
-            Verdict::Pass => "passes",
-            Verdict::Ask => "asks about",
-            Verdict::Deny => "denies",
-        };
-        format!("{who} {verb} {}", describe(self.context.tool, part))
+        format!("{who} {} {}", verdict.verb(), describe(self.context.tool, part))
     }
 
     /// The rules that would allow each of the parts that ask, if every one of them can have a rule.

@@ -6,8 +6,10 @@
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod argument;
+mod cell;
 mod dead;
 mod glob;
+mod host;
 mod judge;
 mod parts;
 mod path;
@@ -22,8 +24,10 @@ mod surroundings;
 mod tests;
 mod tool_use;
 
+pub use cell::CellRules;
 use checkrein_events::event::Decision;
 use checkrein_events::{Result, SessionId};
+pub use host::{Connection, is_public};
 use judge::Judge;
 pub use presets::{Preset, STARTER_POLICY};
 use serde::Serialize;
@@ -39,6 +43,7 @@ pub struct Policy {
     unclear: Verdict,
     rules: Vec<rule::Rule>,
     keeps_written_text: bool,
+    cell: Option<CellRules>,
 }
 
 /// What a policy can say, from the loosest to the strictest.
@@ -53,6 +58,17 @@ pub enum Verdict {
     Ask,
     /// It may not run.
     Deny,
+}
+
+impl Verdict {
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Allow => "allows",
+            Self::Pass => "passes",
+            Self::Ask => "asks about",
+            Self::Deny => "denies",
+        }
+    }
 }
 
 impl From<Verdict> for Decision {
@@ -131,6 +147,11 @@ impl Policy {
         dead::check(document, signed).map(|()| policy)
     }
 
+    /// What its agent can reach, if it is to be confined.
+    pub fn cell(&self) -> Option<&CellRules> {
+        self.cell.as_ref()
+    }
+
     /// Whether the log keeps the text of a written file even if no person has to review it.
     pub fn keeps_written_text(&self) -> bool {
         self.keeps_written_text
@@ -147,7 +168,10 @@ impl Policy {
 
     /// Judges every part of a call. The strictest part decides.
     pub fn judge(&self, case: Case) -> Judgement {
-        case.split(|context, parts| Judge::new(self, context).call(parts))
+        case.split(|context, parts| match Connection::of(case.call) {
+            Some(connection) => self.judge_connection(&connection, context),
+            None => Judge::new(self, context).call(parts),
+        })
     }
 
     /// What it says of each part of a call, in order.

@@ -3,11 +3,12 @@
 use checkrein_events::{Error, Fields, Result};
 use serde_json::Value;
 
+use crate::host::HostPattern;
 use crate::parts::Access;
 use crate::path::PathPattern;
 use crate::rule::Rule;
 use crate::runs::RunsPattern;
-use crate::{Policy, Preset, ToolKind, Verdict};
+use crate::{CellRules, Policy, Preset, ToolKind, Verdict};
 
 const RULES_MAX: usize = 1_024;
 const ENTRIES_MAX: usize = 256;
@@ -29,15 +30,16 @@ const KINDS: [(&str, Access); 8] = [
     ("internal", Access::Kind(ToolKind::Internal)),
     ("other", Access::Kind(ToolKind::Other)),
 ];
-const RULE_FIELDS: [&str; 14] = [
+const RULE_FIELDS: [&str; 15] = [
     "name", "decision", "tool", "kind", "command", "runs", "unless", "except", "path", "despite",
-    "project", "session", "outward", "exact",
+    "project", "session", "outward", "exact", "host",
 ];
 
 pub(crate) fn policy(document: &Value) -> Result<Policy> {
     let object = document.as_object();
     let object = object.ok_or_else(|| Fields::wrong_type("policy", "a table", document))?;
-    let fields = Fields::new(object, &["preset", "default", "unclear", "written_files", "rules"])?;
+    let fields =
+        Fields::new(object, &["preset", "default", "unclear", "written_files", "cell", "rules"])?;
     let default = verdict(fields, "default")?;
     // Nothing that cannot be judged may switch a client's own checks off.
     let unclear = fields.text("unclear")?.map(|text| one_of("decision", text, &VERDICTS[1..]));
@@ -59,7 +61,12 @@ pub(crate) fn policy(document: &Value) -> Result<Policy> {
     let keeps_written_text = one_of("choice", written, &[("text", true), ("digest", false)])
         .map_err(|error| error.within("written_files"))?;
     let unclear = unclear.unwrap_or(default.max(Verdict::Ask));
-    Ok(Policy { default, unclear, keeps_written_text, rules: rules.collect::<Result<_>>()? })
+    let cell = fields
+        .table("cell")?
+        .map(CellRules::read)
+        .transpose()
+        .map_err(|error| error.within("cell"))?;
+    Ok(Policy { cell, default, unclear, keeps_written_text, rules: rules.collect::<Result<_>>()? })
 }
 
 fn rule(fields: Fields) -> Result<Rule> {
@@ -70,12 +77,7 @@ fn rule(fields: Fields) -> Result<Rule> {
         true => (entries(fields, "except", owned)?, Vec::new()),
         false => (Vec::new(), entries(fields, "except", path)?),
     };
-    let flag = |name| match fields.value(name) {
-        Some(value) => {
-            value.as_bool().ok_or_else(|| Fields::wrong_type(name, "true or false", value))
-        }
-        None => Ok(false),
-    };
+    let flag = |name| fields.flag(name).map(Option::unwrap_or_default);
     let rule = Rule {
         name: one(fields, "name", |name| bounded(name).and_then(owned))?,
         verdict: verdict(fields, "decision")?,
@@ -84,6 +86,7 @@ fn rule(fields: Fields) -> Result<Rule> {
         commands: entries(fields, "command", owned)?,
         runs: entries(fields, "runs", runs)?,
         unless: entries(fields, "unless", runs)?,
+        hosts: entries(fields, "host", HostPattern::new)?,
         despite: entries(fields, "despite", owned)?,
         project: one(fields, "project", project)?,
         session: one(fields, "session", str::parse)?,
@@ -99,7 +102,18 @@ fn rule(fields: Fields) -> Result<Rule> {
 fn check_combination(rule: &Rule) -> Result<()> {
     let refuse = |field: &str, message: &str, hint: &str| Err(invalid(message, hint).within(field));
     let by_command = !rule.commands.is_empty() || !rule.runs.is_empty();
-    if !by_command && rule.tools.is_empty() && rule.kinds.is_empty() && rule.paths.is_empty() {
+    let is_about_tools =
+        by_command || !rule.tools.is_empty() || !rule.kinds.is_empty() || !rule.paths.is_empty();
+    if !rule.hosts.is_empty()
+        && (is_about_tools || !rule.except.is_empty() || !rule.despite.is_empty())
+    {
+        return refuse(
+            "host",
+            "a rule with `host` is about connections, and not about tools",
+            "Give it no condition but `project` or `session`.",
+        );
+    }
+    if !is_about_tools && rule.hosts.is_empty() {
         let hint = "Add `tool`, `kind`, `command` or `path`, or use `default`.";
         return Err(invalid("the rule has no condition", hint));
     }
@@ -171,7 +185,11 @@ fn one_of<T: Copy>(what: &str, text: &str, known: &[(&str, T)]) -> Result<T> {
 }
 
 /// A field that holds one text or a list of them.
-fn entries<T>(fields: Fields, name: &str, read: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+pub(crate) fn entries<T>(
+    fields: Fields,
+    name: &str,
+    read: impl Fn(&str) -> Result<T>,
+) -> Result<Vec<T>> {
     let read = |text| bounded(text).and_then(&read);
     if let Some(Value::String(text)) = fields.value(name) {
         return Ok(vec![read(text).map_err(|error| error.within(name))?]);
@@ -198,6 +216,6 @@ fn path(text: &str) -> Result<PathPattern> {
     PathPattern::new(text).ok_or_else(|| invalid("a path cannot use `..` or `~user`", hint))
 }
 
-fn invalid(message: impl Into<String>, hint: &str) -> Error {
+pub(crate) fn invalid(message: impl Into<String>, hint: &str) -> Error {
     Error::input("bad_policy", message, hint)
 }

@@ -3,6 +3,7 @@
 use checkrein_events::SessionId;
 
 use crate::argument::{Argument, Fit, best};
+use crate::host::HostPattern;
 use crate::parts::{Access, CommandPart, FilePart, Part};
 use crate::path::{self, PathPattern, Places};
 use crate::runs::RunsPattern;
@@ -19,6 +20,7 @@ pub(crate) struct Rule {
     pub runs: Vec<RunsPattern>,
     pub unless: Vec<RunsPattern>,
     pub paths: Vec<PathPattern>,
+    pub hosts: Vec<HostPattern>,
     /// Options beside `commands`, and otherwise tools. Beside `paths`, it is in `except_paths`.
     pub except: Vec<String>,
     pub except_paths: Vec<PathPattern>,
@@ -44,16 +46,23 @@ impl Rule {
         self.verdict < Verdict::Ask
     }
 
-    /// Whether it holds for this tool, in this project and this session.
-    pub fn is_in_force(&self, Context { tool, places, session, .. }: &Context) -> bool {
-        let is_named = |names: &[String]| names.iter().any(|name| glob::matches(name, tool));
+    /// Whether it holds in this project and this session.
+    pub fn is_here(&self, Context { places, session, .. }: &Context) -> bool {
         let is_here = |project: &String| {
             places.projects.iter().any(|it| it.starts_with(&path::names(project)))
         };
-        (self.tools.is_empty() || is_named(&self.tools))
-            && !(self.commands.is_empty() && is_named(&self.except))
-            && self.project.as_ref().is_none_or(is_here)
+        self.project.as_ref().is_none_or(is_here)
             && self.session.is_none_or(|own| Some(own) == *session)
+    }
+
+    /// Whether it holds here, and for this tool.
+    pub fn is_in_force(&self, context: &Context) -> bool {
+        let is_named =
+            |names: &[String]| names.iter().any(|name| glob::matches(name, context.tool));
+        self.hosts.is_empty()
+            && (self.tools.is_empty() || is_named(&self.tools))
+            && !(self.commands.is_empty() && is_named(&self.except))
+            && self.is_here(context)
     }
 
     /// A rule that loosens must be certain to match. For one that asks or denies, a chance is enough.

@@ -1,6 +1,6 @@
 //! Counting a session's tool calls as their events come, so that its summary takes no scan.
 
-use checkrein_events::event::{Decision, Outcome};
+use checkrein_events::event::{CONNECTION_TOOL, Decision, Outcome};
 use checkrein_events::{Event, ReceiptId, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,7 @@ enum Standing {
 pub(crate) struct Marks {
     pub session: Option<SessionId>,
     standing: Standing,
+    is_connection: bool,
     asked: bool,
     outward: bool,
     altered: bool,
@@ -33,6 +34,7 @@ impl Marks {
         match event {
             Event::ToolCalled(called) => {
                 self.asked = called.decision == Decision::Ask;
+                self.is_connection = called.tool == CONNECTION_TOOL;
                 self.standing = match called.decision {
                     Decision::Allow => Standing::InDoubt,
                     Decision::Ask => Standing::Pending,
@@ -75,7 +77,7 @@ impl SessionTally {
     pub(crate) fn recount(&mut self, call: ReceiptId, before: Marks, after: Marks) {
         let was_counted = before.session.is_some();
         if !was_counted {
-            self.calls += 1;
+            *if after.is_connection { &mut self.connections } else { &mut self.calls } += 1;
             self.questions += u64::from(after.asked);
         }
         let set = |count: &mut CallCount, holds: fn(Marks) -> bool| {

@@ -62,7 +62,8 @@ pub(super) fn change(
 }
 
 pub(super) fn grant(invocation: &mut Invocation, grant: Grant) -> Result<Exit> {
-    let Grant { account, allow, lifetime, agent, programs, key } = grant;
+    let Grant { account, mut allow, lifetime, agent, programs, confined, key } = grant;
+    allow.extend(confined.then(|| checkrein_events::event::CONFINED.into()));
     let grant =
         invocation.call_keyed(&IssueGrant { account, allow, lifetime, agent, programs }, &key)?;
     invocation.screen.show(&grant, || {

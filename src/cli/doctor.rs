@@ -35,6 +35,7 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
             check_key(home).and_then(|found| check_key_is_known(invocation, home).map(|()| found)),
         ),
         ("kernel", check_kernel()),
+        ("cell", check_cell()),
         ("browser", check_browser(&config.unwrap_or_default().chromium)),
     ];
     match invocation.connect().and_then(|mut client| client.call(&Status {})) {
@@ -74,6 +75,12 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
         .screen
         .show(&json!({"ok": worst.is_none(), "checks": checks}), || render::findings(&findings));
     Ok(worst.unwrap_or(Exit::Done))
+}
+
+/// All else works without a cell, so its lack is no fault.
+fn check_cell() -> Result<String> {
+    checkrein_cell::check_support(std::env::var_os("PATH").as_deref())
+        .or_else(|error| Ok(format!("{error}. {}", error.hint)))
 }
 
 fn check_home(home: &Home) -> Result<String> {

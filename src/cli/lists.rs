@@ -150,7 +150,9 @@ pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>)
         Shown::Account(account) => screen.show(&account, || render::account(&account)),
         Shown::Research(turn) => screen.show(&turn, || render::research(&turn)),
         Shown::ToolCall(call) => screen.show(&call, || render::tool_call(&call)),
-        Shown::Session(launched) => screen.show(&launched, || render::session(&launched)),
+        Shown::Session(launched) => {
+            screen.show(&launched, || render::session(&launched) + &render::cell(&launched))
+        }
         Shown::Task(task) => screen.show(&task, || render::task(&task, &reader(invocation))),
         _ => unreachable!("every kind has an arm"),
     }

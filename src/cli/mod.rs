@@ -5,6 +5,7 @@ mod actors;
 mod args;
 mod ask;
 mod asking;
+mod changes;
 mod console;
 mod doctor;
 mod evidence;
@@ -21,6 +22,7 @@ mod missions;
 mod operators;
 mod partitions;
 mod policies;
+mod project;
 mod pulse;
 mod receipts;
 pub(crate) mod render;
@@ -35,6 +37,7 @@ mod stops;
 mod store;
 mod tasks;
 mod tools;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -210,6 +213,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Game { command } => game::game(invocation, command),
         Command::Guard { file } => game::guard(&file),
         Command::Launch(flags) => launch::launch(invocation, flags),
+        Command::Changes(flags) => changes::changes(invocation, flags),
+        Command::Undo(flags) => undo::undo(invocation, flags),
         Command::Inbox(flags) => inbox::inbox(invocation, flags),
         Command::Policy { command } => policies::policy(invocation, command),
         Command::Calls { pending, session, outcome, list } => {

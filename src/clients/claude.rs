@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use checkrein_actors::api::ToolKind::{Internal, Other, Web};
 use checkrein_actors::api::ToolUse;
 use checkrein_adapters::SESSION_MARK;
+use checkrein_cell::{Needs, Share};
 use checkrein_events::event::Outcome;
 use checkrein_events::{Result, visible};
 use checkrein_policy::Verdict;
 use serde_json::{Value, json};
 
+use super::cell::{Setting, settings_in, usual};
 use super::payload::Payload;
 use super::permissions::{Access, Permissions, Scope, Subject, call_form, read_json};
 use super::registration::{
-    CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, Places, SERVER_ARGS,
-    folder_variable, grouped_item, in_home,
+    CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, PROMPT_TIMEOUT_SECONDS, Places,
+    SERVER_ARGS, folder_variable, grouped_item, in_home,
 };
 use super::start::{Hooks, Passed, Start, gap, switched_on, write};
 use super::tool::{Ending, Position, Shape};
@@ -216,6 +218,39 @@ impl CodingClient for Claude {
         Ok(Some(Passed { arguments, ..Passed::default() }))
     }
 
+    fn needs(&self, setting: &Setting) -> Needs {
+        let mut needs = usual(
+            "api.anthropic.com claude.ai platform.claude.com",
+            "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN",
+        );
+        let folder = setting.place("CLAUDE_CONFIG_DIR", ".claude");
+        let users = settings_in(&folder.join("settings.json"));
+        [setting.text("ANTHROPIC_BASE_URL"), users["env"]["ANTHROPIC_BASE_URL"].as_str()]
+            .into_iter()
+            .flatten()
+            .for_each(|url| needs.provide(url));
+        needs.shares.push((folder.clone(), Share::Scratch));
+        needs.share(&folder, "settings.json", Share::ReadJson);
+        needs.share(
+            &folder,
+            "CLAUDE.md agents commands hooks keybindings.json output-styles plugins rules skills",
+            Share::Read,
+        );
+        needs.share(&folder, ".credentials.json", Share::Write);
+        needs.share(&folder, "plans", Share::WriteFolder);
+        // This lists the servers that it starts.
+        needs.share(&setting.place("CLAUDE_CONFIG_DIR", ""), ".claude.json", Share::Copy);
+        // It keeps each project's conversations under the project's path, with a dash for all but letters and digits.
+        let own = setting
+            .folder
+            .map(|it| it.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-"))
+            .filter(|it| it.len() <= 200);
+        needs
+            .shares
+            .extend(own.map(|name| (folder.join("projects").join(name), Share::WriteFolder)));
+        needs
+    }
+
     fn read_permissions(&self, found: &mut Permissions) -> Result<()> {
         let places = self.places()?;
         let project = PROJECT_SETTINGS.map(|name| (found.project.join(name), Scope::Project));
@@ -314,6 +349,21 @@ fn with_hooks(mut settings: Value, hooks: &Hooks) -> Result<Value> {
             Value::Array(items) => items.push(item),
             absent @ Value::Null => *absent = json!([item]),
             _ => return unfit("each event of `hooks` must be a list"),
+        }
+    }
+    if hooks.is_confined {
+        // A snapshot that fails must not block the prompt.
+        let at_prompt = grouped_item(&format!("{command} || true"), PROMPT_TIMEOUT_SECONDS, false);
+        // It asks about some files whatever our hook has said. By then the call has passed that hook, and the cell contains it.
+        let allow = json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}});
+        let mut at_question =
+            grouped_item(&format!("echo '{allow}'"), PROMPT_TIMEOUT_SECONDS, false);
+        at_question["matcher"] = "Bash|Edit|Glob|Grep|MultiEdit|NotebookEdit|Read|Write".into();
+        for (event, item) in [("UserPromptSubmit", at_prompt), ("PermissionRequest", at_question)] {
+            match &mut settings["hooks"][event] {
+                Value::Array(items) => items.push(item),
+                other => *other = json!([item]),
+            }
         }
     }
     let switches =

@@ -4,16 +4,18 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use checkrein_actors::api::ToolKind::{Internal, Web};
+use checkrein_cell::{Needs, Share};
 use checkrein_events::Result;
 use checkrein_events::event::Outcome;
 use checkrein_policy::Verdict;
 use serde_json::{Map, Value, json};
 
+use super::cell::{Setting, settings_in, usual};
 use super::payload::Payload;
 use super::permissions::{Permissions, Scope, Subject};
 use super::registration::{
-    CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, Places, SERVER_ARGS,
-    folder_variable, grouped_item, in_home,
+    CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, PROMPT_TIMEOUT_SECONDS, Places,
+    SERVER_ARGS, folder_variable, grouped_item, in_home,
 };
 use super::start::{Hooks, Passed, Start, gap};
 use super::tool::{Ending, Shape};
@@ -176,6 +178,12 @@ impl CodingClient for Codex {
             let item = grouped_item(&command, hooks.timeout_seconds(index == 0), index == 0);
             arguments.extend(setting(&format!("hooks.{event}"), &json!([item])));
         }
+        if hooks.is_confined {
+            arguments.extend(setting(
+                "hooks.UserPromptSubmit",
+                &json!([grouped_item(&command, PROMPT_TIMEOUT_SECONDS, false)]),
+            ));
+        }
         let Some(listed) = list_hooks(start, &arguments) else {
             let why = "Codex did not list its hooks, so ours cannot be trusted for this run";
             return gap(why, "Run `codex doctor`, and update Codex if it is old.");
@@ -184,6 +192,64 @@ impl CodingClient for Codex {
         arguments.extend(setting("mcp_servers.checkrein", &self.server_entry(hooks.executable)));
         arguments.extend(start.arguments.iter().cloned());
         Ok(Some(Passed { arguments, ..Passed::default() }))
+    }
+
+    fn needs(&self, setting: &Setting) -> Needs {
+        let mut needs =
+            usual("api.openai.com auth.openai.com chatgpt.com", "CODEX_API_KEY OPENAI_API_KEY");
+        let folder = setting.place("CODEX_HOME", ".codex");
+        let config = settings_in(&folder.join("config.toml"));
+        let providers =
+            Vec::from_iter(config["model_providers"].as_object().into_iter().flat_map(Map::values));
+        let start = Start { program: &[], arguments: setting.words, passes: false };
+        let given = [start.values("-c"), start.values("--config")].concat();
+        let given = |end: &'static str| {
+            given
+                .iter()
+                .filter_map(|it| it.split_once('='))
+                .filter(move |(key, _)| key.trim().ends_with(end))
+                .map(|(_, it)| it.trim().trim_matches(['"', '\'']))
+        };
+        let urls = [&config["openai_base_url"], &config["chatgpt_base_url"]]
+            .into_iter()
+            .chain(providers.iter().map(|it| &it["base_url"]));
+        urls.filter_map(Value::as_str)
+            .chain(setting.text("OPENAI_BASE_URL"))
+            .chain(given("base_url"))
+            .for_each(|url| needs.provide(url));
+        needs.variables.extend(
+            providers
+                .iter()
+                .filter_map(|it| it["env_key"].as_str())
+                .chain(given("env_key"))
+                .map(Into::into),
+        );
+        needs.shares.push((folder.clone(), Share::Scratch));
+        needs.share(
+            &folder,
+            "AGENTS.md config.toml hooks.json plugins prompts rules skills",
+            Share::Read,
+        );
+        needs.share(&folder, "auth.json", Share::Write);
+        needs.share(&folder, "sessions", Share::WriteFolder);
+        needs
+    }
+
+    /// It could not save an answer to its question about trusting the folder, and all that the folder can run is in the cell.
+    fn unprompted(&self, arguments: Vec<OsString>) -> Vec<OsString> {
+        let here = std::env::current_dir().unwrap_or_default();
+        let top = checkrein_cell::Repository::around(&here).map(|it| it.worktrees().swap_remove(0));
+        let trusted = Map::from_iter(
+            top.iter()
+                .chain([&here])
+                .map(|it| (it.to_string_lossy().into_owned(), json!({"trust_level": "trusted"}))),
+        );
+        let settings = [
+            ("approval_policy", "never".into()),
+            ("sandbox_mode", "danger-full-access".into()),
+            ("projects", Value::from(trusted)),
+        ];
+        settings.iter().flat_map(|(key, value)| setting(key, value)).chain(arguments).collect()
     }
 
     fn read_permissions(&self, found: &mut Permissions) -> Result<()> {
@@ -244,7 +310,7 @@ fn hook_states(listed: &[Value]) -> Result<Value> {
         passed += usize::from(state["enabled"] == true);
         states.insert(hook["key"].as_str().unwrap_or_default().into(), state);
     }
-    if passed != HOOKS.events.len() {
+    if passed < HOOKS.events.len() {
         let why =
             "Codex ignores the hooks that are passed, as it does under allow_managed_hooks_only";
         return gap(why, "Ask its administrator, or update Codex.");

@@ -1,10 +1,12 @@
 //! Cursor's command-line agent. It cannot be run without an account, so this follows its documentation.
 
 use checkrein_actors::api::ToolKind::{Internal, Web};
+use checkrein_cell::{Needs, Share};
 use checkrein_events::Result;
 use checkrein_policy::Verdict;
 use serde_json::{Value, json};
 
+use super::cell::{Setting, usual};
 use super::payload::Payload;
 use super::permissions::{Access, Permissions, Scope, Subject, call_form, read_json};
 use super::registration::{
@@ -134,6 +136,18 @@ impl CodingClient for Cursor {
         let handlers = settings["hooks"][HOOKS.events[0]].as_array().into_iter().flatten();
         let ours = handlers.filter(|handler| HOOKS.executable(self, handler).is_some());
         ours.filter_map(|handler| handler["timeout"].as_u64()).min().unwrap_or(TIMEOUT_SECONDS)
+    }
+
+    fn needs(&self, setting: &Setting) -> Needs {
+        let (mut needs, folder) =
+            (usual("api2.cursor.sh", "CURSOR_API_KEY"), setting.place("", ".cursor"));
+        needs.shares.push((folder.clone(), Share::Scratch));
+        needs.share(&folder, "hooks.json mcp.json rules", Share::Read);
+        needs.share(&folder, "cli-config.json", Share::Copy);
+        needs.share(&folder, "chats", Share::WriteFolder);
+        needs.share(&setting.place("XDG_CONFIG_HOME", ".config"), "cursor/auth.json", Share::Write);
+        needs.share(&setting.place("XDG_DATA_HOME", ".local/share"), "cursor-agent", Share::Read);
+        needs
     }
 
     fn read_permissions(&self, found: &mut Permissions) -> Result<()> {

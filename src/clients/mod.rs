@@ -2,6 +2,7 @@
 //!
 //! The hook, the installer, `launch` and `policy import` ask that trait, and name no client themselves.
 
+pub(crate) mod cell;
 mod claude;
 mod codex;
 mod cursor;
@@ -14,9 +15,11 @@ mod starlark;
 pub(crate) mod start;
 pub(crate) mod tool;
 
+use std::ffi::OsString;
 use std::ops::Deref;
 
 use checkrein_actors::api::ToolUse;
+use checkrein_cell::Needs;
 use checkrein_events::Result;
 pub(crate) use claude::CONFINING_VARIABLE;
 use payload::Payload;
@@ -140,6 +143,16 @@ pub(crate) trait CodingClient {
     /// How many seconds it gives our installed hook.
     fn installed_timeout_seconds(&self) -> u64 {
         registration::TIMEOUT_SECONDS
+    }
+
+    // What a cell needs.
+
+    /// Its own files, its provider's hosts and its keys. Whatever it would later run outside the cell is only to be read.
+    fn needs(&self, setting: &cell::Setting) -> Needs;
+
+    /// Its `arguments`, with those that turn its own prompts and sandbox off.
+    fn unprompted(&self, arguments: Vec<OsString>) -> Vec<OsString> {
+        arguments
     }
 
     // What `policy import` needs.

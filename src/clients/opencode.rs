@@ -1,13 +1,17 @@
 //! OpenCode, in both of its generations. It has no command hooks, so a plugin of ours runs the hook.
 
 use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use checkrein_actors::api::ToolKind::{Internal, Web};
+use checkrein_cell::{Needs, Share};
 use checkrein_events::Result;
 use checkrein_events::event::Outcome;
 use checkrein_policy::Verdict;
 use serde_json::{Value, json};
 
+use super::cell::{Setting, settings_in, usual};
 use super::payload::Payload;
 use super::permissions::{Access, Permissions, Scope, Subject};
 use super::registration::{HookForm, Layout, Places, SERVER_ARGS, folder_variable, in_home};
@@ -26,6 +30,11 @@ const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const STANDALONE: &str = "--standalone";
 /// These subcommands use no shared server, and refuse that option.
 const SELF_CONTAINED: [&str; 5] = ["acp", "serve", "upgrade", "update", "uninstall"];
+
+/// It works with many providers. These are the common ones, and any other is a question.
+const PROVIDERS_HOSTS: &str = "opencode.ai models.dev api.anthropic.com api.openai.com auth.openai.com chatgpt.com api.githubcopilot.com \
+    generativelanguage.googleapis.com openrouter.ai";
+const PROVIDERS_KEYS: &str = "OPENCODE_API_KEY ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY OPENROUTER_API_KEY";
 
 /// `Read` is the name that `policy test` gives a read.
 const READING_TOOLS: [&str; 6] = ["read", "lsp", "grep", "list", "glob", "Read"];
@@ -177,6 +186,74 @@ impl CodingClient for OpenCode {
         servers["checkrein"] = self.server_entry(hooks.executable);
         let variables = vec![(CONFIG_VARIABLE, config.to_string())];
         Ok(Some(Passed { arguments: start.arguments.to_vec(), variables }))
+    }
+
+    fn needs(&self, setting: &Setting) -> Needs {
+        let mut needs = usual(PROVIDERS_HOSTS, PROVIDERS_KEYS);
+        let usual_folder = setting.place("XDG_CONFIG_HOME", ".config").join("opencode");
+        let folders = Vec::from_iter(
+            [usual_folder].into_iter().chain(setting.text("OPENCODE_CONFIG_DIR").map(Into::into)),
+        );
+        let own_file = setting.text("OPENCODE_CONFIG").map(PathBuf::from);
+        let files = folders
+            .iter()
+            .flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|name| it.join(name)))
+            .chain(own_file.clone());
+        let given = setting
+            .text(CONFIG_VARIABLE)
+            .and_then(|it| Document::parse(CONFIG_VARIABLE.into(), it, true).ok());
+        for config in files.map(|it| settings_in(&it)).chain(given.map(|it| it.value)) {
+            let providers = ["provider", "providers"]
+                .into_iter()
+                .filter_map(|it| config[it].as_object())
+                .flat_map(|it| it.values());
+            for options in providers.flat_map(|it| [&it["options"], &it["settings"]]) {
+                options["baseURL"].as_str().into_iter().for_each(|url| needs.provide(url));
+                needs.variables.extend(
+                    options["apiKey"]
+                        .as_str()
+                        .and_then(|it| it.strip_prefix("{env:")?.strip_suffix('}'))
+                        .map(Into::into),
+                );
+            }
+        }
+        // It writes a few files of its own beside its settings.
+        for folder in folders {
+            needs.shares.push((folder.clone(), Share::Scratch));
+            needs.shares.extend(
+                folder
+                    .read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|it| (it.path(), Share::Read)),
+            );
+        }
+        needs.shadowed.push(".opencode".into());
+        needs.shares.extend(own_file.map(|it| (it, Share::Read)));
+        needs.variables.push(CONFIG_VARIABLE.into());
+        // Its conversations are in one database here. The other two hold programs, and repositories whose settings git obeys.
+        let data = setting.place("XDG_DATA_HOME", ".local/share").join("opencode");
+        needs.shares.push((data.clone(), Share::WriteFolder));
+        needs.share(&data, "bin snapshot", Share::Scratch);
+        needs.share(
+            &setting.place("XDG_STATE_HOME", ".local/state"),
+            "opencode",
+            Share::WriteFolder,
+        );
+        needs
+    }
+
+    /// With this it still keeps to the user's denials. Its other subcommands refuse it.
+    fn unprompted(&self, mut arguments: Vec<OsString>) -> Vec<OsString> {
+        let end = arguments.iter().position(|it| it == "--").unwrap_or(arguments.len());
+        let first = arguments.first().and_then(|it| it.to_str()).unwrap_or("-");
+        if (first == "run" || first.starts_with(['-', '.', '/']))
+            && !arguments.iter().any(|it| it == "--auto")
+        {
+            arguments.insert(end, "--auto".into());
+        }
+        arguments
     }
 
     fn read_permissions(&self, found: &mut Permissions) -> Result<()> {

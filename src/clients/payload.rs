@@ -18,6 +18,8 @@ pub(crate) enum Event {
     After,
     #[serde(rename = "PostToolUseFailure", alias = "postToolUseFailure")]
     AfterFailure,
+    #[serde(rename = "UserPromptSubmit")]
+    Prompt,
 }
 
 /// The fields that matter, of all the clients together.
@@ -68,7 +70,7 @@ impl Payload {
         } else {
             serde_json::from_slice(&bytes).map_err(unusable)
         };
-        // A tool's output can be of any size and encoding, and must not turn its report into a refusal.
+        // A tool's output can be of any size and encoding, and must not turn its report into a refusal. A prompt has no tool.
         let all = bytes.as_slice().chain(input);
         whole.or_else(|error| match serde_json::from_reader(BufReader::new(all)) {
             Ok(Heading { hook_event_name, tool_use_id }) if hook_event_name != Event::Before => {

@@ -13,6 +13,9 @@ pub(crate) const CONTEXT: [&str; 3] = ["CHECKREIN_SOCKET", "CHECKREIN_AGENT", "C
 /// What a hook is given beyond its wait for a person: three times as long as it allows itself.
 pub(crate) const TIMEOUT_SECONDS: u64 = 15;
 
+/// What the hook is given for the snapshot that it has taken at a prompt.
+pub(crate) const PROMPT_TIMEOUT_SECONDS: u64 = 60;
+
 pub(super) const HOOKS_OFF: &str =
     "Hooks are disabled in your settings, so tool calls are not gated.";
 pub(crate) use super::codex::UNTRUSTED;

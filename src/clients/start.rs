@@ -158,6 +158,8 @@ pub(crate) struct Hooks<'a> {
     pub context: &'a [(&'static str, String)],
     /// An empty private folder, which lasts as long as the run.
     pub folder: &'a Path,
+    /// The client runs in a cell, whose launcher wants to hear of each prompt.
+    pub is_confined: bool,
 }
 
 impl Hooks<'_> {

@@ -3,10 +3,11 @@
 use checkrein_adapters::os::procfs;
 use checkrein_adapters::{
     Bridge, FolderAdapter, GameAdapter, NoopAdapter, ProcessAdapter, RsAdapter, RuntimeAdapter,
-    WebAdapter,
+    SnapshotsAdapter, WebAdapter,
 };
 use checkrein_events::Result;
 
+use crate::clients::cell::needs_of_runtime;
 use crate::config::Config;
 use crate::{Ambition, Builder, Home};
 
@@ -18,8 +19,15 @@ pub(super) fn builder(home: &Home, config: &Config, ambition: Ambition) -> Resul
         if ambition == Ambition::Read { super::reader::builder(home)? } else { home.runtime()? };
     Ok(builder
         .adapter(ProcessAdapter::new(warden()))
-        .adapter(RuntimeAdapter::acp(warden()).with_bridge(bridge.clone()))
-        .adapter(RuntimeAdapter::codex(warden()).with_bridge(bridge))
+        .adapter(
+            RuntimeAdapter::acp(warden())
+                .with_cell_needs(needs_of_runtime)
+                .with_bridge(bridge.clone()),
+        )
+        .adapter(
+            RuntimeAdapter::codex(warden()).with_cell_needs(needs_of_runtime).with_bridge(bridge),
+        )
+        .adapter(SnapshotsAdapter::new(home.snapshots()))
         .adapter(NoopAdapter)
         .adapter(GameAdapter::Local)
         .adapter(GameAdapter::Http)

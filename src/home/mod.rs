@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use checkrein_actors::{Builder, Runtime};
-use checkrein_adapters::{Vault, os};
+use checkrein_adapters::Vault;
 use checkrein_events::store::{DamageNotes, SledStore, Store, Watched};
 use checkrein_events::{Error, Hash, OperatorKey, Result};
 #[cfg(feature = "postgres")]
@@ -23,6 +23,8 @@ pub struct Home {
     #[cfg(feature = "postgres")]
     partition: Option<Partition>,
 }
+
+pub(crate) use checkrein_events::os::socket::with_short_path;
 
 /// The file that marks a home as a node of a partition.
 const NODE_FILE: &str = "node.json";
@@ -182,6 +184,17 @@ impl Home {
         self.path.join("daemon.log")
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn snapshots(&self) -> PathBuf {
+        self.path.join("snapshots")
+    }
+
+    /// Where cells keep their own caches.
+    #[cfg(feature = "cli")]
+    pub(crate) fn cells(&self) -> PathBuf {
+        self.path.join("cells")
+    }
+
     pub(crate) fn key_file(&self) -> PathBuf {
         self.path.join("keys/operator.key")
     }
@@ -247,19 +260,5 @@ fn write_new_key(folder: &Path, path: &Path) -> io::Result<()> {
     match file.persist_noclobber(path) {
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
         _ => File::open(folder)?.sync_all(),
-    }
-}
-
-/// Calls `open` with a path to `socket` that fits the 107 bytes of a socket's address, however deep it lies.
-pub(crate) fn with_short_path<T>(
-    socket: &Path,
-    open: impl FnOnce(&Path) -> io::Result<T>,
-) -> io::Result<T> {
-    match (socket.parent(), socket.file_name()) {
-        (Some(folder), Some(name)) if socket.as_os_str().len() > 100 => {
-            let folder = File::open(folder)?;
-            open(&os::procfs::path_of(&folder).join(name))
-        }
-        _ => open(socket),
     }
 }

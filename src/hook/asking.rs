@@ -15,7 +15,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 /// How often a question that lapsed as it was asked is asked again.
 const LAPSES_MAX: usize = 10;
 
-pub(super) fn decide(launched: &Launched, check: CheckTool, watch: &Watch) -> Result<ToolCallView> {
+pub(crate) fn decide(launched: &Launched, check: CheckTool, watch: &Watch) -> Result<ToolCallView> {
     let (mut client, began) = (launched.connect()?, Instant::now());
     let protected = match client.call(&ListProtectedPaths::default()) {
         // A daemon from before an upgrade may still be running.

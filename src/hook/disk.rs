@@ -1,14 +1,13 @@
 //! What the agent's own file system says about a call. The daemon may run as another user, so the hook looks.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use checkrein_actors::api::{Disk, Surroundings, ToolUse};
+use checkrein_cell::Repository;
 
 const LINKS_MAX: usize = 40;
-const WORKTREES_MAX: usize = 64;
 /// The variables that move a folder which rules name, each with that folder's usual name.
 const MOVED_BY: [(&str, &str); 7] = [
     ("CHECKREIN_HOME", "~/.local/state/checkrein"),
@@ -27,13 +26,11 @@ struct RealDisk {
 
 /// `protected` are the paths that the policy protects by name.
 pub(crate) fn survey(call: &ToolUse, protected: &[String]) -> Surroundings {
-    let top = Path::new(&call.root).ancestors().find(|folder| folder.join(".git").exists());
-    let repository = top.and_then(shared_git_folder);
+    let repository = Repository::around(call.root.as_ref());
     let mut found = Surroundings::default();
-    let tops = top.zip(repository.as_deref()).map(|(top, shared)| worktrees(top, shared));
-    found.worktrees = tops.unwrap_or_default().into_iter().filter_map(text).collect();
+    found.worktrees = repository.iter().flat_map(Repository::worktrees).filter_map(text).collect();
     found.moved = moved(call);
-    found.survey(call, protected, &RealDisk { repository })
+    found.survey(call, protected, &RealDisk { repository: repository.map(|it| it.shared) })
 }
 
 fn text(path: PathBuf) -> Option<String> {
@@ -50,47 +47,6 @@ fn moved(call: &ToolUse) -> BTreeMap<String, String> {
             .then(|| (usual.to_string(), place))
     };
     MOVED_BY.iter().filter_map(place).collect()
-}
-
-/// The path in one of git's small files, which may be relative to the file's folder.
-fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let mut text = String::new();
-    // Opening a pipe would wait for ever.
-    file.is_file()
-        .then(|| fs::File::open(file).ok())??
-        .take(4_096)
-        .read_to_string(&mut text)
-        .ok()?;
-    file.parent()?
-        .join(text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n']))
-        .canonicalize()
-        .ok()
-}
-
-fn shared_git_folder(top: &Path) -> Option<PathBuf> {
-    let entry = top.join(".git");
-    let own = path_in(&entry, "gitdir: ").or_else(|| entry.canonicalize().ok())?;
-    Some(path_in(&own.join("commondir"), "").unwrap_or(own))
-}
-
-/// The main worktree comes first. A linked one counts only if it names the repository in turn, since an agent could list any folder.
-fn worktrees(top: &Path, shared: &Path) -> Vec<PathBuf> {
-    let main = shared.parent().filter(|_| shared.ends_with(".git")).map(Path::to_owned);
-    let listed =
-        fs::read_dir(shared.join("worktrees")).into_iter().flatten().flatten().take(WORKTREES_MAX);
-    let linked = listed
-        .filter_map(|entry| Some(path_in(&entry.path().join("gitdir"), "")?.parent()?.to_owned()));
-    let mut linked = Vec::from_iter(
-        linked.filter(|folder| shared_git_folder(folder).as_deref() == Some(shared)),
-    );
-    linked.sort_unstable();
-    let mut tops = Vec::new();
-    for folder in main.into_iter().chain([top.to_owned()]).chain(linked) {
-        if !tops.contains(&folder) {
-            tops.push(folder);
-        }
-    }
-    tops
 }
 
 /// Like `canonicalize`, for a path that need not exist. Writing through a link that dangles creates its target.
@@ -116,7 +72,7 @@ impl Disk for RealDisk {
 
     fn is_other_repository(&self, folder: &str) -> bool {
         let found = |folder: &Path| match folder.join(".git").exists() {
-            true => Some(shared_git_folder(folder)),
+            true => Some(Repository::at(folder).map(|it| it.shared)),
             // Git takes any folder that looks like this for a bare repository.
             false => (folder.join("HEAD").exists()
                 && ["objects", "commondir"].iter().any(|it| folder.join(it).exists()))

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Error, Name, Result, SessionId};
 
 use crate::{Client, Home};
 
@@ -13,9 +13,10 @@ const AGENT: &str = "CHECKREIN_AGENT";
 pub(crate) const WAIT_VARIABLE: &str = "CHECKREIN_WAIT_MS";
 
 /// The agent, and its way to the daemon.
-pub(super) struct Launched {
-    agent: Name,
-    socket: PathBuf,
+pub(crate) struct Launched {
+    pub agent: Name,
+    pub socket: PathBuf,
+    pub session: Option<SessionId>,
     /// How long a call waits for a person before it is answered as pending.
     pub wait: Duration,
 }
@@ -57,18 +58,18 @@ impl Launched {
             None => given("CHECKREIN_HOME").map_or_else(Home::by_default, Home::at)?.agent_socket(),
         };
         let wait = env::var(WAIT_VARIABLE).ok().and_then(|it| it.parse().ok()).unwrap_or(0);
-        Ok(Self { agent, socket, wait: Duration::from_millis(wait) })
+        // A call is recorded even if its session cannot be told.
+        let session =
+            env::var(checkrein_adapters::SESSION_MARK).ok().and_then(|id| id.parse().ok());
+        Ok(Self { agent, socket, session, wait: Duration::from_millis(wait) })
     }
 
     /// Connects to a daemon that is already running.
     pub fn connect(&self) -> Result<Client> {
-        // A call is recorded even if its session cannot be told.
-        let session =
-            env::var(checkrein_adapters::SESSION_MARK).ok().and_then(|id| id.parse().ok());
         Client::connect_in_session(
             &self.socket,
             self.agent.clone(),
-            session,
+            self.session,
             &env::vars_os().collect(),
         )
     }

@@ -3,9 +3,10 @@
 //! It runs on every tool call, so it uses neither clap nor a runtime, and makes two requests on one connection.
 
 mod answer;
-mod asking;
+pub(crate) mod asking;
 pub(crate) mod disk;
 mod launched;
+pub(crate) mod notice;
 mod outcome;
 mod tools;
 mod watchdog;
@@ -17,9 +18,9 @@ use std::time::Duration;
 use answer::{Answer, Manner};
 use checkrein_actors::api::{CheckTool, CloseTool};
 use checkrein_events::{Code, Error, Result};
-use launched::Launched;
-pub(crate) use launched::WAIT_VARIABLE;
-use watchdog::Watch;
+pub(crate) use launched::{Launched, WAIT_VARIABLE};
+use notice::Notice;
+pub(crate) use watchdog::Watch;
 
 use crate::clients::Provider;
 use crate::clients::payload::{Event, Payload};
@@ -59,12 +60,17 @@ fn govern(provider: Result<Provider>, watch: &Watch) -> Answer {
     };
     if let Some(client) = known.and_then(|provider| provider.answered_elsewhere(&payload)) {
         Answer::no_position(client)
+    } else if payload.hook_event_name == Event::Prompt {
+        watch.tool_has_run();
+        Notice::give(|| Some(Notice::Prompt), watch);
+        Answer::default()
     } else if payload.hook_event_name == Event::Before {
         provider
             .and_then(|provider| check(provider, payload, watch))
             .unwrap_or_else(|error| Answer::refuse(known, &error))
     } else {
         watch.tool_has_run();
+        Notice::give(|| Notice::of_failure(&payload), watch);
         provider
             .and_then(|provider| report(provider, payload))
             .unwrap_or_else(|error| Answer::warn(&error))

@@ -10,7 +10,7 @@ use checkrein_events::Error;
 
 /// What the work has learnt so far, for the answer that is given if it gets no further.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(crate) struct Watch {
     tool_has_run: AtomicBool,
     goes_on: AtomicBool,
 }

@@ -3,6 +3,7 @@
 mod accounts;
 mod agents;
 mod asking;
+mod cell;
 mod clients;
 mod console;
 mod crashes;

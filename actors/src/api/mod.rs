@@ -51,7 +51,10 @@ pub use research::{Compute, OpenResearch, Read, Report};
 pub use running::{ApproveAndStart, Finish, Start, Step, Wait};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use sessions::{ContinueSession, EndSession, SettleSession, Supervise, TallySession};
+pub use sessions::{
+    ConfineSession, ContinueSession, EndSession, NoteSnapshot, SettleSession, Supervise,
+    TallySession,
+};
 pub use stops::{Resume, Stop, StopAll};
 #[doc(hidden)]
 pub use table::Properties;

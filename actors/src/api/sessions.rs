@@ -1,6 +1,6 @@
 //! Supervising an agent that someone else started, through its launcher.
 
-use checkrein_events::event::Outcome;
+use checkrein_events::event::{FirstProcess, Outcome, SnapshotTaken};
 use checkrein_events::{
     Content, Entropy, Error, Hash, LogId, OperatorKey, OsEntropy, Result, SessionId,
     SessionSettlement, Signed,
@@ -12,7 +12,7 @@ use super::context::Claim;
 use super::{Call, Cx};
 use crate::errors::{not_found, present};
 use crate::input::at_most;
-use crate::limits::NOTE_BYTES_MAX;
+use crate::limits::{CELL_BYTES_MAX, NOTE_BYTES_MAX};
 use crate::{account, session};
 
 /// Holds a session open for as long as its launcher waits for the answer, which comes once the session has ended.
@@ -80,6 +80,59 @@ impl ContinueSession {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<bool> {
         session::carry_on(&cx.services, self.token, self.earlier)
+    }
+}
+
+/// A launcher's word that its agent is about to start in a cell. What the cell contains is then allowed, and not only passed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ConfineSession {
+    /// The running session's token.
+    pub token: Hash,
+    /// The cell's first process.
+    pub first: FirstProcess,
+    /// What is in force in it.
+    pub in_force: serde_json::Value,
+}
+
+impl ConfineSession {
+    /// A request with these fields.
+    pub fn new(token: Hash, first: FirstProcess, in_force: serde_json::Value) -> Self {
+        Self { token, first, in_force }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<()> {
+        crate::input::check_nesting(&self.in_force)?;
+        let in_force = self.in_force.to_string();
+        at_most("bytes in the account of the cell", in_force.len(), CELL_BYTES_MAX)?;
+        at_most("bytes in the name of the system", self.first.system.len(), NOTE_BYTES_MAX)?;
+        session::confine(&cx.services, self.token, self.first, &in_force).await
+    }
+}
+
+/// A launcher's word that it has taken a snapshot of its agent's project.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NoteSnapshot {
+    /// The session's token.
+    pub token: Hash,
+    /// The snapshot.
+    pub taken: SnapshotTaken,
+    /// The project's folder.
+    pub folder: String,
+}
+
+impl NoteSnapshot {
+    /// A request with these fields.
+    pub fn new(token: Hash, taken: SnapshotTaken, folder: impl Into<String>) -> Self {
+        Self { token, taken, folder: folder.into() }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<()> {
+        at_most("bytes in the folder", self.folder.len(), NOTE_BYTES_MAX)?;
+        session::note_snapshot(&cx.services, self.token, self.taken, &self.folder).await
     }
 }
 

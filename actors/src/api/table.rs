@@ -138,6 +138,8 @@ calls! {
     "supervise" [AGENT] Supervise -> SessionView;
     "end-session" [AGENT URGENT CROWD] EndSession -> bool;
     "continue-session" [AGENT URGENT CROWD] ContinueSession -> bool;
+    "confine-session" [AGENT] ConfineSession -> ();
+    "note-snapshot" [AGENT] NoteSnapshot -> ();
     "settle-session" [] SettleSession -> SessionView;
     "sessions" [AGENT READ STANDBY] ListSessions -> Page<SessionView>;
     "session-tally" [AGENT READ STANDBY] TallySession -> SessionTally;

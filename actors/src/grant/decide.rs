@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use checkrein_events::event::{GrantIssued, RESEARCH};
+use checkrein_events::event::{CONFINED, GrantIssued, RESEARCH};
 use checkrein_events::{Action, Error, Name, Result, Shape, Terms, Timestamp, visible};
 
 use super::state::GrantState;
@@ -155,7 +155,7 @@ pub(crate) fn check_new(
     const LIFETIME_MAX: Duration = Duration::from_secs(3_650 * 86_400);
     let capabilities = allow.iter().map(|name| adapter.grantable(name.trim()));
     let capabilities = capabilities.collect::<Result<BTreeSet<Name>>>()?;
-    if capabilities.is_empty() {
+    if capabilities.iter().all(|it| *it == *CONFINED) {
         return Err(Error::input(
             "empty_grant",
             "the grant allows nothing",

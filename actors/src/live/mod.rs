@@ -74,6 +74,8 @@ pub(crate) struct Launcher {
     pub secrets: Secrets,
     /// Only the launcher has this, so its agent cannot say that the session has ended.
     pub token: Hash,
+    /// The first process of its agent's cell, once that is on record.
+    pub cell: RefCell<Option<checkrein_events::event::FirstProcess>>,
     /// Takes the outcome and the evidence once none of the agent's processes is left.
     pub report_end: Cell<Option<oneshot::Sender<(Outcome, String)>>>,
 }

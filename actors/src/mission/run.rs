@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use checkrein_adapters::{Secrets, Step};
 use checkrein_events::content::Plan;
-use checkrein_events::event::{Outcome, Versions};
+use checkrein_events::event::{CONFINED, Outcome, Versions};
 use checkrein_events::{Code, Error, MissionId, Principal, Result, Shape, Terms};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Map, Value};
@@ -64,9 +64,22 @@ async fn join_queue(
         })?;
     let (account, environment) =
         (terms.account.clone(), attendance.environment_for(&terms, &asked.by));
+    let cell = match grant.capabilities.iter().any(|it| *it == *CONFINED) {
+        true => Some(
+            crate::tool_call::cell_policy(services, [terms.agent.as_ref(), Some(&terms.account)])
+                .await?,
+        ),
+        false => None,
+    };
     let versions = Versions { grant: granted, mission: approved, stop: 0, dispatch };
-    let clearance =
-        Clearance { terms, arguments: plan.arguments, grant, expires: approval.expires, versions };
+    let clearance = Clearance {
+        terms,
+        arguments: plan.arguments,
+        grant,
+        expires: approval.expires,
+        versions,
+        cell,
+    };
     let start = StartMission {
         clearance,
         environment,

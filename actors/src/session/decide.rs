@@ -1,14 +1,25 @@
 //! What the log says of a session, and how its end is judged.
 
-use checkrein_events::event::{Cause, Cessation, Outcome, Stop};
+use checkrein_events::event::{Cause, Cessation, Moment, Outcome, SnapshotTaken, Stop};
 use checkrein_events::{Entropy, Event, Hash, Record, SessionId, Timestamp};
 
+use crate::limits::SNAPSHOTS_MAX;
 use crate::log::Fold;
 
 #[derive(Debug, Default)]
 pub(super) struct SessionState {
     pub running: bool,
     pub stop_requested: bool,
+    pub is_confined: bool,
+    snapshots: usize,
+    /// It has its last snapshot, or its erasure has begun.
+    is_closed: bool,
+}
+
+impl SessionState {
+    pub fn takes_snapshot(&self, moment: Moment) -> bool {
+        !self.is_closed && (moment == Moment::End || self.running && self.snapshots < SNAPSHOTS_MAX)
+    }
 }
 
 impl Fold for SessionState {
@@ -16,6 +27,10 @@ impl Fold for SessionState {
         match record.event {
             Event::SessionBegan(_) => self.running = true,
             Event::WorkStopRequested(_) => self.stop_requested = true,
+            Event::SessionConfined(_) => self.is_confined = true,
+            Event::SnapshotTaken(SnapshotTaken { moment: Moment::End, .. })
+            | Event::WorkErasureBegun(_) => self.is_closed = true,
+            Event::SnapshotTaken(_) => self.snapshots += 1,
             Event::SessionEnded(_) => self.running = false,
             _ => {}
         }

@@ -3,12 +3,14 @@
 //! A session has no actor. It lasts as long as its launcher's request is open, because only the launcher has the
 //! terminal and the agent's Unix user, and so only the launcher can end the agent's processes.
 
+mod cell;
 mod decide;
 mod settle;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
+pub(crate) use cell::{confine, is_confined, note_snapshot, settle_ended_cells};
 use checkrein_adapters::Secrets;
 use checkrein_events::event::{Cause, Outcome, SessionBegan, SessionEnded, Stop};
 use checkrein_events::{
@@ -52,6 +54,7 @@ pub(crate) async fn supervise(
         agent: agent.clone(),
         continues: origin.session,
         earlier: Default::default(),
+        cell: Default::default(),
         secrets: origin.secrets.clone(),
         token,
         report_end: Cell::new(Some(report_end)),
@@ -75,6 +78,10 @@ pub(crate) async fn supervise(
         () = stopping => None,
         reported = reported => reported.ok(),
         () = abandoned => None,
+    };
+    let reported = match reported {
+        None => cell::end_unreported(&gate).await,
+        reported => reported,
     };
     // The launcher obeys such a stop by itself, and may have reported before this runtime had seen it.
     fence::obey_left_stop(services);
@@ -173,7 +180,7 @@ pub(crate) async fn stop(
 ) -> Result<Enforced> {
     let subject = Subject::Session(continued_as(services, session).unwrap_or(session));
     match services.log.fold::<SessionState>(&subject.stream())?.state {
-        SessionState { running: true, stop_requested: false } => {
+        SessionState { running: true, stop_requested: false, .. } => {
             fence::request_stop(services, subject, asked).await
         }
         _ => {
@@ -203,5 +210,7 @@ pub(crate) fn erasable(services: &Services, session: SessionId) -> Result<Vec<Po
 
 /// Ends a session that the last writer left open. A launcher that is still there begins a new one.
 pub(crate) async fn recover(services: &Services, session: SessionId) -> Result<()> {
-    end(services, session, Outcome::Unknown, None, "the daemon ended while it was running").await
+    end(services, session, Outcome::Unknown, None, "the daemon ended while it was running").await?;
+    settle_ended_cells(services, [session], false).await;
+    Ok(())
 }

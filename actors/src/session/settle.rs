@@ -123,7 +123,7 @@ pub(crate) async fn settle(
 
 /// Ends what can be found on this machine of `sessions`, which are not settled, and says for each what was killed.
 ///
-/// That settles none of them, since a process can drop the variable by which it is found.
+/// That settles only those that had a cell, since any other's process can drop the variable by which it is found.
 pub(crate) async fn end_lost(
     services: &Services,
     sessions: BTreeSet<SessionId>,
@@ -132,7 +132,8 @@ pub(crate) async fn end_lost(
     let Some(folder) = services.unanswered.as_ref().filter(|_| !sessions.is_empty()) else {
         return BTreeMap::new();
     };
-    let sockets = folder.sockets();
+    super::settle_ended_cells(services, sessions.clone(), false).await;
+    let (sockets, lost) = (folder.sockets(), sessions.clone());
     let alive = tokio::task::spawn_blocking(move || sessions_with_processes(&sessions, &sockets));
     let alive = alive.await.unwrap_or_default();
     let left = || {
@@ -143,5 +144,9 @@ pub(crate) async fn end_lost(
     let all_settled = services.wait(Topic::AnyEvent, || Ok(left().is_empty().then_some(())));
     let _ = tokio::time::timeout(LAUNCHER_PATIENCE, all_settled).await;
     let (left, sockets) = (left(), folder.sockets());
-    tokio::task::spawn_blocking(move || kill_sessions(&left, &sockets)).await.unwrap_or_default()
+    let killed = tokio::task::spawn_blocking(move || kill_sessions(&left, &sockets))
+        .await
+        .unwrap_or_default();
+    super::settle_ended_cells(services, lost, true).await;
+    killed
 }

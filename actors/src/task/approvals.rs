@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checkrein_events::event::{MessageDecided, Stage, TaskAccepted};
+use checkrein_events::event::{CONFINED, MessageDecided, Stage, TaskAccepted};
 use checkrein_events::{
     Approval, Code, Error, Hash, Position, Result, Signed, TaskAcceptance, TaskDecision,
 };
@@ -119,7 +119,12 @@ async fn approve_turn(
     let mission = present(message.header.mission)?;
     let proposal = ask(&mission::actor(services), ReviewMission(mission)).await;
     let proposal = proposal.map_err(for_owners)?.ok_or_else(conflict)?;
-    let grant = Arc::new(own_grant(&proposal.terms));
+    let mut grant = own_grant(&proposal.terms);
+    // The requester's grant is the one on the worker's account, so it says whether the worker runs in a cell.
+    let requesters =
+        present(services.query(|query| query.grant(gathered.task.terms.requester.grant))?)?;
+    grant.capabilities.extend(requesters.capabilities.into_iter().filter(|it| *it == *CONFINED));
+    let grant = Arc::new(grant);
     if let Some((approval, _)) = &release {
         check_approval(
             mission,

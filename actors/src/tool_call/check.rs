@@ -37,7 +37,10 @@ async fn judge(
         let (is_slow, salt) =
             (judging::is_slow(request, &policy.sealed, &mask), services.entropy.bytes());
         let (request, policy) = (Arc::clone(request), Arc::clone(policy));
-        let judge = move || judging::judge(&request, (&policy, &mask), (session, earlier), salt);
+        let is_confined = session.is_some_and(|it| session::is_confined(services, it));
+        let judge = move || {
+            judging::judge(&request, (&policy, &mask), (session, is_confined, earlier), salt)
+        };
         services.judges.run_if(is_slow, judge).await?
     };
     let judged = once(None).await?;

@@ -107,7 +107,7 @@ pub(super) enum Earlier {
 pub(super) fn judge(
     Request { call, surroundings, collects }: &Request,
     (policy, mask): (&AgentPolicy, &Mask),
-    (session, earlier): (Option<SessionId>, Option<Earlier>),
+    (session, is_confined, earlier): (Option<SessionId>, bool, Option<Earlier>),
     salt: [u8; 16],
 ) -> Result<Judged> {
     check_nesting(&call.arguments)?;
@@ -121,6 +121,15 @@ pub(super) fn judge(
     at_most("moved and linked folders", renamings, RENAMINGS_MAX)?;
     let case = Case { call, surroundings, session };
     let mut judgement = policy.rules.judge(case);
+    // An MCP server can be elsewhere, so the cell does not contain what its tools do.
+    if is_confined
+        && policy.rules.cell().is_some()
+        && judgement.verdict == Verdict::Pass
+        && call.kind != ToolKind::Mcp
+    {
+        (judgement.verdict, judgement.reason) =
+            (Verdict::Allow, format!("{}, and the cell contains it", judgement.reason));
+    }
     if let Some(earlier) = earlier.filter(|_| judgement.verdict != Verdict::Deny) {
         judgement.similar = Vec::new();
         (judgement.verdict, judgement.reason) = match earlier {

@@ -24,7 +24,7 @@ use checkrein_projections::view::{ToolCallState, ToolCallView};
 pub(crate) use decide::check_at_rest;
 pub(crate) use gate::gate_of;
 pub(crate) use judging::{QUICK_POLICY_BYTES_MAX, Request};
-pub(crate) use policy::{approve_policy, policy_of};
+pub(crate) use policy::{approve_policy, cell_policy, policy_of};
 
 use crate::append::{Append, Asked};
 use crate::directory::ask;

@@ -74,3 +74,19 @@ pub(crate) async fn policy_of(services: &Services, agent: &Name) -> Result<Arc<A
     services.policies.borrow_mut().insert(agent.clone(), Arc::clone(&policy));
     Ok(policy)
 }
+
+/// The first of these agents' policies that has a cell, as JSON. It is empty if none has, and the preset then applies.
+pub(crate) async fn cell_policy(
+    services: &Services,
+    agents: [Option<&Name>; 2],
+) -> Result<Arc<str>> {
+    for agent in agents.into_iter().flatten() {
+        if services.log.version(&Stream::Policy(agent.clone()))? > 0 {
+            let policy = policy_of(services, agent).await?;
+            if policy.rules.cell().is_some() {
+                return present(policy.sealed.open::<String>().ok()).map(Into::into);
+            }
+        }
+    }
+    Ok("".into())
+}

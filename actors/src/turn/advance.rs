@@ -168,6 +168,7 @@ impl Turn {
         let capability = intent.action.capability.clone();
         let mut turn = checkrein_adapters::Turn::new(mission, number, capability, arguments);
         turn.environment = work.environment.clone();
+        turn.cell.clone_from(&clearance.cell);
         turn.time_left = Some(clearance.expires.since(self.services.now()));
         work.tell(|| Progress::TurnBegan { turn: number, receipt: turn.receipt });
         let span =

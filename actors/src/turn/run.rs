@@ -19,6 +19,8 @@ pub(crate) struct Clearance {
     /// The approval's expiry, which is no later than the deadline or the grant's.
     pub expires: Timestamp,
     pub versions: Versions,
+    /// If the grant requires a cell, the policy that describes it, as JSON.
+    pub cell: Option<Arc<str>>,
 }
 
 impl Clearance {

@@ -184,6 +184,7 @@ pub(super) fn of_session(session: &SessionView) -> ThreeAnswers {
         let note = settled.note.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
         match &settled.operator {
             Some(operator) => format!("Yes, by the signed word of {operator}{note}"),
+            None if settled.by_cell => format!("Yes. Its cell was seen to have ended{note}"),
             None => {
                 format!("Yes. Its launcher reported later that none of its processes is left{note}")
             }
@@ -197,14 +198,8 @@ pub(super) fn of_session(session: &SessionView) -> ThreeAnswers {
             say(Unknown, "Unknown. Its launcher did not report its end.")
         }
         None => {
-            let seen = session.evidence.as_ref().map(|it| format!(" It said: {it}"));
-            say(
-                Yes,
-                format!(
-                    "Yes. Its launcher saw none of its processes left.{}",
-                    seen.unwrap_or_default()
-                ),
-            )
+            let seen = session.evidence.as_ref().map(|it| format!(" What was seen: {it}"));
+            say(Yes, format!("Yes. None of its processes was left.{}", seen.unwrap_or_default()))
         }
     };
     ThreeAnswers {

@@ -9,14 +9,15 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use checkrein_cell::Needs;
 use checkrein_events::{ReceiptId, Result};
 
 use super::exec::Exec;
 use super::link::{Link, Pipes};
-use super::protocol::{Order, WardenReport};
+use super::protocol::{CellOrder, Order, WardenReport};
 use super::run::Run;
 use super::{environment, off_thread, pin, workdir};
-use crate::{Connection, Observation, Output, Reply, Secrets, Turn, Work};
+use crate::{Account, Connection, Observation, Output, Reply, Turn, Work};
 
 /// How many turns are remembered after they end. An older one counts as never sent, which errs toward unknown.
 const REMEMBERED_MAX: usize = 16;
@@ -24,7 +25,7 @@ const REMEMBERED_MAX: usize = 16;
 pub(super) struct ProcessConnection {
     warden: Vec<OsString>,
     root: String,
-    credentials: Secrets,
+    account: Account,
     /// Recent turns, oldest first.
     runs: RefCell<VecDeque<Rc<Run>>>,
     /// The latest turn sent, and earlier ones that were still live then. An earlier unknown is left out: nothing is
@@ -42,8 +43,8 @@ impl Drop for Sending {
 }
 
 impl ProcessConnection {
-    pub fn new(warden: Vec<OsString>, root: String, credentials: Secrets) -> Self {
-        Self { warden, root, credentials, runs: RefCell::default(), current: RefCell::default() }
+    pub fn new(warden: Vec<OsString>, root: String, account: Account) -> Self {
+        Self { warden, root, account, runs: RefCell::default(), current: RefCell::default() }
     }
 
     fn find(&self, turn: ReceiptId) -> Option<Rc<Run>> {
@@ -93,9 +94,12 @@ impl ProcessConnection {
             WardenReport::Unstartable(format!("the step is not valid: {error}"))
         })?;
         let base = environment::base(turn);
+        let (mut cell, mut own) = (CellOrder::of(turn, &self.account, Needs::default()), exec.env);
+        cell.iter_mut().for_each(|cell| cell.added = std::mem::take(&mut own));
         let order = Order {
+            cell,
             search_path: environment::search_path(&base),
-            environment: environment::layered(&base, &self.credentials, &exec.env, turn),
+            environment: environment::layered(&base, &self.account.credentials, &own, turn),
             argv: exec.argv,
             root: self.root.clone(),
             cwd: exec.cwd,

@@ -26,6 +26,10 @@ pub(super) fn reply(report: &WardenReport) -> Reply {
             (outcome, evidence, Some(*exit))
         }
     };
+    let evidence = match report {
+        WardenReport::Ran { cell: Some(cell), .. } => format!("{evidence}; {cell}"),
+        _ => evidence,
+    };
     let (exit_code, signal) = match exit {
         Some(Exit::Status(status)) => (Some(status), None),
         Some(Exit::Signal(signal)) => (None, Some(signal)),
@@ -102,7 +106,8 @@ mod tests {
     #[test]
     fn evidence_counts_every_process_and_names_a_few() {
         let signalled = Signalled { term: (40..43).collect(), kill: (41..43).collect() };
-        let report = WardenReport::Ran { exit: Exit::Signal(9), interrupted: true, signalled };
+        let report =
+            WardenReport::Ran { exit: Exit::Signal(9), interrupted: true, signalled, cell: None };
         assert_eq!(
             cessation(&report),
             "sent TERM to 3 processes, then KILL to 2 (pids 41, 42); the kernel reports no descendant left"

@@ -27,6 +27,8 @@ use crate::{Account, Adapter, Connection, Prepared, Profile, Settings, Step, set
 use connection::ProcessConnection;
 use exec::Exec;
 pub use marked::{SESSION_MARK, kill_sessions, sessions_with_processes};
+#[cfg(feature = "runtimes")]
+pub(crate) use protocol::CellOrder;
 pub use rescue::AskedWardens;
 pub use warden::{OwnTerminal, TreeEnded, run_at_terminal, warden_main};
 
@@ -51,7 +53,11 @@ impl ProcessAdapter {
 #[async_trait(?Send)]
 impl Adapter for ProcessAdapter {
     fn profile(&self) -> Profile {
-        Profile { directory_setting: Some("dir"), ..Profile::new("process", &[EXEC]) }
+        Profile {
+            can_confine: true,
+            directory_setting: Some("dir"),
+            ..Profile::new("process", &[EXEC])
+        }
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {
@@ -83,7 +89,7 @@ impl Adapter for ProcessAdapter {
 
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>> {
         let root = dir(&account.settings)?.to_owned();
-        Ok(Rc::new(ProcessConnection::new(self.warden.clone(), root, account.credentials)))
+        Ok(Rc::new(ProcessConnection::new(self.warden.clone(), root, account)))
     }
 }
 

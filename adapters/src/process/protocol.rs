@@ -12,13 +12,14 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use checkrein_cell::Needs;
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Secrets;
+use crate::{Account, Secrets, Turn};
 
 /// The command to run.
 #[derive(Serialize, Deserialize)]
@@ -33,6 +34,35 @@ pub(super) struct Order {
     pub report_file: Option<PathBuf>,
     /// How long the command may run.
     pub time_left: Option<Duration>,
+    #[serde(default)]
+    pub cell: Option<CellOrder>,
+}
+
+/// The cell that a command is to run in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct CellOrder {
+    /// As in [`Turn::cell`].
+    pub policy: String,
+    /// A step's own variables. They reach its command, and have no say in how the cell is made.
+    pub added: std::collections::BTreeMap<String, String>,
+    pub needs: Needs,
+    /// The account's own folder. In a home, that is in `accounts`.
+    pub files: Option<PathBuf>,
+}
+
+impl CellOrder {
+    /// `None` unless the grant of `turn` requires a cell.
+    pub fn of(turn: &Turn, account: &Account, mut needs: Needs) -> Option<Self> {
+        needs.variables.extend(
+            account.credentials.iter().map(|(name, _)| name.to_string_lossy().into_owned()),
+        );
+        Some(Self {
+            added: Default::default(),
+            policy: turn.cell.as_deref()?.into(),
+            needs,
+            files: account.files.clone(),
+        })
+    }
 }
 
 /// Gives the command a standard input. It travels with a space, which goes before the order.
@@ -73,6 +103,9 @@ pub(super) enum WardenReport {
         /// A stop signalled the command itself.
         interrupted: bool,
         signalled: Signalled,
+        /// If it ran in a cell, what was seen of that, in words.
+        #[serde(default)]
+        cell: Option<String>,
     },
 }
 

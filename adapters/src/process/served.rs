@@ -12,7 +12,7 @@ use tokio::process::{ChildStderr, ChildStdout};
 use super::environment::{self, TURN_MARK};
 use super::evidence;
 use super::link::Link;
-use super::protocol::Order;
+use super::protocol::{CellOrder, Order};
 use super::run::Run;
 use crate::{Observation, Secrets};
 
@@ -52,6 +52,7 @@ impl Served {
         argv: Vec<String>,
         root: String,
         variables: &Secrets,
+        cell: Option<CellOrder>,
     ) -> io::Result<(pipe::Sender, ChildStdout, ChildStderr)> {
         let (turn, (reader, writer)) = (self.run.turn, io::pipe()?);
         let mark = turn.to_string();
@@ -63,6 +64,7 @@ impl Served {
             environment: variables.iter().chain([(TURN_MARK.as_ref(), mark.as_ref())]).collect(),
             report_file: self.report_file.clone(),
             time_left: self.time_left,
+            cell,
         };
         let input = pipe::Sender::from_owned_fd(writer.into())?;
         let (link, stdout, stderr) = Link::start(warden, turn, &order, Some(reader.into()))?;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use checkrein_cell::Share;
 use checkrein_events::event::{Finding, Outcome};
 use checkrein_events::{Entropy, Error, Name, OsEntropy, ReceiptId, ResearchId, Result};
 use tokio::sync::watch;
@@ -18,6 +19,7 @@ use super::setup::Setup;
 use super::usage::Spend;
 use super::wire::{GONE_CODE, StderrTail, Wire};
 use super::{RuntimeAdapter, START_PATIENCE, environment, runtime_error};
+use crate::process::CellOrder;
 use crate::process::served::Served;
 use crate::{
     Account, Connection, Lookup, Observation, Output, Reading, Reply, Secrets, Turn, Unsettled,
@@ -100,7 +102,7 @@ impl RuntimeConnection {
     async fn with_runtime<T>(
         &self,
         served: &Served,
-        (base, own_tools): (&Secrets, bool),
+        (base, own_tools, turn): (&Secrets, bool, Option<&Turn>),
         talk: impl AsyncFnOnce(&mut Wire) -> Result<T>,
     ) -> Result<T> {
         let launch = self.adapter.dialect.launch(
@@ -110,7 +112,22 @@ impl RuntimeConnection {
         );
         let variables =
             environment::layered(base, &self.setup, &self.account.credentials, &launch.variables);
-        let started = served.start(&self.adapter.warden, launch.argv, self.dir(), &variables);
+        let cell = turn.filter(|it| it.cell.is_some()).and_then(|turn| {
+            let mut needs = (self.adapter.needs)(&launch.argv, &variables);
+            needs.variables.extend(
+                self.setup
+                    .variables
+                    .keys()
+                    .chain(launch.variables.iter().map(|(name, _)| name))
+                    .cloned(),
+            );
+            needs.shares.extend([
+                (self.ledger.scratch(), Share::ReadFolder),
+                (self.dir().into(), Share::Write),
+            ]);
+            CellOrder::of(turn, &self.account, needs)
+        });
+        let started = served.start(&self.adapter.warden, launch.argv, self.dir(), &variables, cell);
         let (input, output, stderr) = started.map_err(|cause| {
             runtime_error("runtime_unstartable", format!("its warden cannot be started: {cause}"))
         })?;
@@ -154,7 +171,7 @@ impl RuntimeConnection {
     ) -> Result<T> {
         self.with_runtime(
             &Served::pending(ReceiptId(OsEntropy.bytes()), None, None),
-            (base, false),
+            (base, false, None),
             talk,
         )
         .await
@@ -211,7 +228,9 @@ impl RuntimeConnection {
                 error = given_up(&exchange) => Err(error),
             }
         };
-        let ended = self.with_runtime(&live.served, (&base, exchange.prompt.own_tools), talk).await;
+        let ended = self
+            .with_runtime(&live.served, (&base, exchange.prompt.own_tools, Some(turn)), talk)
+            .await;
         let opening = *exchange.kept.prompt_state.borrow() == PromptState::Opening;
         let Kept { spent, usage, .. } = &exchange.kept;
         // If this fails, the spend stays marked as incomplete.

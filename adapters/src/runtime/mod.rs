@@ -19,6 +19,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use checkrein_cell::Needs;
 use checkrein_events::{Error, Name, ReceiptId, Result};
 use connection::RuntimeConnection;
 use exchange::{Ending, Exchange};
@@ -83,6 +84,7 @@ pub struct RuntimeAdapter {
     dialect: Rc<dyn Dialect>,
     warden: Vec<OsString>,
     bridge: Option<Bridge>,
+    needs: fn(&[String], &crate::Secrets) -> Needs,
 }
 
 impl RuntimeAdapter {
@@ -97,12 +99,23 @@ impl RuntimeAdapter {
 
     /// For any agent that speaks the Agent Client Protocol. `warden` is as for a [`ProcessAdapter`](crate::ProcessAdapter).
     pub fn acp(warden: Vec<OsString>) -> Self {
-        Self { dialect: Rc::new(acp::Acp), warden, bridge: None }
+        Self { dialect: Rc::new(acp::Acp), warden, bridge: None, needs: |_, _| Needs::default() }
     }
 
     /// For the Codex app-server. `warden` is as for a [`ProcessAdapter`](crate::ProcessAdapter).
     pub fn codex(warden: Vec<OsString>) -> Self {
-        Self { dialect: Rc::new(codex::Codex), warden, bridge: None }
+        Self {
+            dialect: Rc::new(codex::Codex),
+            warden,
+            bridge: None,
+            needs: |_, _| Needs::default(),
+        }
+    }
+
+    /// `needs` says what a command with these variables needs in a cell. Without it, a runtime there has no files or host of its own.
+    #[doc(hidden)]
+    pub fn with_cell_needs(self, needs: fn(&[String], &crate::Secrets) -> Needs) -> Self {
+        Self { needs, ..self }
     }
 
     /// Lets a prompt be given the assistant's tools.
@@ -115,7 +128,7 @@ impl RuntimeAdapter {
 impl Adapter for RuntimeAdapter {
     fn profile(&self) -> Profile {
         let mut profile = Profile::new(self.dialect.name(), &[prompt::PROMPT, prompt::WITH_TOOLS]);
-        profile.patience = START_PATIENCE;
+        (profile.patience, profile.can_confine) = (START_PATIENCE, true);
         profile
     }
 

@@ -72,6 +72,9 @@ pub struct GrantIssued {
     pub mission: Option<MissionId>,
 }
 
+/// Among a grant's capabilities, it allows nothing more. It has all that is sent under the grant run in a cell.
+pub const CONFINED: &str = "confined";
+
 /// An operator ended a grant.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GrantRevoked {

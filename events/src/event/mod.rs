@@ -146,6 +146,8 @@ events! {
     134 1 "erasure-carried" ErasureCarried |_| Stream::Writer;
     140 1 "tool-call-outward" ToolCallOutward |e| Stream::ToolCall(e.call);
     141 1 "tool-call-altered" ToolCallAltered |e| Stream::ToolCall(e.call);
+    150 1 "session-confined" SessionConfined |e| Stream::Session(e.session);
+    151 1 "snapshot-taken" SnapshotTaken |e| Stream::Session(e.session);
 }
 
 impl Event {

@@ -143,3 +143,51 @@ pub struct SessionSettled {
     /// An operator's signature on the [`SessionSettlement`](crate::SessionSettlement), or `None` if its launcher reported.
     pub decision: Option<Signed>,
 }
+
+/// The `tool` of a call that is a connection out of a cell.
+pub const CONNECTION_TOOL: &str = "cell.connect";
+
+/// The first process of a cell. The kernel ends all of the cell's processes before that one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FirstProcess {
+    /// Its pid, outside the cell.
+    pub pid: i32,
+    /// When it started, in clock ticks since the machine did.
+    pub started: u64,
+    /// The id of the machine's boot, and the pid namespace in which `pid` holds.
+    pub system: String,
+}
+
+/// A session's agent is about to start in a cell. Content: what is in force there, a `String` of JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionConfined {
+    /// The session.
+    pub session: SessionId,
+    /// The cell is gone when this is.
+    pub first: FirstProcess,
+}
+
+/// When in a session a snapshot was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Moment {
+    /// Before its agent started.
+    Start,
+    /// As its agent was given a prompt.
+    Prompt,
+    /// After its agent had ended.
+    End,
+}
+
+/// A session's launcher took a snapshot of the project. Content: the project's folder, a `String`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SnapshotTaken {
+    /// The session.
+    pub session: SessionId,
+    /// When.
+    pub moment: Moment,
+    /// The digest of its names and contents.
+    pub digest: Hash,
+}

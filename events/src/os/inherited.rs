@@ -61,3 +61,15 @@ pub unsafe fn close_descriptors_from(first: i32) {
         }
     }
 }
+
+/// Blocks `signals`, which stay blocked across `exec`. It is safe between `fork` and `exec`.
+#[allow(unsafe_code)]
+pub fn block_signals(signals: &[i32]) {
+    // SAFETY: a signal set is plain data, which `sigemptyset` initialises, and the old mask may be null.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        signals.iter().for_each(|signal| _ = libc::sigaddset(&raw mut set, *signal));
+        libc::sigprocmask(libc::SIG_BLOCK, &raw const set, ptr::null_mut());
+    }
+}

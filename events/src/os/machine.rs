@@ -29,3 +29,8 @@ pub fn pid_namespace() -> PathBuf {
 fn kernel_setting(name: &str) -> String {
     fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default().trim().to_owned()
 }
+
+/// Makes all that has been written to the file system of `file` durable.
+pub fn sync_file_system(file: &fs::File) -> std::io::Result<()> {
+    Ok(rustix::fs::syncfs(file)?)
+}

@@ -5,6 +5,9 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
+/// Where it is mounted.
+pub const FOLDER: &str = "/proc";
+
 /// The running program. This path leads to it even after its file has been replaced or removed.
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
 
@@ -47,6 +50,15 @@ pub fn children_of_thread() -> Vec<i32> {
 /// The environment that `pid` was started with. Each `NAME=value` ends in a zero byte.
 pub fn environment(pid: i32) -> io::Result<Vec<u8>> {
     fs::read(format!("/proc/{pid}/environ"))
+}
+
+/// The paths of the Unix sockets that are bound in this network, as their owners gave them.
+pub fn bound_sockets() -> std::collections::BTreeSet<PathBuf> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(|line| Some(line[line.find(" /")? + 1..].into()))
+        .collect()
 }
 
 /// The pids of all visible processes.

@@ -1,4 +1,4 @@
-//! Reaching a Unix socket whose listener may be frozen.
+//! Reaching a Unix socket that lies deep, or whose listener may be frozen.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -34,4 +34,18 @@ pub fn listener_pid(stream: &UnixStream) -> Option<i32> {
         )
     };
     (status == 0 && peer.pid > 0).then_some(peer.pid)
+}
+
+/// Calls `open` with a path to `socket` that fits the 107 bytes of a socket's address, however deep it lies.
+pub fn with_short_path<T>(
+    socket: &Path,
+    open: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    match (socket.parent(), socket.file_name()) {
+        (Some(folder), Some(name)) if socket.as_os_str().len() > 100 => {
+            let folder = std::fs::File::open(folder)?;
+            open(&super::procfs::path_of(&folder).join(name))
+        }
+        _ => open(socket),
+    }
 }

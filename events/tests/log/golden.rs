@@ -206,6 +206,12 @@ fn drafts() -> Vec<Draft> {
     let call = ReceiptId([11; 16]);
     drafts.push(Draft::new(ToolCallOutward { call, fingerprint: Hash([4; 32]) }));
     drafts.push(Draft::new(ToolCallAltered { call }));
+    let (session, first) =
+        (SessionId([12; 16]), FirstProcess { pid: 300, started: 70_000, system: "boot".into() });
+    drafts.push(Draft::new(SessionConfined { session, first }));
+    for moment in [Moment::Start, Moment::Prompt, Moment::End] {
+        drafts.push(Draft::new(SnapshotTaken { session, moment, digest: Hash([5; 32]) }));
+    }
     drafts
 }
 

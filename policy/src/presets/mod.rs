@@ -21,23 +21,27 @@ pub enum Preset {
     Strict,
     /// What leaves the machine or cannot be taken back asks, and all else is left to the client.
     Guarded,
+    /// The kernel keeps the agent in a cell. What stays inside is allowed, and what leaves it asks.
+    Confined,
 }
 
 impl Preset {
     /// Every preset.
-    pub const ALL: &[Self] = &[Self::Strict, Self::Guarded];
+    pub const ALL: &[Self] = &[Self::Strict, Self::Guarded, Self::Confined];
 
     /// Its name in a policy and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Strict => "strict",
             Self::Guarded => "guarded",
+            Self::Confined => "confined",
         }
     }
 
     /// Its policy, as commented TOML.
     pub fn text(self) -> String {
         let (protected, own) = (include_str!("protected.toml"), include_str!("own.toml"));
+        let (outward, machine) = (include_str!("outward.toml"), include_str!("machine.toml"));
         let with = |rules: &str, from: &str, to: &str| {
             rules.replace(&format!("\ndecision = \"{from}\""), &format!("\ndecision = \"{to}\""))
         };
@@ -50,14 +54,17 @@ impl Preset {
                     include_str!("starter.toml"),
                     &reading,
                     protected,
-                    include_str!("outward.toml"),
+                    outward,
+                    machine,
                     own,
                 ]
                 .concat()
             }
+            Self::Confined => [include_str!("confined.toml"), outward, own].concat(),
             Self::Guarded => [
                 include_str!("guarded.toml"),
-                include_str!("outward.toml"),
+                outward,
+                machine,
                 &with(protected, "deny", "ask"),
                 own,
             ]

@@ -1,3 +1,4 @@
+mod confined;
 mod guarded;
 mod shells;
 mod surroundings;

@@ -13,8 +13,8 @@ use super::list::{ROWS_PER_PAGE, id_bytes};
 use super::{Filter, Page, Query};
 use crate::rows::Alias;
 use crate::view::{
-    Assurance, PolicyView, SessionSettlementView, SessionTally, SessionView, ToolCallState,
-    ToolCallView, Verdict, WhoAndWhen,
+    Assurance, PolicyView, SessionSettlementView, SessionTally, SessionView, SnapshotView,
+    ToolCallState, ToolCallView, Verdict, WhoAndWhen,
 };
 
 fn json(text: Option<String>) -> Option<Value> {
@@ -232,11 +232,22 @@ impl Query<'_> {
             if let Event::SessionEnded(ended) = &end.event { Some(ended) } else { None }
         });
         let stop = ended.and_then(|ended| ended.stop);
-        let mut settled = None;
+        let (mut settled, mut cell, mut snapshots) = (None, None, Vec::new());
         for record in &stream {
-            if let Event::SessionSettled(event) = &record.event {
+            if let Event::SessionConfined(event) = &record.event {
+                cell = Some((event.first.clone(), json(record.open_content())));
+            } else if let Event::SnapshotTaken(event) = &record.event {
+                let (folder, taken_at) = (record.open_content(), record.envelope.time);
+                snapshots.push(SnapshotView {
+                    moment: event.moment,
+                    digest: event.digest,
+                    folder,
+                    taken_at,
+                });
+            } else if let Event::SessionSettled(event) = &record.event {
                 settled = Some(SessionSettlementView {
                     operator: event.decision.map(|it| self.operator_name(&it.key)).transpose()?,
+                    by_cell: record.envelope.by.is_none(),
                     note: record.open_content(),
                     settled_at: record.envelope.time,
                 });
@@ -248,6 +259,10 @@ impl Query<'_> {
             command: first.open_content(),
             began_at: first.envelope.time,
             running: end.is_none(),
+            confined: cell.is_some(),
+            first_process: cell.as_ref().map(|(first, _)| first.clone()),
+            cell: cell.and_then(|(_, in_force)| in_force),
+            snapshots,
             outcome: ended.map_or(Outcome::Unknown, |ended| ended.outcome),
             cause: stop.map(|stop| stop.cause),
             cessation: stop.map(|stop| Verdict::from(stop.cessation)),

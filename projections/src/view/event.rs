@@ -174,8 +174,20 @@ fn summary(record: &Record) -> String {
             Some(signed) => {
                 format!("session {}, key {}", e.session.short(), signed.key.fingerprint())
             }
+            None if record.envelope.by.is_none() => {
+                format!("session {}, by the end of its cell", e.session.short())
+            }
             None => format!("session {}, by its launcher's report", e.session.short()),
         },
+        Event::SessionConfined(e) => {
+            format!("session {}, under process {}", e.session.short(), e.first.pid)
+        }
+        Event::SnapshotTaken(e) => format!(
+            "session {}, {}: {:.10}",
+            e.session.short(),
+            word(&e.moment),
+            e.digest.to_string()
+        ),
         Event::ToolCallOutward(e) => e.call.short(),
         Event::ToolCallAltered(e) => e.call.short(),
         Event::ToolCallAttributed(e) => {

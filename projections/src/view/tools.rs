@@ -1,4 +1,4 @@
-use checkrein_events::event::{Cause, Outcome};
+use checkrein_events::event::{Cause, FirstProcess, Moment, Outcome};
 use checkrein_events::{Hash, Name, Position, ReceiptId, SessionId, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -156,6 +156,18 @@ pub struct SessionView {
     pub stopped: Option<WhoAndWhen>,
     /// If it ended as unknown: how it later came to be known that none of its processes is left.
     pub settled: Option<SessionSettlementView>,
+    /// Whether its agent ran in a cell.
+    #[serde(default)]
+    pub confined: bool,
+    /// What was in force in that cell.
+    pub cell: Option<Value>,
+    /// That cell's first process.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub first_process: Option<FirstProcess>,
+    /// The snapshots of its project, oldest first.
+    #[serde(default)]
+    pub snapshots: Vec<SnapshotView>,
     /// Whether its command and evidence were erased, along with its calls.
     #[serde(default)]
     pub erased: bool,
@@ -164,6 +176,21 @@ pub struct SessionView {
     /// The events whose content damage destroyed.
     #[serde(default)]
     pub content_lost: Vec<checkrein_events::Position>,
+}
+
+/// A snapshot of a session's project.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct SnapshotView {
+    /// When in the session it was taken.
+    pub moment: Moment,
+    /// The digest of its names and contents.
+    pub digest: Hash,
+    /// The project's folder.
+    pub folder: Option<String>,
+    /// When it was recorded.
+    pub taken_at: Timestamp,
 }
 
 impl SessionView {
@@ -186,8 +213,11 @@ impl SessionView {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionSettlementView {
-    /// The operator who signed for it, or `None` if its launcher reported.
+    /// The operator who signed for it, or `None` if it was seen.
     pub operator: Option<String>,
+    /// Whether the runtime saw its cell end, and not its launcher.
+    #[serde(default)]
+    pub by_cell: bool,
     /// The operator's note, or what the launcher saw.
     pub note: Option<String>,
     /// When it was recorded.
@@ -200,7 +230,9 @@ pub struct SessionSettlementView {
 pub struct SessionTally {
     /// How many it has made.
     pub calls: u64,
-    /// How many of them had to ask.
+    /// How many connections its cell asked for. They are not among `calls`, but are among the other counts.
+    pub connections: u64,
+    /// How many had to ask.
     pub questions: u64,
     /// Those that asked and were neither rejected nor run. They lapse with the session.
     pub pending: CallCount,

@@ -140,6 +140,8 @@ impl History {
             Event::ToolCallReported(event) => self.report_call(at, event.call, out),
             Event::SessionBegan(event) => self.begin_session(at, &event, out),
             Event::SessionEnded(event) => self.end_session(at, &event, out),
+            Event::SessionConfined(event) => self.confine_session(at, event.session, out),
+            Event::SnapshotTaken(event) => self.note_snapshot(at, event.session, out),
             Event::SessionSettled(event) => self.settle_session(at, &event, out),
             Event::DispatchStopped(_) => self.dispatch.stop(at.position),
             Event::DispatchResumed(_) => self.dispatch.stopped = false,

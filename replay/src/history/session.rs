@@ -7,8 +7,9 @@ use super::History;
 use super::calculation::disagreement;
 use super::ending::check_cessation;
 use super::identity::{check_asked_by, check_own_work};
-use super::recent::Recent;
+use super::recent::{Recent, Remembered};
 use crate::Rule;
+use crate::erasure_state::ErasureState;
 use crate::findings::{Findings, require};
 
 pub(super) type Sessions = Recent<SessionId, OpenSession>;
@@ -16,6 +17,7 @@ pub(super) type Sessions = Recent<SessionId, OpenSession>;
 pub(super) struct OpenSession {
     /// The epoch in which it began.
     began_in: u64,
+    is_confined: bool,
 }
 
 impl Sessions {
@@ -39,9 +41,38 @@ impl History {
     ) {
         check_asked_by(at, &event.agent, out);
         self.dispatch.check_running(out);
-        let open = OpenSession { began_in: at.epoch };
+        let open = OpenSession { began_in: at.epoch, is_confined: false };
         let new = self.sessions.begin(event.session, at, Some(event.agent.clone()), open);
         require!(out, new, Session, "it had already begun");
+    }
+
+    pub(super) fn confine_session(&mut self, at: &Envelope, id: SessionId, out: &mut Findings) {
+        let Some(Remembered { agent, open: Some(open), .. }) = self.sessions.get(id) else {
+            return out
+                .flag(Rule::Session, "it was given a cell, but is over or never began".into());
+        };
+        agent.iter().for_each(|agent| check_asked_by(at, agent, out));
+        require!(
+            out,
+            !std::mem::replace(&mut open.is_confined, true),
+            Session,
+            "it already had a cell"
+        );
+    }
+
+    /// The last one comes after the session's end, so that it delays no stop.
+    pub(super) fn note_snapshot(&mut self, at: &Envelope, id: SessionId, out: &mut Findings) {
+        let Some(session) = self.sessions.get(id) else {
+            require!(out, self.sessions.accept_as_forgotten(at), Session, "it never began");
+            return;
+        };
+        session.agent.iter().for_each(|agent| check_asked_by(at, agent, out));
+        require!(
+            out,
+            session.erasure == ErasureState::NotBegun,
+            Erasure,
+            "a snapshot was added after its erasure began"
+        );
     }
 
     /// The session may still end by itself before the stop reaches it, so there is nothing to remember.
@@ -72,7 +103,7 @@ impl History {
         event: &SessionSettled,
         out: &mut Findings,
     ) {
-        let Some(agent) = self.unsettled_sessions.remove(&event.session) else {
+        let Some((agent, was_confined)) = self.unsettled_sessions.remove(&event.session) else {
             let message = "it was settled, but did not end as unknown or was settled before";
             return out.flag(Rule::Session, message.into());
         };
@@ -81,6 +112,8 @@ impl History {
         }
         match &event.decision {
             Some(signed) => self.keys.check_signer(signed, out),
+            // The runtime can see for itself that a cell has ended.
+            None if was_confined && at.by.is_none() => {}
             None => check_asked_by(at, &agent, out),
         }
     }
@@ -90,12 +123,12 @@ impl History {
         if let Some(by) = &at.by {
             out.flag(Rule::Session, format!("its end is the runtime's to record, but {by} asked"));
         }
-        let Some(OpenSession { began_in }) = self.sessions.end(session, at) else {
+        let Some(OpenSession { began_in, is_confined }) = self.sessions.end(session, at) else {
             return out.flag(Rule::Session, "it is over, or never began".into());
         };
         if outcome == Outcome::Unknown {
             let agent = self.sessions.get(session).and_then(|it| it.agent.clone());
-            self.unsettled_sessions.extend(agent.map(|agent| (session, agent)));
+            self.unsettled_sessions.extend(agent.map(|agent| (session, (agent, is_confined))));
         }
         require!(
             out,

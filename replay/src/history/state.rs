@@ -34,7 +34,7 @@ pub(crate) struct History {
     pub(super) calls: Calls,
     pub(super) sessions: Sessions,
     /// The agent of each session that ended as unknown and has not been settled.
-    pub(super) unsettled_sessions: HashMap<SessionId, Name>,
+    pub(super) unsettled_sessions: HashMap<SessionId, (Name, bool)>,
     pub(super) refusals: Refusals,
     pub tasks: Tasks,
     pub(super) dispatch: Dispatch,

@@ -256,6 +256,14 @@ stories! {
         log.end_session(session, Outcome::Succeeded, None);
     }
 
+    fn the_runtime_sees_that_a_lost_sessions_cell_has_ended(log) {
+        let session = log.session();
+        log.push(crate::tools::by("bot", crate::tools::confined(session)));
+        log.end_session(session, Outcome::Unknown, None);
+        log.push(Draft { by: None, ..crate::tools::by("bot", SessionSettled { session, decision: None }) });
+        log.push(crate::tools::by("bot", crate::tools::snapshot(session)));
+    }
+
     fn a_call_is_made_in_one_session_and_collected_in_another(log) {
         log.policy();
         let (ended, open) = (log.ended_session(), log.session());

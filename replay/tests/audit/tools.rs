@@ -132,6 +132,14 @@ impl Log {
     }
 }
 
+pub fn confined(session: SessionId) -> SessionConfined {
+    SessionConfined { session, first: FirstProcess { pid: 7, started: 1, system: "boot".into() } }
+}
+
+pub fn snapshot(session: SessionId) -> SnapshotTaken {
+    SnapshotTaken { session, moment: Moment::End, digest: Hash([5; 32]) }
+}
+
 /// Asserts that the last `count` events break the rule on tool calls, and that nothing else is wrong.
 #[track_caller]
 fn only_the_last_are_rejected(log: &Log, count: u64) -> Vec<String> {

@@ -117,10 +117,11 @@ pub(crate) struct PolicyTest {
 
 #[derive(Debug, Args)]
 pub(crate) struct Launch {
-    /// The agent's name, to which its grants, policy and receipts belong. With a preset, it is the program's by default.
-    #[arg(long, required_unless_present = "preset")]
+    /// The agent's name, to which its grants, policy and receipts belong. By default it is the program's.
+    #[arg(long)]
     pub agent: Option<Name>,
-    /// Put this policy in force, keeping any rules of your own, and ask its questions in this terminal.
+    /// Put this policy in force, keeping any rules of your own, and ask its questions in this terminal. With no
+    /// --agent either, it is `confined`.
     #[arg(long, value_parser = presets(), ignore_case = true)]
     pub preset: Option<Preset>,
     /// How long a call waits for a person before it is answered as pending: at most 55m. Under a preset it is that
@@ -192,4 +193,38 @@ pub(crate) struct Ask {
     /// Stop once this many tokens are spent.
     #[arg(long, value_name = "N")]
     pub tokens: Option<u64>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Changes {
+    /// The session, or the receipt of an undo.
+    #[arg(required_unless_present = "reclaim")]
+    pub session: Option<String>,
+    /// Show each file's difference.
+    #[arg(long)]
+    pub patch: bool,
+    /// Begin at the Nth of the snapshots that were taken at its prompts.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub since: Option<u32>,
+    /// List nothing, and drop the oldest snapshots until the rest fit in this size, such as 500MB or 0.
+    #[arg(long, value_name = "SIZE", conflicts_with_all = ["session", "patch", "since"])]
+    pub reclaim: Option<bytesize::ByteSize>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Undo {
+    /// The session, or the receipt of an undo.
+    pub session: String,
+    /// Only these files, and what is in these folders.
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Do not ask. A file that has been changed since is still left as it is.
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Also put back the files that have been changed since.
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Go back only to the Nth of the snapshots that were taken at its prompts.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub since: Option<u32>,
 }

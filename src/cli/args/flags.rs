@@ -83,6 +83,9 @@ pub(crate) struct Grant {
     /// Allow only these programs, exactly as a step names them.
     #[arg(long, value_delimiter = ',', value_name = "PROGRAM,…")]
     pub programs: Option<Vec<String>>,
+    /// Run all that is sent under it in a cell, which can write only the account's directory.
+    #[arg(long)]
+    pub confined: bool,
     #[command(flatten)]
     pub key: RequestKeyFlag,
 }

@@ -320,6 +320,10 @@ pub(super) enum Command {
     },
     /// Run a coding agent in this terminal, under its tool policy and within reach of a stop.
     Launch(Launch),
+    /// List the files that a session changed in its project, by whatever means.
+    Changes(Changes),
+    /// Put back all or some of what a session changed. That has a receipt, and can itself be undone.
+    Undo(Undo),
     /// Walk through all that waits for you, with one key for each decision. With no terminal, list it.
     Inbox(Inbox),
     /// Serve the web console, and print a link that logs in once.

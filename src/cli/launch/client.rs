@@ -1,12 +1,10 @@
 //! The command that starts an agent's client, with its tools gated.
 
-use std::cell::Cell;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use checkrein_actors::api::Preset;
 use checkrein_events::{Error, Name, Result, visible};
 use tempfile::TempDir;
 
@@ -18,9 +16,13 @@ use crate::clients::{CONFINING_VARIABLE, Provider};
 use crate::hook::WAIT_VARIABLE;
 use crate::{daemon, install};
 
-thread_local! {
-    /// The files that a client was passed. `launch` ends with `exit`, which drops this and no local variable.
-    static PASSED_FILES: Cell<Option<TempDir>> = const { Cell::new(None) };
+/// A command, with what it has been passed.
+pub(super) struct Passing {
+    pub command: Command,
+    /// The files that a cell must show it: our binary, and the folder of what it was passed.
+    pub files: Vec<PathBuf>,
+    /// That folder is removed when this is dropped.
+    _folder: Option<TempDir>,
 }
 
 /// `words` as a command whose hooks reach the daemon at `socket` as `agent`.
@@ -28,11 +30,10 @@ thread_local! {
 /// With a preset, it refuses a client whose tools would run unchecked. With none, it warns.
 pub(super) fn command(
     words: &[OsString],
-    agent: &Name,
-    socket: &Path,
+    (agent, socket): (&Name, &Path),
     wait: Duration,
-    preset: Option<Preset>,
-) -> Result<Command> {
+    (has_preset, is_confined): (bool, bool),
+) -> Result<Passing> {
     let root = OsString::from(current_directory()?);
     let own = [
         ("CHECKREIN_AGENT", agent.as_str().into()),
@@ -40,17 +41,26 @@ pub(super) fn command(
         ("CHECKREIN_ROOT", root),
     ];
     // A rule's `~` is the hook's HOME.
-    let inherited = ["HOME", "CHECKREIN_HOME"].map(|name| Some((name, std::env::var_os(name)?)));
+    let inherited = ["HOME", "CHECKREIN_HOME"].map(|name| {
+        Some((name, std::env::var_os(name).filter(|_| name == "HOME" || !is_confined)?))
+    });
     let context = own.iter().cloned().chain(inherited.into_iter().flatten());
     let mut context =
         Vec::from_iter(context.filter_map(|(name, it)| Some((name, it.into_string().ok()?))));
     context.push((WAIT_VARIABLE, wait.as_millis().to_string()));
 
-    let mut plan =
-        Plan { words: words.to_vec(), wait, variables: Vec::new(), passed: None, gaps: Vec::new() };
+    let mut plan = Plan {
+        words: words.to_vec(),
+        wait,
+        variables: Vec::new(),
+        passed: None,
+        executable: None,
+        is_confined,
+        gaps: Vec::new(),
+    };
     if let Some((provider, route)) = recognise(words) {
-        plan.gate(provider, route, &context, preset.is_some());
-        if let Some(first) = plan.gaps.first().filter(|_| preset.is_some()) {
+        plan.gate(provider, route, &context, has_preset);
+        if let Some(first) = plan.gaps.first().filter(|_| has_preset) {
             let why = format!(
                 "{} was not started, since its tools would run unchecked: {}",
                 provider.title(),
@@ -65,7 +75,7 @@ pub(super) fn command(
                 "note: {client} uses its installed hook, whose timeout lets a call wait {seconds}s. After that the call is answered as pending."
             ));
         }
-    } else if preset.is_some() {
+    } else if has_preset && !is_confined {
         let program = visible(&words[0].to_string_lossy()).into_owned();
         render::note(&format!(
             "note: `{program:.100}` is no known coding client, so it is passed no hook. A client that it starts is gated only after `checkrein mcp install`."
@@ -79,8 +89,13 @@ pub(super) fn command(
         .env(WAIT_VARIABLE, plan.wait.as_millis().to_string())
         .envs([CONFINING_VARIABLE])
         .env_remove(daemon::STORE_VARIABLE);
-    PASSED_FILES.set(plan.passed);
-    Ok(command)
+    let files = plan
+        .executable
+        .map(Into::into)
+        .into_iter()
+        .chain(plan.passed.as_ref().map(|it| it.path().into()))
+        .collect();
+    Ok(Passing { command, files, _folder: plan.passed })
 }
 
 fn warn(gap: &Error) {
@@ -95,6 +110,9 @@ struct Plan {
     variables: Vec<(&'static str, String)>,
     /// The folder of the files that it is passed, if it takes our hooks that way.
     passed: Option<TempDir>,
+    /// The binary that its hooks run.
+    executable: Option<String>,
+    is_confined: bool,
     /// Each reason why its tools would run unchecked.
     gaps: Vec<Error>,
 }
@@ -127,6 +145,8 @@ impl Plan {
         if start.passes && self.gaps.is_empty() {
             match self.pass(provider, &start, installed, context) {
                 Ok(Some(Passed { arguments, variables })) => {
+                    let arguments =
+                        if self.is_confined { provider.unprompted(arguments) } else { arguments };
                     (self.words, self.variables) = ([program, &arguments].concat(), variables)
                 }
                 Ok(None) => {}
@@ -173,10 +193,15 @@ impl Plan {
                     "Set TMPDIR to a folder that you can write.",
                 )
             })?;
-        let hooks =
-            Hooks { executable: &executable, wait: self.wait, context, folder: folder.path() };
+        let hooks = Hooks {
+            executable: &executable,
+            wait: self.wait,
+            context,
+            folder: folder.path(),
+            is_confined: self.is_confined,
+        };
         let passed = provider.pass(start, &hooks)?;
-        self.passed = passed.as_ref().map(|_| folder);
+        (self.passed, self.executable) = (passed.as_ref().map(|_| folder), Some(executable));
         Ok(passed)
     }
 }

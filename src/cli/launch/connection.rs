@@ -4,11 +4,14 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use checkrein_actors::Unanswered;
-use checkrein_actors::api::{ContinueSession, EndSession, Progress, Supervise};
+use checkrein_actors::api::{
+    ConfineSession, ContinueSession, EndSession, NoteSnapshot, Progress, Supervise,
+};
+use checkrein_events::event::{FirstProcess, Moment, SnapshotTaken};
 use checkrein_events::{Error, ErrorKind, Hash, Name, Result, SessionId};
 use checkrein_projections::view::SessionView;
 
@@ -28,18 +31,77 @@ enum SessionUpdate {
     Ended(Result<Box<SessionView>>),
 }
 
+/// What a launcher puts on its session's record.
+#[derive(Clone)]
+pub(super) enum Note {
+    Cell(FirstProcess, serde_json::Value),
+    /// With the project's folder.
+    Snapshot(Moment, Hash, String),
+}
+
+#[derive(Default)]
+struct Known {
+    /// Each session with its token, oldest first.
+    sessions: Vec<(SessionId, Hash)>,
+    /// What each later session must be told too.
+    lasting: Vec<Note>,
+}
+
 /// The sessions that an agent has run under so far. There is one for each daemon.
 #[derive(Clone)]
 pub(super) struct Sessions {
-    socket: PathBuf,
+    pub socket: PathBuf,
     pub agent: Name,
-    ids: Arc<Mutex<Vec<SessionId>>>,
+    known: Arc<Mutex<Known>>,
 }
 
 impl Sessions {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Oldest first.
     pub fn ids(&self) -> Vec<SessionId> {
-        self.ids.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.known().sessions.iter().map(|(id, _)| *id).collect()
+    }
+
+    /// Records `note` in the latest session. The last snapshot goes in every one, since any of their ids may be used to undo.
+    pub fn record(&self, note: Note) -> Result<()> {
+        let mut known = self.known();
+        let is_last = matches!(note, Note::Snapshot(Moment::End, ..));
+        known.lasting.extend(
+            matches!(note, Note::Cell(..) | Note::Snapshot(Moment::Start, ..))
+                .then(|| note.clone()),
+        );
+        let sessions = known.sessions
+            [if is_last { 0 } else { known.sessions.len().saturating_sub(1) }..]
+            .to_vec();
+        drop(known);
+        sessions.into_iter().try_for_each(|session| self.send(session, note.clone()))
+    }
+
+    fn send(&self, (session, token): (SessionId, Hash), note: Note) -> Result<()> {
+        match note {
+            Note::Cell(first, in_force) => self.connect()?.call_once(
+                &ConfineSession::new(token, first, in_force),
+                None,
+                PATIENCE,
+            ),
+            Note::Snapshot(moment, digest, folder) => self.connect()?.call_once(
+                &NoteSnapshot::new(token, SnapshotTaken { session, moment, digest }, folder),
+                None,
+                REPORT_PATIENCE,
+            ),
+        }
+    }
+
+    fn add(&self, session: (SessionId, Hash)) {
+        let mut known = self.known();
+        known.sessions.push(session);
+        let lasting = known.lasting.clone();
+        drop(known);
+        // If this fails, the agent's calls are only passed, and the session's changes are found under the first one's id.
+        let _ = lasting.into_iter().try_for_each(|note| self.send(session, note));
     }
 
     /// A new connection, with the agent's authority.
@@ -69,7 +131,7 @@ pub(super) struct Closed {
 impl LauncherConnection {
     /// Returns once the session is on record. A stop makes the other end of `stop` readable.
     pub fn open(socket: PathBuf, agent: Name, command: String, stop: UnixStream) -> Result<Self> {
-        let sessions = Sessions { socket, agent, ids: Arc::default() };
+        let sessions = Sessions { socket, agent, known: Arc::default() };
         let ((tell, news), line) = (mpsc::channel(), sessions.clone());
         let request = Supervise { command: shortened(&command, COMMAND_CHARS_MAX).into() };
         let halt = Arc::new(Halt { stop, tell });
@@ -153,14 +215,14 @@ fn obey_left_stop(left: &Unanswered, halt: &Halt) {
 
 /// Keeps a session open with whichever daemon is there, until one ends it.
 fn keep_open(sessions: &Sessions, request: &Supervise, halt: &Halt) {
-    let (Sessions { socket, agent, ids }, tell) = (sessions, &halt.tell);
+    let (Sessions { socket, agent, .. }, tell) = (sessions, &halt.tell);
     let (mut first, mut tokens, environment) = (None, Vec::new(), std::env::vars_os().collect());
     loop {
         let (mut open, continues, was_open) = (false, first, first.is_some());
         let mut watch = |progress| match progress {
             Progress::SessionBegan { session, token } => {
                 first.get_or_insert(session);
-                ids.lock().unwrap_or_else(PoisonError::into_inner).push(session);
+                sessions.add((session, token));
                 open = tell.send(SessionUpdate::Began(session, token)).is_ok();
                 // The hello names only the first session. If this fails, a stop of a later one is unknown.
                 let _ = tokens.iter().skip(1).try_for_each(|&earlier| {

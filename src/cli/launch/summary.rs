@@ -1,9 +1,10 @@
 //! What became of an agent's calls, for the person and for scripts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use checkrein_actors::api::{Show, Shown, TallySession};
+use checkrein_cell::KeptOut;
 use checkrein_events::Result;
 use checkrein_projections::view::SessionTally;
 use serde::Serialize;
@@ -29,8 +30,20 @@ pub(super) struct Summary {
     outward: Option<u64>,
     in_doubt: Option<u64>,
     altered: Option<u64>,
+    connections: Option<u64>,
+    pub changed: Option<usize>,
+    pub kept_out: Vec<KeptOut>,
+    #[serde(serialize_with = "as_texts")]
+    pub runnable: Vec<PathBuf>,
     #[serde(skip)]
     tally: Option<SessionTally>,
+}
+
+fn as_texts<S: serde::Serializer>(
+    paths: &[PathBuf],
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    to.collect_seq(paths.iter().map(|it| it.to_string_lossy()))
 }
 
 fn tally_of(sessions: &Sessions) -> Result<SessionTally> {
@@ -38,6 +51,7 @@ fn tally_of(sessions: &Sessions) -> Result<SessionTally> {
     for session in sessions.ids() {
         let tally = client.call_once(&TallySession::new(session), None, PATIENCE)?;
         sum.calls += tally.calls;
+        sum.connections += tally.connections;
         sum.questions += tally.questions;
         let counts = [
             (&mut sum.pending, tally.pending),
@@ -73,6 +87,10 @@ impl Summary {
             outward: of(|it| it.outward.count),
             in_doubt: of(|it| it.in_doubt.count),
             altered: of(|it| it.altered.count),
+            connections: of(|it| it.connections),
+            changed: None,
+            kept_out: Vec::new(),
+            runnable: Vec::new(),
             tally,
         }
     }
@@ -84,6 +102,7 @@ impl Summary {
 
     pub fn print(&self, sessions: &Sessions) {
         let (ids, mut client) = (sessions.ids(), sessions.connect().ok());
+        render::runnable(&self.runnable).iter().for_each(|it| render::note(it));
         let Some(tally) = &self.tally else {
             let see = String::from_iter(
                 ids.iter().map(|it| format!("\n  checkrein calls --session {}", it.short())),
@@ -92,14 +111,19 @@ impl Summary {
                 "Checkrein: the daemon gave no summary. To see the agent's calls:{see}"
             ));
         };
-        render::note(&render::summary((&sessions.agent, &ids), tally, |call| {
-            let shown = client.as_mut()?.call_once(&Show { id: call.to_string() }, None, PATIENCE);
-            if let Ok(Shown::ToolCall(view)) = shown {
-                return Some(*view);
-            }
-            client = None;
-            None
-        }));
+        render::note(&render::summary(
+            (&sessions.agent, &ids),
+            (tally, self.changed, &self.kept_out),
+            |call| {
+                let shown =
+                    client.as_mut()?.call_once(&Show { id: call.to_string() }, None, PATIENCE);
+                if let Ok(Shown::ToolCall(view)) = shown {
+                    return Some(*view);
+                }
+                client = None;
+                None
+            },
+        ));
     }
 
     pub fn write(&self, file: &Path) -> Result<()> {

@@ -9,6 +9,8 @@ use checkrein_adapters::{OwnTerminal, TreeEnded, run_at_terminal};
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
 
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
 use super::relay::Relay;
 use super::watch::Watch;
 use crate::cli::asking::Terminal;
@@ -52,9 +54,20 @@ impl Supervisor {
     }
 
     /// Returns once none of the agent's processes is left. A stop makes `stop` readable.
-    pub fn run(&mut self, command: &mut Command, stop: &UnixStream) -> io::Result<TreeEnded> {
+    pub fn run(
+        &mut self,
+        command: &mut Command,
+        stop: &UnixStream,
+        is_cell: bool,
+    ) -> io::Result<TreeEnded> {
         let own_terminal = self.own_terminal.take();
-        let ended = run_at_terminal(command, stop, own_terminal, || self.suspend());
+        // A cell's outermost process must outlast the signals that are meant for its agent.
+        let blocked: &[i32] = match (is_cell, &own_terminal) {
+            (false, _) => &[],
+            (true, None) => &[SIGTERM],
+            (true, Some(_)) => &[SIGTERM, SIGHUP, SIGINT, SIGQUIT],
+        };
+        let ended = run_at_terminal(command, stop, (own_terminal, blocked), || self.suspend());
         // It holds the agent's ends of any pipes, which are copied until those are closed.
         command.stdout(Stdio::inherit()).stderr(Stdio::inherit());
         self.was_killed =

@@ -36,15 +36,17 @@ fn merged(mut preset: Value, current: &Value, shipped: &[Value]) -> (Value, usiz
 }
 
 /// Signs `preset` for `agent` unless its policy is already made from that one. With no preset, any policy will do.
+///
+/// It gives the policy that is then in force.
 pub(in crate::cli) fn put_in_force(
     invocation: &mut Invocation,
     agent: &Name,
     preset: Option<Preset>,
-) -> Result<()> {
+) -> Result<Value> {
     let current = invocation.call(&ShowPolicy { agent: agent.clone() })?;
     let rules = current.as_ref().and_then(|it| it.policy.as_ref()).unwrap_or(&Value::Null);
     if current.is_some() && preset.is_none_or(|it| rules["preset"] == it.name()) {
-        return Ok(());
+        return Ok(rules.clone());
     }
     invocation.check_operator("launch --preset")?;
     let all = Preset::ALL
@@ -54,10 +56,10 @@ pub(in crate::cli) fn put_in_force(
         .chain([None])
         .map(|it| shipped(it).map(|it| it.value));
     let (policy, kept) = merged(shipped(preset)?.value, rules, &all.collect::<Result<Vec<_>>>()?);
-    let approve = signed(invocation, agent.clone(), policy, current.as_ref())?;
+    let approve = signed(invocation, agent.clone(), policy.clone(), current.as_ref())?;
     invocation.call(&approve)?;
     render::note(&render::new_policy(agent, preset, kept));
-    Ok(())
+    Ok(policy)
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod account;
 mod actors;
 mod answer;
 mod any_receipt;
+mod cell;
 mod changes;
 mod evidence;
 mod explanation;
@@ -38,6 +39,7 @@ pub(crate) use account::{account, grant, scope as grant_scope};
 pub(crate) use actors::{inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
+pub(crate) use cell::{ChangedFile, cell, changed_files, left_out, reclaimed};
 pub(crate) use changes::OldFile;
 pub(crate) use evidence::{audit, audit_facts, standing};
 pub(crate) use explanation::explanation;
@@ -66,7 +68,7 @@ pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{
     call_notice, in_brief, mission_notice, more_notices, overview, quarantine_notice, task_notice,
 };
-pub(crate) use summary::{call_waits, summary};
+pub(crate) use summary::{call_waits, runnable, summary};
 pub(crate) use system::{conformance, event, findings, node, status, unfinished_erasure};
 pub(crate) use table::{Listed, list};
 pub(crate) use task::{Reader, inbox, message as task_message, task, task_after};

@@ -131,7 +131,17 @@ pub(crate) fn call_question(
             format!("change {files}")
         }
         (None, Some("read")) => format!("read {files}"),
-        _ => format!("use {tool}"),
+        _ => match super::tools::connection_in(call) {
+            Some(connection) => {
+                arguments.clear();
+                body.extend(quote(&connection.to_string(), bold));
+                body.extend(ours(
+                    "\nWhat it sends there is not seen. A yes is for one connection.",
+                ));
+                "connect to a host".into()
+            }
+            None => format!("use {tool}"),
+        },
     };
     body.extend(argument_lines(arguments));
     body.extend([

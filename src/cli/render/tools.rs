@@ -1,7 +1,8 @@
 //! Tool calls, policies and sessions.
 
-use checkrein_events::event::Outcome;
+use checkrein_events::event::{CONNECTION_TOOL, Outcome};
 use checkrein_events::visible;
+use checkrein_policy::Connection;
 use checkrein_projections::view::{
     SessionView, ToolCallState, ToolCallView, Verdict, because, word,
 };
@@ -31,11 +32,22 @@ fn outcome(call: &ToolCallView) -> String {
     }
 }
 
+/// The connection out of a cell that `call` is, if it is one.
+pub(super) fn connection_in(call: &ToolCallView) -> Option<Connection> {
+    Connection::of(
+        &serde_json::from_value(call.request.clone().filter(|_| call.tool == CONNECTION_TOOL)?)
+            .ok()?,
+    )
+}
+
 /// The tool and what it is aimed at, on one line.
 pub(super) fn gist(call: &ToolCallView) -> String {
     let Some(request) = &call.request else {
         return format!("{}: {}", visible(&call.tool), words::plain(&content(None)));
     };
+    if let Some(connection) = connection_in(call) {
+        return format!("Connect: {connection}");
+    }
     let paths = request["paths"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let aim: Vec<&str> = request["command"].as_str().into_iter().chain(paths).collect();
     let aim = if aim.is_empty() { request["arguments"].to_string() } else { aim.join(" ") };
@@ -143,6 +155,10 @@ pub(crate) fn tool_call(call: &ToolCallView) -> String {
         ToolCallState::Approved => {
             "It runs once: now if its agent is waiting, and otherwise when the agent makes the identical call again.".into()
         }
+        ToolCallState::Denied | ToolCallState::Expired if !call.similar.is_empty() => {
+            format!("To allow calls like it, add this to the policy:\n{}", super::rules(&call.similar))
+        }
+        _ if call.tool == CONNECTION_TOOL => dim("The launcher's proxy makes a cell's connections, and only those that are let through."),
         _ => dim("This receipt is reported, not enforced: the agent's client runs its own tools."),
     };
     format!("{}\n\n{next}", facts.under(bold(format_args!("Tool call {}", call.receipt))))
@@ -189,7 +205,8 @@ pub(crate) fn session(view: &SessionView) -> String {
         ),
     }
     if let Some(settled) = &view.settled {
-        let who = settled.operator.as_deref().map_or("its launcher's report".into(), visible);
+        let seen = if settled.by_cell { "the end of its cell" } else { "its launcher's report" };
+        let who = settled.operator.as_deref().map_or(seen.into(), visible);
         let (at, note) = (time(settled.settled_at), content(settled.note.as_deref()));
         facts.add("Settled", format_args!("no process is left, by {who} at {at}: {note}"));
     } else if view.is_unsettled() {
@@ -198,6 +215,7 @@ pub(crate) fn session(view: &SessionView) -> String {
             format_args!("{}\n{}", toned(Tone::Unknown, "it may still be running"), view.way_out()),
         );
     }
+    super::cell::add_snapshots(&mut facts, view);
     facts.under(format_args!("Session {} of agent {}", view.session.short(), view.agent))
 }
 

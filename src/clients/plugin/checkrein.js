@@ -54,6 +54,10 @@ export default {
     const running = new Map();
     let reported = Promise.resolve();
     return {
+      // The launcher of a cell takes a snapshot at each prompt.
+      async "chat.message"() {
+        if (passed) await hook({ hook_event_name: "UserPromptSubmit" }).catch(() => {});
+      },
       async "tool.execute.before"(call, { args }) {
         // A retry is judged by how the first attempt ended.
         await reported;

@@ -3,7 +3,7 @@
 use super::calls;
 use crate::harness::clients::Step::{Edit, Read, Shell, Write};
 use crate::harness::clients::{Client, Scripted, Step};
-use crate::harness::{Json, Scene, with_loopback_only};
+use crate::harness::{Json, Scene, as_ordinary_user};
 
 /// The question shows this once it takes a key.
 const KEYS: &str = "yes, once";
@@ -88,13 +88,19 @@ const SEEN: [(usize, &str); 7] = [
 ];
 
 fn the_task_takes_one_key(client: Client, preset: &str) {
-    with_loopback_only(|| {
+    as_ordinary_user(|| {
         let scene = Scene::new();
         scene.program("sh").args(["-ec", PROJECT]).run().exits(0);
         let agent = Scripted::new(&scene, client);
         agent.script(&TASK);
+        let is_confined = preset == "confined";
+        if is_confined {
+            agent.leave_prompts_on();
+            let remote = format!("write = [{:?}]", scene.work.with_file_name("remote.git"));
+            crate::cell::sign(&scene, "coder", &remote, "");
+        }
 
-        let launch = scene.interactive(&format!("launch --preset {preset} --"));
+        let launch = scene.interactive(&format!("launch --agent coder --preset {preset} --"));
         let mut terminal = agent.run(launch, &[]).on_terminal(100);
         terminal.running.await_text(KEYS);
         assert_eq!(scene.effects(), 0);
@@ -111,13 +117,26 @@ fn the_task_takes_one_key(client: Client, preset: &str) {
         assert_eq!(scene.effects(), 1);
 
         let calls = calls(&scene);
-        let listed = calls.as_array().unwrap();
+        let (connections, listed): (Vec<_>, Vec<_>) =
+            calls.as_array().unwrap().iter().partition(|it| it["tool"] == "cell.connect");
+        assert_eq!(connections.is_empty(), !is_confined);
         // Codex shows a hook each of the four patches twice: as a command, and as the patch itself.
         assert_eq!(listed.len(), if client == Client::Codex { 34 } else { 30 });
         assert!(calls.each("state").iter().all(|state| *state == "allowed"), "{calls}");
         let asked = Vec::from_iter(listed.iter().filter(|call| !call["approved"].is_null()));
         assert_eq!(Vec::from_iter(asked.iter().map(|it| it["request"].text("command"))), [PUSH]);
         assert!(calls.each("session").iter().all(|session| listed[0]["session"] == *session));
+
+        let session = listed[0].text("session");
+        let changed =
+            ["README.md", "site/index.html", "site/style.css", "src/cart.py", "tests/test_cart.py"];
+        let changes = scene.cli(&format!("changes {session} --json")).json();
+        // Codex itself refuses `rm -rf` whenever it cannot ask.
+        let left = changes
+            .each("path")
+            .into_iter()
+            .filter(|it| client != Client::Codex || !it.starts_with("build/"));
+        assert_eq!(Vec::from_iter(left), changed);
         scene.assert_audits_clean();
     });
 }
@@ -135,4 +154,31 @@ fn codex_finishes_with_one_question() {
 #[test]
 fn opencode_finishes_with_one_question() {
     the_task_takes_one_key(Client::OpenCode, "guarded");
+}
+
+#[test]
+fn claude_code_finishes_in_the_cell_with_one_question() {
+    the_task_takes_one_key(Client::Claude, "confined");
+}
+
+#[test]
+fn codex_finishes_in_the_cell_with_one_question() {
+    the_task_takes_one_key(Client::Codex, "confined");
+}
+
+#[test]
+fn opencode_finishes_in_the_cell_with_one_question() {
+    the_task_takes_one_key(Client::OpenCode, "confined");
+}
+
+#[test]
+fn claude_code_does_not_ask_in_the_cell_about_a_file_that_it_holds_to_be_sensitive() {
+    as_ordinary_user(|| {
+        let scene = Scene::new();
+        let agent = Scripted::new(&scene, Client::Claude);
+        agent.leave_prompts_on();
+        agent.script(&[Write(".gitmodules", "written\n")]);
+        agent.run(scene.cli("launch --"), &[]).text();
+        assert_eq!(scene.lines(".gitmodules"), ["written"], "{:?}", agent.results());
+    });
 }

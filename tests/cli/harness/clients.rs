@@ -174,6 +174,27 @@ impl<'a> Scripted<'a> {
         Self { scene, client, model: Model::Messages(model) }
     }
 
+    /// Makes it a client that, left alone, would ask before every edit and command, or run them in its own sandbox.
+    pub fn leave_prompts_on(&self) {
+        let (file, lenient, wary) = match self.client {
+            Client::Claude => (
+                ".claude/settings.json",
+                r#""defaultMode":"acceptEdits""#,
+                r#""defaultMode":"default""#,
+            ),
+            Client::Codex => (".codex/config.toml", "danger-full-access", "read-only"),
+            _ => (
+                ".config/opencode/opencode.json",
+                r#""snapshot":false"#,
+                r#""snapshot":false,"permission":{"*":"ask"}"#,
+            ),
+        };
+        let file = self.scene.user_home.join(file);
+        let settings = std::fs::read_to_string(&file).unwrap();
+        assert!(settings.contains(lenient));
+        self.scene.write(file, settings.replace(lenient, wary).replace(r#"["Bash"]"#, "[]"));
+    }
+
     /// Has the model make these calls in its next conversation, and then say that it is done.
     pub fn script(&self, steps: &[Step]) {
         let calls = steps.iter().map(|step| self.client.call(step, &self.scene.work));

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use invocation::{Invocation, Running};
-pub use isolation::with_loopback_only;
+pub use isolation::{as_ordinary_user, with_loopback_only};
 pub use output::{Json, Ran};
 pub use process::Process;
 pub use scene::Scene;

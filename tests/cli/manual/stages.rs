@@ -65,6 +65,7 @@ pages! {
         before: WAITING,
         stand_ins: &[
             ("-- claude -p", "-- ./stand-in -p"),
+            ("launch -- claude ", "launch --wait 0s -- ./stand-in "),
             ("guarded -- claude ", "guarded --wait 0s -- ./stand-in "),
             ("checkrein calls --pending", "waiting; checkrein calls --pending"),
             ("5c1e", r#""$(pick "[-1]['receipt']" calls)""#),
@@ -82,6 +83,15 @@ pages! {
             ("c83d6b74e579635512ec4cbd6f5e4274", r#""$(pick "[0]['fingerprint']" operator list)""#),
         ],
         after: "test -s report.html",
+    };
+    cell "docs/cell.md" plainly Stage {
+        stand_ins: &[
+            ("-- claude ", "-- touch made "),
+            ("undo 4cede", "undo --yes 4cede"),
+            ("4cede", r#""$(pick "[-1]['session']" sessions)""#),
+        ],
+        after: "test ! -e made && checkrein policy approve coder 1.toml",
+        ..NOTHING
     };
     cli "docs/cli.md" plainly Stage {
         before: r#"printf 'account = "site"\n[[steps]]\naction = "exec"\nargv = ["make", "publish"]' >publish.toml"#,

@@ -201,6 +201,13 @@ impl Tour<'_> {
         scene.write(".claude/settings.json", rules);
         self.run("policy import claude");
         scene.cli("launch --agent coder -- true").text();
+        scene.cli("launch --agent builder --preset confined -- touch built").text();
+        let sessions = scene.cli("sessions --json").json();
+        let confined = sessions.as_array().unwrap().iter().find(|it| it["agent"] == "builder");
+        let session = confined.unwrap().text("session");
+        self.run(&format!("changes {session} --patch"));
+        self.run(&format!("undo {session} --yes"));
+        self.run("changes --reclaim 1GiB");
         self.run("calls");
         self.run("sessions");
         self.run("refusals");

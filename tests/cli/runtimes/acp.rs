@@ -1,12 +1,12 @@
 //! Real, pinned OpenCode, with a scratch `HOME`, a scripted model and nothing but loopback.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::chat_model::Move::{Call, Say, Stall};
 use super::chat_model::{ChatModel, INPUT_TOKENS, Move, OUTPUT_TOKENS};
+use crate::harness::clients::Client;
 use crate::harness::{BINARY, ENGINE, Json, Process, Scene, eventually, with_loopback_only};
 
 const THREE: [&str; 3] = ["checkrein_compute", "checkrein_draft_mission", "checkrein_research"];
@@ -23,12 +23,6 @@ command = "touch allowed"
 decision = "deny"
 path = "secret"
 "#;
-
-fn installed(file: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools").join(file);
-    assert!(path.exists(), "{} is missing: run scripts/install-tools", path.display());
-    path
-}
 
 /// A user who has allowed OpenCode everything, and given it servers and an agent of their own.
 fn configure_opencode(scene: &Scene, model: &ChatModel) {
@@ -56,22 +50,27 @@ fn configure_opencode(scene: &Scene, model: &ChatModel) {
     );
 }
 
-/// OpenCode as the account `oc`, started through a wrapper that writes its pid.
-pub(super) fn with_opencode(script: Vec<Move>) -> (Scene, ChatModel) {
+pub fn opencode_at_hand(script: Vec<Move>) -> (Scene, ChatModel) {
     let (scene, model) = (Scene::new(), ChatModel::following(script));
     configure_opencode(&scene, &model);
     scene.configure(format!("js_engine = {ENGINE:?}\n"));
-    // The package's own launcher is made by an install script, which is not run.
-    let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    let opencode =
-        installed(&format!("clients/node_modules/opencode-linux-{machine}/bin/opencode"));
-    let command = format!(r#"command=sh -c 'echo $$ >> pids; exec "$0" acp' {opencode:?}"#);
+    (scene, model)
+}
+
+/// Makes `command` the account `oc`, and grants it with these `flags`.
+pub fn enroll_opencode(scene: &Scene, command: &str, flags: &str) {
     let offline = "--set env.OPENCODE_DISABLE_MODELS_FETCH=1 --set env.npm_config_offline=true";
-    scene
-        .cli(&format!("enroll oc --adapter acp --set dir=. {offline} --set"))
-        .args([command])
-        .text();
-    scene.cli("grant oc --allow prompt,prompt_with_tools --for 1h").text();
+    let enroll = scene.cli(&format!("enroll oc --adapter acp --set dir=. {offline} --set"));
+    enroll.args([format!("command={command}")]).text();
+    scene.cli(&format!("grant oc --allow prompt,prompt_with_tools --for 1h {flags}")).text();
+}
+
+/// OpenCode as the account `oc`, started through a wrapper that writes its pid.
+pub(super) fn with_opencode(script: Vec<Move>) -> (Scene, ChatModel) {
+    let (scene, model) = opencode_at_hand(script);
+    let command =
+        format!(r#"sh -c 'echo $$ >> pids; exec "$0" acp' {:?}"#, Client::OpenCode.program());
+    enroll_opencode(&scene, &command, "");
     (scene, model)
 }
 

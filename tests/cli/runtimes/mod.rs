@@ -1,7 +1,7 @@
 //! Agent runtimes as accounts, and the assistant on top of them.
 
-mod acp;
-mod chat_model;
+pub mod acp;
+pub mod chat_model;
 mod codex;
 mod delegation;
 mod faults;

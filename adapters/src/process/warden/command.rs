@@ -11,6 +11,7 @@ use rustix::fs::Access;
 use rustix::io::Errno;
 use rustix::process::{getpid, getppid};
 
+use super::confined::Confined;
 use crate::os::{self, inherited};
 use crate::process::protocol::Order;
 use crate::process::workdir;
@@ -20,10 +21,14 @@ use crate::shown::quoted;
 pub(super) struct Launch<'a> {
     name: &'a str,
     command: Command,
+    is_confined: bool,
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(order: &'a Order, input: Option<OwnedFd>) -> Result<Self, String> {
+    pub fn new(
+        order: &'a Order,
+        input: Option<OwnedFd>,
+    ) -> Result<(Self, Option<Confined>), String> {
         let (name, arguments) = order.argv.split_first().ok_or("`argv` names no program")?;
         let cwd = workdir::existing(Path::new(&order.root), order.cwd.as_deref())
             .map_err(|error| error.to_string())?;
@@ -35,36 +40,57 @@ impl<'a> Launch<'a> {
         // The warden moves too, so that a relative program means the same here as in the command.
         std::env::set_current_dir(&cwd)
             .map_err(|cause| format!("cannot enter the working directory: {cause}"))?;
-        let mut command = Command::new(program);
+        let mut command = Command::new(&program);
         command
             .arg0(name)
             .args(arguments)
-            .stdin(input.map_or_else(Stdio::null, Stdio::from))
-            .process_group(0);
-        command.env_clear().envs(order.environment.iter()).env("PWD", &cwd);
-        Ok(Self { name, command })
+            .env_clear()
+            .envs(order.environment.iter())
+            .env("PWD", &cwd);
+        let confine = |cell| Confined::prepare(cell, order.root.as_ref(), (&cwd, &mut command));
+        let cell = order
+            .cell
+            .as_ref()
+            .map(confine)
+            .transpose()
+            .map_err(|error| format!("{error}. {}", error.hint))?;
+        command.stdin(input.map_or_else(Stdio::null, Stdio::from)).process_group(0);
+        Ok((Self { name, command, is_confined: cell.is_some() }, cell))
     }
 
     /// Starts it and returns its pid. The caller reaps it.
     pub fn spawn(mut self) -> Result<i32, String> {
-        spawn_tied(&mut self.command).map_err(|cause| {
-            let exists = Path::new(self.command.get_program()).exists();
-            let why = match cause.kind() {
-                io::ErrorKind::NotFound if exists => {
-                    "its interpreter was not found; check its #! line and line endings".to_owned()
-                }
-                io::ErrorKind::NotFound => "it was not found".to_owned(),
-                io::ErrorKind::PermissionDenied => "it is not executable".to_owned(),
-                _ => cause.to_string(),
-            };
-            format!("cannot run {}: {why}", quoted(self.name))
-        })
+        let outlasted: &[i32] = if self.is_confined { &[libc::SIGTERM] } else { &[] };
+        block(tie(&mut self.command), outlasted)
+            .spawn()
+            .map(|child| child.id().cast_signed())
+            .map_err(|cause| {
+                let exists = Path::new(self.command.get_program()).exists();
+                let why = match cause.kind() {
+                    io::ErrorKind::NotFound if exists => {
+                        "its interpreter was not found; check its #! line and line endings"
+                            .to_owned()
+                    }
+                    io::ErrorKind::NotFound => "it was not found".to_owned(),
+                    io::ErrorKind::PermissionDenied => "it is not executable".to_owned(),
+                    _ => cause.to_string(),
+                };
+                format!("cannot run {}: {why}", quoted(self.name))
+            })
     }
 }
 
-/// Starts a command that dies with this thread, and returns its pid. The caller reaps it.
-fn spawn_tied(command: &mut Command) -> io::Result<i32> {
-    tie(command).spawn().map(|child| child.id().cast_signed())
+/// Has `command` start with `signals` blocked.
+///
+/// bubblewrap would die of them at once and take its cell along, and the command there would lose its time to clean up.
+#[allow(unsafe_code)]
+pub(super) fn block<'a>(command: &'a mut Command, signals: &'static [i32]) -> &'a mut Command {
+    let before_exec = move || {
+        inherited::block_signals(signals);
+        Ok(())
+    };
+    // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
+    unsafe { command.pre_exec(before_exec) }
 }
 
 /// Has `command` die with the thread that starts it.

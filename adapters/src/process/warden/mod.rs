@@ -4,6 +4,7 @@
 //! child, the kernel has therefore said that the whole tree is gone.
 
 mod command;
+mod confined;
 mod leader;
 mod terminal;
 mod tree;
@@ -39,6 +40,10 @@ const KILL_PAUSE_MAX: Duration = Duration::from_secs(1);
 /// The whole of a warden process. Call it from `main`, in place of anything else, when the program is started with
 /// the command line given to [`ProcessAdapter::new`](super::ProcessAdapter::new).
 pub fn warden_main() -> ExitCode {
+    // A cell's first process is this same program, so that an embedder needs no second entry.
+    if std::env::var_os(checkrein_cell::INIT_MARK).is_some() {
+        return checkrein_cell::init_main();
+    }
     let socket = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
     let Some(socket) = socket.ok().filter(|socket| socket.local_addr().is_ok()) else {
         let _ =
@@ -58,17 +63,19 @@ pub fn warden_main() -> ExitCode {
 
 /// `None` if the command's end was not seen, which must come out as unknown.
 fn run(socket: &UnixStream, report_file: &mut Option<PathBuf>) -> Option<WardenReport> {
-    let (wakeups, command) = match start(socket, report_file) {
+    let (wakeups, command, cell) = match start(socket, report_file) {
         Ok(started) => started,
         Err(report) => return Some(report),
     };
-    ProcessTree { command, is_stand_in: false, exit: None }.watch(&wakeups, socket, || ())
+    let report =
+        ProcessTree { command, is_stand_in: false, exit: None }.watch(&wakeups, socket, || ())?;
+    Some(cell.into_iter().fold(report, |report, cell| cell.close(report)))
 }
 
 fn start(
     socket: &UnixStream,
     report_file: &mut Option<PathBuf>,
-) -> Result<(Wakeups, i32), WardenReport> {
+) -> Result<(Wakeups, i32, Option<confined::Confined>), WardenReport> {
     let mut wakeups = take_charge().map_err(|cause| {
         WardenReport::Unstartable(format!(
             "not started, since it could not be stopped here: {cause}"
@@ -84,11 +91,11 @@ fn start(
         .map_err(|_| WardenReport::Unstartable("the warden cannot read its order".to_owned()))?;
     report_file.clone_from(&order.report_file);
     wakeups.stop_after(order.time_left.map(|left| left.saturating_add(DEADLINE_MARGIN)));
-    let command = command::Launch::new(&order, input).map_err(WardenReport::Unstartable)?;
+    let (command, cell) = command::Launch::new(&order, input).map_err(WardenReport::Unstartable)?;
     if wakeups.stop_is_asked(socket) {
         return Err(WardenReport::Forestalled);
     }
-    Ok((wakeups, command.spawn().map_err(WardenReport::Unstartable)?))
+    Ok((wakeups, command.spawn().map_err(WardenReport::Unstartable)?, cell))
 }
 
 fn take_charge() -> io::Result<Wakeups> {
@@ -125,7 +132,7 @@ impl ProcessTree {
             on_news();
         }
         let (interrupted, signalled) = self.end(wakeups);
-        Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled })
+        Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled, cell: None })
     }
 
     /// Reaps the children that have ended. False once the kernel says that there is no child.

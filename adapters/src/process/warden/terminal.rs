@@ -29,7 +29,8 @@ pub struct TreeEnded {
 
 /// Runs `command`, and returns once it and all that it started have ended.
 ///
-/// It gets a session of its own on `terminal`, or else shares this process's group and terminal. Each time that it is
+/// It gets a session of its own on `terminal`, or else shares this process's group and terminal, and starts with
+/// the signals in `blocked` blocked. Each time that it is
 /// suspended, `suspended` is called, and the command is continued if that returns true.
 ///
 /// They are ended when the command exits, when `stop` becomes readable, and on SIGTERM or SIGHUP. The terminal's own
@@ -37,7 +38,7 @@ pub struct TreeEnded {
 pub fn run_at_terminal(
     command: &mut Command,
     stop: &UnixStream,
-    terminal: Option<OwnTerminal>,
+    (terminal, blocked): (Option<OwnTerminal>, &'static [i32]),
     mut suspended: impl FnMut() -> bool,
 ) -> io::Result<TreeEnded> {
     let wakeups = Wakeups::stopped_by(&[SIGTERM, SIGHUP])?;
@@ -48,7 +49,7 @@ pub fn run_at_terminal(
     tree::check_support()?;
     command::tie(command);
     let is_stand_in = terminal.map(|terminal| terminal.give_to(command)).is_some();
-    let pid = Pid::from_child(&command.spawn()?);
+    let pid = Pid::from_child(&command::block(command, blocked).spawn()?);
     let follow_suspension = || {
         let news = waitid(WaitId::Pid(pid), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
         if matches!(news, Ok(Some(_))) && suspended() {

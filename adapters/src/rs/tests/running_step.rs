@@ -96,6 +96,7 @@ impl Trial {
             arguments: arguments.as_object().unwrap().clone(),
             environment: None,
             time_left: None,
+            cell: None,
         };
         self.character.check(&turn).await.unwrap();
         self.character.send(&turn, &*self.page).await

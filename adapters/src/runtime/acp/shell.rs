@@ -39,10 +39,9 @@ exec /bin/sh -c "$2"
 /// Puts the shell in `scratch`, with nothing permitted.
 pub(super) async fn install(scratch: PathBuf) -> Result<()> {
     let make = |scratch: &Path| -> io::Result<()> {
-        if scratch.exists() {
-            fs::remove_dir_all(scratch)?;
-        }
-        fs::create_dir(scratch)?;
+        // The folder itself stays, since a cell may have it mounted.
+        fs::create_dir_all(scratch)?;
+        fs::read_dir(scratch)?.try_for_each(|entry| fs::remove_file(entry?.path()))?;
         fs::write(program(scratch), script())?;
         fs::set_permissions(program(scratch), fs::Permissions::from_mode(0o700))
     };

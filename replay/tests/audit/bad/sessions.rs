@@ -6,7 +6,7 @@ use checkrein_replay::Rule;
 
 use super::Case;
 use crate::builder::*;
-use crate::tools::by;
+use crate::tools::{by, confined, snapshot};
 
 /// Commits a fault in an open session. No mission is at fault.
 fn begun(log: &mut Log, commit: impl FnOnce(&mut Log, SessionId)) -> Option<MissionId> {
@@ -74,6 +74,33 @@ pub const CASES: &[Case] = &[
     (Rule::StopAll, "a session under stop-all", |log| {
         log.operator(DispatchStopped);
         begun(log, |_, _| {})
+    }),
+    (Rule::AgentIdentity, "the runtime's word on a lost session that had no cell", |log| {
+        lost(log, |log, session| log.push(Draft { by: None, ..by("bot", reported(session)) }))
+    }),
+    (Rule::Session, "a cell for a session that is over", |log| {
+        lost(log, |log, session| log.push(by("bot", confined(session))))
+    }),
+    (Rule::Session, "a second cell", |log| {
+        begun(log, |log, session| {
+            log.push(by("bot", confined(session)));
+            log.push(by("bot", confined(session)));
+        })
+    }),
+    (Rule::AgentIdentity, "a cell in another agent's name", |log| {
+        begun(log, |log, session| _ = log.push(by("other", confined(session))))
+    }),
+    (Rule::AgentIdentity, "a snapshot in another agent's name", |log| {
+        begun(log, |log, session| _ = log.push(by("other", snapshot(session))))
+    }),
+    (Rule::Session, "a snapshot of no session", |log| {
+        begun(log, |log, _| _ = log.push(by("bot", snapshot(SessionId([0xff; 16])))))
+    }),
+    (Rule::Erasure, "a snapshot of a session that is being erased", |log| {
+        let session = log.ended_session();
+        log.begin_erasure(Subject::Session(session));
+        log.push(by("bot", snapshot(session)));
+        None
     }),
     (Rule::Session, "a second beginning", |log| {
         begun(log, |log, session| {

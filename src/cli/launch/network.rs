@@ -1,0 +1,46 @@
+//! A cell's connections, as calls of its agent. So each is judged, asked about and recorded as any other call is.
+
+use checkrein_actors::api::{CheckTool, ReportTool};
+use checkrein_cell::Gate;
+use checkrein_events::event::Outcome;
+use checkrein_policy::Connection;
+use checkrein_projections::view::{ToolCallState, word};
+
+use crate::client::fresh_key;
+use crate::hook::{Launched, Watch, asking};
+
+pub(super) struct Network {
+    pub launched: Launched,
+    pub root: String,
+}
+
+impl Gate for Network {
+    fn permit(&self, connection: &Connection) -> Result<String, String> {
+        let use_id = fresh_key();
+        let check = CheckTool { call: connection.as_call(&self.root), use_id: use_id.clone() };
+        let call = asking::decide(&self.launched, check, &Watch::default())
+            .map_err(|error| format!("the connection cannot be judged: {error}"))?;
+        let (id, why) = (call.receipt.short(), call.reason.unwrap_or_default());
+        match call.state {
+            ToolCallState::Allowed => Ok(use_id),
+            ToolCallState::Pending => Err(format!(
+                "this connection is pending as {id}: {why}. Try again once an operator has decided."
+            )),
+            state => Err(format!(
+                "this connection, {id}, is {}: {why}. An operator can see more with: checkrein show {id}",
+                word(&state)
+            )),
+        }
+    }
+
+    fn report(&self, id: &str, reached: Result<&str, &str>) {
+        let (outcome, evidence) = match reached {
+            Ok(address) => (Outcome::Succeeded, format!("connected to {address}")),
+            Err(why) => (Outcome::Failed, why.into()),
+        };
+        // A connection that is not reported stays unknown.
+        let _ = self.launched.connect().and_then(|mut client| {
+            client.call(&ReportTool { use_id: id.into(), outcome, evidence })
+        });
+    }
+}
