@@ -254,6 +254,7 @@ impl Cell {
             "protected": texts(protected),
             "withheld": withheld,
             "provider": Vec::from_iter(needs.provider.iter().map(Connection::to_string)),
+            "chores": needs.chores,
             "local_ports": local_ports,
             "published": rules.publish,
             "upstream": upstream.as_ref().map(ToString::to_string),

@@ -33,6 +33,8 @@ pub struct Needs {
     pub shadowed: Vec<String>,
     /// What a rule's `{provider}` stands for.
     pub provider: Vec<Connection>,
+    /// The hosts at which it looks for updates and news as it starts, and can do without.
+    pub chores: Vec<String>,
     /// The secret variables that it keeps.
     pub variables: Vec<String>,
 }

@@ -352,6 +352,13 @@ fn with_hooks(mut settings: Value, hooks: &Hooks) -> Result<Value> {
         }
     }
     if hooks.is_confined {
+        // Its updates, news and reports would each be a question about a host, and no update could be kept.
+        for name in [
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+        ] {
+            settings["env"][name] = "1".into();
+        }
         // A snapshot that fails must not block the prompt.
         let at_prompt = grouped_item(&format!("{command} || true"), PROMPT_TIMEOUT_SECONDS, false);
         // It asks about some files whatever our hook has said. By then the call has passed that hook, and the cell contains it.

@@ -195,8 +195,12 @@ impl CodingClient for Codex {
     }
 
     fn needs(&self, setting: &Setting) -> Needs {
-        let mut needs =
-            usual("api.openai.com auth.openai.com chatgpt.com", "CODEX_API_KEY OPENAI_API_KEY");
+        let mut needs = usual(
+            "api.openai.com auth.openai.com chatgpt.com ab.chatgpt.com",
+            "CODEX_API_KEY OPENAI_API_KEY",
+        );
+        needs.chores =
+            ["api.github.com", "github.com", "raw.githubusercontent.com"].map(Into::into).into();
         let folder = setting.place("CODEX_HOME", ".codex");
         let config = settings_in(&folder.join("config.toml"));
         let providers =

@@ -32,7 +32,7 @@ const STANDALONE: &str = "--standalone";
 const SELF_CONTAINED: [&str; 5] = ["acp", "serve", "upgrade", "update", "uninstall"];
 
 /// It works with many providers. These are the common ones, and any other is a question.
-const PROVIDERS_HOSTS: &str = "opencode.ai models.dev api.anthropic.com api.openai.com auth.openai.com chatgpt.com api.githubcopilot.com \
+const PROVIDERS_HOSTS: &str = "opencode.ai models.opencode.ai models.dev api.anthropic.com api.openai.com auth.openai.com chatgpt.com api.githubcopilot.com \
     generativelanguage.googleapis.com openrouter.ai";
 const PROVIDERS_KEYS: &str = "OPENCODE_API_KEY ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY OPENROUTER_API_KEY";
 
@@ -229,6 +229,7 @@ impl CodingClient for OpenCode {
                     .map(|it| (it.path(), Share::Read)),
             );
         }
+        needs.chores.push("api.github.com".into());
         needs.shadowed.push(".opencode".into());
         needs.shares.extend(own_file.map(|it| (it, Share::Read)));
         needs.variables.push(CONFIG_VARIABLE.into());

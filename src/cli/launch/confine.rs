@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use checkrein_cell::{Cell, KeptOut, Left, Opening, Order, Share, Started};
 use checkrein_events::{Error, Result, visible};
-use checkrein_policy::Policy;
+use checkrein_policy::{Case, Connection, Policy, Surroundings, Verdict};
 
 use super::client::Passing;
 use super::connection::{Note, Sessions};
@@ -25,6 +25,8 @@ use crate::clients::start::found_on_path;
 pub(super) struct Confinement {
     cell: Cell,
     opening: Option<Opening>,
+    /// As in [`Network`].
+    pub chores: Vec<Connection>,
     /// It gives the cell once that has started, or else why it was ended.
     started: Option<Receiver<Result<Started>>>,
     kept_out: Arc<Mutex<BTreeSet<KeptOut>>>,
@@ -90,7 +92,20 @@ impl Confinement {
             lasting: home.map(Home::cells),
             init: vec![std::env::current_exe().map_err(unopened)?.into(), "warden".into()],
         })?;
-        Ok(Self { cell, opening: Some(opening), started: None, kept_out: Arc::default() })
+        let would_ask = |connection: &Connection| {
+            let call = connection.as_call(&folder.to_string_lossy());
+            policy
+                .judge(Case { call: &call, surroundings: &Surroundings::default(), session: None })
+                .verdict
+                == Verdict::Ask
+        };
+        let chores = needs
+            .chores
+            .iter()
+            .filter_map(|host| Connection::new(host, 443))
+            .filter(would_ask)
+            .collect();
+        Ok(Self { cell, chores, opening: Some(opening), started: None, kept_out: Arc::default() })
     }
 
     pub fn command(&self, has_own_terminal: bool) -> Command {

@@ -113,7 +113,8 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
     let run = || {
         if let Some(confinement) = &mut confinement {
             let launched = Launched { agent, socket, session: Some(connection.session), wait };
-            confinement.serve(&sessions, Network { launched, root }, snapshots.clone())?;
+            let network = Network { launched, root, chores: confinement.chores.clone() };
+            confinement.serve(&sessions, network, snapshots.clone())?;
         }
         let watch = Watch { sessions: sessions.clone(), since };
         match terminal {

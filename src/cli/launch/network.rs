@@ -1,6 +1,6 @@
 //! A cell's connections, as calls of its agent. So each is judged, asked about and recorded as any other call is.
 
-use checkrein_actors::api::{CheckTool, ReportTool};
+use checkrein_actors::api::{CheckTool, ReportTool, TallySession};
 use checkrein_cell::Gate;
 use checkrein_events::event::Outcome;
 use checkrein_policy::Connection;
@@ -12,10 +12,24 @@ use crate::hook::{Launched, Watch, asking};
 pub(super) struct Network {
     pub launched: Launched,
     pub root: String,
+    /// The client's [chores](checkrein_cell::Needs::chores) that no rule decides.
+    pub chores: Vec<Connection>,
+}
+
+impl Network {
+    /// Before its first tool call, only the client itself can want a host. Nobody is to be asked about its chores at every start.
+    fn is_chore(&self, connection: &Connection) -> bool {
+        let calls =
+            |session| self.launched.connect()?.call(&TallySession::new(session)).map(|it| it.calls);
+        self.chores.contains(connection) && self.launched.session.map(calls) == Some(Ok(0))
+    }
 }
 
 impl Gate for Network {
     fn permit(&self, connection: &Connection) -> Result<String, String> {
+        if self.is_chore(connection) {
+            return Err("a client in a cell does without updates and news".into());
+        }
         let use_id = fresh_key();
         let check = CheckTool { call: connection.as_call(&self.root), use_id: use_id.clone() };
         let call = asking::decide(&self.launched, check, &Watch::default())

@@ -59,6 +59,7 @@ pub(crate) fn cell(view: &SessionView) -> String {
         ("Protected", "protected", "show = [\".vscode\"]"),
         ("Withheld", "withheld", "variables = [\"NAME\"]"),
         ("Provider", "provider", ""),
+        ("Not asked at first", "chores", ""),
         ("Local ports", "local_ports", ""),
         ("Published", "published", ""),
         ("Through", "upstream", ""),

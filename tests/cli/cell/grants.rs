@@ -121,7 +121,7 @@ fn a_delegated_task_runs_in_the_cell_if_the_requesters_grant_requires_it() {
     let office = Office::with_runtime(scene, &worker);
     office.scene.cli("grant reviewer --allow delegate --for 30d --agent planner --confined").text();
     office.begin();
-    office.once("the worker's question", |task| task["messages"][2]["kind"] == "question");
+    office.once("the worker's question", |task| task["messages"][1]["kind"] == "question");
     assert_eq!(office.scene.lines("got"), ["tried"]);
     office.scene.assert_audits_clean();
 }

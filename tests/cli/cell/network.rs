@@ -148,3 +148,23 @@ fn a_dev_server_is_reached_on_its_published_port_and_on_no_other() {
         eventually("the port to close", || TcpListener::bind("127.0.0.1:3000").is_ok());
     });
 }
+
+#[test]
+fn a_clients_chores_are_no_question_until_it_has_made_a_tool_call() {
+    as_ordinary_user(|| {
+        let scene = Scene::new();
+        let script = r#"#!/bin/sh
+            case $1 in -*) exit; esac
+            curl -s https://api.github.com
+            echo '{"hook_event_name": "PreToolUse", "tool_name": "bash", "tool_input": {"command": "ls"}}' | "$BINARY" hook opencode
+            curl -s https://api.github.com; true"#;
+        scene.write("../opencode", script);
+        super::outside(&scene, "chmod +x ../opencode");
+        scene
+            .cli("launch --wait 0s -- ../opencode acp")
+            .env("BINARY", crate::harness::BINARY)
+            .text();
+        let calls = scene.cli("calls --json").json();
+        assert_eq!(calls.each("tool"), ["bash", "cell.connect"]);
+    });
+}
