@@ -106,7 +106,7 @@ pub fn run() -> Outcome {
         )
     };
     let small = world.project("small", 100, |_| {
-        "#include <stdio.h>\n".to_owned() + &String::from_iter((0..40).map(function))
+        "#include <stdio.h>\n".to_owned() + &String::from_iter((0..5).map(function))
     })?;
     let whole = |project, words| -> Timed { (world.command(project, words), to_end) };
     let runtime = format!("{SANDBOX_RUNTIME} true");

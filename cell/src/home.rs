@@ -137,9 +137,11 @@ impl Layout<'_> {
 
     /// The whole home is never shown, however it is named.
     pub fn show(&mut self, path: &Path) {
-        if let Some(real) = path.canonicalize().ok().filter(|real| {
-            path.is_absolute() && !self.home.starts_with(real) && !self.home.starts_with(path)
-        }) {
+        if let Some(real) =
+            path.exists().then(|| path.canonicalize().ok()).flatten().filter(|real| {
+                path.is_absolute() && !self.home.starts_with(real) && !self.home.starts_with(path)
+            })
+        {
             self.mounts.show(path, &real);
         }
     }
@@ -266,8 +268,10 @@ impl Layout<'_> {
         let secrets = Vec::from_iter(
             system.chain(USERS_SECRETS.iter().map(|it| self.whole(&format!("~/{it}")))),
         );
-        for real in
-            secrets.iter().filter(|it| !named.contains(it)).filter_map(|it| it.canonicalize().ok())
+        for real in secrets
+            .iter()
+            .filter(|it| !named.contains(it) && it.exists())
+            .filter_map(|it| it.canonicalize().ok())
         {
             self.mounts.hide(&real, real.is_dir());
         }

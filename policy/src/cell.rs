@@ -52,11 +52,20 @@ pub struct CellRules {
 fn covers(patterns: &[String], path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     patterns.iter().any(|pattern| {
-        glob::may_match(
-            pattern.trim_start_matches("./"),
-            if pattern.contains('/') { path } else { name },
-            false,
-        )
+        // Every file of a project is tried at each start, and nearly all fail on their first or last letter.
+        let differ = |wanted: Option<&u8>, found: Option<&u8>| {
+            wanted.zip(found).is_some_and(|(a, b)| *a != b'*' && !a.eq_ignore_ascii_case(b))
+        };
+        match pattern.as_bytes() {
+            bytes if differ(bytes.last(), name.as_bytes().last()) => false,
+            bytes if bytes.contains(&b'/') => {
+                glob::may_match(pattern.trim_start_matches("./"), path, false)
+            }
+            bytes => {
+                !differ(bytes.first(), name.as_bytes().first())
+                    && glob::may_match(pattern, name, false)
+            }
+        }
     })
 }
 

@@ -163,7 +163,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Accounts(list) => lists::accounts(invocation, list),
         Command::Grants { live, list } => lists::grants(invocation, live, list),
         Command::Quarantine(list) => lists::quarantine(invocation, list),
-        Command::Refusals(list) => lists::refusals(invocation, list),
+        Command::Refusals(flags) => lists::refusals(invocation, flags.list),
         Command::Log(log) => lists::log(invocation, &log),
         Command::Audit(audit) => evidence::audit(invocation, &audit),
         Command::Replay(replay) => evidence::replay(invocation, replay),

@@ -324,3 +324,10 @@ pub(in crate::cli) struct Standby {
     #[arg(long)]
     pub no_standby: bool,
 }
+
+#[derive(Debug, Args)]
+#[command(mut_arg("mission", |flag| flag.hide(true)))]
+pub(crate) struct RefusalFlags {
+    #[command(flatten)]
+    pub list: ListFlags,
+}

@@ -65,6 +65,8 @@ pub(super) struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
+// Building every command's flags would take longer than most commands do.
+#[command(defer = true)]
 pub(super) enum Command {
     /// Propose, review, approve and run a mission file or one command.
     Run(Run),
@@ -139,8 +141,7 @@ pub(super) enum Command {
     /// List the accounts whose true state is unknown.
     Quarantine(ListFlags),
     /// List the requests that were refused, with their repeats folded in.
-    #[command(mut_arg("mission", |flag| flag.hide(true)))]
-    Refusals(ListFlags),
+    Refusals(RefusalFlags),
     /// List the log's events.
     Log(Log),
     /// Replay the log or an archive, and check its chain, its signatures and the promises.
