@@ -116,6 +116,8 @@ mod daemon;
 mod demo;
 #[cfg(feature = "cli")]
 mod document;
+#[cfg(feature = "cli")]
+mod endpoint;
 #[cfg(all(fuzzing, feature = "cli"))]
 mod fuzzing;
 mod home;
@@ -125,6 +127,8 @@ mod hook;
 mod install;
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "cli")]
+mod network;
 #[cfg(feature = "console")]
 mod quoting;
 #[cfg(feature = "cli")]

@@ -1,18 +1,25 @@
 //! The daemon's protocol: lines of JSON on a Unix socket.
 //!
 //! A client sends a [`Hello`], and then one [`Request`] at a time. Each is answered by any number of progress lines
-//! and then by one reply or error. An owner's hello is first answered with a [`Challenge`], which the client signs.
+//! and then by one reply or error. A hello that names a key is first answered with a [`Challenge`], which the client signs.
+//!
+//! Over the network the same lines follow an HTTP upgrade, whose bearer credential stands in for the hello.
 
 use checkrein_actors::api::Progress;
 use checkrein_adapters::Secrets;
+use checkrein_events::event::Manner;
 use checkrein_events::{Error, Hash, Name, PublicKey, SessionId, Statement};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub(crate) const PROTOCOL: u32 = 1;
 pub(crate) const REQUEST_BYTES_MAX: usize = 8 << 20;
-/// The one call that the daemon answers itself.
+/// The daemon answers this call itself.
 pub(crate) const SHUT_DOWN: &str = "shut-down";
+
+/// And this one, which says where it is on the network.
+#[cfg(feature = "cli")]
+pub(crate) const LISTENING: &str = "listening";
 
 /// Fixes the connection's identity for as long as it lasts. Naming an agent can only give authority up.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +30,9 @@ pub(crate) struct Hello {
     pub agent: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<PublicKey>,
+    /// The key that an operator will prove. Without one, they are known by their Unix user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<PublicKey>,
     /// As in `Options`, for every request on the connection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionId>,
@@ -32,7 +42,14 @@ pub(crate) struct Hello {
 
 impl Hello {
     pub fn new(agent: Option<Name>) -> Self {
-        Self { protocol: PROTOCOL, agent, owner: None, session: None, secrets: None }
+        Self {
+            protocol: PROTOCOL,
+            agent,
+            owner: None,
+            operator: None,
+            session: None,
+            secrets: None,
+        }
     }
 }
 
@@ -47,6 +64,14 @@ impl Statement for Challenge {
     const PURPOSE: &'static str = "checkrein owner connection 1";
 }
 
+/// The same from an operator, so that an owner's answer cannot pass for it.
+#[derive(Serialize)]
+pub(crate) struct OperatorChallenge<'a>(pub &'a Challenge);
+
+impl Statement for OperatorChallenge<'_> {
+    const PURPOSE: &'static str = "checkrein operator connection 1";
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Request<Body> {
@@ -56,6 +81,9 @@ pub(crate) struct Request<Body> {
     /// Whether to send progress.
     #[serde(default)]
     pub watch: bool,
+    /// As in `Options`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub manner: Option<Manner>,
     pub request: Body,
 }
 

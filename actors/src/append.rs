@@ -25,6 +25,8 @@ pub(crate) struct Append {
     pub decisions: Vec<Draft>,
     pub guards: Vec<Guard>,
     pub before: Option<Timestamp>,
+    /// If set, the decisions are also left out while the clock is earlier than this.
+    pub from: Option<Timestamp>,
 }
 
 impl Append {
@@ -51,7 +53,7 @@ impl Append {
         now: Timestamp,
         version: impl Fn(&Stream) -> Result<Position>,
     ) -> Result<Option<Conflict>> {
-        if self.before.is_some_and(|before| now >= before) {
+        if self.before.is_some_and(|before| now >= before) || Some(now) < self.from {
             return Ok(Some(Conflict::TooLate));
         }
         for Guard(stream, expected) in &self.guards {

@@ -84,7 +84,7 @@ pub(crate) async fn request_stop(
 /// The operator whose name came from outside the runtime, where nothing bounded it.
 pub(crate) fn operator_named(name: &str) -> Asked {
     const OPERATOR_BYTES_MAX: usize = 256;
-    Asked::by(Principal::Operator(name[..name.floor_char_boundary(OPERATOR_BYTES_MAX)].into()))
+    Asked::by(Principal::unproved(&name[..name.floor_char_boundary(OPERATOR_BYTES_MAX)]))
 }
 
 /// Fences everything now, and begins to record that, if an operator left a stop-all while the runtime did not answer.

@@ -36,3 +36,15 @@ pub const SECRETS_MAX: usize = 1_000;
 pub(crate) const SNAPSHOTS_MAX: usize = 256;
 /// The most bytes in the account of what is in force in a cell.
 pub(crate) const CELL_BYTES_MAX: usize = 1 << 20;
+/// The people whose signatures a grant can require.
+pub const APPROVERS_MAX: u32 = 16;
+/// The signatures on one mission, counting those that no longer count.
+pub(crate) const SIGNATURES_MAX: usize = 64;
+/// The accounts that one role names.
+pub const ROLE_ACCOUNTS_MAX: usize = 1_000;
+/// The tokens that are live at once.
+pub const TOKENS_MAX: usize = 10_000;
+/// The standing approvals that are live at once.
+pub const STANDING_MAX: usize = 1_000;
+/// The size of a standing approval's terms.
+pub const STANDING_BYTES_MAX: usize = 64 << 10;

@@ -8,8 +8,8 @@ use checkrein_events::store::{Detail, Source, Store, damaged};
 use checkrein_events::{
     Code, Error, Event, MissionId, Name, Position, Record, Result, Stream, Subject,
 };
-use checkrein_projections::{Projections, records_after};
-use tokio::sync::oneshot;
+use checkrein_projections::{Projections, Roster, records_after};
+use tokio::sync::{oneshot, watch};
 
 use crate::append::Guard;
 use crate::feed::Announcer;
@@ -43,6 +43,7 @@ pub(crate) enum Topic {
     AnyEvent,
     TurnEnded(MissionId),
     MissionOver(MissionId),
+    Decided(MissionId),
 }
 
 /// A rebuild holds up everything, stops included, so a longer log, or a remote one, is left for the next start to replay.
@@ -57,6 +58,8 @@ pub(crate) struct Log {
     pub store: Arc<dyn Store>,
     readers: SideThreads,
     pub followers: Announcer,
+    /// The keys and tokens, for other threads to check callers against.
+    pub roster: watch::Sender<Arc<Roster>>,
     projections: RefCell<Result<Projections>>,
     waiters: RefCell<BTreeMap<Topic, Vec<oneshot::Sender<()>>>>,
     /// Halts the runtime if the projections are lost, since no stop could then find its work.
@@ -70,6 +73,7 @@ impl Log {
         on_lost: impl Fn(Error) + 'static,
     ) -> Self {
         Self {
+            roster: watch::Sender::new(Arc::clone(projections.roster())),
             followers: Announcer::new(&store, projections.head().position),
             store,
             readers: SideThreads::new(READS_AT_ONCE),
@@ -118,11 +122,17 @@ impl Log {
             .reload(&*self.store, afresh);
         // Half-built rows would read as a shorter history.
         reloaded.map_err(|error| self.lose(error))?;
-        self.projections
-            .borrow()
-            .iter()
-            .for_each(|rows| self.followers.announce(rows.head().position));
+        for rows in self.projections.borrow().iter() {
+            self.followers.announce(rows.head().position);
+            self.publish_roster(rows);
+        }
         Ok(())
+    }
+
+    fn publish_roster(&self, rows: &Projections) {
+        if !Arc::ptr_eq(&self.roster.borrow(), rows.roster()) {
+            self.roster.send_replace(Arc::clone(rows.roster()));
+        }
     }
 
     fn lose(&self, error: Error) -> Error {
@@ -151,6 +161,7 @@ impl Log {
             let head = projections.head().position;
             let mut new = records.iter().filter(|it| R::borrow(it).envelope.position > head);
             new.try_for_each(|record| fold(projections, record))
+                .map(|()| self.publish_roster(projections))
         };
         folded.or_else(|error| self.repair(error))
     }
@@ -261,6 +272,11 @@ impl Log {
         let mut waiters = self.waiters.borrow_mut();
         waiters.remove(&Topic::AnyEvent);
         for record in records {
+            if let Stream::Mission(mission) | Stream::Stop(mission) | Stream::Run(mission) =
+                record.event.stream()
+            {
+                waiters.remove(&Topic::Decided(mission));
+            }
             match &record.event {
                 Event::TurnEnded(event) => waiters.remove(&Topic::TurnEnded(event.mission)),
                 Event::MissionEnded(event) => waiters.remove(&Topic::MissionOver(event.mission)),

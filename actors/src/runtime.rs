@@ -168,6 +168,7 @@ impl Builder {
             unanswered: self.unanswered,
             policies: Default::default(),
             took_left_stop: false.into(),
+            spending: Default::default(),
             judges: SideThreads::new(JUDGES),
             compute,
             limits,
@@ -220,7 +221,7 @@ impl Runtime {
 
     /// A handle with an operator's authority. `name` goes in the log beside what it does.
     pub fn operator(&self, name: &str) -> Operator {
-        Operator(self.requests.handle(Principal::Operator(name.into())))
+        Operator(self.requests.handle(Principal::unproved(name)))
     }
 
     /// A handle with the authority of the agent `name`, and no more.
@@ -253,8 +254,8 @@ impl Runtime {
         self.drain_for(None).await
     }
 
-    /// [`Runtime::drain`], for the operator with this name if one asked.
-    async fn drain_for(&self, operator: Option<&str>) -> Result<Vec<StopView>> {
+    /// [`Runtime::drain`], for this operator if one asked.
+    async fn drain_for(&self, operator: Option<Principal>) -> Result<Vec<StopView>> {
         let services = &self.services;
         services.closed.borrow_mut().get_or_insert_with(shutting_down);
         if !services.membership.has_actors.get() {
@@ -262,11 +263,7 @@ impl Runtime {
             return Ok(Vec::new());
         }
         self.requests.flush_refusals();
-        let stopped = work::stop_for_shutdown(
-            services,
-            operator.map(|name| Principal::Operator(name.into())),
-        )
-        .await?;
+        let stopped = work::stop_for_shutdown(services, operator).await?;
         services.journal.barrier().await;
         Ok(stopped.stops)
     }
@@ -282,7 +279,7 @@ impl Runtime {
 
     /// The first half of a shutdown, for the daemon, which removes its sockets while the store is still locked.
     #[doc(hidden)]
-    pub async fn wind_down(&self, operator: Option<&str>) -> Result<Vec<StopView>> {
+    pub async fn wind_down(&self, operator: Option<Principal>) -> Result<Vec<StopView>> {
         let stops = self.drain_for(operator).await;
         // Whoever waits for a mission that was just stopped gets to read its end.
         self.requests.close().await;

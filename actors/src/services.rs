@@ -14,7 +14,7 @@ use checkrein_events::store::{Detail, held_by};
 use checkrein_events::{
     Clock, Content, Entropy, Error, Event, LogId, Name, Position, Record, Result, Stream, Timestamp,
 };
-use checkrein_projections::{Contents, Fetched, Page, Query};
+use checkrein_projections::{Contents, Fetched, Page, Query, Roster};
 use checkrein_sandbox::{ComputeSetup, Engine};
 use serde::Serialize;
 
@@ -89,6 +89,8 @@ pub(crate) struct Services {
     pub unanswered: Option<Unanswered>,
     /// The stop-all that waits there has been taken up, and must not be recorded a second time.
     pub took_left_stop: Cell<bool>,
+    /// Held from the decision that a standing approval covers a mission until that is recorded.
+    pub spending: tokio::sync::Mutex<()>,
     pub limits: Limits,
     pub actors: Directory,
     pub live: Rc<Registry>,
@@ -99,6 +101,10 @@ pub(crate) struct Services {
 impl Services {
     pub fn now(&self) -> Timestamp {
         self.clock.now()
+    }
+
+    pub fn roster(&self) -> Arc<Roster> {
+        Arc::clone(&self.log.roster.borrow())
     }
 
     pub fn seal(&self, value: &(impl Serialize + ?Sized)) -> Content {

@@ -11,6 +11,11 @@ use zeroize::Zeroizing;
 ///
 /// `Debug` shows only how many there are, and the values are wiped when the last clone is dropped.
 #[derive(Clone, Default, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "Vec<(String, String)>")
+)]
 pub struct Secrets(Arc<BTreeMap<OsString, Zeroizing<Vec<u8>>>>);
 
 /// A variable whose name has one of these in it, or ends with `_KEY`, is taken to be secret.

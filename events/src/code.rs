@@ -47,6 +47,8 @@ codes! {
     NotConnected "not_connected" Refused;
     /// The open mission is approved, but is not running yet.
     NotStarted "not_started" Refused;
+    /// The key has been revoked.
+    OperatorRevoked "operator_revoked" Refused;
     /// The projections must be rebuilt from the log.
     ProjectionsDamaged "projections_damaged" Unavailable;
     /// The account's true state is unknown.

@@ -19,6 +19,7 @@ mod name;
 pub mod os;
 #[doc(hidden)]
 pub mod parts;
+mod principal;
 mod record;
 pub mod research;
 #[cfg(feature = "schema")]
@@ -47,10 +48,12 @@ pub use event::Event;
 pub use fields::Fields;
 pub use id::{Entropy, GrantId, LogId, MissionId, OsEntropy, ReceiptId, ResearchId, SessionId};
 pub use name::Name;
-pub use record::{Envelope, Position, Principal, Record, RequestTag};
+pub use principal::Principal;
+pub use record::{Envelope, Position, Record, RequestTag};
 pub use signing::{
     Approval, KeyChange, OperatorKey, OwnerBinding, PolicyApproval, PublicKey, Reconciliation,
-    SessionSettlement, Signature, Signed, Statement, TaskAcceptance, TaskDecision, ToolApproval,
+    RoleChange, SessionSettlement, Signature, Signed, Statement, TaskAcceptance, TaskDecision,
+    ToolApproval,
 };
 #[doc(hidden)]
 pub use stream::Mark;

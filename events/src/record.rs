@@ -5,55 +5,19 @@
 //! ```
 //! The header is little-endian. The hash is the plain BLAKE3 of every byte before it.
 
-use std::fmt;
-
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use smol_str::SmolStr;
 
 use crate::codec::{self, DecodeError};
 use crate::store::Entry;
-use crate::{Content, Event, Hash, LogId, Name, Subject, Timestamp};
+use crate::{Content, Event, Hash, LogId, Name, Principal, Subject, Timestamp};
 
 /// A place in the log. The first event is at 1; 0 means "before any".
 pub type Position = u64;
 
 const HEADER_BYTES: usize = 10;
 const HASH_BYTES: usize = 32;
-
-/// Who made a request. It comes from the connection, never from the request.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum Principal {
-    /// An operator, by user name.
-    Operator(#[cfg_attr(feature = "schema", schemars(with = "String"))] SmolStr),
-    /// An agent.
-    Agent(Name),
-    /// The owner of one or more agents, by key.
-    Owner(crate::PublicKey),
-}
-
-impl Principal {
-    /// The agent's name, or `None` for an operator or an owner.
-    pub fn agent(&self) -> Option<&Name> {
-        match self {
-            Self::Operator(_) | Self::Owner(_) => None,
-            Self::Agent(name) => Some(name),
-        }
-    }
-}
-
-impl fmt::Display for Principal {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Operator(name) => write!(f, "operator {}", crate::visible(name)),
-            Self::Agent(name) => write!(f, "agent {name}"),
-            Self::Owner(key) => write!(f, "owner {}", key.fingerprint()),
-        }
-    }
-}
 
 /// Marks the event that answers a keyed request, so that a retry finds it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use crate::bytes_type::bytes_type;
-use crate::event::{Finding, Stage};
+use crate::event::{Finding, OperatorRole, Stage};
 use crate::{GrantId, Hash, LogId, Name, Position, Timestamp, codec};
 
 bytes_type!(
@@ -113,6 +113,25 @@ impl Statement for KeyChange {
     const PURPOSE: &'static str = "checkrein key change 1";
 }
 
+/// "This key has this role from now on."
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoleChange {
+    /// The log that the change belongs to.
+    pub log: LogId,
+    /// As in [`KeyChange`].
+    pub after: u64,
+    /// The key.
+    pub key: PublicKey,
+    /// Its role.
+    pub role: OperatorRole,
+    /// Set for an invitation, which can only be exchanged for another key, and only before this time.
+    pub joins_before: Option<Timestamp>,
+}
+
+impl Statement for RoleChange {
+    const PURPOSE: &'static str = "checkrein role 1";
+}
+
 /// "This agent's own tools are governed by this policy from now on."
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PolicyApproval {
@@ -194,6 +213,7 @@ impl Statement for TaskAcceptance {
 
 /// A signature and the key that claims to have made it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Signed {
     /// The signer.
     pub key: PublicKey,

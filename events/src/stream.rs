@@ -9,13 +9,15 @@ use crate::{GrantId, MissionId, Name, ReceiptId, ResearchId, SessionId};
 pub enum Stream {
     /// Each start of a writer, and each request to shut one down.
     Writer,
-    /// The keys that may sign.
+    /// The keys that may sign, their roles, and agents' tokens.
     Operators,
     /// Stop-all and resume.
     Dispatch,
     /// An account's enrolment, login, certificates and quarantine.
     Account(Name),
     /// A grant's issue and end. Spending stays out of it, or every turn would conflict.
+    ///
+    /// A standing approval has such a stream too, which does hold its spending.
     Grant(GrantId),
     /// A mission's proposal and approval.
     Mission(MissionId),

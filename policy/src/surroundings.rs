@@ -28,6 +28,7 @@ pub trait Disk {
 
 /// The facts about files that a call is judged with. With none, paths are judged by name alone.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Surroundings {

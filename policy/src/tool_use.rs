@@ -5,6 +5,7 @@ use serde_json::Value;
 
 /// What a tool does, whatever its client calls it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolKind {
     /// Runs a shell command.
@@ -25,6 +26,7 @@ pub enum ToolKind {
 
 /// A call that an agent is about to make with one of its own tools.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ToolUse {
     /// The client's own name for the tool. An MCP tool is `mcp__SERVER__TOOL`.

@@ -10,7 +10,9 @@ mod fold;
 mod losses;
 mod query;
 mod recent;
+mod roster;
 mod rows;
+mod spending;
 mod state;
 mod table;
 mod tally;
@@ -20,5 +22,7 @@ mod waiting;
 
 pub use losses::SavedRows;
 pub use query::{Contents, Fetched, Filter, Page, Query, Search};
+pub use roster::{Holder, Roster};
 pub use rows::{Alias, Found};
+pub use spending::{Spending, StandingRow};
 pub use state::{Projections, records_after};

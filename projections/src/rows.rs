@@ -1,6 +1,7 @@
 //! What is kept about each thing: enough to filter and to check guards, and positions for the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use checkrein_events::event::{Ending, Outcome};
 use checkrein_events::{
@@ -9,12 +10,13 @@ use checkrein_events::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::Roster;
 use crate::task::OpenTask;
 use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 13;
+pub(crate) const VERSION: u32 = 14;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +47,9 @@ pub(crate) struct Summary {
     pub erasing: BTreeSet<Subject>,
     /// Each agent's owner, and the position of that binding.
     pub owners: BTreeMap<Name, (PublicKey, Position)>,
+    pub roster: Arc<Roster>,
+    /// The account, agent and expiry of each standing approval that has not been revoked. Some may have expired.
+    pub standing: BTreeMap<GrantId, (Name, Option<Name>, Timestamp)>,
     /// The tasks that are not over.
     pub open_tasks: BTreeMap<Position, OpenTask>,
     /// The missions of tasks that have not ended, each with its task.
@@ -82,6 +87,8 @@ impl Default for Summary {
             with_credentials: Vec::new(),
             erasing: BTreeSet::new(),
             owners: BTreeMap::new(),
+            roster: Arc::default(),
+            standing: BTreeMap::new(),
             open_tasks: BTreeMap::new(),
             task_missions: BTreeMap::new(),
             open: BTreeMap::new(),
@@ -157,12 +164,24 @@ pub(crate) struct MissionRow {
     pub expires: Timestamp,
     pub phase: Phase,
     pub approved: Option<(Position, GrantId)>,
+    /// The signatures that came before the last.
+    pub signed: Vec<SignatureRow>,
+    /// The standing approval that approved it.
+    pub standing: Option<GrantId>,
     pub turns: Vec<TurnRow>,
     /// The tombstone, revocation, stop-all or shutdown behind its stop.
     pub stopped_by: Option<Position>,
     pub reconciled: Option<Position>,
     /// The research turns that have read its content.
     pub quoted_in: BTreeSet<ResearchId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SignatureRow {
+    pub position: Position,
+    pub key: PublicKey,
+    /// Whether its key could still approve when the mission was approved.
+    pub stood: bool,
 }
 
 impl MissionRow {

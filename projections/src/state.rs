@@ -83,7 +83,7 @@ tables! {
     1 accounts: AccountRow;
     2 grants: GrantRow;
     3 missions: MissionRow;
-    4 operators: String;
+    4 standing: crate::StandingRow;
     5 requests: Position;
     /// Research turns, tool calls and sessions, by subject.
     6 short: ShortRow;
@@ -280,6 +280,11 @@ impl Projections {
         self.summary.log
     }
 
+    /// The keys and tokens. It is a new allocation after each change to them.
+    pub fn roster(&self) -> &Arc<crate::Roster> {
+        &self.summary.roster
+    }
+
     /// The latest mission that was proposed.
     pub fn last_mission(&self) -> Option<MissionId> {
         self.summary.last_mission
@@ -307,7 +312,10 @@ impl Projections {
             Stream::Policy(agent) => {
                 self.policies.get(disk, agent.as_str().as_bytes())?.map(|at| *at)
             }
-            Stream::Grant(id) => self.grants.get(disk, &id.0)?.map(|row| row.version),
+            Stream::Grant(id) => match self.grants.get(disk, &id.0)? {
+                Some(row) => Some(row.version),
+                None => self.standing.get(disk, &id.0)?.map(|row| row.version),
+            },
             Stream::Mission(id) => mission(id)?.map(|row| row.mission_version),
             Stream::Run(id) => mission(id)?.map(|row| row.run_version),
             Stream::Erasure(id) => mission(id)?.map(|row| row.erasure_version),

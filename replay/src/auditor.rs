@@ -90,6 +90,9 @@ impl Auditor {
         if let Some(history) = &mut self.history {
             history.tasks.apply(&envelope, hash, &event, &mut notes);
             history.check_signatures(&envelope, &event, &mut notes);
+            if let Event::MissionProposed(_) = event {
+                history.latest_plan = notes.plan.take();
+            }
         }
         if let Event::LogRestored(restored) = &event {
             // The oldest is dropped and not the newest, because the newest restore brought the key that is now in use.

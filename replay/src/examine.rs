@@ -3,14 +3,14 @@
 use checkrein_events::codec::DecodeError;
 use checkrein_events::content::Plan;
 use checkrein_events::event::{
-    AccountReconciled, MissionProposed, PolicyApproved, Ruling, SessionSettled, ToolCallApproved,
-    task_of_agent,
+    AccountReconciled, MissionProposed, PolicyApproved, RoleAssigned, Ruling, SessionSettled,
+    ToolCallApproved, task_of_agent,
 };
 use checkrein_events::store::Entry;
 use checkrein_events::{
     Content, Envelope, Event, Hash, KeyChange, Name, PolicyApproval, Principal, PublicKey,
-    Reconciliation, Record, SessionSettlement, Shape, Signed, Statement, Stream, ToolApproval,
-    visible,
+    Reconciliation, Record, RoleChange, SessionSettlement, Shape, Signed, Statement, Stream,
+    ToolApproval, visible,
 };
 
 use crate::Rule;
@@ -41,6 +41,8 @@ pub(crate) struct Notes {
     pub signature_checked: bool,
     /// The key that made the record's signature, if that is valid.
     pub signer: Option<PublicKey>,
+    /// A proposal's plan, if it is there.
+    pub plan: Option<Content>,
 }
 
 impl Notes {
@@ -71,6 +73,8 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
     match &record.event {
         Event::MissionProposed(event) => digest(event, envelope, genuine, &mut notes),
         Event::MissionApproved(event) => signature(&event.signed, &event.approval, &mut notes),
+        Event::MissionSigned(event) => signature(&event.signed, &event.approval, &mut notes),
+        Event::StandingApproved(event) => signature(&event.signed, &event.terms, &mut notes),
         Event::AccountReconciled(event) => decision(event, envelope, &mut notes),
         Event::SessionSettled(event) => settlement(event, envelope, &mut notes),
         Event::PolicyApproved(event) => policy(event, envelope, &mut notes),
@@ -93,6 +97,12 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
     }
     match event {
         Event::OperatorAdded(_)
+        | Event::RoleAssigned(_)
+        | Event::TokenIssued(_)
+        | Event::TokenRevoked(_)
+        | Event::MissionSigned(_)
+        | Event::StandingApproved(_)
+        | Event::StandingRevoked(_)
         | Event::OwnerBound(_)
         | Event::OperatorEndorsed(_)
         | Event::OperatorRevoked(_)
@@ -137,6 +147,9 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
         }
         Event::ReadEnded(_) | Event::CalculationEnded(_) | Event::ResearchErasureFinished(_) => {
             asked_by_nobody(event, envelope, Rule::Research, notes);
+        }
+        Event::StandingSpent(_) | Event::MissionCovered(_) => {
+            asked_by_nobody(event, envelope, Rule::Standing, notes)
         }
         Event::WorkErasureFinished(_) => asked_by_nobody(event, envelope, Rule::Erasure, notes),
         Event::RefusalRepeated(_) => asked_by_nobody(event, envelope, Rule::Refusal, notes),
@@ -186,6 +199,7 @@ fn asked_by_task(event: &Event, agent: &Name, notes: &mut Notes) {
 }
 
 fn digest(event: &MissionProposed, envelope: &Envelope, plan: Option<&Content>, notes: &mut Notes) {
+    notes.plan = plan.cloned();
     let right = envelope.content.is_some_and(|plan| event.terms.digest(plan) == event.digest);
     require!(notes, right, Digest, "the digest is not that of the terms and the plan");
     let steps = match &event.terms.shape {
@@ -249,6 +263,14 @@ pub(crate) fn key_change(event: &Event, envelope: &Envelope, after: u64, notes: 
     let (key, name, signed) = match event {
         Event::OperatorEndorsed(it) => (it.key, Some(it.name.clone()), &it.signed),
         Event::OperatorRevoked(it) => (it.key, None, &it.signed),
+        Event::RoleAssigned(RoleAssigned { key, role, joins_before, signed }) => {
+            let (key, role, joins_before) = (*key, role.clone(), *joins_before);
+            return signature(
+                signed,
+                &RoleChange { log: envelope.log, after, key, role, joins_before },
+                notes,
+            );
+        }
         _ => return,
     };
     signature(signed, &KeyChange { log: envelope.log, after, key, name }, notes);

@@ -19,6 +19,7 @@
 mod absence;
 mod archive;
 mod auditor;
+mod bounds;
 mod checkpoint;
 mod erasure_state;
 mod examine;
@@ -29,6 +30,7 @@ mod links;
 #[doc(hidden)]
 pub mod merkle;
 mod past;
+mod people;
 mod pipeline;
 mod proof;
 mod report;
@@ -46,8 +48,9 @@ pub use past::{Past, Point, Standing};
 pub use proof::{
     AcceptanceAnswer, Answers, ApprovalAnswer, CalculationAnswer, CancellationAnswer,
     DecisionAnswer, DraftProof, GrantAnswer, MessageAnswer, PartyAnswer, Proof, Provable,
-    ReconciliationAnswer, RequestAnswer, SettlementAnswer, StopAnswer, TaskAnswers, TaskProof,
-    TaskTurnAnswer, ToolCallAnswer, Verified, WorkAnswers, draft_proof, prove, prove_task, verify,
+    ReconciliationAnswer, RequestAnswer, SettlementAnswer, SignerAnswer, StandingAnswer,
+    StopAnswer, TaskAnswers, TaskProof, TaskTurnAnswer, ToolCallAnswer, Verified, WorkAnswers,
+    draft_proof, prove, prove_task, verify,
 };
 pub use report::{Audit, Recomputed, Restore, Violation};
 pub use rule::Rule;

@@ -85,6 +85,9 @@ rules! {
     Recompute "recompute" "A calculation that is run again gives its recorded result.";
     Refusal "refusal" "A refusal names its caller, is short and has no content, and a repeat counts one of the same epoch.";
     Salvage "salvage" "Only a restore records a loss, and lost events leave no account, grant or proposal usable.";
+    Role "role" "A key signs and asks for only what its role allows, and a log always has an administrator.";
+    Quorum "quorum" "A mission has the signatures of as many people as its grant needs, and not its proposer's if that is barred.";
+    Standing "standing" "A standing approval covers only missions that fit its bounds, within its count and totals, while it is live.";
 }
 
 impl fmt::Display for Rule {

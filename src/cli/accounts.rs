@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use checkrein_actors::api::{self, Call, Credentials, IssueGrant};
+use checkrein_events::event::Quorum;
 use checkrein_events::{Error, Result, visible};
 use checkrein_projections::view::AccountView;
 
 use super::args::{Enroll, Grant, RequestKeyFlag};
-use super::invocation::{Invocation, current_directory};
+use super::invocation::Invocation;
 use super::{Exit, render};
 
 pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit> {
@@ -15,7 +16,7 @@ pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit
     for (name, mut value) in enroll.set {
         // The daemon has a directory of its own, so a relative one is made whole here.
         if name == "dir" && !value.is_empty() && !value.starts_with('/') {
-            value = format!("{}/{value}", current_directory()?);
+            value = format!("{}/{value}", invocation.directory()?);
         }
         if settings.insert(name.clone(), value).is_some() {
             return Err(Error::input(
@@ -25,7 +26,7 @@ pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit
             ));
         }
     }
-    let root = || settings.get("dir").cloned().map_or_else(current_directory, Ok);
+    let root = || settings.get("dir").cloned().map_or_else(|| invocation.directory(), Ok);
     let credentials =
         enroll.credentials.map(|file| root().map(|root| Credentials { root: root.into(), file }));
     let credentials = credentials.transpose()?;
@@ -62,10 +63,23 @@ pub(super) fn change(
 }
 
 pub(super) fn grant(invocation: &mut Invocation, grant: Grant) -> Result<Exit> {
-    let Grant { account, mut allow, lifetime, agent, programs, confined, key } = grant;
+    let Grant {
+        account,
+        mut allow,
+        lifetime,
+        agent,
+        programs,
+        confined,
+        approvers,
+        not_proposer,
+        key,
+    } = grant;
     allow.extend(confined.then(|| checkrein_events::event::CONFINED.into()));
-    let grant =
-        invocation.call_keyed(&IssueGrant { account, allow, lifetime, agent, programs }, &key)?;
+    let grant = invocation.call_keyed(
+        &IssueGrant { account, allow, lifetime, agent, programs }
+            .with_quorum(Quorum::new(approvers, not_proposer)),
+        &key,
+    )?;
     invocation.screen.show(&grant, || {
         format!(
             "{}\n\nTo end it early: checkrein revoke {}",

@@ -37,11 +37,15 @@ pub(super) fn console(
     let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
     let (token, startable) =
-        (metrics_token(&home)?, invocation.given_socket.is_none().then(|| home.clone()));
+        (metrics_token(&home)?, (!invocation.is_elsewhere()).then(|| home.clone()));
     let key =
         move || if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) };
-    let console =
-        Standalone::new(Daemon::new(invocation.socket()?, startable, key), address, origin, token)?;
+    let console = Standalone::new(
+        Daemon::new(invocation.endpoint()?, startable, key),
+        address,
+        origin,
+        token,
+    )?;
     // This starts the daemon if need be, and fails on a socket that is not an operator's.
     invocation.call(&ListOperators {})?;
     invocation.operator_key("console")?;

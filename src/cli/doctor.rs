@@ -24,9 +24,22 @@ struct Check<'a> {
 
 type Finding = (&'static str, Result<String>);
 
+fn check_receiver(home: &Home, receiver: &config::Receiver) -> Result<String> {
+    let name = receiver.name();
+    let Some(why) = crate::daemon::last_failure(home, receiver) else {
+        return Ok(format!("its {name} has refused no notice since the last that it took"));
+    };
+    Err(Error::failed(
+        "notify_failed",
+        format!("its {name} did not take a notice: {why}"),
+        "Mend it. Whatever still needs a person is then sent.",
+    ))
+}
+
 pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
     let home = invocation.operator_home("doctor")?;
     let config = config::read(home);
+    let receivers = config.as_ref().map(|it| it.notify.clone()).unwrap_or_default();
     let mut findings: Vec<Finding> = vec![
         ("home", check_home(home)),
         ("config", config.as_ref().map_err(Error::clone).and_then(check_config)),
@@ -53,6 +66,7 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
         Err(error) => findings.push(("daemon", Err(error))),
     }
     findings.extend(home.partition().map(|it| ("database", check_database(home, it))));
+    findings.extend(receivers.iter().map(|it| ("notify", check_receiver(home, it))));
     findings.extend(crate::install::check());
     let checks: Vec<Check> = findings
         .iter()

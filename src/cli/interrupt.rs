@@ -1,20 +1,19 @@
 //! Turns Ctrl-C into a stop of the mission that is being watched.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use checkrein_actors::api::Stop;
 use checkrein_adapters::os::procfs::is_ignored;
-use checkrein_events::{Error, Name, Result};
+use checkrein_events::{Error, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::Exit;
 use super::invocation::Invocation;
 use super::render::{Screen, note};
-use crate::Client;
+use crate::endpoint::Endpoint;
 
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -27,8 +26,7 @@ pub(super) fn was_interrupted() -> bool {
 
 /// What is needed to ask for a stop from another thread.
 pub(super) struct Interrupter {
-    socket: PathBuf,
-    agent: Option<Name>,
+    endpoint: Endpoint,
     screen: Screen,
 }
 
@@ -38,16 +36,12 @@ pub(super) fn stop_on_signal(invocation: &Invocation, mission: String) -> Result
 
 impl Interrupter {
     pub fn new(invocation: &Invocation) -> Result<Self> {
-        Ok(Self {
-            socket: invocation.socket()?,
-            agent: invocation.agent.clone(),
-            screen: invocation.screen,
-        })
+        Ok(Self { endpoint: invocation.endpoint()?, screen: invocation.screen })
     }
 
     /// From now on the first signal stops `mission`, and whoever waits for it sees how. A second leaves at once.
     pub fn stop_on_signal(self, mission: String) -> Result<()> {
-        let Self { socket, agent, screen } = self;
+        let Self { endpoint, screen } = self;
         let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
         let mut signals =
             Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up)).map_err(|error| {
@@ -67,7 +61,7 @@ impl Interrupter {
                 // It is asked before anything is printed, since printing can block.
                 let stopped = std::thread::spawn(move || {
                     let mut tell = |_| heard.send(()).unwrap_or_default();
-                    Client::connect(&socket, agent)?.call_with(&stop, None, Some(&mut tell))
+                    endpoint.connect()?.call_with(&stop, None, Some(&mut tell))
                 });
                 note("\nStopping. Press Ctrl-C again to leave without the evidence.");
                 if let Ok(Err(error)) = stopped.join() {

@@ -7,11 +7,13 @@ use checkrein_adapters::Secrets;
 use checkrein_events::{Code, Error, ErrorKind, Name, OperatorKey, Result, visible};
 
 use super::args::{Cli, RequestKeyFlag};
+use super::remote::Remote;
 use super::render::{self, Screen};
 use super::silence::{IfFrozen, Silence};
 use super::store;
 use crate::config::{self, Config};
 use crate::document::Document;
+use crate::endpoint::{Endpoint, TOKEN_VARIABLE};
 use crate::{Ambition, Client, Home, Partition, daemon};
 
 pub(super) struct Invocation {
@@ -20,6 +22,8 @@ pub(super) struct Invocation {
     home: Result<Home>,
     pub agent: Option<Name>,
     pub given_socket: Option<PathBuf>,
+    /// The daemon on the network that it talks to, if it talks to one.
+    pub remote: Option<Remote>,
     /// It connects as the owner who holds the home's key, and not as an operator.
     pub is_owner: bool,
     only_reads: bool,
@@ -40,9 +44,18 @@ impl Invocation {
         let given_socket =
             std::env::var_os("CHECKREIN_SOCKET").filter(|path| !path.is_empty()).map(PathBuf::from);
         let home = cli.home.as_ref().filter(|path| !path.is_empty());
-        let home = match home.map_or_else(Home::by_default, Home::at) {
+        let home = home.map_or_else(Home::by_default, Home::at);
+        // A launched agent is given a socket, and that holds whatever its launcher's environment said.
+        let remote = match given_socket {
+            Some(_) => None,
+            None => Remote::from_environment(&cli.command, home.as_ref().ok(), agent.as_ref())?,
+        };
+        let agent = agent.or_else(|| Some(remote.as_ref()?.token.as_ref()?.agent().clone()));
+        let home = match home {
             // An agent, or a command that was given a socket, talks only to that socket and needs no choice of store.
-            Ok(home) if agent.is_none() && given_socket.is_none() => Ok(store::choose(home, cli)?),
+            Ok(home) if agent.is_none() && given_socket.is_none() && remote.is_none() => {
+                Ok(store::choose(home, cli)?)
+            }
             home => home,
         };
         let (screen, only_reads) = (Screen { json: cli.json }, cli.command.only_reads());
@@ -54,6 +67,7 @@ impl Invocation {
             home,
             agent,
             given_socket,
+            remote,
             is_owner: false,
             only_reads,
             client: None,
@@ -66,7 +80,16 @@ impl Invocation {
     pub fn another(&self) -> Self {
         let (home, agent, given_socket) =
             (self.home.clone(), self.agent.clone(), self.given_socket.clone());
-        Self { home, agent, given_socket, client: None, reader: None, silence: None, ..*self }
+        Self {
+            home,
+            agent,
+            given_socket,
+            remote: self.remote.clone(),
+            client: None,
+            reader: None,
+            silence: None,
+            ..*self
+        }
     }
 
     /// Makes later calls go to the daemon that is running now. It starts none.
@@ -94,8 +117,10 @@ impl Invocation {
     /// Refuses an agent a command that only an operator may give.
     pub fn check_operator(&self, what: &str) -> Result<()> {
         let Some(agent) = &self.agent else { return Ok(()) };
-        let message =
-            format!("`{what}` is for operators, and CHECKREIN_AGENT makes this agent {agent}");
+        let message = format!(
+            "`{what}` is for operators, and {} makes this agent {agent}",
+            if self.remote.is_some() { TOKEN_VARIABLE } else { "CHECKREIN_AGENT" }
+        );
         Err(Error::refused("operator_only", message, "Ask an operator to do it."))
     }
 
@@ -130,6 +155,7 @@ impl Invocation {
                 .is_ok_and(|next| known.iter().any(|view| view.key == next.public()))
         {
             home.adopt_next_operator_key()?;
+            self.use_running_daemon()?;
         }
         if !known.is_empty() && !home.key_file().exists() {
             return Err(key_lost(&home));
@@ -137,7 +163,43 @@ impl Invocation {
         home.operator_key()
     }
 
+    /// Whether it talks to a daemon other than its home's, which it therefore cannot start.
+    pub fn is_elsewhere(&self) -> bool {
+        self.given_socket.is_some() || self.remote.is_some()
+    }
+
+    /// The directory that stands for "here" in a request. On another machine it would mean something else.
+    pub fn directory(&self) -> Result<String> {
+        let Some(remote) = &self.remote else { return current_directory() };
+        let message = format!(
+            "this needs the current directory, and the daemon is at {}",
+            remote.server.origin()
+        );
+        Err(Error::input(
+            "local_only",
+            message,
+            "Name the mission's account, or give a whole path on the daemon's machine.",
+        ))
+    }
+
+    /// All that another thread needs in order to connect as this command does.
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        let endpoint = match (self.remote.clone(), &self.agent) {
+            (Some(Remote { server, token: Some(token) }), _) => {
+                Endpoint::RemoteAgent(server, token)
+            }
+            (Some(Remote { server, .. }), _) => {
+                Endpoint::RemoteOperator(server, self.home.clone()?)
+            }
+            (None, Some(agent)) => Endpoint::Agent(self.socket()?, agent.clone()),
+            (None, None) => Endpoint::Operator(self.socket()?, self.home().cloned()),
+        };
+        Ok(if self.is_owner { endpoint.into_owner() } else { endpoint })
+    }
+
+    /// The daemon's socket, if it is on this machine.
     pub fn socket(&self) -> Result<PathBuf> {
+        self.remote.as_ref().map_or(Ok(()), |remote| Err(remote.local_only()))?;
         match (&self.given_socket, &self.agent) {
             (Some(socket), _) => Ok(socket.clone()),
             (None, Some(_)) => Ok(self.home.clone()?.agent_socket()),
@@ -149,12 +211,12 @@ impl Invocation {
     pub fn connect(&self) -> Result<Client> {
         self.rely_on_daemon();
         if self.is_owner {
-            return Client::connect_as_owner(&self.socket()?, &self.home.clone()?.operator_key()?);
+            return self.endpoint()?.connect();
         }
         match (&self.reader, self.home().filter(|home| home.partition().is_some())) {
             (Some(reader), _) => reader.connect(),
             (None, Some(home)) => daemon::connect(home),
-            (None, None) => Client::connect(&self.socket()?, self.agent.clone()),
+            (None, None) => self.endpoint()?.connect(),
         }
     }
 
@@ -162,7 +224,7 @@ impl Invocation {
     pub fn client(&mut self) -> Result<&mut Client> {
         let client = match self.client.take() {
             Some(client) => client,
-            None if self.agent.is_some() || self.given_socket.is_some() => self.connect()?,
+            None if self.agent.is_some() || self.is_elsewhere() => self.connect()?,
             None if self.only_reads => self.connect_to_read()?,
             None => self.start_daemon()?,
         };
@@ -224,10 +286,11 @@ impl Invocation {
         })
     }
 
-    /// The environment that an operator's missions inherit, without the database's URL. An agent passes none.
+    /// The environment that an operator's missions inherit, without the database's URL. An agent passes none, and
+    /// none goes to another machine.
     pub fn environment(&self) -> Option<Secrets> {
         let passed = std::env::vars_os().filter(|(name, _)| name != daemon::STORE_VARIABLE);
-        self.agent.is_none().then(|| passed.collect())
+        (self.agent.is_none() && self.remote.is_none()).then(|| passed.collect())
     }
 }
 

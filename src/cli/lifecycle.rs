@@ -2,15 +2,17 @@
 
 use checkrein_actors::api::{Status, StatusView};
 use checkrein_adapters::os::procfs;
-use checkrein_events::{Code, Error, Result};
+use checkrein_events::{Code, Error, Hash, Result, visible};
 use serde::Serialize;
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
-use super::args::Standby;
+use super::args::{Serve, Standby};
 use super::invocation::Invocation;
 use super::{Exit, render, stops};
-use crate::{Ambition, Client, Home, daemon};
+use crate::endpoint::Endpoint;
+use crate::network::{Listening, base_url};
+use crate::{Ambition, Home, daemon, wire};
 
 /// How far the daemon is out of an agent's reach, as far as this command can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -28,9 +30,32 @@ pub(super) struct StatusReport<'a> {
     pub isolation: Isolation,
     /// The daemon's binary has been replaced since it started.
     pub outdated: bool,
+    /// Where the daemon is on the network, if it listens there.
+    pub network: Option<OnNetwork>,
     /// The head of the archive that was just restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restored: Option<super::restore::Restored>,
+}
+
+#[derive(Serialize)]
+pub(super) struct OnNetwork {
+    url: String,
+    pin: Hash,
+}
+
+impl From<&Listening> for OnNetwork {
+    fn from(listening: &Listening) -> Self {
+        Self { url: listening.url.clone(), pin: listening.pin }
+    }
+}
+
+impl StatusReport<'_> {
+    fn network_line(&self) -> String {
+        self.network
+            .as_ref()
+            .map(|it| format!("\nOn the network: {}#{}", visible(&it.url), it.pin))
+            .unwrap_or_default()
+    }
 }
 
 /// Why the daemon should be restarted, if it does not run the program that is installed now.
@@ -61,6 +86,21 @@ pub(super) fn outdated(status: &StatusView) -> Option<Error> {
 
 fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<StatusReport<'a>> {
     use std::os::unix::fs::MetadataExt;
+    // A daemon of release 0.1.0 has no such call, and is on no network.
+    let listening: Option<Listening> =
+        invocation.connect().and_then(|mut it| it.ask_daemon(wire::LISTENING)).unwrap_or_default();
+    let network = listening.as_ref().map(Into::into);
+    if let Some(remote) = &invocation.remote {
+        let (socket, isolation) = (remote.server.origin(), Isolation::OtherUser);
+        return Ok(StatusReport {
+            status,
+            socket,
+            isolation,
+            outdated: false,
+            network,
+            restored: None,
+        });
+    }
     let (socket, me) = (invocation.socket()?, rustix::process::geteuid());
     let another_user =
         !me.is_root() && socket.metadata().is_ok_and(|socket| socket.uid() != me.as_raw());
@@ -74,6 +114,7 @@ fn standing<'a>(invocation: &Invocation, status: &'a StatusView) -> Result<Statu
         socket: socket.to_string_lossy().into_owned(),
         isolation,
         outdated: outdated(status).is_some(),
+        network,
         restored: None,
     })
 }
@@ -86,8 +127,9 @@ pub(super) fn show(
     let standing = StatusReport { restored, ..standing(invocation, status)? };
     invocation.screen.show(&standing, || {
         render::status(status, &standing.socket, standing.isolation == Isolation::OtherUser)
+            + &standing.network_line()
     });
-    if let Some(why) = outdated(status) {
+    if let Some(why) = outdated(status).filter(|_| standing.outdated) {
         render::note(&format!("warning: {}.\n  {}", why.message, why.hint));
     }
     Ok(
@@ -112,7 +154,7 @@ pub(super) fn status(invocation: &Invocation) -> Result<Exit> {
     show(invocation, &invocation.connect().map_err(with_damage)?.call(&Status {})?, None)
 }
 
-pub(super) fn ambition(standby: &Standby) -> Ambition {
+fn ambition(standby: &Standby) -> Ambition {
     if standby.no_standby { Ambition::Write } else { Ambition::StandBy }
 }
 
@@ -130,11 +172,8 @@ pub(super) fn down(invocation: &Invocation) -> Result<Exit> {
     // The store's URL may have been changed, and that is when a daemon is brought down.
     let same_name =
         home.partition().zip(home.membership()).is_some_and(|(it, own)| it.name == own.partition);
-    let connected = if same_name {
-        Client::connect(&home.operator_socket(), None)
-    } else {
-        invocation.connect()
-    };
+    let connected =
+        if same_name { Endpoint::operator_of(home).connect() } else { invocation.connect() };
     let stops = match connected {
         Err(error) if error.is(Code::DaemonNotRunning) && home.is_locked_as_node() => {
             return Err(Code::StoreLocked.error(
@@ -155,13 +194,16 @@ pub(super) fn down(invocation: &Invocation) -> Result<Exit> {
     Ok(stops::exit_for(&stops.unwrap_or_default()))
 }
 
-pub(super) fn serve(
-    invocation: &Invocation,
-    managed: bool,
-    detach: bool,
-    ambition: Ambition,
-) -> Result<Exit> {
-    let home = invocation.operator_home("serve")?;
+pub(super) fn serve(invocation: &Invocation, flags: Serve) -> Result<Exit> {
+    let Serve { managed, listen, url, detach, read_only, standby } = flags;
+    let (home, ambition) = (
+        invocation.operator_home("serve")?,
+        if read_only { Ambition::Read } else { ambition(&standby) },
+    );
+    let mut config = invocation.config()?;
+    config.network.listen = listen.or(config.network.listen);
+    config.network.url =
+        url.as_deref().map(base_url).transpose()?.map(|(url, _)| url).or(config.network.url);
     if detach {
         // Out of its starter's session, Ctrl-C and a closing terminal do not reach it.
         let _ = rustix::process::setsid();
@@ -179,22 +221,24 @@ pub(super) fn serve(
         .with_writer(std::io::stderr)
         .with_ansi(colour);
     logs.log_internal_errors(false).init();
-    daemon::serve(home, managed, ambition, |status| {
+    daemon::serve(home, config, managed, ambition, |status, listening| {
         let socket = home.operator_socket().to_string_lossy().into_owned();
         let standing = StatusReport {
             status,
             socket,
             isolation: Isolation::SameUser,
             outdated: false,
+            network: listening.map(Into::into),
             restored: None,
         };
         invocation.screen.show(&standing, || {
             let node = status.node.as_ref().map(|node| format!(" This is {}.", render::node(node)));
             format!(
-                "Serving {} as process {}.{}",
+                "Serving {} as process {}.{}{}",
                 home.path().display(),
                 status.pid,
-                node.unwrap_or_default()
+                node.unwrap_or_default(),
+                standing.network_line()
             )
         });
     })?;

@@ -1,13 +1,14 @@
 //! The commands that only read.
 
 use std::path::Path;
+use std::time::Duration;
 
 use checkrein_actors::api::{
     Call, Explain, List, ListAccounts, ListGrants, ListMissions, ListQuarantine, ListRefusals,
     ReadLog, Review, Show, Shown, Status, limits,
 };
 use checkrein_events::event::Outcome;
-use checkrein_events::{Code, Error, Result, SessionId, visible};
+use checkrein_events::{Code, Error, LogId, Position, Result, SessionId, visible};
 use checkrein_projections::Page;
 use checkrein_projections::view::{EventView, MissionState};
 use serde::Serialize;
@@ -32,6 +33,7 @@ fn whole_id(invocation: &mut Invocation, prefix: String) -> Result<String> {
         Shown::Mission(mission) => mission.mission.to_string(),
         Shown::Receipt(receipt) => receipt.receipt.to_string(),
         Shown::Grant(grant) => grant.grant.to_string(),
+        Shown::Standing(standing) => standing.standing.to_string(),
         Shown::Account(account) => account.account.to_string(),
         Shown::Research(turn) => turn.research.to_string(),
         Shown::ToolCall(call) => call.receipt.to_string(),
@@ -147,6 +149,7 @@ pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>)
         Shown::Mission(mission) => screen.show(&mission, || render::mission(&mission)),
         Shown::Receipt(receipt) => screen.show(&receipt, || render::receipt(&receipt, true)),
         Shown::Grant(grant) => screen.show(&grant, || render::grant(&grant)),
+        Shown::Standing(it) => screen.show(&it, || render::standing_approval(&it)),
         Shown::Account(account) => screen.show(&account, || render::account(&account)),
         Shown::Research(turn) => screen.show(&turn, || render::research(&turn)),
         Shown::ToolCall(call) => screen.show(&call, || render::tool_call(&call)),
@@ -230,6 +233,43 @@ pub(super) fn nothing_in_doubt(error: Error) -> Error {
     }
 }
 
+/// Whether `error` says only that the daemon is away for now.
+fn may_pass(error: &Error) -> bool {
+    [
+        Code::DaemonLost,
+        Code::DaemonNotRunning,
+        Code::ShuttingDown,
+        Code::Halted,
+        Code::ActorRestarted,
+    ]
+    .iter()
+    .any(|code| error.is(*code))
+        || error.code == "busy"
+}
+
+/// Waits for a daemon that serves `log` and has the event at `position`. It starts none.
+fn await_return(invocation: &mut Invocation, log: LogId, position: Position) -> Result<()> {
+    const RETRY: Duration = Duration::from_millis(250);
+    render::note("The daemon has gone. Waiting for it to come back…");
+    while !render::reader_has_left() {
+        std::thread::sleep(RETRY);
+        match invocation.use_running_daemon().and_then(|()| invocation.call(&Status {})) {
+            Ok(status) if status.problem.as_ref().is_some_and(may_pass) => {}
+            Ok(status) if status.log == log && status.head.position >= position => break,
+            Ok(_) => {
+                return Err(Error::unavailable(
+                    "other_log",
+                    format!("the daemon is back, with a log that lacks event {position}"),
+                    "Follow it afresh.",
+                ));
+            }
+            Err(error) if may_pass(&error) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
     let as_json =
         invocation.screen.json.then_some(if flags.follow { Format::Jsonl } else { Format::Json });
@@ -238,15 +278,21 @@ pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
     let mission = mission.transpose()?.map(|it| it.mission.mission);
     let all = (format.is_some() || mission.is_some()).then_some(u64::MAX);
     let (screen, limit) = (invocation.screen, limit(invocation, flags.limit.or(all)));
-    let head = invocation.call(&Status {})?.head.position;
+    let status = invocation.call(&Status {})?;
+    let (log, head) = (status.log, status.head.position);
     let mut after = flags.after.unwrap_or(head.saturating_sub(limit));
     let last = if flags.follow { u64::MAX } else { head.min(after.saturating_add(limit)) };
     let mut sheet = format.map(Sheet::begin::<EventView>);
     while after < last {
         let limit = usize::try_from(last - after).unwrap_or(usize::MAX).min(limits::PAGE_MAX);
-        for event in
-            invocation.call(&ReadLog { after, limit, wait: true }).map_err(nothing_in_doubt)?
-        {
+        let events = match invocation.call(&ReadLog { after, limit, wait: true }) {
+            Err(error) if flags.reconnect && may_pass(&error) => {
+                await_return(invocation, log, after)?;
+                continue;
+            }
+            events => events.map_err(nothing_in_doubt)?,
+        };
+        for event in events {
             after = event.position;
             match &mut sheet {
                 _ if mission.is_some() && event.mission != mission => {}

@@ -2,20 +2,23 @@
 
 use std::path::Path;
 
-use checkrein_actors::api::{Approvable, Call, Propose, Reject, RejectToolCall, ReviewAny};
+use checkrein_actors::api::{
+    Approvable, AwaitDecision, Call, Propose, Reject, RejectToolCall, ReviewAny,
+};
+use checkrein_events::event::Manner;
 use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 use serde_json::Value;
 
 use super::args::RequestKeyFlag;
-use super::invocation::{Invocation, current_directory};
+use super::invocation::Invocation;
 use super::policies::{self, Reach};
 use super::{Exit, render};
 use crate::document::Document;
 
 /// The current directory, if `mission` names no account.
-pub(super) fn directory_for(mission: &Value) -> Result<Option<String>> {
-    mission.get("account").is_none_or(Value::is_null).then(current_directory).transpose()
+pub(super) fn directory_for(invocation: &Invocation, mission: &Value) -> Result<Option<String>> {
+    mission.get("account").is_none_or(Value::is_null).then(|| invocation.directory()).transpose()
 }
 
 fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Reviewed) {
@@ -36,7 +39,7 @@ pub(super) fn propose(
 ) -> Result<Exit> {
     let document = Document::read(file)?;
     let propose = Propose {
-        directory: directory_for(&document.value)?,
+        directory: directory_for(invocation, &document.value)?,
         ..Propose::new(document.value.clone())
     };
     let reviewed = invocation.call_about(Some(&document), &propose, key)?;
@@ -49,7 +52,13 @@ fn show_call(invocation: &Invocation, call: &ToolCallView) -> Exit {
     Exit::Done
 }
 
-pub(super) fn review(invocation: &mut Invocation, id: String) -> Result<Exit> {
+pub(super) fn review(invocation: &mut Invocation, id: String, wait: bool) -> Result<Exit> {
+    if wait {
+        let decided =
+            invocation.call(&AwaitDecision::new(id)).map_err(super::lists::nothing_in_doubt)?;
+        show_state(invocation, &decided);
+        return Ok(if decided.approval.is_some() { Exit::Done } else { Exit::Refused });
+    }
     match invocation.call(&ReviewAny::new(id, None))? {
         Approvable::Mission(reviewed) => show_review(invocation, &reviewed),
         Approvable::ToolCall(call) => return Ok(show_call(invocation, &call)),
@@ -92,7 +101,10 @@ pub(super) fn approve(
         Approvable::Mission(reviewed) if reviewed.mission.digest == digest => {
             reviewed.obstacle.clone().map_or(Ok(()), Err)?;
             match reviewed.approve(&invocation.operator_key("approve")?) {
-                Some(approve) => change(invocation, &approve, key),
+                Some(approve) => {
+                    invocation.client()?.signed(Manner::ByDigest);
+                    change(invocation, &approve, key)
+                }
                 None => Ok(show_state(invocation, &reviewed.mission)),
             }
         }

@@ -25,6 +25,7 @@ mod policies;
 mod project;
 mod pulse;
 mod receipts;
+mod remote;
 pub(crate) mod render;
 mod research;
 mod restore;
@@ -32,10 +33,12 @@ mod run;
 mod salvage;
 mod shell;
 mod silence;
+mod standing;
 mod stop_without_daemon;
 mod stops;
 mod store;
 mod tasks;
+mod tokens;
 mod tools;
 mod undo;
 
@@ -48,8 +51,6 @@ use checkrein_events::{Error, ErrorKind, Result};
 use clap::Parser;
 use invocation::Invocation;
 use render::Screen;
-
-use crate::Ambition;
 
 /// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -175,6 +176,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Verify { file, signer } => evidence::verify(invocation, &file, signer.as_deref()),
         Command::Erase { mission, key } => evidence::erase(invocation, mission, &key),
         Command::Operator { command } => operators::operator(invocation, command),
+        Command::Join { invitation } => remote::join(invocation, invitation),
+        Command::Token { command } => tokens::token(invocation, command),
+        Command::Standing { command } => standing::standing(invocation, command),
         Command::Enroll(enroll) => accounts::enroll(invocation, enroll),
         Command::Connect { account, previous_controller_stopped, note, key } => accounts::change(
             invocation,
@@ -191,7 +195,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         ),
         Command::Grant(grant) => accounts::grant(invocation, grant),
         Command::Propose { file, key } => missions::propose(invocation, &file, &key),
-        Command::Review { mission } => missions::review(invocation, mission),
+        Command::Review { mission, wait } => missions::review(invocation, mission, wait),
         Command::Approve { mission, digest, reach, key } => {
             missions::approve(invocation, mission, digest, policies::Reach::of(&reach), &key)
         }
@@ -240,10 +244,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Up(standby) => lifecycle::up(invocation, &standby),
         Command::Partitions => partitions::list(invocation),
         Command::Down => lifecycle::down(invocation),
-        Command::Serve { managed, detach, read_only, standby } => {
-            let ambition = if read_only { Ambition::Read } else { lifecycle::ambition(&standby) };
-            lifecycle::serve(invocation, managed, detach, ambition)
-        }
+        Command::Serve(flags) => lifecycle::serve(invocation, flags),
         Command::Doctor => doctor::doctor(invocation),
         Command::Console { listen, origin } => {
             console::console(invocation, listen, origin.as_deref())

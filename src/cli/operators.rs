@@ -1,12 +1,18 @@
 //! The keys that may sign.
 
-use checkrein_actors::api::{ListOperators, Operators};
-use checkrein_events::{Error, PublicKey, Result, visible};
+use std::time::Duration;
+
+use checkrein_actors::api::{List, ListOperators, ListStanding, Operators};
+use checkrein_events::event::OperatorRole;
+use checkrein_events::{
+    Clock, Error, OperatorKey, PublicKey, Result, SystemClock, format_duration, visible,
+};
 use serde_json::json;
 
-use super::args::OperatorCommand;
+use super::args::{OperatorCommand, RoleFlags, RoleName};
 use super::invocation::Invocation;
-use super::{Exit, render};
+use super::{Exit, remote, render};
+use crate::network::{Credential, Invitation, LOGIN_MAX};
 
 pub(super) fn operator(
     invocation: &mut Invocation,
@@ -22,14 +28,43 @@ pub(super) fn operator(
             return Ok(Exit::Done);
         }
         OperatorCommand::List => invocation.call(&ListOperators {})?,
-        OperatorCommand::Add { name, public_key, key } => {
-            let add = invocation.call(&ListOperators {})?.add(
-                &invocation.operator_key("operator")?,
-                public_key,
-                &name,
+        OperatorCommand::Add { name, public_key, role, key } => {
+            let (role, signer, known) = (
+                role_of(role)?,
+                invocation.operator_key("operator")?,
+                invocation.call(&ListOperators {})?,
             );
-            invocation.call_keyed(&add, &key)?
+            match role {
+                Some(role) => {
+                    invocation.call_keyed(&known.add_as(&signer, public_key, &name, role), &key)?
+                }
+                None => invocation.call_keyed(&known.add(&signer, public_key, &name), &key)?,
+            }
         }
+        OperatorCommand::Role { operator, role, key } => {
+            let (role, signer, known) = (
+                role_of(role)?,
+                invocation.operator_key("operator")?,
+                invocation.call(&ListOperators {})?,
+            );
+            invocation.call_keyed(
+                &known.assign(
+                    &signer,
+                    find(&known, &operator)?,
+                    role.unwrap_or(OperatorRole::Read),
+                ),
+                &key,
+            )?
+        }
+        OperatorCommand::Invite { name, role, lifetime } => {
+            return invite(
+                invocation,
+                &name,
+                role_of(role)?.unwrap_or(OperatorRole::Read),
+                lifetime,
+            );
+        }
+        OperatorCommand::Login { lifetime } => return login(invocation, lifetime),
         OperatorCommand::Revoke { operator, key } => {
             let operators = invocation.call(&ListOperators {})?;
             let revoke = operators
@@ -40,12 +75,98 @@ pub(super) fn operator(
             // The new key is on disk before the log hears of it, so that no crash can lose it.
             let (old, new) = (invocation.operator_key("operator")?, home.next_operator_key()?);
             let rotate = invocation.call(&ListOperators {})?.rotate(&old, &new);
+            let ending = standing_signed_by(invocation, old.public());
             let operators = invocation.call(&rotate)?;
             home.adopt_next_operator_key()?;
+            if !ending.is_empty() {
+                render::note(&format!(
+                    "warning: these standing approvals ended with the old key, so add them again: {}",
+                    ending.join(", ")
+                ));
+            }
+            if invocation.remote.is_some() && home.has_own_log() {
+                render::note(
+                    "warning: this home has a log of its own too, which does not know the new key.",
+                );
+            }
             operators
         }
     };
     invocation.screen.show(&operators.operators, || render::list(&operators.operators));
+    Ok(Exit::Done)
+}
+
+fn role_of(RoleFlags { role, accounts }: RoleFlags) -> Result<Option<OperatorRole>> {
+    Ok(match role {
+        Some(RoleName::Approve) => Some(OperatorRole::Approve(accounts)),
+        _ if !accounts.is_empty() => {
+            return Err(Error::input(
+                "bad_usage",
+                "--accounts limits only the role `approve`",
+                "Leave it out, or use --role approve.",
+            ));
+        }
+        Some(RoleName::Administer) => Some(OperatorRole::Administer),
+        Some(RoleName::Read) => Some(OperatorRole::Read),
+        None => None,
+    })
+}
+
+/// The short ids of the live standing approvals that `key` signed, as far as the daemon can say.
+fn standing_signed_by(invocation: &mut Invocation, key: PublicKey) -> Vec<String> {
+    let mut list = List::default();
+    list.filter.live = true;
+    let live = invocation.call(&ListStanding::new(list)).unwrap_or_default().items;
+    live.iter()
+        .filter(|it| it.fingerprint == key.fingerprint())
+        .map(|it| it.standing.short())
+        .collect()
+}
+
+fn invite(
+    invocation: &mut Invocation,
+    name: &str,
+    role: OperatorRole,
+    lifetime: Duration,
+) -> Result<Exit> {
+    let (listening, signer, invited) = (
+        remote::listening(invocation)?,
+        invocation.operator_key("operator")?,
+        OperatorKey::generate(),
+    );
+    let (known, before) = (invocation.call(&ListOperators {})?, SystemClock.now().plus(lifetime));
+    if known.operators.iter().any(|it| it.name == name && it.revoked_at.is_none()) {
+        render::note("note: a live key has that name already. Both will count as one person's.");
+    }
+    invocation.call(&known.invite(&signer, invited.public(), name, role.clone(), before))?;
+    let invitation = Invitation::text(&listening, &invited);
+    let json = json!({"invitation": invitation, "name": name, "role": role, "expires": before, "fingerprint": invited.public().fingerprint()});
+    invocation.screen.show(&json, || {
+        format!(
+            "Send this to {} in private. Whoever runs it first, within {}, has the role: {role}\n  checkrein join {}",
+            visible(name), format_duration(lifetime), render::quoted(&invitation)
+        )
+    });
+    Ok(Exit::Done)
+}
+
+fn login(invocation: &mut Invocation, lifetime: Duration) -> Result<Exit> {
+    if lifetime > LOGIN_MAX {
+        return Err(Error::input(
+            "bad_duration",
+            "a login lasts 24h at most",
+            "Give a shorter time.",
+        ));
+    }
+    // What a daemon on the network says of its own pin is not taken, or it could get a login for another.
+    let pinned = invocation.remote.as_ref().map(|it| it.server.pin);
+    let (listening, key) = (remote::listening(invocation)?, invocation.operator_key("operator")?);
+    let login =
+        Credential::login(&key, pinned.unwrap_or(listening.pin), false, lifetime).to_string();
+    invocation.screen.show(
+        &json!({"login": login, "url": listening.url, "certificate": listening.certificate}),
+        || login.clone(),
+    );
     Ok(Exit::Done)
 }
 

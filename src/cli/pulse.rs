@@ -34,8 +34,13 @@ impl Pulse {
             }
             Err(_) => return None,
         };
-        let status =
-            Request { call: Status::NAME.into(), key: None, watch: false, request: Status {} };
+        let status = Request {
+            call: Status::NAME.into(),
+            key: None,
+            watch: false,
+            manner: None,
+            request: Status {},
+        };
         let question = [wire::line(&Hello::new(None)).ok()?, wire::line(&status).ok()?].concat();
         // A daemon that has closed the connection has shown that it works.
         let _ = stream.write_all(&question);

@@ -39,7 +39,7 @@ fn with_own_hint(error: Error) -> Error {
 
 /// An operator's command fetches the engine itself, so that its own settings apply and it can show the wait.
 fn fetch_engine(invocation: &Invocation) -> Result<()> {
-    if invocation.agent.is_some() || invocation.given_socket.is_some() {
+    if invocation.agent.is_some() || invocation.is_elsewhere() {
         return Ok(());
     }
     // Whatever starts the daemon reports a mistake in the settings.

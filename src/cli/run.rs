@@ -6,7 +6,7 @@ use checkrein_actors::api::{
     self, ApproveAndStart, Call, DryRun, Propose, Reject, Review, Reviewed, Start, Wait,
 };
 use checkrein_adapters::Fields;
-use checkrein_events::event::Outcome;
+use checkrein_events::event::{Manner, Outcome};
 use checkrein_events::{Error, Result};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Value, json};
@@ -50,7 +50,7 @@ pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
         })?;
     let mission =
         document.as_ref().map_or_else(|| one_command(&run), |document| document.value.clone());
-    let (screen, directory) = (invocation.screen, directory_for(&mission)?);
+    let (screen, directory) = (invocation.screen, directory_for(invocation, &mission)?);
     if run.dry_run {
         let checked = invocation.call_about(
             document.as_ref(),
@@ -74,16 +74,21 @@ pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
         }
     }
     stop_on_signal(invocation, id.clone())?;
-    let ran =
-        approve_and_start(invocation, &reviewed).or_else(|error| match was_interrupted() {
-            // Ctrl-C came before the start did, so what is left to show is the stop.
-            true => invocation
-                .call(&Wait { mission: id })
-                .ok()
-                .filter(|it| it.state.is_over())
-                .ok_or(error),
-            false => Err(error),
-        })?;
+    let ran = approve_and_start(
+        invocation,
+        &reviewed,
+        if run.yes { Manner::Unseen } else { Manner::Shown },
+    )
+    .or_else(|error| match was_interrupted() {
+        // Ctrl-C came before the start did, so what is left to show is the stop.
+        true => {
+            invocation.call(&Wait { mission: id }).ok().filter(|it| it.state.is_over()).ok_or(error)
+        }
+        false => Err(error),
+    })?;
+    if ran.state == MissionState::Proposed {
+        return Ok(left_waiting(invocation, &ran, false));
+    }
     Ok(report(invocation, &ran, true))
 }
 
@@ -97,13 +102,13 @@ fn withhold_approval(
     if let Some(obstacle) = &reviewed.obstacle {
         return Err(obstacle.clone());
     }
-    if invocation.agent.is_some() || !yes && !std::io::stdin().is_terminal() {
-        let next = render::how_to_approve(mission, invocation.agent.is_none());
-        invocation.screen.show(mission, || format!("\nNothing has run. {next}"));
-        if invocation.screen.json {
-            render::note(&next);
-        }
-        return Ok(Some(Exit::Refused));
+    let is_barred = mission.quorum.as_ref().is_some_and(|it| it.needs.not_proposer);
+    if invocation.agent.is_some() || is_barred || !yes && !std::io::stdin().is_terminal() {
+        return Ok(Some(left_waiting(
+            invocation,
+            mission,
+            invocation.agent.is_none() && !is_barred,
+        )));
     }
     if yes {
         return Ok(None);
@@ -120,13 +125,27 @@ fn withhold_approval(
     Ok(Some(Exit::Refused))
 }
 
-fn approve_and_start(invocation: &mut Invocation, reviewed: &Reviewed) -> Result<MissionView> {
+fn left_waiting(invocation: &Invocation, mission: &MissionView, mention_yes: bool) -> Exit {
+    let next = render::how_to_approve(mission, mention_yes);
+    invocation.screen.show(mission, || format!("\nNothing has run. {next}"));
+    if invocation.screen.json {
+        render::note(&next);
+    }
+    Exit::Refused
+}
+
+fn approve_and_start(
+    invocation: &mut Invocation,
+    reviewed: &Reviewed,
+    manner: Manner,
+) -> Result<MissionView> {
     // An open mission has nothing to wait for until someone takes a step.
     let (mission, environment) = (&reviewed.mission, invocation.environment());
     let wait = mission.bounds.is_none();
     if reviewed.to_sign.is_some()
         && let Some(approve) = reviewed.approve(&invocation.operator_key("approve")?)
     {
+        invocation.client()?.signed(manner);
         return watch(
             invocation,
             mission,

@@ -42,7 +42,13 @@ impl IfFrozen {
     pub fn of(command: &Command, is_operator: bool, shared_store: bool) -> Option<Self> {
         use Command::*;
         Some(match command {
-            Serve { .. } | Shell | Mcp { .. } | Demo { .. } | Game { .. } => {
+            Review { wait: true, .. }
+            | Log(super::args::Log { reconnect: true, .. })
+            | Serve { .. }
+            | Shell
+            | Mcp { .. }
+            | Demo { .. }
+            | Game { .. } => {
                 return None;
             }
             Stop { mission: None, .. } if is_operator => Self::StopAll { shared_store },

@@ -16,7 +16,7 @@ pub(super) fn exit_for(stops: &[StopView]) -> Exit {
     if stops.iter().any(|stop| stop.quarantined) { Exit::Unknown } else { Exit::Done }
 }
 
-fn request(
+pub(super) fn request(
     invocation: &mut Invocation,
     request: &impl Call<Reply = Stopped>,
     key: &RequestKeyFlag,
@@ -125,8 +125,9 @@ pub(super) fn resume(invocation: &mut Invocation, key: &RequestKeyFlag) -> Resul
     }
     let status = invocation.call_keyed(&Resume {}, key)?;
     // A daemon from release 0.1.0 resumes without ever having seen an order that was left for it.
-    let folder = Unanswered::beside(&invocation.socket()?);
-    if !status.pid.try_into().is_ok_and(|pid| folder.is_read_by(pid)) {
+    if let Ok(folder) = invocation.socket().map(|socket| Unanswered::beside(&socket))
+        && !status.pid.try_into().is_ok_and(|pid| folder.is_read_by(pid))
+    {
         let _ = folder.remove_stop_all();
     }
     invocation.screen.show(&status, || {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use checkrein_actors::api::{Call, Operator, Options, Progress, ReadLog, Watcher};
+use checkrein_actors::api::{
+    Approve, ApproveAndStart, Call, Operator, Options, Progress, ReadLog, Watcher,
+};
+use checkrein_events::event::Manner;
 use checkrein_events::{Error, OperatorKey, Result};
 use checkrein_projections::view::EventView;
 use tokio::time::timeout;
@@ -28,6 +31,11 @@ pub(super) enum Lane {
     Stop,
 }
 
+/// The console signs only the approval that a page showed and posted back.
+pub(super) fn manner_of<C: Call>() -> Option<Manner> {
+    [Approve::NAME, ApproveAndStart::NAME].contains(&C::NAME).then_some(Manner::Shown)
+}
+
 impl Backend {
     #[cfg_attr(
         not(feature = "cli"),
@@ -36,7 +44,9 @@ impl Backend {
     async fn call<C: Call>(&self, request: C, key: Option<String>, lane: Lane) -> Result<C::Reply> {
         match self {
             Self::Embedded(own) => {
-                own.0.call_with(request, key.map(Options::key).unwrap_or_default()).await
+                let mut options = Options::default();
+                (options.key, options.manner) = (key, manner_of::<C>());
+                own.0.call_with(request, options).await
             }
             #[cfg(feature = "cli")]
             Self::Daemon(daemon) => daemon.call(request, key, lane, None).await,

@@ -33,6 +33,8 @@ use checkrein_events::{OperatorKey, Result};
 
 use backend::Backend;
 use guard::Origin;
+#[cfg(feature = "cli")]
+pub(crate) use reply::status_of;
 use secret::Secret;
 
 /// The web console, to be mounted in an actix-web application.

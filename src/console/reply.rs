@@ -36,7 +36,7 @@ pub(super) fn hardened(mut response: HttpResponse) -> HttpResponse {
     response
 }
 
-pub(super) fn status_of(error: &Error) -> StatusCode {
+pub(crate) fn status_of(error: &Error) -> StatusCode {
     match (&*error.code, error.kind) {
         ("not_logged_in" | "link_used", _) => StatusCode::UNAUTHORIZED,
         ("wrong_host" | "wrong_origin" | "bad_csrf_token", _) => StatusCode::FORBIDDEN,

@@ -11,6 +11,7 @@ use checkrein_adapters::os;
 use checkrein_events::{Code, Error, Result};
 use serde::Deserialize;
 
+use crate::endpoint::{Endpoint, TOKEN_VARIABLE, URL_VARIABLE};
 use crate::home::unusable;
 use crate::{Ambition, Client, Home};
 
@@ -29,6 +30,7 @@ pub(crate) fn own_command(home: &Home) -> Command {
     let mut command =
         Command::new(std::env::current_exe().unwrap_or_else(|_| os::procfs::OWN_PROGRAM.into()));
     aim(&mut command, home);
+    command.env_remove(URL_VARIABLE).env_remove(TOKEN_VARIABLE);
     command
 }
 
@@ -43,7 +45,7 @@ pub(crate) fn aim(command: &mut Command, home: &Home) {
 
 /// Connects as an operator to the home's daemon, if that serves the log which `home` names.
 pub(crate) fn connect(home: &Home) -> Result<Client> {
-    let client = Client::connect(&home.operator_socket(), None)?;
+    let client = Endpoint::operator_of(home).connect()?;
     let Some(wanted) = home.partition() else { return Ok(client) };
     let serves = match home.membership() {
         Some(it) if it.partition == wanted.name && it.store == wanted.database.to_string() => {
@@ -88,7 +90,7 @@ pub(crate) fn connect_or_start(home: &Home, ambition: Ambition) -> Result<Client
             return Ok(client);
         }
         match start(home, ambition) {
-            Ok(()) => return Client::connect(&home.operator_socket(), None),
+            Ok(()) => return Endpoint::operator_of(home).connect(),
             Err(error)
                 if error.is(Code::StoreLocked) && began.elapsed() < OTHER_DAEMON_PATIENCE =>
             {

@@ -11,13 +11,12 @@ use checkrein_events::Result;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 
-use super::Server;
-use super::connection::{self, Admission};
+use super::connection::Admission;
+use super::room::Room;
+use super::{Server, greeting};
 use crate::home::{unusable, with_short_path};
 
-/// The bytes of large requests and replies that may be in memory at once.
-const LARGE_REQUEST_BYTES: usize = 32 << 20;
-const ACCEPT_RETRY: Duration = Duration::from_millis(50);
+pub(super) const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {
@@ -66,9 +65,9 @@ impl Socket {
     }
 
     pub async fn serve(&self, server: &Arc<Server>) -> Infallible {
-        let [permits, overflow_permits, bytes] =
-            [server.pools.connections, server.pools.overflow, LARGE_REQUEST_BYTES]
-                .map(|n| Arc::new(Semaphore::new(n)));
+        let [permits, overflow_permits] =
+            [server.pools.connections, server.pools.overflow].map(|n| Arc::new(Semaphore::new(n)));
+        let (room, side) = (Room::new(), self.side);
         loop {
             let stream = match self.listener.accept().await {
                 Ok((stream, _)) => stream,
@@ -82,11 +81,11 @@ impl Socket {
                 Ok(permit) => (Some(permit), false),
                 Err(_) => (Arc::clone(&overflow_permits).acquire_owned().await.ok(), true),
             };
-            let admission = Admission { side: self.side, crowded, bytes: Arc::clone(&bytes) };
+            let admission = Admission { crowded, is_remote: false, room: room.clone() };
             let (shared, stream) = (Arc::clone(server), stream.into_std());
             server.thread.spawn(async move {
                 match stream.and_then(UnixStream::from_std) {
-                    Ok(stream) => connection::serve(&shared, stream, admission).await,
+                    Ok(stream) => greeting::serve(&shared, stream, side, admission).await,
                     Err(error) => tracing::warn!("a connection could not be served: {error}"),
                 }
                 drop(permit);

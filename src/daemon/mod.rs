@@ -1,13 +1,18 @@
 //! The process that owns a home's log and serves it on its sockets.
 
+mod caller;
 mod connection;
 mod descriptors;
+mod greeting;
 mod launch;
 mod listen;
+mod network;
+mod notify;
 mod orphans;
 mod owner;
 mod peer;
 mod reader;
+mod room;
 mod setup;
 mod signals;
 
@@ -18,17 +23,20 @@ use std::time::{Duration, Instant};
 
 use actix::{Arbiter, ArbiterHandle};
 use checkrein_actors::api::{Operator, Status, StatusView};
-use checkrein_events::{Code, Name, Result};
+use checkrein_events::{Code, Name, Principal, Result};
 use checkrein_projections::view::StopView;
 use descriptors::Pools;
 use futures_util::FutureExt;
 pub(crate) use launch::{STORE_VARIABLE, aim, connect, connect_or_start, own_command, start_lock};
 use listen::{Side, Socket};
+use network::Network;
+pub(crate) use notify::last_failure;
 pub(crate) use peer::own_user_name;
 pub(crate) use reader::Reader;
 use tokio::sync::{Notify, watch};
 
-use crate::config::{self, Config};
+use crate::config::Config;
+use crate::network::Listening;
 use crate::{Ambition, Home, Runtime};
 
 /// How often the daemon checks that its home has not been deleted under it.
@@ -50,7 +58,9 @@ struct Server {
     agents: BTreeMap<Name, String>,
     leave: Notify,
     /// The operator who asked it to leave, if one did.
-    asked_by: OnceLock<String>,
+    asked_by: OnceLock<Principal>,
+    /// Its place on the network, if it has one.
+    listening: Option<Listening>,
     /// The stops that the shutdown took, once the log is closed.
     left: watch::Receiver<Option<Result<Vec<StopView>>>>,
     /// Each request holds a receiver, so that the daemon can tell when all are answered.
@@ -68,14 +78,17 @@ enum ServingEnd {
 /// Serves `home` until a signal or a `down`, or, if `managed`, until standard input closes.
 pub(crate) fn serve(
     home: &Home,
+    mut config: Config,
     managed: bool,
     ambition: Ambition,
-    ready: impl FnOnce(&StatusView),
+    ready: impl FnOnce(&StatusView, Option<&Listening>),
 ) -> Result<()> {
-    let mut config = config::read(home)?;
     home.private_folder("run")?;
-    let pools =
-        Pools::within(descriptors::raise_limit(), 2 + usize::from(config.agent_socket.is_some()));
+    let pools = Pools::within(
+        descriptors::raise_limit(),
+        2 + usize::from(config.agent_socket.is_some())
+            + usize::from(config.network.listen.is_some()),
+    );
     config.limits.accounts_at_once = pools.accounts;
     orphans::adopt();
     let builder = setup::builder(home, &config, ambition)?;
@@ -88,10 +101,14 @@ pub(crate) fn serve(
             // A node may have to wait until an unresponsive writer's right to write has expired.
             () = &mut asked_to_leave, if home.partition().is_some() && ambition != Ambition::Read => return Ok(()),
         };
-        loop {
-            let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status));
+        let network = match Network::bind(home, &config.network) {
+    Ok(network) => network,
+    Err(error) => return runtime.shut_down().await.and(Err(error)),
+};
+loop {
+let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status, network.as_ref().map(|it| &it.listening)));
             let end =
-                serve_runtime(home, (&config, pools), runtime, &thread, asked_to_leave.as_mut(), ready)
+                serve_runtime(home, (&config, pools, network.as_ref()), runtime, &thread, asked_to_leave.as_mut(), ready)
                     .await?;
             if end == ServingEnd::Leave || ambition == Ambition::Read {
                 return Ok(());
@@ -106,7 +123,7 @@ pub(crate) fn serve(
 
 async fn serve_runtime(
     home: &Home,
-    (config, pools): (&Config, Pools),
+    (config, pools, network): (&Config, Pools, Option<&Network>),
     runtime: Runtime,
     thread: &ArbiterHandle,
     asked_to_leave: Pin<&mut impl Future<Output = ()>>,
@@ -129,9 +146,12 @@ async fn serve_runtime(
         agents: config.agents.clone(),
         leave: Notify::new(),
         asked_by: OnceLock::new(),
+        listening: network.map(|it| it.listening.clone()),
         left,
         at_work: watch::Sender::new(()),
     });
+    network.map_or(Ok(()), |network| network.serve(&server))?;
+    let _notifiers = notify::start(home, &config.notify, &server.operator)?;
     ready(&status);
 
     let leaving = async {
@@ -142,7 +162,7 @@ async fn serve_runtime(
             () = until_able_to_rejoin(home, &runtime, &server.operator) => ServingEnd::Rejoin,
         };
         witness(home, &server.operator).await;
-        (end, runtime.wind_down(server.asked_by.get().map(String::as_str)).await)
+        (end, runtime.wind_down(server.asked_by.get().cloned()).await)
     };
     // Stops are still taken while the running work winds down.
     let (end, stops) = tokio::select! {

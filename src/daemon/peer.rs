@@ -2,14 +2,14 @@
 
 use checkrein_adapters::os::procfs::Stat;
 use checkrein_events::{Error, Name, Result};
-use tokio::net::UnixStream;
+use tokio::net::unix::UCred;
 
 /// A parent may exit during a walk up the tree, and then the walk begins again.
 const WALKS_MAX: usize = 8;
 const DEPTH_MAX: usize = 65_536;
 
 /// The peer's user name, unless the peer is one of a mission's processes.
-pub(super) fn operator(stream: &UnixStream) -> Result<String> {
+pub(super) fn operator(peer: Option<UCred>) -> Result<String> {
     let refusal = || {
         Error::refused(
             "operator_only",
@@ -17,7 +17,7 @@ pub(super) fn operator(stream: &UnixStream) -> Result<String> {
             "Run the command outside the mission, or set CHECKREIN_AGENT to act as an agent.",
         )
     };
-    let peer = stream.peer_cred().map_err(|_| refusal())?;
+    let peer = peer.ok_or_else(refusal)?;
     // A peer that has no pid here is in an outer pid namespace, so it is not beneath us.
     let pid = peer.pid().and_then(|pid| u32::try_from(pid).ok()).unwrap_or(0);
     let own_user = peer.uid() == rustix::process::geteuid().as_raw();
@@ -28,8 +28,8 @@ pub(super) fn operator(stream: &UnixStream) -> Result<String> {
 }
 
 /// Refuses a peer that is not `user`, the Unix user whom the settings give `agent`.
-pub(super) fn check_agent(stream: &UnixStream, agent: &Name, user: Option<&String>) -> Result<()> {
-    let uid = stream.peer_cred().ok().map(|peer| peer.uid());
+pub(super) fn check_agent(peer: Option<UCred>, agent: &Name, user: Option<&String>) -> Result<()> {
+    let uid = peer.map(|peer| peer.uid());
     if uid.zip(user).is_some_and(|(uid, user)| *user == uid.to_string() || *user == name_of(uid)) {
         return Ok(());
     }

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use checkrein_actors::api::{Call, List};
+use checkrein_actors::api::{Agent, AgentToken, Call, List, Options};
 use checkrein_events::{Code, Error, Name, Result};
 use checkrein_projections::Page;
 
-use crate::Client;
+use crate::endpoint::{Endpoint, TOKEN_VARIABLE, URL_VARIABLE};
+use crate::network::Server;
 
 pub(super) const TIMED_OUT_CODE: &str = "timed_out";
 
@@ -22,12 +23,40 @@ pub(super) fn variable(name: &str) -> Option<OsString> {
 
 #[derive(Clone)]
 pub(super) struct Context {
-    socket: PathBuf,
+    route: Route,
     pub agent: Name,
 }
 
+#[derive(Clone)]
+enum Route {
+    Connect(Endpoint),
+    /// The bridge is inside the daemon, for an agent on the network.
+    Within(Agent, tokio::runtime::Handle),
+}
+
 impl Context {
+    pub fn within_daemon(handle: Agent) -> Result<Self> {
+        let agent = handle
+            .principal()
+            .agent()
+            .cloned()
+            .ok_or_else(|| Code::NoAgent.error("this is no agent", "Use a token."))?;
+        Ok(Self { route: Route::Within(handle, tokio::runtime::Handle::current()), agent })
+    }
+
     pub fn from_environment() -> Result<Self> {
+        if let (None, Some(url), Some(token)) =
+            (variable("CHECKREIN_SOCKET"), variable(URL_VARIABLE), variable(TOKEN_VARIABLE))
+        {
+            let (server, token) = (
+                Server::named(&url.to_string_lossy(), None)?,
+                token.to_string_lossy().parse::<AgentToken>()?,
+            );
+            return Ok(Self {
+                agent: token.agent().clone(),
+                route: Route::Connect(Endpoint::RemoteAgent(server, token)),
+            });
+        }
         let unusable = |why: &str| {
             Error::unavailable(
                 "no_context",
@@ -43,8 +72,11 @@ impl Context {
             (Some(socket), _) if socket.is_relative() => {
                 Err(unusable("CHECKREIN_SOCKET is not an absolute path"))
             }
-            (Some(socket), Some(agent)) => match agent.to_string_lossy().parse() {
-                Ok(agent) => Ok(Self { socket, agent }),
+            (Some(socket), Some(agent)) => match agent.to_string_lossy().parse::<Name>() {
+                Ok(agent) => Ok(Self {
+                    route: Route::Connect(Endpoint::Agent(socket, agent.clone())),
+                    agent,
+                }),
                 Err(_) => Err(unusable("CHECKREIN_AGENT is not a valid name")),
             },
         }
@@ -68,8 +100,15 @@ impl Daemon {
         if patience.is_zero() {
             return Err(timed_out());
         }
-        let mut client = Client::connect(&self.context.socket, Some(self.context.agent.clone()))?;
-        client.call_once(request, key, patience).map_err(|error| match error {
+        let answer = match &self.context.route {
+            Route::Connect(endpoint) => endpoint.connect()?.call_once(request, key, patience),
+            Route::Within(agent, runtime) => runtime.block_on(async {
+                tokio::time::timeout(patience, call_within(agent, request, key))
+                    .await
+                    .unwrap_or_else(|_| Err(timed_out()))
+            }),
+        };
+        answer.map_err(|error| match error {
             // A socket's timer can be a tick early.
             _ if error.is(Code::DaemonLost) && self.time_left() < Duration::from_millis(20) => {
                 timed_out()
@@ -105,6 +144,15 @@ impl Daemon {
     fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }
+}
+
+async fn call_within<C: Call>(agent: &Agent, request: &C, key: Option<&str>) -> Result<C::Reply> {
+    let unwritable =
+        |why| Error::failed("bridge_failed", format!("the bridge failed: {why}"), "This is a bug.");
+    let request = serde_json::value::to_raw_value(request).map_err(unwritable)?;
+    let reply =
+        agent.call_json(C::NAME, &request, key.map(Options::key).unwrap_or_default()).await?;
+    serde_json::from_str(reply.get()).map_err(unwritable)
 }
 
 const HOW_TO_FIND_OUT: &str = "Nothing is sent again by itself. Call `status` or `receipts`, or repeat this \

@@ -1,8 +1,9 @@
-//! The MCP bridge: an agent's way to the daemon, as tools on standard input and output.
+//! The MCP bridge: an agent's way to the daemon, as tools on standard input and output or over HTTP.
 
 mod batches;
 mod bounded;
 mod daemon;
+mod http;
 mod iocalc;
 mod schema;
 mod server;
@@ -13,6 +14,7 @@ mod tools;
 use std::time::Duration;
 
 use checkrein_events::{Error, Result, parse_duration};
+pub(crate) use http::answer_http;
 use tracing_subscriber::EnvFilter;
 
 use crate::cli::Exit;

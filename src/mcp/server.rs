@@ -35,6 +35,11 @@ impl Bridge {
         Self { toolset, context, call_limit, calls, stops }
     }
 
+    /// The same bridge, for a connection that came when there was no room for more.
+    pub fn only_for_stops(self) -> Self {
+        Self { calls: Arc::new(Semaphore::new(0)), ..self }
+    }
+
     async fn call(&self, tool: &'static Tool, request: CallToolRequestParams) -> Result<Value> {
         let arguments = Arguments::checked(tool.parameters, request.arguments.unwrap_or_default())?;
         let deadline = Instant::now() + self.call_limit;

@@ -14,7 +14,7 @@ use super::context::Claim;
 use super::{Call, Cx};
 use crate::account::{self, Settlement};
 use crate::directory::ask;
-use crate::grant::{self, RecogniseKey};
+use crate::grant;
 use crate::input::at_most;
 use crate::limits::NOTE_BYTES_MAX;
 use crate::turn::{self, ConnectAccount, DisconnectAccount};
@@ -85,6 +85,7 @@ pub struct Certify {
 
 /// Lifts a quarantine by an operator's signed decision. Make one with [`Reconcile::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Reconcile {
     /// The account.
@@ -214,13 +215,13 @@ impl Reconcile {
     pub(super) async fn run(self, cx: &Cx) -> Result<ReconciliationView> {
         let (services, settlement) = (&cx.services, self.clone().settlement()?);
         cx.account(&self.account)?;
+        grant::check_caller(services, &cx.by, Some(&self.account))?;
         let position =
             match cx.claim(Self::NAME, &(&self.account, self.outcome, &self.note)).await? {
                 Claim::Answered(record) => record.envelope.position,
                 Claim::New(asked) => {
                     let signer = async || {
-                        ask(&grant::actor(services), RecogniseKey(self.signed.key, cx.by.clone()))
-                            .await
+                        grant::signer(services, self.signed.key, Some(&self.account), &asked).await
                     };
                     account::reconcile(services, settlement, signer, &asked).await?
                 }

@@ -38,6 +38,7 @@ pub struct PoseQuestion {
 ///
 /// The answer streams to a watcher as standard output. Stopping the mission cancels it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AnswerQuestion {
     /// The approval of what [`PoseQuestion`] proposed.
@@ -49,6 +50,7 @@ pub struct AnswerQuestion {
 
 /// Lists questions with their answers.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ListAnswers(pub List);
 
 impl PoseQuestion {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use checkrein_adapters::Secrets;
+use checkrein_events::event::Manner;
 use checkrein_events::{
     Error, Event, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject,
     codec, visible,
@@ -25,7 +26,7 @@ use crate::services::Services;
 use crate::session::Origin;
 use crate::side_threads::SideThreads;
 use crate::work::Finder;
-use crate::{account, task};
+use crate::{account, grant, task};
 
 const AUDITS_AT_ONCE: usize = 4;
 
@@ -93,6 +94,7 @@ pub struct Cx {
     pub(super) shared: Rc<Shared>,
     pub(super) by: Principal,
     pub(super) watcher: Option<Watcher>,
+    pub(super) manner: Option<Manner>,
     origin: Origin,
     about: Cell<Option<About>>,
     key: Option<String>,
@@ -111,10 +113,10 @@ impl Cx {
         place: Option<OwnedSemaphorePermit>,
         caller: watch::Receiver<()>,
     ) -> Self {
-        let Options { key, watcher, session, secrets } = options;
+        let Options { key, watcher, session, secrets, manner } = options;
         let (services, origin) = (Rc::clone(&shared.services), Origin { session, secrets });
         let (about, held_key, place) = (Cell::new(None), Cell::new(None), Cell::new(place));
-        Self { services, shared, by, watcher, origin, about, key, held_key, place, caller }
+        Self { services, shared, by, watcher, manner, origin, about, key, held_key, place, caller }
     }
 
     /// Who is asking, for an event that does not answer the request.
@@ -158,6 +160,19 @@ impl Cx {
 
     pub(super) async fn mission(&self, given: &str) -> Result<MissionId> {
         self.finder().mission(given).await.inspect(|mission| self.names(Subject::Mission(*mission)))
+    }
+
+    /// Like [`Cx::mission`], for a caller who is about to decide on it or run it.
+    pub(super) async fn mission_to_act_on(&self, given: &str) -> Result<MissionId> {
+        let mission = self.mission(given).await?;
+        if self.by.key().is_some() {
+            grant::check_caller(
+                &self.services,
+                &self.by,
+                Some(&mission::account_of(&self.services, mission)?),
+            )?;
+        }
+        Ok(mission)
     }
 
     pub(super) async fn work(&self, given: &str) -> Result<Subject> {

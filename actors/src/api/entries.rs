@@ -11,6 +11,7 @@ const ENTRIES_MAX: usize = 4_096;
 
 /// Reads entries as the store has them: up to 4,096, and about 4 MiB.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ReadEntries {
     /// The position of the first.
@@ -23,10 +24,16 @@ pub struct ReadEntries {
 
 /// An [`Entry`] as it crosses the socket.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct StoredEntry(Base64, Option<Base64>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Base64(#[serde(with = "as_base64")] Vec<u8>);
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Base64(
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
+    #[serde(with = "as_base64")]
+    Vec<u8>,
+);
 
 impl From<StoredEntry> for Entry {
     fn from(StoredEntry(record, content): StoredEntry) -> Self {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checkrein_events::event::GrantIssued;
+use checkrein_events::event::{GrantIssued, Quorum};
 use checkrein_events::{Event, GrantId, Name, Result};
 use checkrein_projections::view::GrantView;
 use serde::{Deserialize, Serialize};
@@ -16,11 +16,12 @@ use crate::{grant, work};
 
 /// Allows capabilities on one account, for one agent or for the operator, for a time.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct IssueGrant {
     /// The account.
     pub account: Name,
-    /// The capabilities.
+    /// The capabilities. The entries `approvers.N` and `not-proposer` allow nothing, and set its quorum.
     pub allow: Vec<String>,
     /// How long it lasts, from now.
     pub lifetime: Duration,
@@ -46,6 +47,12 @@ impl IssueGrant {
     pub fn new(account: Name, allow: &[&str], lifetime: Duration) -> Self {
         let allow = allow.iter().map(|&capability| capability.into()).collect();
         Self { account, allow, lifetime, agent: None, programs: None }
+    }
+
+    /// The same grant, whose missions need the signatures of `quorum`.
+    pub fn with_quorum(mut self, quorum: Quorum) -> Self {
+        self.allow.extend(quorum.entries());
+        self
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<GrantView> {

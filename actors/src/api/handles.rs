@@ -1,10 +1,10 @@
 //! The ways in, one for each kind of authority.
 
-use checkrein_events::{Name, Position, Principal, PublicKey, Result};
+use checkrein_events::{Error, Name, Position, Principal, PublicKey, Result};
 use serde_json::value::RawValue;
 
 use super::queue::Handle;
-use super::{AgentCall, Call, Options, OwnerCall};
+use super::{AgentCall, AgentToken, Call, Options, OwnerCall};
 use crate::feed::Subscription;
 
 macro_rules! handle {
@@ -31,6 +31,21 @@ macro_rules! handle {
             pub async fn call_json(&self, name: &str, request: &RawValue, options: Options) -> Result<Box<RawValue>> {
                 self.0.call_json(name, request, options).await
             }
+
+            /// Whom the log names for its requests.
+            pub fn principal(&self) -> &Principal {
+                &self.0.access.principal
+            }
+
+            /// Fails once its key or token has been revoked or has expired. Its requests are then refused too.
+            pub fn check_live(&self) -> Result<()> {
+                self.0.access.check_live()
+            }
+
+            /// Resolves to the reason once [`check_live`](Self::check_live) fails, so that a connection can be ended.
+            pub async fn until_ended(&self) -> Error {
+                self.0.access.until_ended().await
+            }
         }
     };
 }
@@ -55,6 +70,27 @@ impl Operator {
         Owner(self.0.acting_as(Principal::Owner(key)))
     }
 
+    /// A handle with the name and the role that the log gives `key`. The caller has seen to it that they hold it.
+    ///
+    /// It is `None` if the log has never known the key as an operator's.
+    pub fn as_holder(&self, key: PublicKey) -> Option<Self> {
+        let name = self.0.access.roster.borrow().holder(&key)?.name.clone();
+        Some(Self(self.0.acting_as(Principal::holding(&name, key))))
+    }
+
+    /// Whether `key` owns an agent, or once did.
+    #[doc(hidden)]
+    pub fn knows_owner(&self, key: &PublicKey) -> bool {
+        self.0.access.roster.borrow().has_owned(key)
+    }
+
+    /// A handle with the authority of the agent of `token`, for as long as that is live.
+    pub fn as_bearer(&self, token: &AgentToken) -> Result<Agent> {
+        let mut handle = self.0.acting_as(Principal::Agent(token.agent().clone()));
+        handle.access.token = Some(token.id());
+        handle.access.check_live().map(|()| Agent(handle))
+    }
+
     /// Follows the log from just after the position `after`, which is 0 for all of it.
     ///
     /// It takes no place among the requests at work. A position past the head gives the error `past_the_head`.
@@ -62,9 +98,9 @@ impl Operator {
         Subscription::new(self.0.feed.clone(), after)
     }
 
-    /// A handle with the same authority, whose acts go in the log under another operator's name.
+    /// A handle with the authority of the runtime's host, whose acts go in the log under another operator's name.
     pub fn named(&self, name: &str) -> Self {
-        Self(self.0.acting_as(Principal::Operator(name.into())))
+        Self(self.0.acting_as(Principal::unproved(name)))
     }
 
     /// A handle with the authority of the agent `name`, and no more.

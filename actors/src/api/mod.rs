@@ -3,6 +3,7 @@
 //! A request is a struct that implements [`Call`]. An [`Operator`] can make any, and an [`Agent`] only those that
 //! implement [`AgentCall`]. Wherever a request takes an id as text, any unique prefix will do.
 
+mod access;
 mod accounts;
 mod assistant;
 mod context;
@@ -10,6 +11,7 @@ mod entries;
 mod erasure;
 mod grants;
 mod handles;
+mod notices;
 mod operators;
 mod policies;
 mod proposals;
@@ -19,15 +21,18 @@ mod records;
 mod research;
 mod running;
 mod sessions;
+mod standing;
 mod stops;
 mod table;
 mod tasks;
+mod tokens;
 mod tools;
 mod tree;
 
 pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, Reconcile};
 pub use assistant::{AnswerQuestion, ListAnswers, PoseQuestion};
 use checkrein_adapters::Secrets;
+use checkrein_events::event::Manner;
 use checkrein_events::{Result, SessionId};
 pub use checkrein_policy::{Disk, Preset, STARTER_POLICY, Surroundings, ToolKind, ToolUse};
 pub use checkrein_projections::view::{MessageState, TaskStatus, TaskWait};
@@ -37,9 +42,14 @@ pub use erasure::Erase;
 use futures_util::future::LocalBoxFuture;
 pub use grants::{IssueGrant, Revoke};
 pub use handles::{Agent, Operator, Owner};
-pub use operators::{AddOperator, ListOperators, Operators, RevokeOperator, RotateOperator};
+pub use notices::ListNotices;
+pub use operators::{
+    AddOperator, AssignRole, ListOperators, Operators, RevokeOperator, RotateOperator,
+};
 pub use policies::{ApprovePolicy, ShowPolicy};
-pub use proposals::{Approvable, Approve, DryRun, Propose, Reject, Review, ReviewAny};
+pub use proposals::{
+    Approvable, Approve, AwaitDecision, DryRun, Propose, Reject, Review, ReviewAny,
+};
 pub(crate) use queue::RequestQueue;
 pub use reads::{
     Audit, List, ListAccounts, ListEveryReceipt, ListGrants, ListMissions, ListQuarantine,
@@ -55,14 +65,19 @@ pub use sessions::{
     ConfineSession, ContinueSession, EndSession, NoteSnapshot, SettleSession, Supervise,
     TallySession,
 };
+pub use standing::{AddStanding, DraftStanding, ListStanding, RevokeStanding};
 pub use stops::{Resume, Stop, StopAll};
 #[doc(hidden)]
 pub use table::Properties;
+#[cfg(feature = "schema")]
+#[doc(hidden)]
+pub use table::{CallSchema, call_schemas};
 pub use tasks::{
     AcceptTask, BindOwner, Bound, BudgetRequest, CancelTask, DecideMessage, Delegate,
     EnrollAndBind, ListOwners, ListTasks, ReadInbox, Received, Say, SendMessage, SettleTask,
     ShowTask,
 };
+pub use tokens::{AgentToken, IssueToken, ListTokens, RevokeToken};
 pub use tools::{
     ApproveToolCall, AwaitToolCall, CheckTool, CloseTool, GateTool, ListProtectedPaths,
     RejectToolCall, ReportTool,
@@ -125,6 +140,8 @@ pub struct Options {
     ///
     /// Those given with a [`Supervise`] hold for every call of its session. They are never logged.
     pub secrets: Secrets,
+    /// How a person came to sign the mission that the request approves. It is recorded as the caller's word.
+    pub manner: Option<Manner>,
 }
 
 impl Options {

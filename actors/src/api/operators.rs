@@ -1,7 +1,9 @@
 //! Listing, adding, revoking and rotating operators' keys. The caller signs, so the runtime never holds a key.
 
+use checkrein_events::event::OperatorRole;
 use checkrein_events::{
-    KeyChange, LogId, OperatorKey, Position, Principal, PublicKey, Result, Signed,
+    Error, KeyChange, LogId, OperatorKey, Position, PublicKey, Result, RoleChange, Signed,
+    Timestamp,
 };
 use checkrein_projections::view::OperatorView;
 use serde::{Deserialize, Serialize};
@@ -11,14 +13,18 @@ use super::{Call, Cx};
 use crate::append::Asked;
 use crate::directory::ask;
 use crate::grant::{self, ChangeKeys, KeyOrder, SignedChange};
+use crate::input::at_most;
+use crate::limits::ROLE_ACCOUNTS_MAX;
 
 /// Lists every key that the log has known.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ListOperators {}
 
 /// The log's keys, and what is needed to sign a change to them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Operators {
     /// The log.
@@ -31,8 +37,9 @@ pub struct Operators {
     pub caller: String,
 }
 
-/// Lets another key sign. Make one with [`Operators::add`].
+/// Lets another key sign, as an administrator. Make one with [`Operators::add`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AddOperator {
     /// The new key.
@@ -47,6 +54,7 @@ pub struct AddOperator {
 
 /// Ends a key for good. What it signed before stands. Make one with [`Operators::revoke`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RevokeOperator {
     /// The key.
@@ -59,6 +67,7 @@ pub struct RevokeOperator {
 
 /// Replaces a key in one commit. Make one with [`Operators::rotate`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RotateOperator {
     /// The old key's endorsement of the new, under the same name.
@@ -67,7 +76,83 @@ pub struct RotateOperator {
     pub revoke: RevokeOperator,
 }
 
+/// Gives a key its role, and may first add it. Make one with [`Operators::assign`], [`Operators::add_as`] or
+/// [`Operators::invite`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AssignRole {
+    /// The key's endorsement, if it is new. Both are recorded, or neither.
+    #[serde(default)]
+    pub add: Option<AddOperator>,
+    /// The key.
+    pub key: PublicKey,
+    /// Its role.
+    pub role: OperatorRole,
+    /// As in [`RoleChange`].
+    #[serde(default)]
+    pub joins_before: Option<Timestamp>,
+    /// As in [`KeyChange`].
+    pub after: u64,
+    /// An administrator's signature on the [`RoleChange`].
+    pub signed: Signed,
+}
+
 impl Operators {
+    /// Signs that `key` has `role` from now on.
+    pub fn assign(&self, signer: &OperatorKey, key: PublicKey, role: OperatorRole) -> AssignRole {
+        self.sign_role(signer, None, key, role, None)
+    }
+
+    /// Signs that `key` may sign, under `name` and with `role`.
+    pub fn add_as(
+        &self,
+        signer: &OperatorKey,
+        key: PublicKey,
+        name: &str,
+        role: OperatorRole,
+    ) -> AssignRole {
+        self.sign_role(signer, Some(self.add(signer, key, name)), key, role, None)
+    }
+
+    /// Signs that whoever holds `invitation` may, once and `before` a time, [rotate](Self::rotate) it to a key of their own.
+    pub fn invite(
+        &self,
+        signer: &OperatorKey,
+        invitation: PublicKey,
+        name: &str,
+        role: OperatorRole,
+        before: Timestamp,
+    ) -> AssignRole {
+        self.sign_role(
+            signer,
+            Some(self.add(signer, invitation, name)),
+            invitation,
+            role,
+            Some(before),
+        )
+    }
+
+    fn sign_role(
+        &self,
+        signer: &OperatorKey,
+        add: Option<AddOperator>,
+        key: PublicKey,
+        role: OperatorRole,
+        joins_before: Option<Timestamp>,
+    ) -> AssignRole {
+        let after = self.next_after().saturating_add(add.is_some().into());
+        let signed = signer.sign(&RoleChange {
+            log: self.log,
+            after,
+            key,
+            role: role.clone(),
+            joins_before,
+        });
+        AssignRole { add, key, role, joins_before, after, signed }
+    }
+
     /// Signs that `key` may sign, under `name`.
     pub fn add(&self, signer: &OperatorKey, key: PublicKey, name: &str) -> AddOperator {
         let (log, after) = (self.log, self.next_after());
@@ -101,10 +186,7 @@ impl Operators {
 
 fn operators(cx: &Cx) -> Result<Operators> {
     let (operators, version) = cx.services.query(|query| query.operators())?;
-    let caller = match &cx.by {
-        Principal::Operator(name) => name.to_string(),
-        other => other.to_string(),
-    };
+    let caller = cx.by.operator().map_or_else(|| cx.by.to_string(), Into::into);
     Ok(Operators { log: cx.services.log_id.get(), version, operators, caller })
 }
 
@@ -142,6 +224,31 @@ impl RevokeOperator {
     pub(super) async fn run(self, cx: &Cx) -> Result<Operators> {
         if let Claim::New(asked) = cx.claim(Self::NAME, &self.key).await? {
             change_keys(cx, KeyOrder::One(self.change(cx.services.log_id.get())), asked).await?;
+        }
+        operators(cx)
+    }
+}
+
+impl AssignRole {
+    pub(super) async fn run(self, cx: &Cx) -> Result<Operators> {
+        if let OperatorRole::Approve(accounts) = &self.role {
+            at_most("accounts in the role", accounts.len(), ROLE_ACCOUNTS_MAX)?;
+            if accounts.is_empty() {
+                return Err(Error::input(
+                    "bad_role",
+                    "an approver needs at least one account",
+                    "Name the accounts that they approve on.",
+                ));
+            }
+        }
+        let (log, Self { add, key, role, joins_before, after, signed }) =
+            (cx.services.log_id.get(), self);
+        if let Claim::New(asked) = cx.claim(Self::NAME, &(key, &role)).await? {
+            // No quota applies to a key that the log has, since this may take rights away from it.
+            add.as_ref().map_or(Ok(()), |_| cx.services.check_room())?;
+            let role = (RoleChange { log, after, key, role, joins_before }, signed);
+            change_keys(cx, KeyOrder::Assign { add: add.map(|add| add.change(log)), role }, asked)
+                .await?;
         }
         operators(cx)
     }

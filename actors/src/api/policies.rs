@@ -17,6 +17,7 @@ use crate::tool_call;
 
 /// Puts a policy in force for an agent's own tools. Make one with [`ApprovePolicy::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ApprovePolicy {
     /// The agent.
@@ -33,6 +34,7 @@ pub struct ApprovePolicy {
 
 /// Asks for an agent's policy. An agent is told its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ShowPolicy {
     /// The agent.

@@ -1,7 +1,7 @@
 //! Proposing, reviewing, approving and rejecting missions.
 
-use checkrein_events::{Approval, Hash, MissionId, OperatorKey, Result, Signed, Subject};
-use checkrein_projections::view::{MissionView, ToolCallView};
+use checkrein_events::{Approval, Event, Hash, MissionId, OperatorKey, Result, Signed, Subject};
+use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use crate::{grant, mission, tool_call};
 
 /// Puts a mission up for approval.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Propose {
     /// The mission, with the fields of a mission file.
@@ -29,6 +30,7 @@ pub struct Propose {
 
 /// Checks a mission against policy as it stands. It records nothing and sends nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DryRun {
     /// The mission, with the fields of a mission file.
@@ -72,8 +74,11 @@ pub enum Approvable {
     ToolCall(Box<ToolCallView>),
 }
 
-/// Records an operator's signature on a mission. Approving it again changes nothing.
+/// Records an operator's signature on a mission. Signing it again changes nothing.
+///
+/// The mission stays proposed until it has all the signatures that its grant needs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Approve {
     /// The mission.
@@ -82,6 +87,28 @@ pub struct Approve {
     pub approval: Approval,
     /// The signature.
     pub signed: Signed,
+}
+
+/// Answers when a proposed mission has been approved, rejected or stopped, or has expired, and at once for any other.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AwaitDecision {
+    /// The mission.
+    pub mission: String,
+}
+
+impl AwaitDecision {
+    /// A wait for the decision on `mission`.
+    pub fn new(mission: impl Into<String>) -> Self {
+        Self { mission: mission.into() }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
+        let mission = cx.mission(&self.mission).await?;
+        cx.unless_abandoned(mission::until_decided(&cx.services, mission)).await
+    }
 }
 
 /// Turns a proposal down.
@@ -171,7 +198,11 @@ impl Approve {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
-        mission::view(&cx.services, self.record(cx).await?).await
+        let mission = self.record(cx).await?;
+        match mission::state(&cx.services, mission)? {
+            MissionState::Proposed => Ok(mission::review(&cx.services, mission).await?.mission),
+            _ => mission::view(&cx.services, mission).await,
+        }
     }
 
     pub(super) fn check_signature(&self) -> Result<()> {
@@ -180,9 +211,17 @@ impl Approve {
 
     /// Records an approval whose signature has been checked.
     pub(super) async fn record(&self, cx: &Cx) -> Result<MissionId> {
-        let mission = cx.mission(&self.mission).await?;
-        if let Claim::New(asked) = cx.claim(Self::NAME, &(mission, self.approval.digest)).await? {
-            mission::approve(&cx.services, mission, (self.approval, self.signed), &asked).await?;
+        let mission = cx.mission_to_act_on(&self.mission).await?;
+        let signature = (self.approval, self.signed);
+        match cx.claim(Self::NAME, &(mission, self.approval.digest)).await? {
+            Claim::New(asked) => {
+                mission::approve(&cx.services, mission, signature, cx.manner, &asked).await?
+            }
+            // Operators share their request keys, and another approver's answer is not this one's.
+            Claim::Answered(record) if matches!(&record.event, Event::MissionSigned(it) if it.signed.key != self.signed.key) => {
+                mission::approve(&cx.services, mission, signature, cx.manner, &cx.unkeyed()).await?
+            }
+            Claim::Answered(_) => {}
         }
         Ok(mission)
     }
@@ -195,7 +234,7 @@ impl Reject {
             self.reason.as_ref().map_or(0, String::len),
             NOTE_BYTES_MAX,
         )?;
-        let mission = cx.mission(&self.mission).await?;
+        let mission = cx.mission_to_act_on(&self.mission).await?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &(mission, &self.reason)).await? {
             mission::reject(&cx.services, mission, self.reason, &asked).await?;
         }

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checkrein_events::event::task_of_agent;
 use checkrein_events::{Error, ErrorKind, Principal, Result};
 use futures_util::future::LocalBoxFuture;
 use serde_json::value::RawValue;
 use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
+use super::access::Access;
 use super::context::{Cx, Shared};
 use super::{Call, Options, Properties};
 use crate::errors::{restarted, shutting_down};
@@ -49,7 +49,9 @@ impl RequestQueue {
 
     pub fn handle(&self, principal: Principal) -> Handle {
         let (jobs, room, feed) = (self.jobs.clone(), Arc::clone(&self.room), self.feed.clone());
-        Handle { jobs, room, feed, principal }
+        let services = &self.shared.services;
+        let (roster, clock) = (services.log.roster.subscribe(), Arc::clone(&services.clock));
+        Handle { jobs, room, feed, access: Access { principal, token: None, roster, clock } }
     }
 
     /// Queues the record of the refusals that have only been counted so far.
@@ -75,33 +77,18 @@ pub(crate) struct Handle {
     jobs: mpsc::UnboundedSender<Job>,
     room: Arc<Semaphore>,
     pub(super) feed: Feed,
-    principal: Principal,
+    pub(super) access: Access,
 }
 
 impl Handle {
     pub(super) fn acting_as(&self, principal: Principal) -> Self {
-        Self { principal, ..self.clone() }
+        let mut handle = self.clone();
+        (handle.access.principal, handle.access.token) = (principal, None);
+        handle
     }
 
     fn check_allowed<C: Call>(&self) -> Result<()> {
-        let allowed = match &self.principal {
-            Principal::Operator(_) => true,
-            Principal::Agent(agent) => {
-                C::PROPERTIES.has(Properties::AGENT) && task_of_agent(agent).is_none()
-            }
-            Principal::Owner(_) => C::PROPERTIES.has(Properties::OWNER),
-        };
-        if allowed {
-            return Ok(());
-        }
-        let (whose, who) = if C::PROPERTIES.has(Properties::OWNER) {
-            ("owners", "your owner")
-        } else {
-            ("operators", "an operator")
-        };
-        let message =
-            format!("`{}` is for {whose}, and this connection is {}'s", C::NAME, self.principal);
-        Err(Error::refused("operator_only", message, format!("Ask {who} to do it.")))
+        self.access.check(C::NAME, C::PROPERTIES)
     }
 
     pub(super) async fn call<C: Call>(&self, request: C, options: Options) -> Result<C::Reply> {
@@ -129,7 +116,7 @@ impl Handle {
         let request = request.and_then(|request| request.vet().map(|()| request));
         let (reply, answer) = oneshot::channel();
         let (_present, caller) = watch::channel(());
-        let principal = self.principal.clone();
+        let principal = self.access.principal.clone();
         let job: Job = Box::new(move |shared| {
             Box::pin(async move {
                 let cx = Cx::new(shared, principal, options, place, caller);

@@ -61,6 +61,7 @@ pub struct StatusView {
 
 /// Which page of which entries a list should give, newest first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct List {
     /// Which entries. An agent sees its own, whatever this says.
@@ -73,6 +74,7 @@ pub struct List {
 
 /// Reads the log's events in order, without their content.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ReadLog {
     /// The position before the first one wanted.
@@ -94,6 +96,7 @@ macro_rules! lists {
     ($($(#[$doc:meta])* $call:ident $method:ident $view:ty;)*) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         pub struct $call(pub List);
 
         impl $call {
@@ -135,6 +138,7 @@ impl List {
 
 /// Lists every receipt: missions' turns and agents' tool calls together.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListEveryReceipt(pub List);
 
@@ -154,6 +158,7 @@ impl ListEveryReceipt {
 
 /// Lists the requests that were refused, with their repeats folded in.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRefusals(pub List);
 

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cx, Explanation, Shown};
 use crate::errors::not_found;
-use crate::{account, task, work};
+use crate::{account, mission, task, work};
 
-/// Shows whatever `id` names: any piece of work, a receipt, a grant or an account.
+/// Shows whatever `id` names: any piece of work, a receipt, a grant, a standing approval or an account.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -60,7 +60,14 @@ impl Show {
         {
             return Ok(Shown::Account(account::probed(services, account).await?.into()));
         }
-        let found = cx.finder().any(&self.id, Search::All).await?.ok_or_else(|| {
+        let found = cx.finder().any(&self.id, Search::All).await?;
+        if found.is_none()
+            && let Some(standing) =
+                mission::standing::find(services, cx.by.agent(), &self.id).await?
+        {
+            return Ok(Shown::Standing(standing.into()));
+        }
+        let found = found.ok_or_else(|| {
             let what =
                 "mission, receipt, grant, account, tool call, session, research turn or task";
             not_found(

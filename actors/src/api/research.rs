@@ -16,6 +16,7 @@ use crate::limits::{NOTE_BYTES_MAX, REPORT_BYTES_MAX};
 
 /// Opens a research turn, which has one budget of reads and calculations and ends in a [`Report`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct OpenResearch {
     /// What it is about.
@@ -24,6 +25,7 @@ pub struct OpenResearch {
 
 /// Reads an account that a `research` grant covers. A read that fails is paid for too.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Read {
     /// `ACCOUNT/PATH`, such as `docs/guide.md` or `valley/state`, or `receipts:ACCOUNT`.
@@ -35,6 +37,7 @@ pub struct Read {
 
 /// Runs code that can reach nothing but `research`. Its result is a calculation, and is evidence of nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Compute {
     /// What the code is written in.
@@ -51,6 +54,7 @@ pub struct Compute {
 
 /// Ends a research turn with its report, whose sources are the turn's reads.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     /// The research turn.

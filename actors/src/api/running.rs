@@ -2,7 +2,7 @@
 
 use checkrein_adapters::Secrets;
 use checkrein_events::{Event, MissionId, Result};
-use checkrein_projections::view::{MissionView, ReceiptView};
+use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -14,6 +14,7 @@ use crate::mission;
 
 /// Starts an approved mission. Starting it again changes nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Start {
     /// The mission.
@@ -27,7 +28,10 @@ pub struct Start {
 }
 
 /// An [`Approve`] and then a [`Start`], in one request. If the start is refused, the approval stands.
+///
+/// If the grant needs more signatures, nothing is started, and the answer is the mission, still proposed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ApproveAndStart {
     /// The approval.
@@ -42,6 +46,7 @@ pub struct ApproveAndStart {
 
 /// Takes one turn of an open mission, starting the mission if need be, and answers with its receipt.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Step {
     /// The mission.
@@ -67,6 +72,7 @@ pub struct Finish {
 
 /// Answers when a running mission is over, and at once for any other.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
     /// The mission.
@@ -87,7 +93,7 @@ impl Start {
     }
 
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
-        let mission = cx.mission(&self.mission).await?;
+        let mission = cx.mission_to_act_on(&self.mission).await?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &mission).await? {
             mission::start(&cx.services, mission, &cx.attendance(self.environment), &asked).await?;
         }
@@ -102,6 +108,9 @@ impl ApproveAndStart {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
         let mission = self.approve.record(cx).await?;
+        if mission::state(&cx.services, mission)? == MissionState::Proposed {
+            return Ok(mission::review(&cx.services, mission).await?.mission);
+        }
         mission::start(&cx.services, mission, &cx.attendance(self.environment), &cx.unkeyed())
             .await?;
         answer(cx, mission, self.wait).await
@@ -112,7 +121,7 @@ impl Step {
     pub(super) async fn run(self, cx: &Cx) -> Result<ReceiptView> {
         let arguments = Value::Object(self.arguments.clone());
         check_nesting(&arguments)?;
-        let mission = cx.mission(&self.mission).await?;
+        let mission = cx.mission_to_act_on(&self.mission).await?;
         let turn =
             match cx.claim(Self::NAME, &(mission, &self.action, sorted_json(&arguments))).await? {
                 Claim::New(asked) => {
@@ -131,7 +140,7 @@ impl Step {
 
 impl Finish {
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
-        let mission = cx.mission(&self.mission).await?;
+        let mission = cx.mission_to_act_on(&self.mission).await?;
         if let Claim::New(asked) = cx.claim(Self::NAME, &mission).await? {
             mission::finish(&cx.services, mission, &asked).await?;
         }

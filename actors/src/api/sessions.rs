@@ -19,6 +19,7 @@ use crate::{account, session};
 ///
 /// It needs a watcher: [`Progress::SessionBegan`](super::Progress::SessionBegan) lets the agent start, and [`Progress::StopSession`](super::Progress::StopSession) asks for its end.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Supervise {
     /// The agent's command line, for people.
@@ -27,6 +28,7 @@ pub struct Supervise {
 
 /// A launcher's word that none of its agent's processes is left. It settles a session that has already ended as unknown.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct EndSession {
     /// From [`Progress::SessionBegan`](super::Progress::SessionBegan).
@@ -63,6 +65,7 @@ impl EndSession {
 ///
 /// A stop of the lost session then reaches the running one. The answer is false if either token is not such a session's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ContinueSession {
@@ -85,6 +88,7 @@ impl ContinueSession {
 
 /// A launcher's word that its agent is about to start in a cell. What the cell contains is then allowed, and not only passed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ConfineSession {
@@ -113,6 +117,7 @@ impl ConfineSession {
 
 /// A launcher's word that it has taken a snapshot of its agent's project.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NoteSnapshot {
@@ -138,6 +143,7 @@ impl NoteSnapshot {
 
 /// An operator's signed decision that a session whose end is unknown has none of its processes left.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SettleSession {
@@ -182,6 +188,7 @@ impl SettleSession {
 
 /// Asks what has become of a session's tool calls. It takes no longer for a session that has made many.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TallySession {

@@ -1,11 +1,13 @@
 //! The one table of calls. Everything that the runtime or the daemon needs to know about a call is in its row.
 
+use checkrein_events::event::StandingTerms;
 use checkrein_events::{Code, Error, Result};
 use checkrein_projections::Page;
 use checkrein_projections::view::{
-    AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, PolicyView,
-    QuarantineView, ReadView, ReceiptView, ReconciliationView, RefusedRequest, ResearchView,
-    SessionTally, SessionView, Story, ToolCallState, ToolCallView,
+    AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, Notice,
+    PolicyView, QuarantineView, ReadView, ReceiptView, ReconciliationView, RefusedRequest,
+    ResearchView, SessionTally, SessionView, StandingView, Story, TokenView, ToolCallState,
+    ToolCallView,
 };
 use futures_util::future::{BoxFuture, LocalBoxFuture, ready};
 use serde_json::value::RawValue;
@@ -13,9 +15,9 @@ use serde_json::value::RawValue;
 use super::queue::Handle;
 use super::*;
 
-/// Who may make a call besides operators, and how it is treated.
+/// Who may make a call besides administrators, and how it is treated.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Properties(u8);
+pub struct Properties(u16);
 
 impl Properties {
     /// An agent may make it.
@@ -31,10 +33,37 @@ impl Properties {
     /// It needs no actor, so a node answers it whether or not that is the writer.
     pub const STANDBY: Self = Self(1 << 5);
 
+    /// An operator of any role may make it, as they may any that is [`READ`](Self::READ).
+    pub const ANY_ROLE: Self = Self(1 << 6);
+    /// An approver may make it. The call itself checks the account.
+    pub const APPROVER: Self = Self(1 << 7);
+    /// The holder of an invitation may make it.
+    pub const JOIN: Self = Self(1 << 8);
+    /// It speaks of processes on the daemon's machine, so it is not served over the network.
+    pub const LOCAL: Self = Self(1 << 9);
+
+    /// Whether an operator of any role may make it.
+    pub const fn is_for_any_role(self) -> bool {
+        self.has(Self::READ) || self.has(Self::ANY_ROLE)
+    }
+
     /// Whether `property` is among these.
     pub const fn has(self, property: Self) -> bool {
         self.0 & property.0 != 0
     }
+}
+
+/// One row of the table, for describing the API.
+#[cfg(feature = "schema")]
+pub struct CallSchema {
+    /// The call's name.
+    pub name: &'static str,
+    /// Who may make it.
+    pub properties: Properties,
+    /// Its request.
+    pub request: schemars::Schema,
+    /// Its reply.
+    pub reply: schemars::Schema,
 }
 
 macro_rules! calls {
@@ -64,6 +93,17 @@ macro_rules! calls {
             }
         }
 
+        /// Every call, with the schemas that `generator` makes of its request and its reply.
+        #[cfg(feature = "schema")]
+        pub fn call_schemas(generator: &mut schemars::SchemaGenerator) -> Vec<CallSchema> {
+            vec![$(CallSchema {
+                name: $name,
+                properties: $call::PROPERTIES,
+                request: generator.subschema_for::<$call>(),
+                reply: generator.subschema_for::<$reply>(),
+            }),*]
+        }
+
         impl Handle {
             /// The future is boxed so that every call's JSON is compiled here, once, and not in each crate that awaits it.
             pub(super) fn call_json<'a>(&'a self, name: &str, request: &'a RawValue, options: Options) -> BoxFuture<'a, Result<Box<RawValue>>> {
@@ -85,23 +125,32 @@ calls! {
     "connect" [] Connect -> AccountView;
     "disconnect" [] Disconnect -> AccountView;
     "certify" [] Certify -> AccountView;
-    "reconcile" [] Reconcile -> ReconciliationView;
+    "reconcile" [APPROVER] Reconcile -> ReconciliationView;
     "grant" [] IssueGrant -> GrantView;
     "revoke" [URGENT CROWD] Revoke -> Stopped;
-    "operators" [URGENT READ STANDBY] ListOperators -> Operators;
+    "operators" [URGENT READ STANDBY JOIN] ListOperators -> Operators;
     "add-operator" [] AddOperator -> Operators;
     "revoke-operator" [URGENT] RevokeOperator -> Operators;
-    "rotate-operator" [URGENT] RotateOperator -> Operators;
-    "propose" [AGENT] Propose -> Reviewed;
+    "rotate-operator" [URGENT ANY_ROLE JOIN] RotateOperator -> Operators;
+    "assign-role" [URGENT] AssignRole -> Operators;
+    "issue-token" [] IssueToken -> TokenView;
+    "revoke-token" [URGENT CROWD] RevokeToken -> TokenView;
+    "tokens" [READ STANDBY] ListTokens -> Vec<TokenView>;
+    "draft-standing" [READ] DraftStanding -> StandingTerms;
+    "add-standing" [APPROVER] AddStanding -> StandingView, AddStanding::check_signature;
+    "revoke-standing" [APPROVER URGENT CROWD] RevokeStanding -> Stopped;
+    "standing" [AGENT READ STANDBY] ListStanding -> Page<StandingView>;
+    "propose" [AGENT APPROVER] Propose -> Reviewed;
     "dry-run" [AGENT READ] DryRun -> Checked;
     "review" [AGENT READ STANDBY] Review -> Reviewed;
-    "review-any" [AGENT STANDBY] ReviewAny -> Approvable;
-    "approve" [] Approve -> MissionView, Approve::check_signature;
-    "approve-and-start" [] ApproveAndStart -> MissionView, ApproveAndStart::check_signature;
-    "reject" [] Reject -> MissionView;
-    "start" [AGENT] Start -> MissionView;
-    "step" [AGENT] Step -> ReceiptView;
-    "finish" [AGENT] Finish -> MissionView;
+    "review-any" [AGENT STANDBY ANY_ROLE] ReviewAny -> Approvable;
+    "await-decision" [AGENT READ] AwaitDecision -> MissionView;
+    "approve" [APPROVER] Approve -> MissionView, Approve::check_signature;
+    "approve-and-start" [APPROVER] ApproveAndStart -> MissionView, ApproveAndStart::check_signature;
+    "reject" [APPROVER] Reject -> MissionView;
+    "start" [AGENT APPROVER] Start -> MissionView;
+    "step" [AGENT APPROVER] Step -> ReceiptView;
+    "finish" [AGENT APPROVER] Finish -> MissionView;
     "wait" [AGENT READ] Wait -> MissionView;
     "open-research" [AGENT] OpenResearch -> ResearchView;
     "read" [AGENT] Read -> ReadView;
@@ -120,7 +169,7 @@ calls! {
     "decide-message" [OWNER] DecideMessage -> TaskView;
     "accept-task" [OWNER] AcceptTask -> TaskView;
     "settle-task" [OWNER] SettleTask -> TaskView;
-    "cancel-task" [AGENT OWNER URGENT CROWD] CancelTask -> TaskView;
+    "cancel-task" [AGENT OWNER URGENT CROWD ANY_ROLE] CancelTask -> TaskView;
     "task" [AGENT OWNER READ STANDBY] ShowTask -> TaskView;
     "tasks" [AGENT OWNER READ STANDBY] ListTasks -> Page<TaskView>;
     "inbox" [AGENT READ] ReadInbox -> Inbox;
@@ -132,19 +181,19 @@ calls! {
     "gate-tool" [AGENT] GateTool -> ToolCallView;
     "await-tool-call" [AGENT READ] AwaitToolCall -> ToolCallState;
     "close-tool" [AGENT] CloseTool -> ToolCallView;
-    "approve-tool-call" [] ApproveToolCall -> ToolCallView;
-    "reject-tool-call" [URGENT] RejectToolCall -> ToolCallView;
+    "approve-tool-call" [APPROVER] ApproveToolCall -> ToolCallView;
+    "reject-tool-call" [URGENT APPROVER] RejectToolCall -> ToolCallView;
     "tool-calls" [AGENT READ STANDBY] ListToolCalls -> Page<ToolCallView>;
-    "supervise" [AGENT] Supervise -> SessionView;
-    "end-session" [AGENT URGENT CROWD] EndSession -> bool;
-    "continue-session" [AGENT URGENT CROWD] ContinueSession -> bool;
-    "confine-session" [AGENT] ConfineSession -> ();
-    "note-snapshot" [AGENT] NoteSnapshot -> ();
+    "supervise" [AGENT LOCAL] Supervise -> SessionView;
+    "end-session" [AGENT URGENT CROWD LOCAL] EndSession -> bool;
+    "continue-session" [AGENT URGENT CROWD LOCAL] ContinueSession -> bool;
+    "confine-session" [AGENT LOCAL] ConfineSession -> ();
+    "note-snapshot" [AGENT LOCAL] NoteSnapshot -> ();
     "settle-session" [] SettleSession -> SessionView;
     "sessions" [AGENT READ STANDBY] ListSessions -> Page<SessionView>;
     "session-tally" [AGENT READ STANDBY] TallySession -> SessionTally;
-    "stop" [AGENT URGENT CROWD] Stop -> Stopped;
-    "stop-all" [URGENT CROWD] StopAll -> Stopped;
+    "stop" [AGENT URGENT CROWD ANY_ROLE] Stop -> Stopped;
+    "stop-all" [URGENT CROWD ANY_ROLE] StopAll -> Stopped;
     "resume" [] Resume -> StatusView;
     "erase" [] Erase -> Erased;
     "status" [AGENT URGENT CROWD READ STANDBY] Status -> StatusView;
@@ -163,6 +212,7 @@ calls! {
     "grants" [AGENT READ STANDBY] ListGrants -> Page<GrantView>;
     "quarantine" [AGENT READ STANDBY] ListQuarantine -> Page<QuarantineView>;
     "accounts" [READ STANDBY] ListAccounts -> Page<AccountView>;
+    "notices" [READ STANDBY] ListNotices -> Vec<Notice>;
     "log" [READ STANDBY] ReadLog -> Vec<EventView>;
     "entries" [READ STANDBY] ReadEntries -> Vec<StoredEntry>;
     "audit" [READ STANDBY] Audit -> checkrein_replay::Audit;

@@ -17,6 +17,7 @@ use crate::tool_call::{self, Request};
 ///
 /// A call that has to ask is answered at once as pending, and an identical call collects the operator's decision.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CheckTool {
     /// The call.
@@ -27,6 +28,7 @@ pub struct CheckTool {
 
 /// Like [`CheckTool`], for a hook that can look at the agent's files and can wait for a decision.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GateTool {
@@ -42,12 +44,14 @@ pub struct GateTool {
 
 /// Asks which paths the agent's policy protects by name, for [`Surroundings::survey`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ListProtectedPaths {}
 
 /// Waits while a tool call is pending, for two seconds at most, and gives its state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AwaitToolCall {
@@ -57,6 +61,7 @@ pub struct AwaitToolCall {
 
 /// Like [`ReportTool`], with what the client says it really ran. If that is not what was judged, the call is flagged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CloseTool {
@@ -70,6 +75,7 @@ pub struct CloseTool {
 
 /// Says how a call that was allowed ended. Saying it again changes nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ReportTool {
     /// As in its [`CheckTool`].
@@ -82,6 +88,7 @@ pub struct ReportTool {
 
 /// Lets a pending tool call run once, or takes its rejection back. Make one with [`ApproveToolCall::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ApproveToolCall {
     /// The call.

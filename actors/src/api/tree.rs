@@ -50,6 +50,7 @@ pub struct Inspected {
 
 /// Reads one actor's events among a stretch of the log, without their content.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ReadActorLog {
     /// As in [`Inspect`].

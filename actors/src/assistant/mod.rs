@@ -135,7 +135,7 @@ pub(crate) async fn run(
     let research =
         answer(services, mission::view(services, mission).await?).await?.research.research;
     let ran = async {
-        mission::approve(services, mission, approval, asked).await?;
+        mission::approve(services, mission, approval, None, asked).await?;
         mission::start(services, mission, attendance, asked).await?;
         mission::until_over(services, mission).await
     };

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use checkrein_events::event::{CONFINED, GrantIssued, RESEARCH};
+use checkrein_events::event::{CONFINED, DELEGATE, GrantIssued, Quorum, RESEARCH};
 use checkrein_events::{Action, Error, Name, Result, Shape, Terms, Timestamp, visible};
 
 use super::state::GrantState;
 use crate::input::check_programs;
+use crate::limits::APPROVERS_MAX;
 use crate::services::Registered;
 
 /// The command that would issue a grant for `capabilities`.
@@ -112,10 +113,11 @@ pub(super) fn covers(grant: &GrantIssued, terms: &Terms) -> Result<()> {
     }
 }
 
-/// The longest-lived of the `live` grants that covers the mission, or else the most telling refusal.
+/// Of the `live` grants that cover the mission, the longest-lived of those that ask for the most signatures. So an
+/// older, laxer grant does not undo a quorum. If none covers it, the answer is the most telling refusal.
 pub(super) fn choose(mut live: Vec<Arc<GrantIssued>>, terms: &Terms) -> Result<Arc<GrantIssued>> {
     live.retain(|grant| is_for(grant, terms));
-    live.sort_by_key(|grant| std::cmp::Reverse(grant.expires));
+    live.sort_by_key(|grant| std::cmp::Reverse((Quorum::of(&grant.capabilities), grant.expires)));
     match live.iter().find(|grant| covers(grant, terms).is_ok()) {
         Some(grant) => Ok(Arc::clone(grant)),
         None => Err(live
@@ -153,9 +155,13 @@ pub(crate) fn check_new(
     programs: Option<&[String]>,
 ) -> Result<Vec<Name>> {
     const LIFETIME_MAX: Duration = Duration::from_secs(3_650 * 86_400);
-    let capabilities = allow.iter().map(|name| adapter.grantable(name.trim()));
+    let capabilities =
+        allow.iter().map(|name| name.trim()).map(|name| match Quorum::in_entry(name) {
+            Some(_) => name.parse(),
+            None => adapter.grantable(name),
+        });
     let capabilities = capabilities.collect::<Result<BTreeSet<Name>>>()?;
-    if capabilities.iter().all(|it| *it == *CONFINED) {
+    if capabilities.iter().all(|it| *it == *CONFINED || Quorum::in_entry(it.as_str()).is_some()) {
         return Err(Error::input(
             "empty_grant",
             "the grant allows nothing",
@@ -170,5 +176,24 @@ pub(crate) fn check_new(
         ));
     }
     programs.map_or(Ok(()), check_programs)?;
-    Ok(Vec::from_iter(capabilities))
+    let capabilities = Vec::from_iter(capabilities);
+    check_quorum(&capabilities).map(|()| capabilities)
+}
+
+fn check_quorum(capabilities: &[Name]) -> Result<()> {
+    let mut parts = capabilities.iter().filter_map(|it| Quorum::in_entry(it.as_str()));
+    if parts.any(|it| !(1..=APPROVERS_MAX).contains(&it.approvers)) {
+        let message = format!("a grant can require from 1 to {APPROVERS_MAX} approvers");
+        return Err(Error::input("bad_quorum", message, "Give a number in that range."));
+    }
+    match capabilities.iter().find(|it| **it == *RESEARCH || **it == *DELEGATE) {
+        Some(unapproved) if Quorum::of(capabilities) != Quorum::ANY_ONE => Err(Error::input(
+            "bad_quorum",
+            format!(
+                "no operator approves what `{unapproved}` allows, so the approvers would have no say in it"
+            ),
+            format!("Give `{unapproved}` a grant of its own."),
+        )),
+        _ => Ok(()),
+    }
 }

@@ -1,35 +1,15 @@
 //! Which keys may sign, and how that may change.
 
-use std::collections::BTreeMap;
-
-use checkrein_events::event::{LogRestored, OperatorAdded, OperatorEndorsed, OperatorRevoked};
-use checkrein_events::{
-    Error, Event, KeyChange, Principal, PublicKey, Record, Result, Signed, Statement,
+use checkrein_events::event::{
+    OperatorAdded, OperatorEndorsed, OperatorRevoked, OperatorRole, RoleAssigned,
 };
-
-use crate::log::Fold;
+use checkrein_events::{
+    Code, Error, Event, KeyChange, Name, Principal, PublicKey, Result, RoleChange, Signed,
+    Statement, Timestamp, visible,
+};
+use checkrein_projections::{Holder, Roster};
 
 const NAME_BYTES_MAX: usize = 200;
-
-#[derive(Debug, Clone)]
-struct Holder {
-    name: String,
-    revoked: bool,
-}
-
-/// Every key that the log has known.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Keyring {
-    keys: BTreeMap<PublicKey, Holder>,
-    /// How many events made it, which is what the next change must name.
-    events: u64,
-}
-
-impl Fold for Keyring {
-    fn apply(&mut self, record: &Record) {
-        self.note(&record.event);
-    }
-}
 
 pub(crate) type SignedChange = (KeyChange, Signed);
 
@@ -37,95 +17,143 @@ pub(crate) type SignedChange = (KeyChange, Signed);
 #[derive(Debug, Clone)]
 pub(crate) enum KeyOrder {
     One(SignedChange),
-    Rotate { add: SignedChange, revoke: SignedChange },
+    Rotate {
+        add: SignedChange,
+        revoke: SignedChange,
+    },
+    /// A role for a key, which `add` may first bring in.
+    Assign {
+        add: Option<SignedChange>,
+        role: (RoleChange, Signed),
+    },
 }
 
-impl Keyring {
-    fn note(&mut self, event: &Event) {
-        self.events += 1;
-        match event {
-            Event::OperatorAdded(OperatorAdded { key, name })
-            | Event::OperatorEndorsed(OperatorEndorsed { key, name, .. })
-            | Event::LogRestored(LogRestored { key, name }) => {
-                self.keys.entry(*key).or_insert(Holder { name: name.clone(), revoked: false });
-            }
-            Event::OperatorRevoked(OperatorRevoked { key, .. }) => {
-                self.keys.entry(*key).and_modify(|holder| holder.revoked = true);
-            }
-            Event::RevocationCarried(carried) => self.bar(carried.key),
-            _ => {}
+pub(crate) fn check_not_revoked(roster: &Roster, key: &PublicKey) -> Result<()> {
+    if roster.holder(key).is_some_and(|holder| holder.revoked_at.is_some()) {
+        return Err(Code::OperatorRevoked.error(
+            format!("key {} was revoked, and can sign nothing more", key.fingerprint()),
+            "Use a live key, or have an operator add a new one with `checkrein operator add`.",
+        ));
+    }
+    Ok(())
+}
+
+/// Checks that `holder` may decide on work on `account`, or with no account, may administer.
+pub(crate) fn check_role(holder: &Holder, account: Option<&Name>) -> Result<()> {
+    let (name, role) = (visible(&holder.name), &holder.role);
+    if holder.joins_before.is_some() {
+        return Err(Error::refused(
+            "not_joined",
+            "an invitation can only be used to join",
+            "Run: checkrein join INVITATION",
+        ));
+    }
+    let message = match account {
+        None if *role == OperatorRole::Administer => return Ok(()),
+        Some(account) if role.approves_on(account) => return Ok(()),
+        None => format!("this is for administrators, and the role of {name} is: {role}"),
+        Some(account) => format!("{name} may not decide on {account}, since their role is: {role}"),
+    };
+    Err(Error::refused(
+        "wrong_role",
+        message,
+        "Ask someone who may. `checkrein operator list` shows each key's role.",
+    ))
+}
+
+/// Any key that is not revoked. The first key to sign becomes the log's operator, which is the event in the answer.
+fn recognise(roster: &Roster, key: PublicKey, by: &Principal) -> Result<Option<OperatorAdded>> {
+    check_not_revoked(roster, &key)?;
+    match by.operator() {
+        _ if roster.holder(&key).is_some() => Ok(None),
+        Some(name) if roster.is_empty() => Ok(Some(OperatorAdded { key, name: name.into() })),
+        _ => Err(not_an_operator(&key)),
+    }
+}
+
+pub(crate) fn not_an_operator(key: &PublicKey) -> Error {
+    Error::refused(
+        "not_an_operator",
+        format!("key {} is not an operator's key in this log", key.fingerprint()),
+        "Sign with a key that this log knows, or have an operator add this one with `checkrein operator add`.",
+    )
+}
+
+/// Like [`recognise`], for a key that signs a decision on `account`, or with no account, an administrator's.
+pub(super) fn check_signer(
+    roster: &Roster,
+    key: PublicKey,
+    by: &Principal,
+    account: Option<&Name>,
+) -> Result<Option<OperatorAdded>> {
+    let first = recognise(roster, key, by)?;
+    roster.holder(&key).map_or(Ok(()), |holder| check_role(holder, account)).map(|()| first)
+}
+
+/// The events that carry out `order`, which must be committed together.
+pub(super) fn decide(
+    roster: &Roster,
+    order: KeyOrder,
+    by: &Principal,
+    now: Timestamp,
+) -> Result<Vec<Event>> {
+    let mut plan = Plan { roster: roster.clone(), events: Vec::new(), now };
+    match order {
+        KeyOrder::One(one) => plan.change_as_administrator(one, by)?,
+        KeyOrder::Rotate { add, revoke } => {
+            check_signature(&add.1, &add.0)?;
+            plan.add(recognise(roster, add.1.key, by)?);
+            check_signature(&revoke.1, &revoke.0)?;
+            plan.check_rotation(&add, &revoke)?;
+            plan.change(add)?;
+            plan.change(revoke)?;
+        }
+        KeyOrder::Assign { add, role } => {
+            let is_new = add.as_ref().is_some_and(|(change, _)| change.key == role.0.key);
+            add.map_or(Ok(()), |add| plan.change_as_administrator(add, by))?;
+            plan.assign(role, is_new, by)?;
+        }
+    }
+    Ok(plan.events)
+}
+
+/// The events so far, and the roster as they would leave it.
+struct Plan {
+    roster: Roster,
+    events: Vec<Event>,
+    now: Timestamp,
+}
+
+impl Plan {
+    fn add(&mut self, event: Option<impl Into<Event>>) {
+        if let Some(event) = event.map(Into::into) {
+            self.roster.note(&event, self.now);
+            self.events.push(event);
         }
     }
 
-    /// Takes `key` as revoked, even if the log has lost its endorsement.
-    pub fn bar(&mut self, key: PublicKey) {
-        self.keys.entry(key).or_insert(Holder { name: String::new(), revoked: true }).revoked =
-            true;
-    }
-
-    pub fn check_not_revoked(&self, key: &PublicKey) -> Result<()> {
-        if self.keys.get(key).is_some_and(|holder| holder.revoked) {
-            return Err(Error::refused(
-                "operator_revoked",
-                format!("key {} was revoked, and can sign nothing more", key.fingerprint()),
-                "Use a live key, or have an operator add a new one with `checkrein operator add`.",
-            ));
-        }
-        Ok(())
-    }
-
-    /// The first key to sign becomes the log's operator. After that, only a live key may sign.
-    pub(super) fn recognise(
-        &self,
-        key: PublicKey,
+    fn change_as_administrator(
+        &mut self,
+        (change, signed): SignedChange,
         by: &Principal,
-    ) -> Result<Option<OperatorAdded>> {
-        self.check_not_revoked(&key)?;
-        match by {
-            _ if self.keys.contains_key(&key) => Ok(None),
-            Principal::Operator(name) if self.keys.is_empty() => {
-                Ok(Some(OperatorAdded { key, name: name.to_string() }))
-            }
-            _ => Err(Error::refused(
-                "not_an_operator",
-                format!("key {} is not an operator's key in this log", key.fingerprint()),
-                "Sign with a key that this log knows, or have an operator add this one with `checkrein operator add`.",
-            )),
-        }
-    }
-
-    /// The events that carry out `order`, which must be committed together.
-    pub(super) fn decide(&self, order: KeyOrder, by: &Principal) -> Result<Vec<Event>> {
-        let (KeyOrder::One((change, signed)) | KeyOrder::Rotate { add: (change, signed), .. }) =
-            &order;
-        check_signature(signed, change)?;
-        let mut ring = self.clone();
-        let mut events = Vec::from_iter(self.recognise(signed.key, by)?.map(Event::from));
-        events.iter().for_each(|first| ring.note(first));
-        let changes = match order {
-            KeyOrder::One(one) => {
-                one.0.name.as_deref().map_or(Ok(()), check_name)?;
-                vec![one]
-            }
-            KeyOrder::Rotate { add, revoke } => {
-                check_signature(&revoke.1, &revoke.0)?;
-                ring.check_rotation(&add, &revoke)?;
-                vec![add, revoke]
-            }
-        };
-        for (change, signed) in changes {
-            let event = ring.event_for(change, signed)?;
-            ring.note(&event);
-            events.push(event);
-        }
-        Ok(events)
+    ) -> Result<()> {
+        check_signature(&signed, &change)?;
+        self.add(check_signer(&self.roster, signed.key, by, None)?);
+        change.name.as_deref().map_or(Ok(()), check_name)?;
+        self.change((change, signed))
     }
 
     /// The new key signs the revocation, so nobody can give up a key for one that they do not hold.
     fn check_rotation(&self, add: &SignedChange, revoke: &SignedChange) -> Result<()> {
         let (old, new) = (add.1.key, add.0.key);
-        let name = self.keys.get(&old).map(|holder| &holder.name);
-        if add.0.name.as_ref() == name && revoke.0.key == old && revoke.1.key == new {
+        let holder = self.roster.holder(&old);
+        if holder.and_then(|it| it.joins_before).is_some_and(|before| self.now >= before) {
+            return Err(invitation_expired());
+        }
+        if add.0.name.as_ref() == holder.map(|it| &it.name)
+            && revoke.0.key == old
+            && revoke.1.key == new
+        {
             return Ok(());
         }
         Err(Error::input(
@@ -135,45 +163,108 @@ impl Keyring {
         ))
     }
 
-    fn event_for(&self, change: KeyChange, signed: Signed) -> Result<Event> {
-        let KeyChange { after, key, name, .. } = change;
-        if after != self.events {
-            return Err(Error::refused(
-                "stale_key_change",
-                "the operators' keys are not as they were when this change was signed",
-                "Look at them again, and repeat the change if it is still wanted.",
-            ));
+    fn check_fresh(&self, after: u64) -> Result<()> {
+        if after == self.roster.events {
+            return Ok(());
         }
-        let refuse = |code, what: &str, hint| {
-            Err(Error::refused(code, format!("key {} {what}", key.fingerprint()), hint))
-        };
-        let live = self.keys.values().filter(|holder| !holder.revoked).count();
-        match (name, self.keys.get(&key).map(|holder| holder.revoked)) {
-            (Some(name), None) => {
-                check_key(&key).map(|()| OperatorEndorsed { key, name, signed }.into())
-            }
-            (Some(_), Some(false)) => {
-                refuse("key_exists", "is already an operator's", "It can sign as it is.")
-            }
-            (Some(_), Some(true)) => {
-                refuse("key_exists", "was revoked, which is for good", "Make a new key and add it.")
-            }
-            (None, None) => refuse(
+        Err(Error::refused(
+            "stale_key_change",
+            "the operators' keys are not as they were when this change was signed",
+            "Look at them again, and repeat the change if it is still wanted.",
+        ))
+    }
+
+    fn change(&mut self, (KeyChange { after, key, name, .. }, signed): SignedChange) -> Result<()> {
+        self.check_fresh(after)?;
+        let event: Event =
+            match (name, self.roster.holder(&key).map(|holder| holder.revoked_at.is_some())) {
+                (Some(name), None) => {
+                    check_key(&key).map(|()| OperatorEndorsed { key, name, signed }.into())?
+                }
+                (Some(_), Some(false)) => {
+                    return refuse(
+                        "key_exists",
+                        key,
+                        "is already an operator's",
+                        "It can sign as it is.",
+                    );
+                }
+                (Some(_), Some(true)) => {
+                    return refuse(
+                        "key_exists",
+                        key,
+                        "was revoked, which is for good",
+                        "Make a new key and add it.",
+                    );
+                }
+                (None, _) => {
+                    self.check_can_go(key).map(|()| OperatorRevoked { key, signed }.into())?
+                }
+            };
+        self.add(Some(event));
+        Ok(())
+    }
+
+    /// Checks that `key` is live, and that the log would still have an administrator without it.
+    fn check_can_go(&self, key: PublicKey) -> Result<()> {
+        let mut others = self.roster.members().filter(|(other, _)| **other != key);
+        match self.roster.holder(&key).map(|holder| holder.revoked_at.is_some()) {
+            None => refuse(
                 "no_such_operator",
+                key,
                 "is not an operator's key in this log",
                 "List the operators, and name one of their keys.",
             ),
-            (None, Some(true)) => {
-                refuse("already_revoked", "is already revoked", "There is nothing more to do.")
+            Some(true) => {
+                refuse("already_revoked", key, "is already revoked", "There is nothing more to do.")
             }
-            (None, Some(false)) if live == 1 => refuse(
+            Some(false) if others.any(|(_, it)| it.role == OperatorRole::Administer) => Ok(()),
+            Some(false) => refuse(
                 "last_operator",
-                "is the last that can sign, and without it nothing could be approved",
+                key,
+                "is the last that can administer, and without it nothing could be granted",
                 "Rotate it, or first add another with `checkrein operator add`.",
             ),
-            (None, Some(false)) => Ok(OperatorRevoked { key, signed }.into()),
         }
     }
+
+    fn assign(
+        &mut self,
+        (change, signed): (RoleChange, Signed),
+        is_new: bool,
+        by: &Principal,
+    ) -> Result<()> {
+        check_signature(&signed, &change)?;
+        self.add(check_signer(&self.roster, signed.key, by, None)?);
+        let RoleChange { after, key, role, joins_before, .. } = change;
+        self.check_fresh(after)?;
+        if role != OperatorRole::Administer || self.roster.member(&key).is_none() {
+            self.check_can_go(key)?;
+        }
+        let was_invitation = self.roster.holder(&key).is_some_and(|it| it.joins_before.is_some());
+        if was_invitation || joins_before.is_some() && !is_new {
+            return refuse(
+                "bad_invitation",
+                key,
+                "cannot become an invitation, or stop being one",
+                "Revoke it, and invite its holder again.",
+            );
+        }
+        self.add(Some(RoleAssigned { key, role, joins_before, signed }));
+        Ok(())
+    }
+}
+
+fn refuse(code: &'static str, key: PublicKey, what: &str, hint: &str) -> Result<()> {
+    Err(Error::refused(code, format!("key {} {what}", key.fingerprint()), hint))
+}
+
+pub(crate) fn invitation_expired() -> Error {
+    Error::refused(
+        "invitation_expired",
+        "the invitation has expired",
+        "Ask an administrator for another.",
+    )
 }
 
 pub(crate) fn check_signature(signed: &Signed, statement: &impl Statement) -> Result<()> {

@@ -1,8 +1,10 @@
-//! Owns authority: grants with their scope and revocation, and the keys that may sign.
+//! Owns authority: grants with their scope and revocation, the keys that may sign, and agents' tokens.
 
 mod decide;
 mod keys;
+mod quorum;
 mod state;
+mod tokens;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,14 +17,19 @@ use checkrein_events::{
 use checkrein_projections::Filter;
 use checkrein_projections::view::GrantView;
 pub(crate) use decide::{allows, check_new, own_grant};
-pub(crate) use keys::{KeyOrder, Keyring, SignedChange, check_key, check_name, check_signature};
+pub(crate) use keys::{
+    KeyOrder, SignedChange, check_key, check_name, check_not_revoked, check_role, check_signature,
+    invitation_expired, not_an_operator,
+};
+pub(crate) use quorum::{Ballot, Tally, check_proposer};
 use state::GrantState;
+pub(crate) use tokens::{issue_token, revoke_token};
 
 use crate::append::{Append, Asked, Guard};
-use crate::directory::{ActorName, Mailbox};
+use crate::directory::{ActorName, Mailbox, ask};
 use crate::fence::{self, Enforced};
 use crate::live::Scope;
-use crate::log::{Folded, Loaded};
+use crate::log::Loaded;
 use crate::services::Services;
 use crate::supervisor::{self, Child, supervised};
 
@@ -44,20 +51,19 @@ pub(crate) async fn live_for(
 pub(crate) struct Grant {
     services: Rc<Services>,
     grants: Loaded<GrantState>,
-    operators: Folded<Keyring>,
 }
 
 impl Grant {
     fn new(services: Rc<Services>) -> Self {
-        Self { services, grants: Loaded::default(), operators: Folded::default() }
+        Self { services, grants: Loaded::default() }
     }
 
     fn describe(&self) -> serde_json::Value {
-        serde_json::json!({"grants_loaded": self.grants.count(), "operators_read_to": self.operators.version})
+        serde_json::json!({"grants_loaded": self.grants.count()})
     }
 
     /// The account's grants that no event has ended, each with its terms if it is still live.
-    fn standing(&mut self, account: &Name) -> Result<Vec<(GrantId, Option<Arc<GrantIssued>>)>> {
+    fn unended(&mut self, account: &Name) -> Result<Vec<(GrantId, Option<Arc<GrantIssued>>)>> {
         let (log, now) = (&self.services.log, self.services.now());
         let ids = log.open_streams(|stream, owner| match stream {
             Stream::Grant(id) if owner == account => Some(*id),
@@ -95,9 +101,9 @@ impl Handler<IssueGrant> for Grant {
         IssueGrant(grant, asked): IssueGrant,
         _: &mut Context<Self>,
     ) -> Self::Result {
-        // Closing lapsed grants here keeps the standing ones few, with no timer.
-        let committed = self.standing(&grant.account).map(|standing| {
-            let lapsed = standing.into_iter().filter(|(_, live)| live.is_none());
+        // Closing lapsed grants here keeps the unended ones few, with no timer.
+        let committed = self.unended(&grant.account).map(|unended| {
+            let lapsed = unended.into_iter().filter(|(_, live)| live.is_none());
             let lapsed = lapsed.map(|(grant, _)| Draft::new(GrantExpired { grant }));
             self.services.journal.append(Append::facts(lapsed.chain([asked.answer(grant)])))
         });
@@ -138,7 +144,7 @@ impl Handler<ChooseGrant> for Grant {
         if terms.own_grant {
             return Ok(Arc::new(own_grant(&terms)));
         }
-        let live = self.standing(&terms.account)?.into_iter().filter_map(|(_, live)| live);
+        let live = self.unended(&terms.account)?.into_iter().filter_map(|(_, live)| live);
         decide::choose(live.collect(), &terms)
     }
 }
@@ -156,7 +162,7 @@ impl Handler<ChooseResearchGrant> for Grant {
         ChooseResearchGrant(account, agent): ChooseResearchGrant,
         _: &mut Context<Self>,
     ) -> Self::Result {
-        let live = self.standing(&account)?.into_iter().filter_map(|(_, live)| live);
+        let live = self.unended(&account)?.into_iter().filter_map(|(_, live)| live);
         let grant = decide::choose_for_research(live, &account, agent.as_ref())?;
         let version = self.services.log.version(&Stream::Grant(grant.grant))?;
         Ok((grant, version))
@@ -179,35 +185,57 @@ impl Handler<CheckGrant> for Grant {
     }
 }
 
-/// Checks that a key may sign. The answer guards whatever it signed against a change of keys.
+/// Checks that `key` may sign a decision on `account`, or with no account, an administrator's.
+///
+/// The answer guards whatever it signed against a change of keys.
+pub(crate) async fn signer(
+    services: &Rc<Services>,
+    key: PublicKey,
+    account: Option<&Name>,
+    asked: &Asked,
+) -> Result<Guard> {
+    ask(&actor(services), RecogniseKey(key, asked.by.clone(), account.cloned())).await
+}
+
+/// Checks that `by` may act on `account`, or with no account, may administer. Only a key's holder has a role.
+pub(crate) fn check_caller(
+    services: &Services,
+    by: &Principal,
+    account: Option<&Name>,
+) -> Result<()> {
+    let (roster, key) = (services.roster(), by.operator().and(by.key()));
+    key.and_then(|key| roster.holder(&key)).map_or(Ok(()), |holder| check_role(holder, account))
+}
+
 #[derive(Message)]
 #[rtype(result = "Result<Guard>")]
-pub(crate) struct RecogniseKey(pub PublicKey, pub Principal);
+struct RecogniseKey(PublicKey, Principal, Option<Name>);
 
 impl Handler<RecogniseKey> for Grant {
     type Result = ResponseFuture<Result<Guard>>;
 
     fn handle(
         &mut self,
-        RecogniseKey(key, by): RecogniseKey,
+        RecogniseKey(key, by, account): RecogniseKey,
         _: &mut Context<Self>,
     ) -> Self::Result {
-        let read = self.services.log.catch_up(&Stream::Operators, &mut self.operators);
-        let guard = Guard(Stream::Operators, self.operators.version);
-        match read.and_then(|()| self.operators.state.recognise(key, &by)) {
-            Ok(Some(added)) => {
+        let checked = self.services.log.guard(Stream::Operators).and_then(|guard| {
+            Ok((keys::check_signer(&self.services.roster(), key, &by, account.as_ref())?, guard))
+        });
+        match checked {
+            Ok((Some(added), guard)) => {
                 let added = self
                     .services
                     .journal
                     .append(Append::guarded(Draft::new(added).by(by), [guard]));
                 Box::pin(async { Ok(Guard(Stream::Operators, added.await?.unless_conflict()?)) })
             }
-            known => Box::pin(std::future::ready(known.map(|_| guard))),
+            known => Box::pin(std::future::ready(known.map(|(_, guard)| guard))),
         }
     }
 }
 
-/// Adds, revokes or rotates a key.
+/// Adds, revokes or rotates a key, or gives it a role.
 #[derive(Message)]
 #[rtype(result = "Result<()>")]
 pub(crate) struct ChangeKeys(pub KeyOrder, pub Asked);
@@ -217,13 +245,13 @@ impl Handler<ChangeKeys> for Grant {
 
     fn handle(&mut self, change: ChangeKeys, _: &mut Context<Self>) -> Self::Result {
         let ChangeKeys(order, asked) = change;
-        let read = self.services.log.catch_up(&Stream::Operators, &mut self.operators);
-        let events = read.and_then(|()| self.operators.state.decide(order, &asked.by));
-        let committed = events.map(|mut events| {
+        let services = &self.services;
+        let events = keys::decide(&services.roster(), order, &asked.by, services.now());
+        let committed = events.and_then(|mut events| {
             let answer = events.pop().map(|last| asked.answer(last));
             let decisions = events.into_iter().map(|it| asked.aside(it)).chain(answer).collect();
-            let guards = vec![Guard(Stream::Operators, self.operators.version)];
-            self.services.journal.append(Append { decisions, guards, ..Append::default() })
+            let guards = vec![services.log.guard(Stream::Operators)?];
+            Ok(services.journal.append(Append { decisions, guards, ..Append::default() }))
         });
         Box::pin(async { committed?.await?.unless_conflict().map(drop) })
     }

@@ -6,15 +6,19 @@ use std::sync::Arc;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use checkrein_events::content::Plan;
 use checkrein_events::event::{
-    GrantIssued, MissionApproved, MissionProposed, MissionRejected, Screening, StepScreened,
+    GrantIssued, Manner, MissionApproved, MissionProposed, MissionRejected, MissionSigned,
+    Screening, StepScreened,
 };
-use checkrein_events::{Approval, MissionId, Position, Result, Signed, Stream, Terms};
+use checkrein_events::{Approval, Hash, MissionId, Position, Result, Signed, Stream, Terms};
 
 use super::decide;
 use super::decide::approval_for;
 use super::state::{Proposal, ReviewState};
 use crate::append::{Append, Asked, Guard};
 use crate::directory::{ActorName, Mailbox};
+use crate::grant::Tally;
+use crate::input::at_most;
+use crate::limits::SIGNATURES_MAX;
 use crate::log::{Folded, Loaded};
 use crate::services::Services;
 use crate::supervisor::{self, Child, supervised};
@@ -63,7 +67,7 @@ impl Mission {
         let mut append =
             Append::facts([asked.answer(MissionProposed { terms, digest }).with(plan)]);
         append.facts.extend(screenings.into_iter().map(screened));
-        if let Some(mut whole) = only_with.map(|other| other(mission)) {
+        if let Some(mut whole) = only_with.map(|other| other(mission, digest)) {
             whole.decisions.splice(..0, append.facts);
             append = whole;
         }
@@ -71,9 +75,20 @@ impl Mission {
     }
 
     fn approve(&mut self, approve: ApproveMission) -> Result<Append> {
-        let ApproveMission { mission, approval, signed, grant, mut guards, after, before, asked } =
-            approve;
-        let (log, now) = (self.services.log_id.get(), self.services.now());
+        let ApproveMission {
+            mission,
+            approval,
+            signed,
+            manner,
+            grant,
+            mut guards,
+            after,
+            before,
+            asked,
+        } = approve;
+        let (log, now, roster) =
+            (self.services.log_id.get(), self.services.now(), self.services.roster());
+        let manner = manner.map(|manner| self.services.seal(&manner));
         let (folded, stopped) = self.load(mission)?;
         let Some(proposal) = decide::awaiting_approval(&folded.state, mission, stopped, now)?
         else {
@@ -82,10 +97,21 @@ impl Mission {
         decide::check_approval(mission, &approval, &approval_for(log, proposal, &grant), now)?;
         guards.extend(unchanged(mission, folded.version));
         let own_grant = proposal.terms.own_grant.then(|| asked.aside((*grant).clone()));
-        let approved = asked.answer(MissionApproved { mission, approval, signed });
-        let decisions = after.into_iter().chain(own_grant).chain([approved]).collect();
+        let approved = match proposal.ballot(&grant, &approval, &roster).add(&signed.key)? {
+            Tally::Repeated => return Ok(Append::default()),
+            Tally::Short => {
+                at_most(
+                    "signatures on one mission",
+                    proposal.signatures.len() + 1,
+                    SIGNATURES_MAX,
+                )?;
+                asked.answer(MissionSigned { mission, approval, signed })
+            }
+            Tally::Complete => asked.answer(MissionApproved { mission, approval, signed }),
+        };
+        let decisions = after.into_iter().chain(own_grant).chain([approved.with(manner)]).collect();
         let before = Some(before.map_or(approval.expires, |it| it.min(approval.expires)));
-        Ok(Append { facts: Vec::new(), decisions, guards, before })
+        Ok(Append { decisions, guards, before, ..Append::default() })
     }
 
     fn reject(
@@ -128,8 +154,8 @@ pub(crate) struct ProposeMission {
     /// The verdicts on an agent's steps, by turn.
     pub screenings: Vec<(u32, Screening)>,
     pub asked: Asked,
-    /// Decisions that follow it in the same commit. If their guards fail, it is not recorded either.
-    pub only_with: Option<Box<dyn FnOnce(MissionId) -> Append + Send>>,
+    /// Decisions, made from its id and its digest, that follow it in the same commit. If their guards fail, it is not recorded either.
+    pub only_with: Option<Box<dyn FnOnce(MissionId, Hash) -> Append + Send>>,
 }
 
 impl Handler<ProposeMission> for Mission {
@@ -165,13 +191,15 @@ impl Handler<ReviewMission> for Mission {
     }
 }
 
-/// Records an approval whose signature, key and grant have been checked. `guards` keep those checks true.
+/// Records a signature, which is the approval if it completes the quorum. It has been checked, with its key
+/// and its grant, and `guards` keep those checks true.
 #[derive(Message)]
 #[rtype(result = "Result<()>")]
 pub(crate) struct ApproveMission {
     pub mission: MissionId,
     pub approval: Approval,
     pub signed: Signed,
+    pub manner: Option<Manner>,
     pub grant: Arc<GrantIssued>,
     pub guards: Vec<Guard>,
     /// Decisions that come before it in the same commit.

@@ -7,13 +7,14 @@ mod propose;
 mod run;
 mod screening;
 mod spec;
+pub(crate) mod standing;
 mod state;
 
 use std::rc::Rc;
 
 pub(crate) use actor::{ApproveMission, ProposeMission, ReviewMission, actor};
 pub use approve::Reviewed;
-pub(crate) use approve::{approve, reject, review};
+pub(crate) use approve::{approve, reject, review, until_decided};
 use checkrein_events::{MissionId, Name, Position, Result, Stream};
 use checkrein_projections::view::{MissionState, MissionView};
 pub(crate) use decide::{approval_for, check_approval};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use checkrein_adapters::Settings;
 use checkrein_events::content::Plan;
-use checkrein_events::event::{AccountEnrolled, Screening};
-use checkrein_events::{GrantId, MissionId, Name, Principal, Result, Shape, Terms};
+use checkrein_events::event::{AccountEnrolled, GrantIssued, Quorum, Screening};
+use checkrein_events::{MissionId, Name, Principal, Result, Shape, Terms};
 use checkrein_projections::Filter;
 use checkrein_projections::view::{AccountView, shape_view};
 use serde_json::Value;
@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::actor::{ProposeMission, actor};
 use super::screening::Screener;
 use super::spec::{Checked, Spec};
+use super::standing;
 use crate::account;
 use crate::append::Asked;
 use crate::cancellation::{self, CheckNotStopped};
@@ -45,7 +46,7 @@ struct Vetted {
     plan: Plan,
     screenings: Vec<(u32, Screening)>,
     target: Target,
-    grant: GrantId,
+    grant: Arc<GrantIssued>,
 }
 
 /// The account of a mission that names none, which is the directory that it was proposed in.
@@ -89,6 +90,8 @@ async fn vet(
 ) -> Result<Vetted> {
     services.check_room()?;
     let spec = Spec::read(mission, services.now())?;
+    // With no account, a mission brings its own grant.
+    grant::check_caller(services, by, spec.account.as_ref())?;
     let target = match &spec.account {
         None => directory_target(services, by, directory).await?,
         Some(name) => {
@@ -125,7 +128,8 @@ async fn vet(
     let plan;
     (terms.shape, plan) = spec.prepare(adapter, &target.settings).await?;
     let terms = Arc::new(terms);
-    let grant = ask(&grant::actor(services), ChooseGrant(Arc::clone(&terms))).await?.grant;
+    let grant = ask(&grant::actor(services), ChooseGrant(Arc::clone(&terms))).await?;
+    grant::check_proposer(Quorum::of(&grant.capabilities), &services.roster(), by)?;
     if purpose != Purpose::Propose {
         ask(&cancellation::actor(services), CheckNotStopped(terms.mission)).await?;
         if target.to_enroll.is_none() {
@@ -145,13 +149,28 @@ pub(crate) async fn propose(
     asked: Asked,
 ) -> Result<MissionId> {
     let purpose = if ready_now { Purpose::RunNow } else { Purpose::Propose };
-    let Vetted { terms, plan, screenings, target, .. } =
+    let Vetted { terms, plan, screenings, target, grant } =
         vet(services, &asked.by, mission, directory, purpose).await?;
     if let Some(new) = &target.to_enroll {
         account::record_enrolment(services, new, &asked.unkeyed()).await?;
     }
-    let terms = Arc::unwrap_or_clone(terms);
-    ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with: None }).await
+    if !standing::may_cover(services, &terms)? {
+        let terms = Arc::unwrap_or_clone(terms);
+        return ask(
+            &actor(services),
+            ProposeMission { terms, plan, screenings, asked, only_with: None },
+        )
+        .await;
+    }
+    // One at a time, or a crowd of proposals would keep losing to each other's spending.
+    let _turn = services.spending.lock().await;
+    let attempt = async || {
+        let only_with = standing::cover(services, &terms, &plan, grant.grant).await?;
+        let (terms, plan, screenings, asked) =
+            (Terms::clone(&terms), plan.clone(), screenings.clone(), asked.clone());
+        ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with }).await
+    };
+    services.journal.retrying(attempt).await
 }
 
 pub(crate) async fn dry_run(
@@ -169,7 +188,7 @@ pub(crate) async fn dry_run(
         account: target.account,
         settings: target.settings,
         deadline: terms.deadline,
-        grant: (!terms.own_grant).then_some(grant),
+        grant: (!terms.own_grant).then_some(grant.grant),
         steps,
         bounds,
     })

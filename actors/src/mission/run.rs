@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use checkrein_adapters::{Secrets, Step};
 use checkrein_events::content::Plan;
-use checkrein_events::event::{CONFINED, Outcome, Versions};
+use checkrein_events::event::{CONFINED, Outcome, Quorum, Versions};
 use checkrein_events::{Code, Error, MissionId, Principal, Result, Shape, Terms};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Map, Value};
@@ -33,9 +33,28 @@ pub(crate) struct Attendance {
 }
 
 impl Attendance {
-    /// An agent's mission never gets the environment of an operator who starts it.
-    fn environment_for(&self, terms: &Terms, by: &Principal) -> Option<Secrets> {
-        self.environment.clone().filter(|_| terms.agent.is_none() && by.agent().is_none())
+    /// An environment can change what a command does. So it is lent only to an operator's own mission, by an
+    /// administrator, and never where the plan alone is what several people or a standing approval allowed.
+    fn environment_for(
+        &self,
+        services: &Services,
+        terms: &Terms,
+        by: &Principal,
+    ) -> Result<Option<Secrets>> {
+        let is_own = terms.agent.is_none()
+            && by.agent().is_none()
+            && grant::check_caller(services, by, None).is_ok();
+        let Some(environment) = self.environment.as_ref().filter(|_| is_own) else {
+            return Ok(None);
+        };
+        let has_one_approver = terms.own_grant
+            || services.query(|query| {
+                let grant =
+                    query.grant_of(terms.mission)?.map(|id| query.grant(id)).transpose()?.flatten();
+                Ok(query.cover_of(terms.mission)?.is_none()
+                    && grant.is_some_and(|it| it.quorum == Quorum::ANY_ONE))
+            })?;
+        Ok(has_one_approver.then(|| environment.clone()))
     }
 }
 
@@ -53,6 +72,7 @@ async fn join_queue(
     if asked.by.agent().is_none() {
         check_not_delegated(terms.agent.as_ref())?;
     }
+    super::standing::check_start(services, mission)?;
     account::check_namesakes(services, &terms.account)?;
     let dispatch = ask(&cancellation::actor(services), CheckNotStopped(mission)).await?;
     let (grant, granted) =
@@ -63,7 +83,7 @@ async fn join_queue(
             Error::refused("plan_absent", message, "Propose it again.")
         })?;
     let (account, environment) =
-        (terms.account.clone(), attendance.environment_for(&terms, &asked.by));
+        (terms.account.clone(), attendance.environment_for(services, &terms, &asked.by)?);
     let cell = match grant.capabilities.iter().any(|it| *it == *CONFINED) {
         true => Some(
             crate::tool_call::cell_policy(services, [terms.agent.as_ref(), Some(&terms.account)])
@@ -166,12 +186,13 @@ pub(crate) async fn step(
     let (action, arguments) = prepare_step(adapter, &account.settings, step).await?;
     // A step that will be refused must not start the mission.
     turn::within_bounds(&terms, &action)?;
+    let environment = attendance.environment_for(services, &terms, by)?;
     let step = || TakeStep {
         mission,
         action: action.clone(),
         arguments: arguments.clone(),
         screening: screening.clone(),
-        environment: attendance.environment_for(&terms, by),
+        environment: environment.clone(),
         watcher: attendance.watcher.clone(),
         asked: asked.clone(),
     };

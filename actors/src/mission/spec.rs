@@ -124,7 +124,7 @@ impl<'a> Spec<'a> {
 }
 
 /// A duration from now, or a time.
-fn read_deadline(text: &str, now: Timestamp) -> Result<Timestamp> {
+pub(super) fn read_deadline(text: &str, now: Timestamp) -> Result<Timestamp> {
     if text.trim().as_bytes().get(4) != Some(&b'-') {
         return Ok(now.plus(parse_duration(text)?));
     }
@@ -170,7 +170,7 @@ fn read_bounds(bounds: &Map<String, Value>, adapter: &Registered) -> Result<Shap
     Ok(Shape::Open { turns, capabilities, programs })
 }
 
-fn read_step(step: &Map<String, Value>, adapter: &Registered) -> Result<Step> {
+pub(super) fn read_step(step: &Map<String, Value>, adapter: &Registered) -> Result<Step> {
     let mut arguments = step.clone();
     let capability = match arguments.remove("action") {
         Some(Value::String(action)) => {
@@ -210,6 +210,7 @@ pub(crate) async fn prepare_step(
 
 /// A mission that policy would allow now, and of which nothing was recorded or sent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Checked {
     /// Always true, so that this is not taken for a mission.

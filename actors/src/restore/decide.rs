@@ -33,7 +33,7 @@ pub(super) fn closing(
     now: Timestamp,
     entropy: &dyn Entropy,
 ) -> Vec<Draft> {
-    let by = Principal::Operator(restored.name.as_str().into());
+    let by = Principal::unproved(&restored.name);
     let mut drafts = vec![
         writer_started(),
         Draft::new(restored).by(by.clone()),

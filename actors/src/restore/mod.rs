@@ -15,7 +15,7 @@ use checkrein_events::{
 use salvage::Beyond;
 use state::Survey;
 
-use crate::grant::{check_key, check_name};
+use crate::grant::{check_key, check_name, check_not_revoked};
 
 const BATCH_BYTES: usize = 4 << 20;
 const KEYS_PER_EVENT: usize = 1_024;
@@ -52,12 +52,12 @@ pub async fn restore(
     }
     let mut beyond = from.salvaged().map(Beyond::read).transpose()?.unwrap_or_default();
     let (mut survey, mut chain, last_time) = survey(from, &mut beyond, now)?;
-    beyond.revoked.iter().for_each(|revoked| survey.keys.bar(*revoked));
-    survey.keys.check_not_revoked(&key)?;
+    beyond.revoked.iter().for_each(|revoked| survey.keys.bar(*revoked, now));
+    check_not_revoked(&survey.keys, &key)?;
 
     let restored = LogRestored { key, name: name.into() };
     let mut drafts = decide::closing(&survey, restored, last_time, now, &OsEntropy);
-    let by = Principal::Operator(name.into());
+    let by = Principal::unproved(name);
     if let Some(archive) = from.salvaged() {
         let more = beyond.closing(&survey, archive.losses(), &drafts, now, &OsEntropy);
         drafts.extend(more.into_iter().map(|draft| draft.by(by.clone())));

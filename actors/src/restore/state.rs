@@ -9,14 +9,12 @@ use checkrein_events::event::{
 use checkrein_events::{
     Event, GrantId, MissionId, Name, Position, ReceiptId, Record, Stream, Subject, Timestamp,
 };
+use checkrein_projections::Roster;
 use checkrein_projections::task::Task;
-
-use crate::grant::Keyring;
-use crate::log::Fold;
 
 #[derive(Default)]
 pub(super) struct Survey {
-    pub keys: Keyring,
+    pub keys: Roster,
     pub missions: BTreeMap<MissionId, Unsettled>,
     pub quarantined: BTreeSet<Name>,
     /// The grants that have no recorded end, but for those that serve one mission.
@@ -54,7 +52,7 @@ impl Survey {
     pub fn apply(&mut self, record: &Record) {
         let stream = record.event.stream();
         if stream == Stream::Operators {
-            self.keys.apply(record);
+            self.keys.note(&record.event, record.envelope.time);
         }
         if let Some(Subject::Task(id)) = record.subject() {
             self.tasks.extend(Task::enrolled_by(record).map(|task| (id, task)));
@@ -116,6 +114,9 @@ impl Survey {
                 self.missions.insert(mission, Unsettled::on(event.terms.account.clone()));
                 self.versions.insert(Stream::Mission(mission), record.envelope.position);
             }
+            (Event::MissionSigned(_), Some(mission)) => {
+                self.versions.insert(Stream::Mission(mission), record.envelope.position);
+            }
             (Event::MissionRejected(_) | Event::MissionEnded(_), Some(mission)) => {
                 self.missions.remove(&mission);
                 self.versions.remove(&Stream::Mission(mission));
@@ -143,8 +144,8 @@ impl Unsettled {
     }
 
     fn apply(&mut self, event: &Event) {
+        self.approved_until = event.approval().map(|it| it.expires).or(self.approved_until);
         match event {
-            Event::MissionApproved(event) => self.approved_until = Some(event.approval.expires),
             Event::MissionStarted(_) => self.under_way = true,
             Event::LeaseTaken(_) => self.leased = true,
             Event::MissionSuspended(_) => (self.under_way, self.leased) = (false, false),

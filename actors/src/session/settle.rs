@@ -12,9 +12,8 @@ use checkrein_events::{
 
 use super::decide;
 use crate::append::{Append, Asked};
-use crate::directory::ask;
 use crate::errors::present;
-use crate::grant::{self, RecogniseKey, check_signature};
+use crate::grant::{self, check_signature};
 use crate::live::Gate;
 use crate::log::Topic;
 use crate::services::Services;
@@ -110,8 +109,7 @@ pub(crate) async fn settle(
                 hint,
             ));
         }
-        let signer =
-            ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
+        let signer = grant::signer(services, signed.key, None, asked).await?;
         let settled = asked.answer(SessionSettled { session, decision: Some(signed) });
         services
             .journal

@@ -147,7 +147,17 @@ async fn approve_turn(
         (decided, as_task(gathered.task.position));
     ask(
         &mission::actor(services),
-        ApproveMission { mission, approval, signed, grant, guards, after, before, asked },
+        ApproveMission {
+            mission,
+            approval,
+            signed,
+            manner: None,
+            grant,
+            guards,
+            after,
+            before,
+            asked,
+        },
     )
     .await
 }

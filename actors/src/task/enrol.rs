@@ -19,8 +19,7 @@ use super::rights::wrong_sender;
 use super::{TaskInput, canonical, decide};
 use crate::account;
 use crate::append::{Append, Asked, Guard};
-use crate::directory::ask;
-use crate::grant::{self, RecogniseKey, check_key, check_signature};
+use crate::grant::{self, check_key, check_signature};
 use crate::progress::Watcher;
 use crate::services::Services;
 
@@ -50,8 +49,7 @@ pub(crate) async fn bind_owner(
         ));
     }
     let attempt = async || {
-        let signer =
-            ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
+        let signer = grant::signer(services, signed.key, None, asked).await?;
         match owner_of(services, agent)? {
             Some((owner, _)) if owner == key => Ok(()),
             current if current.map_or(0, |(_, binding)| binding) != replaces => {

@@ -107,7 +107,7 @@ pub(super) async fn take_in(
         plan,
         screenings: Vec::new(),
         asked: as_task(task.position),
-        only_with: Some(Box::new(move |mission| record(Some(mission)))),
+        only_with: Some(Box::new(move |mission, _| record(Some(mission)))),
     };
     ask(&mission::actor(services), propose).await.map(|_| false)
 }

@@ -27,10 +27,9 @@ pub(crate) use judging::{QUICK_POLICY_BYTES_MAX, Request};
 pub(crate) use policy::{approve_policy, cell_policy, policy_of};
 
 use crate::append::{Append, Asked};
-use crate::directory::ask;
 use crate::errors::not_found;
 use crate::fence::{self, Enforced};
-use crate::grant::{self, RecogniseKey, check_signature};
+use crate::grant::{self, check_signature};
 use crate::input::at_most;
 use crate::limits::{NOTE_BYTES_MAX, TOOL_CALL_BYTES_MAX};
 use crate::log::WithContent;
@@ -120,11 +119,11 @@ pub(crate) async fn approve(
     signed: Signed,
     asked: &Asked,
 ) -> Result<()> {
-    let digest = outline(services, call)?.digest;
+    let ToolCallView { digest, agent, .. } = outline(services, call)?;
     check_signature(&signed, &ToolApproval { log: services.log_id.get(), call, digest })?;
+    grant::check_caller(services, &asked.by, Some(&agent))?;
     let attempt = async || {
-        let signer =
-            ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
+        let signer = grant::signer(services, signed.key, Some(&agent), asked).await?;
         let current = outline(services, call)?;
         if !decide::needs_approval(&current, services.now())? {
             return Ok(());
@@ -143,6 +142,7 @@ pub(crate) async fn reject(
 ) -> Result<()> {
     let attempt = async || {
         let current = outline(services, call)?;
+        grant::check_caller(services, &asked.by, Some(&current.agent))?;
         if !decide::needs_rejection(&current)? {
             return Ok(());
         }

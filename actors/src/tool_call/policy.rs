@@ -9,9 +9,8 @@ use checkrein_policy::Policy;
 
 use super::QUICK_POLICY_BYTES_MAX;
 use crate::append::{Append, Asked, Guard};
-use crate::directory::ask;
 use crate::errors::present;
-use crate::grant::{self, RecogniseKey, check_signature};
+use crate::grant::{self, check_signature};
 use crate::log::WithContent;
 use crate::services::{AgentPolicy, Services};
 
@@ -28,7 +27,7 @@ pub(crate) async fn approve_policy(
         &signed,
         &PolicyApproval { log, agent: agent.clone(), replaces, policy: commitment },
     )?;
-    let signer = ask(&grant::actor(services), RecogniseKey(signed.key, asked.by.clone())).await?;
+    let signer = grant::signer(services, signed.key, None, asked).await?;
     let approved = asked.answer(PolicyApproved { agent: agent.clone(), signed }).with(policy);
     let guards = [signer, Guard(Stream::Policy(agent.clone()), replaces)];
     services.journal.commit(Append::guarded(approved, guards)).await.map(drop)

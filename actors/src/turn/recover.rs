@@ -1,5 +1,7 @@
 //! Taking up what a restart, of the runtime or of this actor, left open.
 
+use std::sync::Arc;
+
 use actix::{Context, Handler, Message};
 use checkrein_events::content::Report;
 use checkrein_events::event::{Cause, Outcome};
@@ -73,13 +75,17 @@ fn cause_to_stop(log: &Log, mission: MissionId, logged: &RunState) -> Result<Opt
     }
     let latest = |stream| log.record(log.version(&stream)?);
     let approval = latest(Stream::Mission(mission))?;
-    let proposal = log.record(approval.envelope.previous_in_stream)?;
-    let (Event::MissionApproved(approved), Event::MissionProposed(proposed)) =
-        (&approval.event, &proposal.event)
+    let mut proposal = Arc::clone(&approval);
+    // Other approvers' signatures may stand between the two.
+    while (1..proposal.envelope.position).contains(&proposal.envelope.previous_in_stream) {
+        proposal = log.record(proposal.envelope.previous_in_stream)?;
+    }
+    let (Some(approved), Event::MissionProposed(proposed)) =
+        (approval.event.approval(), &proposal.event)
     else {
         return Err(damaged(format_args!("mission {mission} was started with no approval")));
     };
-    match &latest(Stream::Grant(approved.approval.grant))?.event {
+    match &latest(Stream::Grant(approved.grant))?.event {
         Event::GrantRevoked(_) => return Ok(Some(Cause::Revoked)),
         Event::GrantExpired(_) => return Ok(Some(Cause::GrantExpired)),
         _ => {}

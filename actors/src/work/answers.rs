@@ -93,12 +93,12 @@ pub(super) fn of_turn(Story { turn, approval, .. }: &Story) -> ThreeAnswers {
             end => say(Yes, end.answer()),
         },
     };
-    ThreeAnswers { allowed: say(Yes, &approval.approver), ran_once, stopped }
+    ThreeAnswers { allowed: say(Yes, approval.who_and_how()), ran_once, stopped }
 }
 
 pub(super) fn of_unsent_mission(mission: &MissionView) -> ThreeAnswers {
     let allowed = match (&mission.approval, &mission.rejected) {
-        (Some(approval), _) => say(Yes, &approval.approver),
+        (Some(approval), _) => say(Yes, approval.who_and_how()),
         (None, Some(rejected)) => {
             say(No, format!("Nobody. It was rejected by {}.", who(rejected.by.as_ref())))
         }

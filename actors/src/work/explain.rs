@@ -3,8 +3,8 @@
 use checkrein_events::{Error, Kind, MissionId, Principal, Result};
 use checkrein_projections::Found;
 use checkrein_projections::view::{
-    AccountView, GrantView, MissionView, ReceiptView, ResearchView, SessionView, Story,
-    ToolCallView,
+    AccountView, GrantView, MissionView, ReceiptView, ResearchView, SessionView, StandingView,
+    Story, ToolCallView,
 };
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,8 @@ pub enum Shown {
     Session(Box<SessionView>),
     /// A task.
     Task(Box<TaskView>),
+    /// A standing approval.
+    Standing(Box<StandingView>),
 }
 
 /// The three answers for one piece of work, and the facts that they rest on.
@@ -112,7 +114,7 @@ pub(crate) async fn explain(
             (answers::of_research(&research), Explained::Research(research))
         }
         Shown::Task(task) => (answers::of_task(&task), Explained::Task(task)),
-        Shown::Grant(_) | Shown::Account(_) => {
+        Shown::Grant(_) | Shown::Account(_) | Shown::Standing(_) => {
             return Err(Error::input(
                 "no_such_receipt",
                 "a grant or an account is not work",

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use checkrein_events::event::{Cause, ShutdownRequested};
-use checkrein_events::{Draft, Error, Kind, Position, Principal, Result, Subject};
+use checkrein_events::{Draft, Error, Kind, MissionId, Position, Principal, Result, Subject};
 use checkrein_projections::Query;
 use checkrein_projections::view::{
     CalculationView, ReadView, SessionView, StopView, ToolCallView, Verdict,
@@ -104,6 +104,28 @@ pub(crate) async fn stop(
         unsettled::name(query, scope, &killed, &mut stopped).map(|()| stopped)
     };
     services.query_readable(answer).await
+}
+
+/// Stops each of `missions`, all at once.
+pub(crate) async fn stop_missions(
+    services: &Rc<Services>,
+    missions: Vec<MissionId>,
+    asked: &Asked,
+    watcher: Option<&Watcher>,
+) -> Result<Stopped> {
+    let each = missions
+        .into_iter()
+        .map(|mission| stop(services, Scope::Work(Subject::Mission(mission)), asked, watcher));
+    join_all(each).await.into_iter().try_fold(
+        Stopped::of_missions(true, Vec::new()),
+        |mut all, one| {
+            let one = one?;
+            (all.recorded, all.unreadable) =
+                (all.recorded && one.recorded, all.unreadable.take().or(one.unreadable));
+            all.stops.extend(one.stops);
+            Ok(all)
+        },
+    )
 }
 
 /// One attempt to record the stop and fence what it reaches.

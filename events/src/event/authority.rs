@@ -98,7 +98,7 @@ pub struct MissionProposed {
     pub digest: Hash,
 }
 
-/// An operator signed a mission's digest.
+/// An operator signed a mission's digest, and it needs no other signature. Content, if any: its [`Manner`](super::Manner).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MissionApproved {
     /// The mission.

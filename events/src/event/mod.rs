@@ -11,8 +11,10 @@ mod research;
 mod run;
 mod salvage;
 mod screening;
+mod standing;
 mod stop;
 mod task;
+mod team;
 mod tools;
 
 pub use account::*;
@@ -23,12 +25,14 @@ pub use research::*;
 pub use run::*;
 pub use salvage::*;
 pub use screening::*;
+pub use standing::*;
 pub use stop::*;
 pub use task::*;
+pub use team::*;
 pub use tools::*;
 
 use crate::codec::{self, DecodeError};
-use crate::{Mark, MissionId, Name, Position, ResearchId, Stream, Subject};
+use crate::{Approval, Mark, MissionId, Name, Position, ResearchId, Stream, Subject};
 
 macro_rules! events {
     ($($number:literal $version:literal $label:literal $name:ident |$event:pat_param| $stream:expr;)*) => {
@@ -148,6 +152,14 @@ events! {
     141 1 "tool-call-altered" ToolCallAltered |e| Stream::ToolCall(e.call);
     150 1 "session-confined" SessionConfined |e| Stream::Session(e.session);
     151 1 "snapshot-taken" SnapshotTaken |e| Stream::Session(e.session);
+    160 1 "role-assigned" RoleAssigned |_| Stream::Operators;
+    161 1 "token-issued" TokenIssued |_| Stream::Operators;
+    162 1 "token-revoked" TokenRevoked |_| Stream::Operators;
+    163 1 "mission-signed" MissionSigned |e| Stream::Mission(e.mission);
+    170 1 "standing-approved" StandingApproved |e| Stream::Grant(e.terms.standing);
+    171 1 "standing-spent" StandingSpent |e| Stream::Grant(e.standing);
+    172 1 "standing-revoked" StandingRevoked |e| Stream::Grant(e.standing);
+    173 1 "mission-covered" MissionCovered |e| Stream::Mission(e.mission);
 }
 
 impl Event {
@@ -214,6 +226,15 @@ impl Event {
         }
     }
 
+    /// If the event lets a mission run, by a signature or by a standing approval: what was approved.
+    pub fn approval(&self) -> Option<Approval> {
+        match self {
+            Self::MissionApproved(MissionApproved { approval, .. })
+            | Self::MissionCovered(MissionCovered { approval, .. }) => Some(*approval),
+            _ => None,
+        }
+    }
+
     /// The research turn that the event belongs to, if it belongs to one.
     pub fn research(&self) -> Option<ResearchId> {
         match self.stream() {
@@ -236,6 +257,7 @@ impl Event {
             (Self::AccountReconciled(event), _) => event.mission.if_any(),
             (Self::GrantIssued(event), _) => event.mission,
             (Self::StepScreened(event), _) => event.mission,
+            (Self::StandingSpent(event), _) => Some(event.mission),
             _ => None,
         }
     }

@@ -149,6 +149,7 @@ pub const CONNECTION_TOOL: &str = "cell.connect";
 
 /// The first process of a cell. The kernel ends all of the cell's processes before that one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FirstProcess {
     /// Its pid, outside the cell.
     pub pid: i32,
@@ -183,6 +184,7 @@ pub enum Moment {
 
 /// A session's launcher took a snapshot of the project. Content: the project's folder, a `String`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SnapshotTaken {
     /// The session.
     pub session: SessionId,

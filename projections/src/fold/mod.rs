@@ -1,18 +1,21 @@
 //! How each event changes the rows.
 
 mod short;
+mod standing;
 mod tasks;
 
-use checkrein_events::event::{
-    Cause, LogRestored, MissionEnded, OperatorAdded, OperatorEndorsed, Outcome, task_of_agent,
-};
+use std::sync::Arc;
+
+use checkrein_events::event::{Cause, MissionEnded, Outcome, task_of_agent};
 use checkrein_events::{
     Event, GrantId, Head, Kind, Mark, MissionId, Name, Position, ReceiptId, Record, ResearchId,
     Result, SessionId, Stream, Subject,
 };
 
+use crate::Roster;
 use crate::rows::{
-    AccountRow, Found, GrantRow, MissionRow, Phase, RefusalRow, TurnRow, shown, subject_key,
+    AccountRow, Found, GrantRow, MissionRow, Phase, RefusalRow, SignatureRow, TurnRow, shown,
+    subject_key,
 };
 use crate::state::{Projections, request_key};
 
@@ -20,6 +23,9 @@ impl Projections {
     pub(crate) fn fold(&mut self, record: &Record) -> Result<()> {
         let (envelope, event) = (&record.envelope, &record.event);
         let (position, stream) = (envelope.position, event.stream());
+        if Roster::is_changed_by(event) {
+            Arc::make_mut(&mut self.summary.roster).note(event, envelope.time);
+        }
         match &stream {
             Stream::Writer => {
                 self.summary.log = Some(envelope.log);
@@ -31,12 +37,8 @@ impl Projections {
             }
             Stream::Operators => {
                 self.summary.operators_version = position;
-                if let Event::OperatorAdded(OperatorAdded { key, name })
-                | Event::OperatorEndorsed(OperatorEndorsed { key, name, .. })
-                | Event::LogRestored(LogRestored { key, name }) = event
-                    && self.operators.get(self.disk.as_ref(), &key.0)?.is_none()
-                {
-                    self.operators.insert(&key.0, name.clone());
+                if let Event::LogRestored(_) = event {
+                    self.end_all_standing(position)?;
                 }
             }
             Stream::Dispatch => {
@@ -55,6 +57,16 @@ impl Projections {
             Stream::ToolCall(call) => self.fold_tool_call(*call, record)?,
             Stream::Session(session) => self.fold_session(*session, record)?,
             Stream::Account(account) => self.fold_account(account, record)?,
+            Stream::Grant(standing)
+                if matches!(
+                    event,
+                    Event::StandingApproved(_)
+                        | Event::StandingSpent(_)
+                        | Event::StandingRevoked(_)
+                ) =>
+            {
+                self.fold_standing(*standing, record)?
+            }
             Stream::Grant(grant) => self.fold_grant(*grant, record)?,
             Stream::Mission(mission)
             | Stream::Run(mission)
@@ -198,6 +210,8 @@ impl Projections {
                 expires: proposal.terms.deadline,
                 phase: Phase::Proposed,
                 approved: None,
+                signed: Vec::new(),
+                standing: None,
                 turns: Vec::new(),
                 stopped_by: None,
                 reconciled: None,
@@ -221,6 +235,14 @@ impl Projections {
             _ => row.mission_version = position,
         }
         let before = row.phase;
+        if let Event::MissionApproved(_) = record.event {
+            let roster = &self.summary.roster;
+            for signature in &mut row.signed {
+                signature.stood = roster
+                    .member(&signature.key)
+                    .is_some_and(|it| it.role.approves_on(&row.account));
+            }
+        }
         row.apply(record);
         self.summary.turns_max = self.summary.turns_max.max(row.turns.len() as u32);
         let unstarted = matches!(row.phase, Phase::Proposed | Phase::Approved);
@@ -231,6 +253,7 @@ impl Projections {
         }
         match &record.event {
             Event::MissionEnded(ended) => self.fold_end(ended),
+            Event::MissionCovered(covered) => self.fold_cover(covered, record),
             _ => Ok(()),
         }
     }
@@ -253,7 +276,7 @@ impl Projections {
         let wide_stop = ended.stop.and_then(|stop| self.wide_stop(stop.cause));
         let disk = self.disk.as_ref();
         let Some(row) = self.missions.get_mut(disk, &ended.mission.0)? else { return Ok(()) };
-        let grant = row.approved.map(|(_, grant)| grant);
+        let (grant, standing) = (row.approved.map(|(_, grant)| grant), row.standing);
         row.stopped_by = match (ended.stop.map(|stop| stop.cause), grant) {
             (Some(Cause::Requested), _) => row.stopped_by,
 
@@ -267,7 +290,7 @@ impl Projections {
         {
             row.used = true;
         }
-        Ok(())
+        standing.map_or(Ok(()), |standing| self.end_cover(standing, ended.mission))
     }
 }
 
@@ -277,12 +300,15 @@ impl MissionRow {
         if let Phase::Ended(..) = self.phase {
             return;
         }
+        if let Some(approval) = record.event.approval() {
+            (self.phase, self.approved, self.expires) =
+                (Phase::Approved, Some((position, approval.grant)), approval.expires);
+        }
         match &record.event {
-            Event::MissionApproved(event) => {
-                self.phase = Phase::Approved;
-                self.approved = Some((position, event.approval.grant));
-                self.expires = event.approval.expires;
+            Event::MissionSigned(event) => {
+                self.signed.push(SignatureRow { position, key: event.signed.key, stood: false })
             }
+            Event::MissionCovered(event) => self.standing = Some(event.standing),
             Event::MissionRejected(_) => self.phase = Phase::Rejected(position),
             Event::MissionStarted(_) => self.phase = Phase::Waiting,
             Event::LeaseTaken(_) => self.phase = Phase::Leased,

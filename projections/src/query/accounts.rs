@@ -1,5 +1,6 @@
 //! Views of accounts, quarantine and grants.
 
+use checkrein_events::event::Quorum;
 use checkrein_events::store::Detail;
 use checkrein_events::{GrantId, Name, Position, Result};
 
@@ -73,7 +74,7 @@ impl Query<'_> {
             account: event.account,
             mission: event.mission,
             outcome: event.finding,
-            operator: event.decision.map(|signed| self.operator_name(&signed.key)).transpose()?,
+            operator: event.decision.map(|signed| self.operator_name(&signed.key)),
             note: record.open_content(),
             reconciled_at: record.envelope.time,
         })
@@ -93,7 +94,12 @@ impl Query<'_> {
             state: row.state(self.now),
             account: issued.account,
             agent: issued.agent,
-            capabilities: issued.capabilities,
+            quorum: Quorum::of(&issued.capabilities),
+            capabilities: issued
+                .capabilities
+                .into_iter()
+                .filter(|it| Quorum::in_entry(it.as_str()).is_none())
+                .collect(),
             programs: issued.programs,
             mission: issued.mission,
             issued_by: record.envelope.by.clone(),

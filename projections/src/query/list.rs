@@ -23,6 +23,7 @@ pub(super) const ROWS_PER_PAGE: usize = 512;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Filter {
     /// Only on this account.
     pub account: Option<Name>,
@@ -39,7 +40,7 @@ pub struct Filter {
     pub outcome: Option<Outcome>,
     /// Only tool calls that wait for an operator, or sessions that wait to be settled.
     pub pending: bool,
-    /// Only grants that can be used.
+    /// Only grants or standing approvals that can be used.
     pub live: bool,
     /// Only what began at or after this time.
     pub since: Option<Timestamp>,
@@ -48,7 +49,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits_owner(&self, account: &Name, agent: Option<&Name>) -> bool {
+    pub(super) fn admits_owner(&self, account: &Name, agent: Option<&Name>) -> bool {
         self.account.as_ref().is_none_or(|wanted| wanted == account)
             && self.agent.as_ref().is_none_or(|wanted| Some(wanted) == agent)
     }

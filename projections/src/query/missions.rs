@@ -92,25 +92,20 @@ impl Query<'_> {
             own_grant: terms.own_grant,
             steps,
             bounds,
+            proposer_key: record.envelope.by.as_ref().and_then(|by| Some(by.key()?.fingerprint())),
+            proposed_by: record.envelope.by.clone(),
             approval: self.approval_view(row)?,
+            signatures: row
+                .signed
+                .iter()
+                .map(|it| Ok(self.signature_view(it.position)?.0))
+                .collect::<Result<_>>()?,
+            quorum: None,
             rejection: rejected.as_ref().and_then(|record| record.open_content()),
             rejected: rejected.as_deref().map(Into::into),
             stop: self.stop_view(row)?,
             receipts: Vec::new(),
         })
-    }
-
-    fn approval_view(&self, row: &MissionRow) -> Result<Option<ApprovalView>> {
-        let Some((position, grant)) = row.approved else { return Ok(None) };
-        let (record, approved) = event_at!(self, position, Records, MissionApproved);
-        Ok(Some(ApprovalView {
-            approver: self.operator_name(&approved.signed.key)?,
-            fingerprint: approved.signed.key.fingerprint(),
-            grant,
-            approved_at: record.envelope.time,
-            expires: approved.approval.expires,
-            position,
-        }))
     }
 
     /// The stop that ended a mission, if one did.
@@ -194,7 +189,7 @@ impl Query<'_> {
             erased: mission.erased,
             content_lost: mission.content_lost.iter().copied().filter(is_its_own).collect(),
             grant: mission.approval.as_ref().map(|approval| approval.grant),
-            approver: mission.approval.as_ref().map(|approval| approval.approver.clone()),
+            approver: mission.approval.as_ref().map(ApprovalView::names),
             intended_at: turn.intended_at,
             ended_at: ended.map(|record| record.envelope.time),
             evidence,
@@ -223,6 +218,7 @@ impl Query<'_> {
         Ok(Some(Story {
             receipt: view.receipt,
             title: header.title,
+            proposed_by: header.proposed_by,
             state: header.state,
             digest: header.digest,
             grant: self.grant(approval.grant)?.ok_or_else(unapproved)?,

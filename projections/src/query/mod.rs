@@ -12,10 +12,12 @@ macro_rules! event_at {
 }
 
 mod accounts;
+mod approvals;
 mod contents;
 mod find;
 mod list;
 mod missions;
+mod notices;
 mod operators;
 mod receipts;
 mod refusals;
@@ -29,7 +31,7 @@ use std::sync::Arc;
 
 use checkrein_events::store::{Detail, Source};
 use checkrein_events::{
-    Code, MissionId, Name, Position, PublicKey, Record, Result, Stream, Subject, Timestamp,
+    Code, MissionId, Name, Position, Record, Result, Stream, Subject, Timestamp,
 };
 pub use contents::{Contents, Fetched};
 pub use find::Search;
@@ -175,10 +177,5 @@ impl<'a> Query<'a> {
 
     fn mission_row(&self, mission: MissionId) -> Result<Option<Arc<MissionRow>>> {
         self.rows.missions.get(self.rows.disk.as_ref(), &mission.0)
-    }
-
-    fn operator_name(&self, key: &PublicKey) -> Result<String> {
-        let name = self.rows.operators.get(self.rows.disk.as_ref(), &key.0)?;
-        Ok(name.map_or_else(|| key.fingerprint(), |name| name.to_string()))
     }
 }

@@ -32,7 +32,7 @@ impl Query<'_> {
         let (record, approved) = event_at!(self, position, WithContent, PolicyApproved);
         Ok(PolicyView {
             agent: approved.agent,
-            approver: self.operator_name(&approved.signed.key)?,
+            approver: self.operator_name(&approved.signed.key),
             approved_at: record.envelope.time,
             position,
             policy: json(record.open_content()),
@@ -59,7 +59,7 @@ impl Query<'_> {
         );
         let (state, approver) = match called.decision {
             Decision::Allow => {
-                (ToolCallState::Allowed, Some(self.operator_name(&policy.signed.key)?))
+                (ToolCallState::Allowed, Some(self.operator_name(&policy.signed.key)))
             }
             Decision::Ask => (ToolCallState::Pending, None),
             Decision::Deny => (ToolCallState::Denied, None),
@@ -101,7 +101,7 @@ impl Query<'_> {
             match &record.event {
                 Event::ToolCallApproved(approved) => {
                     (view.state, view.approver) =
-                        (ToolCallState::Approved, Some(self.operator_name(&approved.signed.key)?));
+                        (ToolCallState::Approved, Some(self.operator_name(&approved.signed.key)));
                     view.approved = Some(WhoAndWhen::from(&**record));
                     // It may take a rejection back.
                     (view.rejected, view.reason) = (None, asked["reason"].as_str().map(Into::into));
@@ -246,7 +246,7 @@ impl Query<'_> {
                 });
             } else if let Event::SessionSettled(event) = &record.event {
                 settled = Some(SessionSettlementView {
-                    operator: event.decision.map(|it| self.operator_name(&it.key)).transpose()?,
+                    operator: event.decision.map(|it| self.operator_name(&it.key)),
                     by_cell: record.envelope.by.is_none(),
                     note: record.open_content(),
                     settled_at: record.envelope.time,

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use checkrein_events::event::Quorum;
 use checkrein_events::{
     GrantId, Head, LogId, MissionId, Name, Position, Principal, ReceiptId, Timestamp,
 };
@@ -89,6 +90,9 @@ pub struct GrantView {
     pub agent: Option<Name>,
     /// What it allows.
     pub capabilities: Vec<Name>,
+    /// Whose signatures its missions need.
+    #[serde(default)]
+    pub quorum: Quorum,
     /// The programs that may be started, or `None` for any.
     pub programs: Option<Vec<String>>,
     /// The one mission that it serves, if it came with one.

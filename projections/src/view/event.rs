@@ -17,6 +17,9 @@ pub struct EventView {
     pub kind: String,
     /// Who asked for it, if anyone did.
     pub by: Option<Principal>,
+    /// The fingerprint of the key that their connection proved, if it proved one.
+    #[serde(default)]
+    pub by_key: Option<String>,
     /// The mission that it is about.
     pub mission: Option<MissionId>,
     /// What happened, in a line.
@@ -49,6 +52,12 @@ impl From<&Record> for EventView {
             time: record.envelope.time,
             kind: record.event.label().to_owned(),
             by: record.envelope.by.clone(),
+            by_key: record
+                .envelope
+                .by
+                .as_ref()
+                .and_then(Principal::key)
+                .map(|key| key.fingerprint()),
             mission: record.event.mission(),
             summary: summary(record),
             hash: record.hash,
@@ -108,6 +117,28 @@ fn summary(record: &Record) -> String {
         Event::MissionApproved(e) => {
             format!("under grant {}, key {}", e.approval.grant.short(), e.signed.key.fingerprint())
         }
+        Event::MissionSigned(e) => {
+            format!("under grant {}, key {}", e.approval.grant.short(), e.signed.key.fingerprint())
+        }
+        Event::MissionCovered(e) => format!(
+            "under grant {}, by standing approval {}",
+            e.approval.grant.short(),
+            e.standing.short()
+        ),
+        Event::StandingApproved(e) => format!(
+            "standing approval {} on {}, key {}",
+            e.terms.standing.short(),
+            e.terms.account,
+            e.signed.key.fingerprint()
+        ),
+        Event::StandingSpent(e) => format!("standing approval {}", e.standing.short()),
+        Event::StandingRevoked(e) => format!("standing approval {}", e.standing.short()),
+        Event::RoleAssigned(e) => format!("key {}: {}", e.key.fingerprint(), e.role),
+        Event::TokenIssued(e) => format!(
+            "token {:.10} of {}, held by {} until {}",
+            e.token, e.agent, e.holder, e.expires
+        ),
+        Event::TokenRevoked(e) => format!("token {:.10}", e.token),
         Event::MissionStarted(e) => format!("on {}", e.account),
         Event::TurnIntended(e) => match &e.action.program {
             Some(program) => format!("turn {}: {} {program}", e.turn, e.action.capability),

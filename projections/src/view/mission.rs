@@ -1,12 +1,10 @@
 use checkrein_events::content::Plan;
 use checkrein_events::event::{Cause, Cessation, Stop};
-use checkrein_events::{
-    Action, GrantId, Hash, MissionId, Name, Position, Principal, ReceiptId, Shape, Timestamp,
-};
+use checkrein_events::{Action, Hash, MissionId, Name, Principal, ReceiptId, Shape, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ReceiptView, WhoAndWhen};
+use super::{ApprovalView, QuorumView, ReceiptView, SignatureView, WhoAndWhen};
 
 /// Where a mission stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +67,12 @@ pub struct MissionView {
     pub digest: Hash,
     /// When it was proposed.
     pub proposed_at: Timestamp,
+    /// Who proposed it.
+    #[serde(default)]
+    pub proposed_by: Option<Principal>,
+    /// The fingerprint of the key that the proposer's connection proved, if it proved one.
+    #[serde(default)]
+    pub proposer_key: Option<String>,
     /// When it must be over.
     pub deadline: Timestamp,
     /// Whether it may use capabilities that are not certified.
@@ -81,6 +85,13 @@ pub struct MissionView {
     pub bounds: Option<BoundsView>,
     /// Who allowed it.
     pub approval: Option<ApprovalView>,
+    /// Each signature that came before the last one that its grant needs, whether or not it still counts.
+    #[serde(default)]
+    pub signatures: Vec<SignatureView>,
+    /// Who has signed and who can, if it waits under a grant that asks for more than any one signature. Only the
+    /// answers to a proposal, a review and an approval have it.
+    #[serde(default)]
+    pub quorum: Option<QuorumView>,
     /// Why it was turned down, if a reason was given.
     pub rejection: Option<String>,
     /// Who turned it down, and when.
@@ -146,25 +157,6 @@ pub fn shape_view(shape: Shape, plan: Option<&Plan>) -> (Vec<StepView>, Option<B
             (Vec::new(), Some(BoundsView { turns, actions: capabilities, programs }))
         }
     }
-}
-
-/// An operator's signature on a mission.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct ApprovalView {
-    /// The name under which the key was added.
-    pub approver: String,
-    /// The key's fingerprint.
-    pub fingerprint: String,
-    /// The grant that the mission runs under.
-    pub grant: GrantId,
-    /// When it was recorded.
-    pub approved_at: Timestamp,
-    /// When it lapses.
-    pub expires: Timestamp,
-    /// Where it stands in the log.
-    pub position: Position,
 }
 
 /// Whether stopped work is known to have ceased.

@@ -3,23 +3,29 @@
 //! A field that comes from content is `None` when the content was erased, withheld or left out of a long list.
 
 mod account;
+mod approval;
 mod event;
 mod mission;
+mod notice;
 mod operator;
 mod receipt;
 mod refusal;
 mod research;
+mod standing;
 mod task;
 mod tools;
 mod work_end;
 
 pub use account::*;
+pub use approval::*;
 pub use event::*;
 pub use mission::*;
+pub use notice::*;
 pub use operator::*;
 pub use receipt::*;
 pub use refusal::*;
 pub use research::*;
+pub use standing::*;
 pub use task::*;
 pub use tools::*;
 pub use work_end::*;

@@ -220,4 +220,7 @@ pub struct Story {
     pub outcome_position: Option<Position>,
     /// Whether the account is still quarantined because of its mission.
     pub quarantined: bool,
+    /// Who proposed its mission.
+    #[serde(default)]
+    pub proposed_by: Option<checkrein_events::Principal>,
 }

@@ -226,6 +226,7 @@ pub struct SessionSettlementView {
 
 /// What has become of a session's tool calls.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionTally {
     /// How many it has made.
@@ -250,6 +251,7 @@ pub struct SessionTally {
 
 /// A number of tool calls.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallCount {
     /// How many there are.

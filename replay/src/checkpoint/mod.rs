@@ -15,6 +15,7 @@ use crate::json;
 
 /// "At this time, this log had exactly these events up to this position."
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Checkpoint {
     pub(crate) format: u32,

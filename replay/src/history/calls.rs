@@ -97,6 +97,10 @@ impl Calls {
         self.known.get(&id)
     }
 
+    pub fn agent_of(&self, id: ReceiptId) -> Option<&Name> {
+        self.get(id)?.agent.as_ref()
+    }
+
     pub fn get_mut(&mut self, id: ReceiptId) -> Option<&mut Call> {
         self.known.get_mut(&id)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use checkrein_events::event::{GrantIssued, RESEARCH};
+use checkrein_events::event::{GrantIssued, Quorum, RESEARCH};
 use checkrein_events::{Action, Envelope, GrantId, MissionId, Name, Position, Timestamp};
 
 use super::History;
@@ -23,6 +23,7 @@ pub(super) struct Grant {
     account: Name,
     agent: Option<Name>,
     scope: Scope,
+    pub quorum: Quorum,
     pub expires: Timestamp,
     serves: Option<MissionId>,
     /// How it ended, in the words of a message.
@@ -37,7 +38,7 @@ impl Grants {
     }
 
     /// Whether some grant that is not for one mission has no recorded end.
-    pub fn any_standing(&self) -> bool {
+    pub fn any_unended(&self) -> bool {
         self.0.values().any(|grant| grant.serves.is_none() && grant.ended.is_none())
     }
 
@@ -155,6 +156,7 @@ impl History {
             version: at.position,
             account,
             agent,
+            quorum: Quorum::of(&capabilities),
             scope: Scope::new(capabilities, programs),
             expires,
             serves: mission,

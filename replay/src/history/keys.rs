@@ -71,6 +71,16 @@ impl Keys {
         self.events += 1;
     }
 
+    /// Takes in a change of role, which `signed` is on, or a change of tokens.
+    pub fn note_other(&mut self, signed: Option<&Signed>, out: &mut Findings) {
+        signed.inspect(|signed| self.check_signer(signed, out));
+        self.events += 1;
+    }
+
+    pub fn is_last(&self, key: &PublicKey) -> bool {
+        self.live.len() == 1 && self.live.contains(key)
+    }
+
     pub fn check_signer(&self, Signed { key, .. }: &Signed, out: &mut Findings) {
         require_lasting!(
             out,

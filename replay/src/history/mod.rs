@@ -20,9 +20,11 @@ mod refusal;
 mod research;
 mod restore;
 mod review;
+mod roles;
 mod salvage;
 mod scope;
 mod session;
+mod standing;
 mod state;
 mod stop;
 mod streams;
@@ -60,6 +62,7 @@ impl History {
         self.link_stream(at, &event, out);
         self.check_agent(at, mission, out);
         self.check_restoring(at, &event, out);
+        self.check_roles(at, &event, out);
         match event {
             // Logins, leases and turns each remember their epoch, so they need no clearing.
             Event::WriterStarted(event) => {
@@ -71,6 +74,8 @@ impl History {
             Event::OperatorAdded(event) => self.keys.add_first(&event, out),
             Event::OperatorEndorsed(event) => self.keys.endorse(&event, out),
             Event::OperatorRevoked(event) => self.keys.revoke(&event, out),
+            Event::RoleAssigned(event) => self.keys.note_other(Some(&event.signed), out),
+            Event::TokenIssued(_) | Event::TokenRevoked(_) => self.keys.note_other(None, out),
             Event::LogRestored(event) => self.restore(at, &event, out),
             Event::ContentLost(event) => self.leave_out(at, &event.positions, out),
             Event::ErasureCarried(event) => self.leave_out(at, &event.positions, out),
@@ -101,6 +106,11 @@ impl History {
             Event::GrantExpired(event) => self.grants.end(event.grant, "has expired"),
             Event::MissionProposed(event) => self.propose(at, event, out),
             Event::MissionApproved(event) => self.approve(at, &event, out),
+            Event::MissionSigned(event) => self.sign(&event, out),
+            Event::StandingApproved(event) => self.approve_standing(at, event, out),
+            Event::StandingSpent(event) => self.spend(at, &event, out),
+            Event::StandingRevoked(event) => self.standing.end(event.standing, out),
+            Event::MissionCovered(event) => self.cover(at, &event, out),
             Event::MissionRejected(event) => self.reject(event.mission, out),
             Event::MissionStarted(event) => self.start(at, &event, out),
             Event::LeaseTaken(event) => self.take_lease(at, event.mission, out),

@@ -29,6 +29,7 @@ pub(super) struct Restoring {
 impl History {
     pub(super) fn restore(&mut self, at: &Envelope, event: &LogRestored, out: &mut Findings) {
         self.keys.admit(event.key, out);
+        self.standing.end_all();
         let first = at.position.checked_sub(1) == Some(self.restoring.writer_started);
         let archive_ends = self.restoring.archive_ends.filter(|_| first);
         require!(

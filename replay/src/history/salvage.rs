@@ -54,7 +54,7 @@ impl History {
             }
         }
         require!(out, open == 0, Salvage, "it leaves {open} of the accounts out of quarantine");
-        require!(out, !self.grants.any_standing(), Salvage, "it leaves a grant live");
+        require!(out, !self.grants.any_unended(), Salvage, "it leaves a grant live");
         let awaited = self.missions.live.values().any(|it| it.phase == Phase::Proposed);
         require!(out, !awaited, Salvage, "it leaves a proposal that may have run since");
     }

@@ -4,7 +4,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use checkrein_events::{Approval, Hash, MissionId, Name, Position, SessionId, Timestamp};
+use checkrein_events::{
+    Approval, Content, Hash, MissionId, Name, Position, Principal, PublicKey, SessionId, Timestamp,
+};
 
 use super::account::Accounts;
 use super::calls::Calls;
@@ -15,16 +17,24 @@ use super::policy::Policies;
 use super::refusal::Refusals;
 use super::research::ResearchTurns;
 use super::restore::Restoring;
+use super::roles::Former;
 use super::session::Sessions;
+use super::standing::StandingApprovals;
 use super::stop::Dispatch;
 use super::turn::{AllowedSteps, Turns};
 use crate::Rule;
 use crate::findings::{Findings, require};
+use crate::people::People;
 use crate::task::Tasks;
 
 #[derive(Default)]
 pub(crate) struct History {
     pub(super) keys: Keys,
+    pub(super) people: People,
+    pub(super) former: Former,
+    pub(super) standing: StandingApprovals,
+    /// The plan of the latest proposal, unless it is absent.
+    pub latest_plan: Option<Content>,
     pub(super) restoring: Restoring,
     pub(super) accounts: Accounts,
     pub(super) grants: Grants,
@@ -106,6 +116,9 @@ pub(super) struct Mission {
     pub allowed: AllowedSteps,
     pub digest: Hash,
     pub phase: Phase,
+    pub proposer: Option<Principal>,
+    /// The signatures that it has while it waits for more.
+    pub signatures: Vec<(Approval, PublicKey)>,
     pub approval: Option<Approval>,
     /// The position of its latest start, or 0.
     pub started: Position,

@@ -11,6 +11,7 @@ impl History {
             event,
             Event::AccountEnrolled(_)
                 | Event::GrantIssued(_)
+                | Event::StandingApproved(_)
                 | Event::MissionProposed(_)
                 | Event::ResearchOpened(_)
                 | Event::ToolCalled(_)
@@ -39,7 +40,10 @@ impl History {
             Stream::Tasks => &mut self.tasks_version,
             Stream::Screenings => &mut self.screenings_version,
             Stream::Account(name) => self.accounts.get_mut(name)?.version.as_mut()?,
-            Stream::Grant(id) => &mut self.grants.get_mut(*id)?.version,
+            Stream::Grant(id) => match self.grants.get_mut(*id) {
+                Some(grant) => &mut grant.version,
+                None => self.standing.version(*id)?,
+            },
             Stream::Mission(id) => &mut self.missions.live.get_mut(id)?.review_version,
             Stream::Run(id) => &mut self.missions.live.get_mut(id)?.run_version,
             Stream::Erasure(id) => self.erasures.get_mut(id)?,

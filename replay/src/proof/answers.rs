@@ -2,16 +2,17 @@
 
 use checkrein_events::content::{Plan, Report};
 use checkrein_events::event::{
-    AccountReconciled, Cause, Cessation, Ending, Finding, MissionEnded, Outcome, Stop,
+    AccountReconciled, Cause, Cessation, Ending, Finding, MissionEnded, Outcome, Quorum, Stop,
 };
 use checkrein_events::parts::from_json;
 use checkrein_events::{
-    GrantId, Hash, LogId, MissionId, Name, ReceiptId, Record, Shape, Timestamp,
+    GrantId, Hash, LogId, MissionId, Name, Principal, ReceiptId, Record, Shape, Timestamp,
 };
 use checkrein_projections::view::Verdict;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::approvers::{Approvers, SignerAnswer, StandingAnswer};
 use super::parts::{Part, WholeTurn};
 use super::{TaskAnswers, WorkAnswers};
 use crate::{CheckedCheckpoint, Checkpoint};
@@ -67,6 +68,14 @@ pub struct Answers {
     pub grant: GrantAnswer,
     /// Who signed for it.
     pub approval: ApprovalAnswer,
+    /// Everyone whose signature counted, in order. The last is the one in `approval`.
+    pub signers: Vec<SignerAnswer>,
+    /// The standing approval, if that is what was signed.
+    pub standing: Option<StandingAnswer>,
+    /// Who proposed it.
+    pub proposed_by: Option<Principal>,
+    /// The people whose proposal it was: that operator, or those who run that agent. The proof may not show them.
+    pub proposers: Vec<String>,
     /// The digest that was signed.
     pub digest: Hash,
     /// When the intent was recorded.
@@ -97,6 +106,8 @@ pub struct GrantAnswer {
     pub grant: GrantId,
     /// What it allows.
     pub capabilities: Vec<Name>,
+    /// Whose signatures its missions need.
+    pub quorum: Quorum,
     /// The programs that may be started, or `None` for any.
     pub programs: Option<Vec<String>>,
     /// When it lapses.
@@ -149,7 +160,8 @@ impl Answers {
     pub(super) fn read(parts: &WholeTurn, checkpoint: &Checkpoint) -> Result<Self, String> {
         let WholeTurn { grant, proposal, approval, intent, outcome, end, .. } = parts;
         let (terms, turn) = (&proposal.event.terms, intent.event.turn);
-        let plan = proposal.open::<Plan>()?;
+        let (plan, Approvers { signers, standing, proposers }) =
+            (proposal.open::<Plan>()?, Approvers::read(parts)?);
         let report = outcome.as_ref().map(|part| part.open::<Report>()).transpose()?.flatten();
         Ok(Self {
             log: checkpoint.log,
@@ -164,7 +176,14 @@ impl Answers {
             program: intent.event.action.program.clone(),
             grant: GrantAnswer {
                 grant: grant.event.grant,
-                capabilities: grant.event.capabilities.clone(),
+                capabilities: grant
+                    .event
+                    .capabilities
+                    .iter()
+                    .filter(|it| Quorum::in_entry(it.as_str()).is_none())
+                    .cloned()
+                    .collect(),
+                quorum: Quorum::of(&grant.event.capabilities),
                 programs: grant.event.programs.clone(),
                 expires: grant.event.expires,
             },
@@ -173,6 +192,10 @@ impl Answers {
                 approved_at: approval.at.time,
                 expires: approval.event.approval.expires,
             },
+            signers: signers.into_iter().map(|(_, signer)| signer).collect(),
+            standing,
+            proposed_by: proposal.at.by.clone(),
+            proposers,
             digest: proposal.event.digest,
             intended_at: intent.at.time,
             outcome: outcome.as_ref().map_or(Outcome::Unknown, |part| part.event.outcome),

@@ -1,14 +1,15 @@
 //! Whether a proof's records belong together.
 
-use checkrein_events::event::{
-    AccountReconciled, Cessation, Ending, OperatorEndorsed, Outcome, task_of_agent,
-};
+use checkrein_events::content::Plan;
+use checkrein_events::event::{AccountReconciled, Cessation, Ending, Outcome, task_of_agent};
 use checkrein_events::{
-    Action, Envelope, KeyChange, MissionId, Name, Principal, Reconciliation, Shape, Terms,
+    Action, Envelope, Event, MissionId, Name, Principal, Reconciliation, Record, Shape, Terms,
 };
 
 use super::Proof;
-use super::parts::{Part, WholeTurn};
+use super::parts::{Cover, Part, WholeTurn};
+use crate::bounds;
+use crate::examine::{Notes, key_change};
 
 #[derive(Default)]
 struct Faults(Vec<String>);
@@ -23,7 +24,7 @@ impl Faults {
 
 pub(super) fn faults(parts: &WholeTurn, proof: &Proof) -> Vec<String> {
     let mut faults = Faults(turn_faults(parts, proof.mission, proof.turn));
-    endorsements(parts, proof, &mut faults);
+    signed_keys(parts, proof, &mut faults);
     faults.0
 }
 
@@ -74,16 +75,59 @@ fn approval(parts: &WholeTurn, mission: MissionId, faults: &mut Faults) {
         },
         "the terms do not name whoever proposed them",
     );
-    faults.unless(event.signed.covers(&signed), "the approval's signature is not valid");
-    faults.unless(by_authority(at, terms), "whoever asked for the approval may not");
+    match &parts.cover {
+        Some(cover) => covered(parts, cover, faults),
+        None => {
+            faults.unless(event.signed.covers(&signed), "the approval's signature is not valid");
+            faults.unless(by_authority(at, terms), "whoever asked for the approval may not");
+        }
+    }
+    // Each names the one before it in the mission's stream, so none can be left out.
+    let mut previous = proposal.at.position;
+    for Part { at, event, .. } in &parts.signatures {
+        faults.unless(
+            event.signed.covers(&event.approval) && by_operator(at),
+            "one of the signatures is not valid",
+        );
+        faults.unless(
+            at.previous_in_stream == previous,
+            "a signature before one of these is missing",
+        );
+        previous = at.position;
+    }
     faults.unless(signed.log == at.log, "the approval was signed for another log");
     faults.unless(signed.digest == digest, "the approval is of another digest");
     faults.unless(
-        proposal.at.position < at.position && at.previous_in_stream == proposal.at.position,
+        previous < at.position && at.previous_in_stream == previous,
         "the approval does not follow the proposal",
     );
     faults.unless(at.time < signed.expires, "the approval had expired when it was recorded");
     faults.unless(signed.expires <= terms.deadline, "the approval outlasts the deadline");
+}
+
+fn covered(parts: &WholeTurn, Cover { standing, spent, named }: &Cover, faults: &mut Faults) {
+    let (mission, terms, Part { at, event, .. }) =
+        (&parts.proposal.event.terms, &standing.event.terms, &parts.approval);
+    faults.unless(
+        standing.event.signed.covers(terms) && terms.log == at.log,
+        "the standing approval's signature is not valid",
+    );
+    faults.unless(
+        [*named, spent.event.standing] == [terms.standing; 2]
+            && standing.at.position < spent.at.position
+            && spent.at.position + 1 == at.position,
+        "the mission was not drawn on this standing approval",
+    );
+    faults.unless(
+        event.approval.expires <= terms.expires,
+        "the approval outlasts its standing approval",
+    );
+    let is_its_own = (&mission.account, &mission.agent) == (&terms.account, &terms.agent)
+        && !mission.pilot
+        && !mission.own_grant;
+    let plan = parts.proposal.open::<Plan>().ok().flatten();
+    let fits = matches!(&mission.shape, Shape::Fixed(actions) if bounds::check_steps(terms, actions, &spent.event.steps, plan.as_ref()).is_ok());
+    faults.unless(is_its_own && fits, "the mission does not fit the standing approval");
 }
 
 fn grant(WholeTurn { grant, proposal, approval, intent, .. }: &WholeTurn, faults: &mut Faults) {
@@ -201,21 +245,21 @@ fn quarantine(parts: &WholeTurn, faults: &mut Faults) {
     );
 }
 
-fn endorsements(parts: &WholeTurn, proof: &Proof, faults: &mut Faults) {
-    let counted = proof.endorsed_after.len() == parts.endorsements.len();
-    faults.unless(counted, "the proof does not give one count for each endorsement");
-    if parts.endorsements.is_empty() {
-        return;
-    }
-    let follow = |trusted, (Part { at, event, .. }, &after): (&Part<OperatorEndorsed>, &u64)| {
-        let OperatorEndorsed { key, name, signed } = event;
-        let name = Some(name.clone());
-        let change = KeyChange { log: at.log, after, key: *key, name };
-        (signed.key == trusted && signed.covers(&change)).then_some(*key)
-    };
-    let mut links = parts.endorsements.iter().zip(&proof.endorsed_after);
+/// Checks the signature on each endorsement and each role.
+fn signed_keys(parts: &WholeTurn, proof: &Proof, faults: &mut Faults) {
+    let is_signed =
+        |it: &&Record| matches!(it.event, Event::OperatorEndorsed(_) | Event::RoleAssigned(_));
+    let signed = parts.keys.iter().filter(is_signed);
     faults.unless(
-        links.try_fold(parts.approval.event.signed.key, follow) == Some(proof.checkpoint.key),
-        "the endorsements do not lead from the approver to the checkpoint's signer",
+        signed.clone().count() == proof.endorsed_after.len(),
+        "the proof does not give one count for each endorsement",
+    );
+    let mut notes = Notes::default();
+    signed
+        .zip(&proof.endorsed_after)
+        .for_each(|(it, after)| key_change(&it.event, &it.envelope, *after, &mut notes));
+    faults.unless(
+        notes.faults.is_empty(),
+        "the endorsements do not lead from the approver, since a signature among them is not valid",
     );
 }

@@ -36,6 +36,7 @@ pub(super) struct Selected {
 ///
 /// Whoever signs it takes its maker's word that the checkpoint is the log's, and that no record was left out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DraftProof {
     of: Provable,

@@ -4,8 +4,10 @@
 //! has its own choice of records and its own rules. They are drafted, signed and authenticated by the same code.
 
 mod answers;
+mod approvers;
 mod coherence;
 mod draft;
+mod keys;
 mod parts;
 mod select;
 mod task;
@@ -15,6 +17,7 @@ mod work;
 pub use answers::{
     Answers, ApprovalAnswer, GrantAnswer, ReconciliationAnswer, StopAnswer, Verified,
 };
+pub use approvers::{SignerAnswer, StandingAnswer};
 use checkrein_events::store::Entry;
 use checkrein_events::{
     Hash, MissionId, ReceiptId, Record, ResearchId, SessionId, Signature, Statement, Subject, codec,
@@ -31,11 +34,12 @@ pub use work::{CalculationAnswer, RequestAnswer, SettlementAnswer, ToolCallAnswe
 use crate::examine::{Examined, Notes, examine};
 use crate::{Checkpoint, json};
 
-/// The most records in the proof of anything but a turn.
+/// The most records in a proof.
 const RECORDS_MAX: usize = 4_096;
 
 /// What a proof can be made of.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Provable {
@@ -80,7 +84,7 @@ pub struct Proof {
     turn: u32,
     checkpoint: Checkpoint,
     records: Vec<Included>,
-    /// For each endorsement among the records, the count that its signature covers and its record leaves out.
+    /// For each endorsement and each role among the records, the count that its signature covers and its record leaves out.
     endorsed_after: Vec<u64>,
     /// On the [`Contents`], by the checkpoint's key.
     signature: Signature,
@@ -92,7 +96,6 @@ impl Proof {
     const FORMAT: u32 = 1;
     /// The longest chain of endorsements from the approver to the checkpoint's signer.
     const ENDORSEMENTS_MAX: usize = 56;
-    const RECORDS_MAX: usize = Self::ENDORSEMENTS_MAX + 8;
 
     /// The text of its file.
     pub fn to_json(&self) -> String {
@@ -106,9 +109,12 @@ impl Proof {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Included {
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     record: Hex,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     content: Option<Hex>,
     path: Vec<Hash>,
 }

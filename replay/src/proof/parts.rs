@@ -1,10 +1,11 @@
 //! The records of one turn, each in a field for its kind.
 
 use checkrein_events::event::{
-    AccountQuarantined, AccountReconciled, GrantIssued, MissionApproved, MissionEnded,
-    MissionProposed, OperatorEndorsed, TurnEnded, TurnIntended,
+    AccountQuarantined, AccountReconciled, GrantIssued, MissionApproved, MissionCovered,
+    MissionEnded, MissionProposed, MissionSigned, StandingApproved, StandingSpent, TurnEnded,
+    TurnIntended,
 };
-use checkrein_events::{Content, Envelope, Event, Record};
+use checkrein_events::{Content, Envelope, Event, GrantId, Record, Stream};
 use serde::de::DeserializeOwned;
 
 pub(super) struct Part<E> {
@@ -24,13 +25,25 @@ impl<E> Part<E> {
 pub(super) struct WholeTurn {
     pub grant: Part<GrantIssued>,
     pub proposal: Part<MissionProposed>,
+    /// For a mission that was covered, the signature in it is the standing approval's.
     pub approval: Part<MissionApproved>,
+    pub signatures: Vec<Part<MissionSigned>>,
+    pub cover: Option<Cover>,
     pub intent: Part<TurnIntended>,
     pub outcome: Option<Part<TurnEnded>>,
     pub end: Option<Part<MissionEnded>>,
     pub quarantine: Option<Part<AccountQuarantined>>,
     pub reconciliation: Option<Part<AccountReconciled>>,
-    pub endorsements: Vec<Part<OperatorEndorsed>>,
+    /// What the log says of the keys in it, and of who runs its agent.
+    pub keys: Vec<Record>,
+}
+
+/// What let a mission run with no person.
+pub(super) struct Cover {
+    pub standing: Part<StandingApproved>,
+    pub spent: Part<StandingSpent>,
+    /// The standing approval that the mission's own record names.
+    pub named: GrantId,
 }
 
 /// Like [`WholeTurn`], for a mission that may not have come as far as an intent.
@@ -44,13 +57,24 @@ pub(super) struct PartialTurn {
     pub end: Option<Part<MissionEnded>>,
     quarantine: Option<Part<AccountQuarantined>>,
     pub reconciliation: Option<Part<AccountReconciled>>,
-    endorsements: Vec<Part<OperatorEndorsed>>,
+    signatures: Vec<Part<MissionSigned>>,
+    standing: Option<Part<StandingApproved>>,
+    spent: Option<Part<StandingSpent>>,
+    covered: Option<Part<MissionCovered>>,
+    keys: Vec<Record>,
 }
 
 impl PartialTurn {
     pub fn new(records: impl IntoIterator<Item = Record>) -> Result<Self, String> {
         let mut sorted = Self::default();
-        for Record { envelope: at, event, content, .. } in records {
+        for record in records {
+            if matches!(record.event, Event::OwnerBound(_))
+                || record.event.stream() == Stream::Operators
+            {
+                sorted.keys.push(record);
+                continue;
+            }
+            let Record { envelope: at, event, content, .. } = record;
             let (label, position) = (event.label(), at.position);
             macro_rules! once {
                 ($slot:ident, $event:ident) => {
@@ -66,8 +90,11 @@ impl PartialTurn {
                 Event::MissionEnded(event) => once!(end, event),
                 Event::AccountQuarantined(event) => once!(quarantine, event),
                 Event::AccountReconciled(event) => once!(reconciliation, event),
-                Event::OperatorEndorsed(event) => {
-                    sorted.endorsements.push(Part { at, event, content });
+                Event::StandingApproved(event) => once!(standing, event),
+                Event::StandingSpent(event) => once!(spent, event),
+                Event::MissionCovered(event) => once!(covered, event),
+                Event::MissionSigned(event) => {
+                    sorted.signatures.push(Part { at, event, content });
                     true
                 }
                 _ => false,
@@ -80,16 +107,38 @@ impl PartialTurn {
     }
 
     pub fn whole(self) -> Result<WholeTurn, String> {
+        let (grant, proposal) = (
+            self.grant.ok_or("the proof has no grant")?,
+            self.proposal.ok_or("the proof has no proposal")?,
+        );
+        let (approval, cover) = match (self.approval, self.covered, self.standing, self.spent) {
+            (Some(approval), None, None, None) => (approval, None),
+            (None, Some(Part { at, event, content }), Some(standing), Some(spent)) => {
+                let approved = MissionApproved {
+                    mission: event.mission,
+                    approval: event.approval,
+                    signed: standing.event.signed,
+                };
+                (
+                    Part { at, event: approved, content },
+                    Some(Cover { standing, spent, named: event.standing }),
+                )
+            }
+            (None, None, ..) => return Err("the proof has no approval".into()),
+            _ => return Err("the proof has only part of a standing approval's records".into()),
+        };
         Ok(WholeTurn {
-            grant: self.grant.ok_or("the proof has no grant")?,
-            proposal: self.proposal.ok_or("the proof has no proposal")?,
-            approval: self.approval.ok_or("the proof has no approval")?,
+            grant,
+            proposal,
+            approval,
+            cover,
+            signatures: self.signatures,
             intent: self.intent.ok_or("the proof has no intent")?,
             outcome: self.outcome,
             end: self.end,
             quarantine: self.quarantine,
             reconciliation: self.reconciliation,
-            endorsements: self.endorsements,
+            keys: self.keys,
         })
     }
 }

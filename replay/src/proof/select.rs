@@ -1,13 +1,15 @@
 //! Finding the records that a turn's proof needs.
 
+use std::collections::{BTreeSet, HashMap};
+
+use checkrein_events::event::{Quorum, task_of_agent};
 use checkrein_events::store::Detail;
-use checkrein_events::{Error, Event, MissionId, Position, PublicKey, Record, Result, Stream};
+use checkrein_events::{
+    Error, Event, GrantId, MissionId, Name, Position, Principal, PublicKey, Record, Result,
+};
 
-use super::Proof;
 use super::draft::{Selected, Selection};
-
-/// Bounds memory. A proof that loses its chain of endorsements to this still verifies, and says so.
-const ENDORSEMENTS_KEPT_MAX: usize = 65_536;
+use super::keys::KeyRecords;
 
 pub(super) struct TurnSelection {
     mission: MissionId,
@@ -22,15 +24,15 @@ pub(super) struct TurnSelection {
     end: Option<Position>,
     quarantine: Option<Position>,
     reconciliation: Option<Position>,
-    endorsements: Vec<Endorsement>,
-    key_events: u64,
-}
-
-struct Endorsement {
-    position: Position,
-    after: u64,
-    of: PublicKey,
-    by: PublicKey,
+    /// The other signatures, or the standing approval and the spending on it.
+    behind_approval: Vec<Position>,
+    /// The keys of its proposer and of all who signed.
+    people: BTreeSet<PublicKey>,
+    agent: Option<Name>,
+    standing: HashMap<GrantId, (Position, PublicKey)>,
+    /// Where each grant that has a quorum was issued.
+    quorum_grants: BTreeSet<Position>,
+    keys: KeyRecords,
 }
 
 impl TurnSelection {
@@ -47,34 +49,42 @@ impl TurnSelection {
             end: None,
             quarantine: None,
             reconciliation: None,
-            endorsements: Vec::new(),
-            key_events: 0,
+            behind_approval: Vec::new(),
+            people: BTreeSet::new(),
+            agent: None,
+            standing: HashMap::new(),
+            quorum_grants: BTreeSet::new(),
+            keys: KeyRecords::default(),
         }
-    }
-
-    /// The endorsements that lead from `approver` to `key`, if any do, latest first.
-    fn endorsed(&self, approver: PublicKey, mut key: PublicKey) -> Option<Vec<&Endorsement>> {
-        let (mut chain, mut earlier) = (Vec::new(), self.endorsements.iter().rev());
-        while key != approver {
-            let link = earlier.find(|link| link.of == key)?;
-            chain.push(link);
-            key = link.by;
-        }
-        (chain.len() <= Proof::ENDORSEMENTS_MAX).then_some(chain)
     }
 }
 
 impl Selection for TurnSelection {
     fn see(&mut self, Record { envelope, event, .. }: &Record) {
-        let (position, after) = (envelope.position, self.key_events);
-        self.key_events += u64::from(event.stream() == Stream::Operators);
+        let position = envelope.position;
+        self.keys.see(position, event);
         match event {
-            Event::OperatorEndorsed(event) if self.endorsements.len() < ENDORSEMENTS_KEPT_MAX => {
-                let (of, by) = (event.key, event.signed.key);
-                self.endorsements.push(Endorsement { position, after, of, by });
+            Event::StandingApproved(event) if self.proposal.is_none() => {
+                self.standing.insert(event.terms.standing, (position, event.signed.key));
+            }
+            Event::GrantIssued(event) if Quorum::of(&event.capabilities) != Quorum::ANY_ONE => {
+                self.quorum_grants.insert(position);
             }
             event if event.mission() != Some(self.mission) => {}
-            Event::MissionProposed(_) => self.proposal = Some(position),
+            Event::MissionProposed(event) => {
+                (self.proposal, self.agent) = (Some(position), event.terms.agent.clone());
+                self.people.extend(envelope.by.as_ref().and_then(Principal::key));
+            }
+            Event::MissionSigned(event) => {
+                self.behind_approval.push(position);
+                self.people.insert(event.signed.key);
+            }
+            Event::StandingSpent(_) => self.behind_approval.push(position),
+            Event::MissionCovered(event) => {
+                let standing = self.standing.get(&event.standing);
+                self.behind_approval.extend(standing.map(|(approved, _)| approved));
+                self.approval = standing.map(|(_, signer)| (position, *signer));
+            }
             Event::MissionApproved(event) => self.approval = Some((position, event.signed.key)),
             Event::TurnIntended(event) => {
                 self.last_turn = event.turn;
@@ -119,11 +129,22 @@ impl Selection for TurnSelection {
             positions
                 .extend([self.end, self.quarantine, self.reconciliation].into_iter().flatten());
         }
-        let endorsements = self.endorsed(approver, self.signer).unwrap_or_default();
-        positions.extend(endorsements.iter().map(|link| link.position));
+        positions.extend(&self.behind_approval);
+        let mut keys = self.keys.chain(approver, self.signer).unwrap_or_default();
+        // A task's turn is signed by an owner, whom the log gives no name.
+        let is_of_task = self.agent.as_ref().and_then(task_of_agent).is_some();
+        // The proof of one person's own approval stays as release 0.1.0 reads it.
+        if !self.behind_approval.is_empty()
+            || self.quorum_grants.contains(&grant)
+            || !is_of_task && !self.keys.is_one_person_before(approval)
+        {
+            let people = self.people.iter().copied().chain([approver]).collect();
+            keys.extend(self.keys.about(people, self.agent.as_ref(), approval));
+        }
+        positions.extend(keys.keys());
         Ok(Selected {
             records: positions.into_iter().map(|it| (it, Detail::WithContent)).collect(),
-            signed_numbers: endorsements.iter().rev().map(|link| link.after).collect(),
+            signed_numbers: keys.into_values().flatten().collect(),
         })
     }
 }

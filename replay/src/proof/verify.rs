@@ -4,6 +4,7 @@ use checkrein_events::{Event, Position, Record, Signature, Signed, visible};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::approvers::{Approvers, vouches};
 use super::parts::PartialTurn;
 use super::{
     Answers, Contents, Included, Proof, Provable, RECORDS_MAX, Verified, coherence, task, work,
@@ -13,7 +14,7 @@ use crate::{Checkpoint, json};
 
 /// Checks a proof of at most [`Proof::BYTES_MAX`] bytes. Whatever is wrong with it is in the result.
 ///
-/// `signer` is the approver's full fingerprint, in either case. Only the approval rests on that key: the rest rests on
+/// `signer` is an approver's full fingerprint, in either case. Only the approval rests on that key: the rest rests on
 /// the key that signed the proof, and anyone can wrap a real approval in an invented log. So if the approver neither
 /// is nor endorsed the proof's signer, `signer` must name both, as `approver,signer`.
 ///
@@ -81,8 +82,13 @@ fn check(bytes: &[u8], expected: Option<&str>) -> Result<(Answers, Vec<String>),
     }
     let parts = PartialTurn::new(records).and_then(PartialTurn::whole).map_err(one)?;
     let mut violations = coherence::faults(&parts, &proof);
-    let (approver, signer) = (parts.approval.event.signed.key, proof.checkpoint.key);
-    let vouched = approver == signer || !parts.endorsements.is_empty();
+    // The reader may know any one of those who signed.
+    let first = expected.and_then(|it| it.split(',').next()).unwrap_or_default().trim();
+    let signers = Approvers::read(&parts).map_or(Vec::new(), |it| it.signers);
+    let known = signers.into_iter().find(|(_, it)| it.fingerprint.eq_ignore_ascii_case(first));
+    let (approver, signer) =
+        (known.map_or(parts.approval.event.signed.key, |(key, _)| key), proof.checkpoint.key);
+    let vouched = vouches(&parts, approver, signer);
     if let Some(expected) = expected {
         violations.extend(pin(expected, &approver.fingerprint(), &signer.fingerprint(), vouched));
     }
@@ -91,7 +97,7 @@ fn check(bytes: &[u8], expected: Option<&str>) -> Result<(Answers, Vec<String>),
     }
     let answers = Answers::read(&parts, &proof.checkpoint).map_err(one)?;
     let of_task = coherence::task_agent(&parts.proposal.event.terms).is_some();
-    let not_shown = not_shown(&answers, vouched, of_task);
+    let not_shown = not_shown(&answers, &approver.fingerprint(), vouched, of_task);
     Ok((answers, not_shown))
 }
 
@@ -131,9 +137,8 @@ pub(super) fn authenticate(
             "the proof's checkpoint has a format that this release does not read".into(),
         ]);
     }
-    let most = if matches!(of, Provable::Turn(..)) { Proof::RECORDS_MAX } else { RECORDS_MAX };
-    if included.len() > most {
-        return Err(vec![format!("the proof has more than {most} records")]);
+    if included.len() > RECORDS_MAX {
+        return Err(vec![format!("the proof has more than {RECORDS_MAX} records")]);
     }
     let (mut records, mut violations) = (Vec::new(), Vec::new());
     for (index, included) in included.iter().enumerate() {
@@ -224,9 +229,9 @@ fn pin(expected: &str, approver: &str, signer: &str, vouched: bool) -> Option<St
     })
 }
 
-fn not_shown(answers: &Answers, vouched: bool, of_task: bool) -> Vec<String> {
+fn not_shown(answers: &Answers, approver: &String, vouched: bool, of_task: bool) -> Vec<String> {
     let role = if of_task { "the worker's owner's" } else { "an operator's" };
-    let (approver, signer) = (&answers.approval.signer, &answers.checkpoint.signer);
+    let signer = &answers.checkpoint.signer;
     let mut open = vec![
         "That the log has no second intent for this turn. Only an audit of the whole log shows that."
             .into(),
@@ -241,6 +246,12 @@ fn not_shown(answers: &Answers, vouched: bool, of_task: bool) -> Vec<String> {
             answers.checkpoint.position
         ),
     ];
+    if answers.standing.is_some() {
+        open.push("That the standing approval was still live, or had room in its count and totals. An audit shows that.".into());
+    }
+    if answers.signers.len() > 1 {
+        open.push("That keys with different names are different people's. An administrator chose the names.".into());
+    }
     if of_task {
         open.push(
             "That both owners approved this turn's message. The proof of its task shows that."

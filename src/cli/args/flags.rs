@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use checkrein_events::event::{Finding, Outcome};
-use checkrein_events::{Name, Position, PublicKey, Timestamp, parse_duration};
+use checkrein_events::{Name, Position, Timestamp, parse_duration};
 use checkrein_replay::Point;
 use clap::{Args, Subcommand};
 
@@ -86,6 +86,12 @@ pub(crate) struct Grant {
     /// Run all that is sent under it in a cell, which can write only the account's directory.
     #[arg(long)]
     pub confined: bool,
+    /// How many different people must sign each mission.
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    pub approvers: u32,
+    /// Do not let a mission's proposer, or whoever runs the agent that proposed it, be one of them.
+    #[arg(long)]
+    pub not_proposer: bool,
     #[command(flatten)]
     pub key: RequestKeyFlag,
 }
@@ -168,6 +174,9 @@ pub(crate) struct Log {
     /// Keep printing events as they come; with --json, one on each line.
     #[arg(long, short)]
     pub follow: bool,
+    /// With --follow: wait for a daemon that has ended to come back, and go on with no gap.
+    #[arg(long, requires = "follow")]
+    pub reconnect: bool,
     /// Only this mission's events, and all of them.
     #[arg(long, conflicts_with = "limit")]
     pub mission: Option<String>,
@@ -177,32 +186,6 @@ pub(crate) struct Log {
     /// At most N events: the latest, unless --after is given. By default 50, or all with --json.
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..), value_name = "N")]
     pub limit: Option<u64>,
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum OperatorCommand {
-    /// List every key that the log has known.
-    List,
-    /// Show this home's public key, and make one if there is none.
-    Key,
-    /// Let another key sign.
-    Add {
-        /// Whose it is.
-        name: String,
-        /// The key, as `checkrein operator key` shows it to its owner.
-        public_key: PublicKey,
-        #[command(flatten)]
-        key: RequestKeyFlag,
-    },
-    /// Replace this home's key with a new one.
-    Rotate,
-    /// Let a key sign no more. What it signed before still stands.
-    Revoke {
-        /// Its owner's name, or its fingerprint.
-        operator: String,
-        #[command(flatten)]
-        key: RequestKeyFlag,
-    },
 }
 
 #[derive(Debug, Args)]
@@ -330,4 +313,23 @@ pub(in crate::cli) struct Standby {
 pub(crate) struct RefusalFlags {
     #[command(flatten)]
     pub list: ListFlags,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Serve {
+    /// End when standard input closes.
+    #[arg(long)]
+    pub managed: bool,
+    /// Also serve the network, over TLS, at this address. Port 0 picks a free one.
+    #[arg(long, value_parser = address, value_name = "ADDR")]
+    pub listen: Option<SocketAddr>,
+    /// Where others reach that address, such as `https://ops.example.com:7443`. Invitations name it.
+    #[arg(long, value_name = "URL")]
+    pub url: Option<String>,
+    #[arg(long, hide = true)]
+    pub detach: bool,
+    #[arg(long, hide = true)]
+    pub read_only: bool,
+    #[command(flatten)]
+    pub(in crate::cli) standby: Standby,
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod flags;
 mod tasks;
+mod team;
 mod values;
 mod word;
 
@@ -14,6 +15,7 @@ use checkrein_projections::view::MissionState;
 use clap::{Parser, Subcommand, ValueEnum};
 pub(super) use flags::*;
 pub(super) use tasks::{TaskCommand, TaskFilter, Words};
+pub(super) use team::*;
 use word::word;
 
 const AFTER_HELP: &str = "\
@@ -99,7 +101,7 @@ pub(super) enum Command {
         /// A receipt, a mission for its last turn, a tool call, a session, a research turn, or a task's name.
         receipt: String,
     },
-    /// Show any piece of work, a receipt, a grant or an account.
+    /// Show any piece of work, a receipt, a grant, a standing approval or an account.
     Show {
         /// An id, or the name of an account or a task.
         id: String,
@@ -188,10 +190,25 @@ pub(super) enum Command {
         #[command(flatten)]
         key: RequestKeyFlag,
     },
-    /// List, add, rotate and revoke the keys that may sign.
+    /// List, add, invite, rotate and revoke the keys that may sign, and set their roles.
     Operator {
         #[command(subcommand)]
         command: Option<OperatorCommand>,
+    },
+    /// Join a daemon on another machine, and pin it.
+    Join {
+        /// What `operator invite` printed, or URL#PIN if the daemon knows your key; `-` reads standard input.
+        invitation: String,
+    },
+    /// Issue, list and revoke the tokens of agents on other machines.
+    Token {
+        #[command(subcommand)]
+        command: TokenCommand,
+    },
+    /// Sign bounds once, so that missions within them need no person.
+    Standing {
+        #[command(subcommand)]
+        command: StandingCommand,
     },
     /// Name a thing to act on.
     Enroll(Enroll),
@@ -247,6 +264,9 @@ pub(super) enum Command {
     Review {
         /// The mission or tool call.
         mission: String,
+        /// Wait until a mission is decided. The exit status is 3 unless it was approved.
+        #[arg(long)]
+        wait: bool,
     },
     /// Sign the digest of a mission, or of a tool call.
     Approve {
@@ -397,17 +417,7 @@ pub(super) enum Command {
     /// Stop running work and end the daemon.
     Down,
     /// Run the daemon in the foreground.
-    Serve {
-        /// End when standard input closes.
-        #[arg(long)]
-        managed: bool,
-        #[arg(long, hide = true)]
-        detach: bool,
-        #[arg(long, hide = true)]
-        read_only: bool,
-        #[command(flatten)]
-        standby: Standby,
-    },
+    Serve(Serve),
     /// List the partitions of the PostgreSQL store, and the node that writes each.
     Partitions,
     /// Say what is wrong and how to fix it.
@@ -454,6 +464,8 @@ impl Command {
                 TaskCommand::List { .. } | TaskCommand::Show { .. } | TaskCommand::Owners
             ),
             Operator { command } => matches!(command, None | Some(OperatorCommand::List)),
+            Token { command } => matches!(command, TokenCommand::List),
+            Standing { command } => matches!(command, StandingCommand::List { .. }),
             Policy { command } => matches!(command, PolicyCommand::Show { .. }),
             Research { command } => matches!(command, ResearchCommand::List { .. }),
             _ => false,

@@ -1,6 +1,7 @@
 //! Carrying out a person's answer. What is signed is the copy that was shown, and never a newer one.
 
 use checkrein_actors::api::{AcceptTask, DecideMessage, Reject, RejectToolCall};
+use checkrein_events::event::Manner;
 use checkrein_events::{Error, Result};
 
 use super::question::{Answer, Item, Questions};
@@ -64,7 +65,7 @@ pub(in crate::cli) fn carry_out(
         (Item::Mission(reviewed), Answer::Approve(_)) => {
             let approve =
                 reviewed.approve(&operator.operator_key("inbox")?).ok_or_else(not_yours)?;
-            operator.call(&approve).map(drop)
+            operator.client()?.signed(Manner::Shown).call(&approve).map(drop)
         }
         (Item::Mission(reviewed), Answer::Reject) => operator
             .call(&Reject { mission: reviewed.mission.mission.to_string(), reason })

@@ -21,7 +21,7 @@ pub(super) fn inbox(invocation: &mut Invocation, flags: Inbox) -> Result<Exit> {
     let key =
         has_key.then(|| invocation.operator_key("inbox")).transpose()?.map(|key| key.public());
     // A task's owner is given the agents' socket, which admits no operator.
-    if has_key && invocation.given_socket.is_some() && invocation.call(&ListOperators {}).is_err() {
+    if has_key && invocation.is_elsewhere() && invocation.call(&ListOperators {}).is_err() {
         invocation.is_owner = true;
         invocation.use_running_daemon()?;
     }

@@ -1,12 +1,12 @@
 //! Finding all that waits for this home's key.
 
 use checkrein_actors::api::{
-    Call, List, ListMissions, ListQuarantine, ListSessions, ListTasks, ListToolCalls, MessageState,
-    Review, TaskStatus, TaskView,
+    Call, List, ListMissions, ListOperators, ListQuarantine, ListSessions, ListTasks,
+    ListToolCalls, MessageState, Review, TaskStatus, TaskView,
 };
 use checkrein_events::event::{MessageKind, task_of_agent};
-use checkrein_events::{PublicKey, Result};
-use checkrein_projections::view::MissionState;
+use checkrein_events::{Name, PublicKey, Result};
+use checkrein_projections::view::{MissionState, QuorumView};
 use checkrein_projections::{Filter, Page};
 
 use crate::cli::asking::Item;
@@ -63,9 +63,22 @@ pub(super) fn decisions(
     key: Option<PublicKey>,
 ) -> Result<Vec<Item>> {
     let mut items = Vec::new();
+    let known = if invocation.is_owner {
+        Vec::new()
+    } else {
+        invocation.call(&ListOperators {})?.operators
+    };
+    let me = known.into_iter().find(|it| Some(it.key) == key);
+    let may_decide = |account: &Name| me.as_ref().is_none_or(|me| me.role.approves_on(account));
+    let can_sign = |it: &QuorumView| me.as_ref().is_none_or(|me| it.can_sign.contains(&me.name));
     if !invocation.is_owner {
         let calls = all(invocation, &pending(scope), ListToolCalls)?;
-        items.extend(calls.into_iter().map(|call| Item::Call(call.into())));
+        items.extend(
+            calls
+                .into_iter()
+                .filter(|call| may_decide(&call.agent))
+                .map(|call| Item::Call(call.into())),
+        );
     }
     if !invocation.is_owner && scope.session.is_none() {
         let mut proposed = scope.clone();
@@ -77,8 +90,10 @@ pub(super) fn decisions(
         {
             let reviewed = invocation.call(&Review { mission: mission.mission.to_string() })?;
             items.extend(
-                (reviewed.mission.state == MissionState::Proposed)
-                    .then(|| Item::Mission(reviewed.into())),
+                (reviewed.mission.state == MissionState::Proposed
+                    && may_decide(&mission.account)
+                    && reviewed.mission.quorum.as_ref().is_none_or(can_sign))
+                .then(|| Item::Mission(reviewed.into())),
             );
         }
     }

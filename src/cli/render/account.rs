@@ -99,6 +99,9 @@ pub(crate) fn grant(grant: &GrantView) -> String {
     let mut facts = Facts::default();
     facts.add("State", word(&grant.state));
     facts.add("Allows", scope(grant));
+    if grant.quorum != checkrein_events::event::Quorum::ANY_ONE {
+        facts.add("Needs", grant.quorum);
+    }
     facts.add("Issued", time(grant.issued_at) + &by(grant.issued_by.as_ref()));
     facts.add("Expires", words::time_and_distance(grant.expires));
     if let Some(at) = grant.revoked_at {

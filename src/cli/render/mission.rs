@@ -8,7 +8,7 @@ use checkrein_projections::view::{BoundsView, MissionState, MissionView, StepVie
 use super::layout::Facts;
 use super::table::table;
 use super::words::{self, bold, content, count, time, time_and_distance};
-use super::{account, receipt};
+use super::{account, receipt, team};
 
 fn add_work(facts: &mut Facts, steps: &[StepView], bounds: Option<&BoundsView>) {
     let requests = steps.iter().map(|step| words::request(step).join("\n  "));
@@ -76,6 +76,18 @@ pub(crate) fn review(reviewed: &Reviewed) -> String {
         Some((grant, _)) => facts.add("Grant", grant.short()),
         None => {}
     }
+    if let Some(quorum) = &mission.quorum {
+        mission.proposed_by.iter().for_each(|by| _ = facts.add("Proposer", by));
+        team::add_quorum(&mut facts, quorum);
+    }
+    if let Some(approval) = mission.approval.as_ref().filter(|it| it.standing.is_some()) {
+        facts.add("Approved by", visible(&approval.who_and_how()));
+    }
+    if !reviewed.not_covered.is_empty() {
+        let lines =
+            reviewed.not_covered.iter().map(|why| format!("by standing approval {}", visible(why)));
+        facts.add("Not covered", Vec::from_iter(lines).join("\n"));
+    }
     facts.add("Digest", mission.digest);
     facts.under(bold(content(mission.title.as_deref())))
 }
@@ -97,8 +109,12 @@ pub(crate) fn how_to_approve(mission: &MissionView, mention_yes: bool) -> String
     } else {
         ""
     };
+    let waits = mission
+        .quorum
+        .as_ref()
+        .map_or("It waits for an operator to approve it".into(), team::still_needs);
     format!(
-        "It waits for an operator to approve it:\n  checkrein approve {id} --digest {digest}\n  checkrein start {id} --wait{yes}"
+        "{waits}:\n  checkrein approve {id} --digest {digest}\n  checkrein start {id} --wait{yes}"
     )
 }
 
@@ -121,7 +137,10 @@ pub(crate) fn next_step(mission: &MissionView) -> String {
     let id = mission.mission.short();
     let last = mission.receipts.last();
     match (mission.state, &mission.bounds) {
-        (MissionState::Proposed, _) => format!("Next: checkrein review {id}"),
+        (MissionState::Proposed, _) => match &mission.quorum {
+            Some(quorum) => format!("{}.", team::still_needs(quorum)),
+            None => format!("Next: checkrein review {id}"),
+        },
         (MissionState::Approved | MissionState::Running, Some(bounds)) => {
             let action = bounds.actions.first().map_or("ACTION", Name::as_str);
             format!(
@@ -163,9 +182,13 @@ pub(crate) fn ending(mission: &MissionView, watched: bool) -> String {
 pub(crate) fn mission(mission: &MissionView) -> String {
     let mut facts = terms(mission, &Settings::new());
     facts.add("Digest", mission.digest);
-    facts.add("Proposed", time(mission.proposed_at));
+    facts.add("Proposed", time(mission.proposed_at) + &account::by(mission.proposed_by.as_ref()));
+    for signed in &mission.signatures {
+        facts.add("Signed", team::signature(signed));
+    }
     if let Some(approval) = &mission.approval {
-        let (approver, grant) = (visible(&approval.approver), approval.grant.short());
+        let (approver, grant) =
+            (visible(&approval.who_and_how()).into_owned(), approval.grant.short());
         facts.add(
             "Approved",
             format_args!("{} by {approver}, under grant {grant}", time(approval.approved_at)),

@@ -1,6 +1,6 @@
 //! What a proof says: the three answers for the work that it is about.
 
-use checkrein_events::event::{Decision, Outcome};
+use checkrein_events::event::{Decision, Outcome, Quorum};
 use checkrein_events::{Subject, visible};
 use checkrein_projections::view::{StepView, Verdict, WorkEnd, because, word};
 use checkrein_replay::{Answers, RequestAnswer, StopAnswer, Verified, WorkAnswers};
@@ -50,6 +50,28 @@ fn three_answers(answers: &Answers) -> String {
     let mut who = Facts::default();
     let (allowed, programs) =
         (words::names(&grant.capabilities), words::programs(grant.programs.as_deref()));
+    if let Some(by) = &answers.proposed_by {
+        let runners = Some(&answers.proposers).filter(|it| by.agent().is_some() && !it.is_empty());
+        let runners = runners.map(|it| format!(", which is run by {}", visible(&it.join(", "))));
+        who.add("Proposed", format_args!("by {by}{}", runners.unwrap_or_default()));
+    }
+    for signer in answers.signers.iter().filter(|it| it.name.is_some()) {
+        let (name, manner) =
+            (signer.name.as_deref().unwrap_or_default(), signer.manner.map(|it| format!(", {it}")));
+        who.add(
+            "Signed",
+            format_args!(
+                "{} by {}{}, with key {}",
+                time(signer.signed_at),
+                visible(name),
+                manner.unwrap_or_default(),
+                signer.fingerprint
+            ),
+        );
+    }
+    if grant.quorum != Quorum::ANY_ONE && answers.standing.is_none() {
+        who.add("Needed", grant.quorum);
+    }
     who.add("Approved", time(approval.approved_at));
     who.add("Digest", answers.digest);
     who.add(
@@ -100,15 +122,26 @@ fn three_answers(answers: &Answers) -> String {
     }
     [
         about.under(toned(Tone::Good, "The proof verifies.")),
-        who.under(format_args!(
-            "{} The holder of key {}",
-            bold("Who allowed this?"),
-            approval.signer
-        )),
+        who.under(format_args!("{} {}", bold("Who allowed this?"), signers(answers))),
         once.under(format_args!("{} {ran}", bold("Did it run once?"))),
         ceased.under(format_args!("{} {stopped}", bold("Did it really stop?"))),
     ]
     .join("\n\n")
+}
+
+fn signers(answers: &Answers) -> String {
+    let names: Option<Vec<&str>> = answers.signers.iter().map(|it| it.name.as_deref()).collect();
+    let who = match (names, &answers.standing) {
+        (Some(names), Some(cover)) => format!(
+            "{}, by standing approval {} ({})",
+            names.join(" and "),
+            cover.standing.short(),
+            cover.title
+        ),
+        (Some(names), None) if names.len() > 1 => names.join(" and "),
+        _ => format!("The holder of key {}", answers.approval.signer),
+    };
+    visible(&who).into_owned()
 }
 
 /// Whether a stop was verified. Its cause and evidence go into `facts`.

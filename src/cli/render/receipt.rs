@@ -193,10 +193,39 @@ pub(super) fn story(story: &Story, [allowed, ran, stopped]: [String; 3]) -> Stri
     );
 
     let mut who = Facts::default();
-    who.add(
-        "Approved",
-        format_args!("{}, with key {}", time(approval.approved_at), approval.fingerprint),
-    );
+    if let Some(by) = &story.proposed_by {
+        who.add("Proposed", format_args!("by {by}"));
+    }
+    for signed in &approval.cosigners {
+        who.add("Signed", super::team::signature(signed));
+    }
+    let manner = approval
+        .manner
+        .filter(|_| !approval.cosigners.is_empty())
+        .map(|it| format!(" by {}, {it}", visible(&approval.approver)));
+    match &approval.standing {
+        Some(cover) => {
+            who.add(
+                "Signed",
+                format_args!("{}, with key {}", time(cover.signed_at), approval.fingerprint),
+            );
+            who.add(
+                "Covered",
+                format_args!("{}, and no person saw it", time(approval.approved_at)),
+            );
+        }
+        None => {
+            _ = who.add(
+                "Approved",
+                format_args!(
+                    "{}{}, with key {}",
+                    time(approval.approved_at),
+                    manner.unwrap_or_default(),
+                    approval.fingerprint
+                ),
+            )
+        }
+    }
     who.add("Digest", story.digest);
     who.add("Grant", format_args!("{}: {:.100}", grant.grant.short(), scope(grant)));
     who.add(

@@ -1,6 +1,6 @@
 //! Lists, as tables.
 
-use checkrein_events::{format_duration, visible};
+use checkrein_events::{Clock, SystemClock, format_duration, visible};
 use checkrein_projections::view::{
     AccountView, GrantState, GrantView, MissionView, OperatorView, QuarantineView, ReceiptView,
     word,
@@ -217,8 +217,8 @@ impl Listed for QuarantineView {
 }
 
 impl Listed for OperatorView {
-    const HEADINGS: &[&str] = &["FINGERPRINT", "STATE", "ADDED", "HOW", "NAME"];
-    const SPARE: &[&str] = &["ADDED"];
+    const HEADINGS: &[&str] = &["FINGERPRINT", "STATE", "ADDED", "HOW", "ROLE", "NAME"];
+    const SPARE: &[&str] = &["ADDED", "HOW"];
     const NONE: &str = "No key has signed yet. The first that does becomes the operator's.";
 
     fn id(&self) -> String {
@@ -226,13 +226,18 @@ impl Listed for OperatorView {
     }
 
     fn cells(&self) -> Vec<String> {
-        let state =
-            if self.revoked_at.is_some() { "revoked".into() } else { toned(Tone::Good, "live") };
+        let state = match (self.revoked_at, self.joins_before) {
+            (Some(_), _) => "revoked".into(),
+            (None, Some(before)) if before <= SystemClock.now() => "expired".into(),
+            (None, Some(_)) => "invited".into(),
+            (None, None) => toned(Tone::Good, "live"),
+        };
         vec![
             self.id(),
             state,
             time(self.added_at),
             word(&self.how),
+            self.role.to_string(),
             visible(&self.name).into_owned(),
         ]
     }

@@ -1,14 +1,14 @@
 //! The shell's own connection to the daemon. It has a thread to itself, so that typing never waits for an answer.
 
-use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use checkrein_actors::api::{Call, List};
-use checkrein_events::{Code, Name, OperatorKey};
+use checkrein_events::{Code, OperatorKey};
 use checkrein_projections::{Filter, Page};
 
 use crate::Client;
+use crate::endpoint::Endpoint;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const QUESTIONS_WAITING_MAX: usize = 4;
@@ -22,17 +22,16 @@ pub(super) struct BackgroundClient(SyncSender<Question>);
 
 /// A connection that comes back after the daemon does. It never starts one.
 pub(super) struct Link {
-    socket: PathBuf,
-    agent: Option<Name>,
-    /// The key to connect with, if this is an owner's shell.
+    endpoint: Endpoint,
+    /// The home's key, if this is an owner's shell.
     pub owner: Option<OperatorKey>,
     client: Option<Client>,
 }
 
 impl BackgroundClient {
-    pub fn new(socket: PathBuf, agent: Option<Name>, owner: Option<OperatorKey>) -> Self {
+    pub fn new(endpoint: Endpoint, owner: Option<OperatorKey>) -> Self {
         let (sender, questions) = sync_channel::<Question>(QUESTIONS_WAITING_MAX);
-        let mut link = Link { socket, agent, owner, client: None };
+        let mut link = Link { endpoint, owner, client: None };
         std::thread::spawn(move || questions.into_iter().for_each(|question| question(&mut link)));
         Self(sender)
     }
@@ -49,17 +48,10 @@ impl BackgroundClient {
 }
 
 impl Link {
-    fn connect(&self) -> Option<Client> {
-        match &self.owner {
-            Some(key) => Client::connect_as_owner(&self.socket, key).ok(),
-            None => Client::connect(&self.socket, self.agent.clone()).ok(),
-        }
-    }
-
     /// `None` for any failure, since nobody asked to be told. The next command will say what is wrong.
     pub fn call<C: Call>(&mut self, request: &C) -> Option<C::Reply> {
         let kept = self.client.take();
-        let mut client = kept.or_else(|| self.connect())?;
+        let mut client = kept.or_else(|| self.endpoint.connect().ok())?;
         let answer = client.call_once(request, None, PATIENCE);
 
         // A late answer would be taken for the next one.

@@ -47,10 +47,18 @@ impl Editor {
         let own_home =
             invocation.operator_home("shell").ok().filter(|home| home.key_file().exists());
         // As in the task commands, whoever has a key and names another home's socket is an owner there.
-        let socket = invocation.socket()?;
-        let visitor = own_home.filter(|home| home.operator_socket() != socket);
+        let visitor = own_home.filter(|home| {
+            invocation.socket().is_ok_and(|socket| home.operator_socket() != socket)
+        });
         let key = visitor.and_then(|home| home.operator_key().ok());
-        let background = BackgroundClient::new(socket, invocation.agent.clone(), key);
+        let background = BackgroundClient::new(
+            if key.is_some() {
+                invocation.endpoint()?.into_owner()
+            } else {
+                invocation.endpoint()?
+            },
+            key,
+        );
         // An agent must not read the operator's lines, nor leave one there to be recalled.
         let history = History::open(invocation.operator_home("shell").ok());
         let outdated = Arc::<AtomicBool>::default();

@@ -6,15 +6,16 @@ use crate::cli::args::Cli;
 use crate::cli::render;
 
 /// A command that is in none of these is listed under "More".
-const GROUPS: [(&str, &str); 8] = [
+const GROUPS: [(&str, &str); 9] = [
     ("Missions", "run propose review approve reject start step finish"),
     ("Stopping", "stop resume revoke quarantine reconcile"),
     ("Looking", "show why missions receipts accounts grants log"),
     ("Accounts", "enroll grant connect disconnect certify"),
     ("Agents", "launch inbox sessions calls policy mcp hook compute research task"),
+    ("Team", "operator join token standing"),
     ("Evidence", "audit replay export restore checkpoint prove verify erase"),
     ("Actors", "tree inspect restart watch"),
-    ("Daemon", "status up down serve doctor operator"),
+    ("Daemon", "status up down serve doctor"),
 ];
 
 const KEYS: &str = "\

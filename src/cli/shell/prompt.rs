@@ -26,10 +26,7 @@ struct Conversation<'a> {
 pub(super) fn converse(invocation: &Invocation) -> Result<u8> {
     let mut runner = Runner::new(invocation, Source::Terminal)?;
     note(&greeting(invocation));
-    if invocation.agent.is_none()
-        && invocation.given_socket.is_none()
-        && invocation.connect().is_err()
-    {
+    if invocation.agent.is_none() && !invocation.is_elsewhere() && invocation.connect().is_err() {
         let ended = runner.start_daemon()?;
         if ended.last {
             return Ok(ended.status);
@@ -90,7 +87,8 @@ impl Conversation<'_> {
             return;
         }
         let argv = std::iter::once("checkrein").chain(words.iter().map(String::as_str));
-        if let Ok(Cli { command: Command::Review { mission }, .. }) = Cli::try_parse_from(argv) {
+        if let Ok(Cli { command: Command::Review { mission, .. }, .. }) = Cli::try_parse_from(argv)
+        {
             self.reviewed.insert(0, mission);
             self.reviewed.truncate(REVIEWS_KEPT);
         }

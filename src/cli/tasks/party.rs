@@ -42,7 +42,9 @@ impl<'a> Party<'a> {
     fn call_as_owner<C: Call>(&mut self, request: &C) -> Result<C::Reply> {
         let client = match self.as_owner.take() {
             Some(client) => client,
-            None => Client::connect_as_owner(&self.invocation.socket()?, &self.key("task")?)?,
+            None => {
+                self.key("task").and_then(|_| self.invocation.endpoint()?.into_owner().connect())?
+            }
         };
         self.as_owner.insert(client).call(request)
     }

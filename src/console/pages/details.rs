@@ -1,15 +1,18 @@
 //! The page of whatever an id or a name stands for.
 
+use std::time::Duration;
+
 use askama::Template;
 use checkrein_actors::api::{
     Certainty, Explain, ListGrants, ListToolCalls, Review, Reviewed, Show, Shown, ThreeAnswers, Why,
 };
-use checkrein_events::Result;
+use checkrein_events::event::Quorum;
+use checkrein_events::{Result, format_duration};
 use checkrein_projections::Page;
 use checkrein_projections::view::{
     AccountView, Availability, GrantState, GrantView, MissionState, MissionView, ReceiptView,
-    ReconciliationView, ResearchView, SessionView, StepView, Story, ToolCallState, ToolCallView,
-    WorkEnd,
+    ReconciliationView, ResearchView, SessionView, StandingView, StepView, Story, ToolCallState,
+    ToolCallView, WorkEnd, word,
 };
 use serde::Deserialize;
 
@@ -98,6 +101,14 @@ impl Account {
 }
 
 #[derive(Template)]
+#[template(path = "standing.html")]
+struct Standing {
+    standing: Box<StandingView>,
+    state: String,
+    period: String,
+}
+
+#[derive(Template)]
 #[template(path = "grant.html")]
 struct Grant {
     grant: Box<GrantView>,
@@ -153,6 +164,13 @@ pub(crate) async fn show(visit: Visit, Wanted { id, before }: Wanted) -> Result<
             View::new(Section::Accounts, account.account.to_string(), &Account { account, grants })
         }
         Shown::Grant(grant) => View::new(Section::Accounts, "Grant", &Grant { grant }),
+        Shown::Standing(standing) => {
+            let (state, period) = (
+                word(&standing.state),
+                format_duration(Duration::from_millis(standing.terms.period_ms)),
+            );
+            View::new(Section::Accounts, "Standing approval", &Standing { standing, state, period })
+        }
         Shown::ToolCall(call) => {
             let answers = answers(&visit, call.receipt).await?;
             View::new(Section::Receipts, "Tool call", &Call { call, answers })

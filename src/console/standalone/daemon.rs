@@ -1,22 +1,21 @@
 //! Requests to the daemon. Each has a connection of its own, so a restart of the daemon leaves nothing stale.
 
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use checkrein_actors::api::{Call, Progress};
 use checkrein_events::{Code, Error, OperatorKey, Result};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::console::backend::Lane;
+use crate::console::backend::{Lane, manner_of};
+use crate::endpoint::Endpoint;
 use crate::{Client, Home};
 
 /// For each lane but that of stops, which has no limit.
 const REQUESTS_AT_ONCE: usize = 64;
 
 pub(crate) struct Daemon {
-    socket: PathBuf,
+    endpoint: Endpoint,
     /// The home whose daemon may be started for a stop.
     startable: Option<Home>,
     key: Box<dyn Fn() -> Result<OperatorKey> + Send + Sync>,
@@ -26,11 +25,11 @@ pub(crate) struct Daemon {
 }
 
 /// Frees the thread that waits on a connection, once nobody wants its answer.
-struct HangUp(UnixStream);
+struct HangUp(OwnedFd);
 
 impl Drop for HangUp {
     fn drop(&mut self) {
-        let _ = self.0.shutdown(Shutdown::Both);
+        let _ = rustix::net::shutdown(&self.0, rustix::net::Shutdown::Both);
     }
 }
 
@@ -42,13 +41,13 @@ fn busy(why: impl std::fmt::Display) -> Error {
 impl Daemon {
     /// `key` is asked for each signature, so that a rotation is followed.
     pub fn new(
-        socket: PathBuf,
+        endpoint: Endpoint,
         startable: Option<Home>,
         key: impl Fn() -> Result<OperatorKey> + Send + Sync + 'static,
     ) -> Self {
         let [reads, watches, changes] =
             [(); 3].map(|()| Arc::new(Semaphore::new(REQUESTS_AT_ONCE)));
-        Self { socket, startable, key: Box::new(key), reads, watches, changes }
+        Self { endpoint, startable, key: Box::new(key), reads, watches, changes }
     }
 
     pub(in crate::console) fn key(&self) -> Result<OperatorKey> {
@@ -56,7 +55,7 @@ impl Daemon {
     }
 
     fn connect(&self, lane: Lane) -> Result<Client> {
-        match (Client::connect(&self.socket, None), &self.startable) {
+        match (self.endpoint.connect(), &self.startable) {
             // A stop outlasts a restart only if it is in the log. Nothing else undoes a `down`.
             (Err(error), Some(home)) if lane == Lane::Stop && error.is(Code::DaemonNotRunning) => {
                 crate::daemon::connect_or_start(home, crate::Ambition::Write)
@@ -92,6 +91,7 @@ impl Daemon {
                     drop(hand_over.send(client.socket().map(HangUp)));
                 }
                 let watch = watch.as_mut().map(|watch| watch as &mut dyn FnMut(Progress));
+                manner_of::<C>().inspect(|manner| _ = client.signed(*manner));
                 client.call_with(&request, key.as_deref(), watch)
             }));
         });

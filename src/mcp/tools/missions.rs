@@ -75,6 +75,7 @@ fn propose(daemon: &Daemon, arguments: Arguments) -> Result<Value> {
     let reviewed = daemon.send(&proposal(&arguments)?, arguments.key())?;
     let mut answer = views::mission(reviewed.mission);
     answer["obstacle"] = json!(reviewed.obstacle);
+    answer["not_covered"] = json!(reviewed.not_covered);
     Ok(answer)
 }
 

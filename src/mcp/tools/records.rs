@@ -1,6 +1,8 @@
 //! Reading the agent's own missions and receipts.
 
-use checkrein_actors::api::{List, ListMissions, ListReceipts, Review, Show, Shown, Wait};
+use checkrein_actors::api::{
+    AwaitDecision, Call, List, ListMissions, ListReceipts, Review, Show, Shown, Wait,
+};
 use checkrein_events::Result;
 use checkrein_projections::view::{MissionState, MissionView};
 use serde_json::{Value, json};
@@ -21,7 +23,11 @@ pub(super) const STATUS: Tool = Tool {
     effect: Effect::Looks,
     parameters: &[
         optional("id", Kind::Text, "Any id of yours, or a unique prefix."),
-        optional("wait", Kind::Flag, "True to wait up to 30 s for running fixed steps to end."),
+        optional(
+            "wait",
+            Kind::Flag,
+            "True to wait up to 30 s for a decision, or for running fixed steps to end.",
+        ),
         BEFORE,
     ],
     run: status,
@@ -35,6 +41,15 @@ fn status(daemon: &Daemon, arguments: Arguments) -> Result<Value> {
         return Ok(json!({"missions": missions, "older": page.next}));
     };
     Ok(match daemon.ask(&Show { id: id.into() })? {
+        Shown::Mission(mission)
+            if arguments.value("wait") == true && mission.state == MissionState::Proposed =>
+        {
+            views::mission(or_as_it_stands(
+                daemon,
+                &AwaitDecision::new(mission.mission.to_string()),
+                &mission,
+            )?)
+        }
         Shown::Mission(mission) if arguments.value("wait") == true => {
             views::mission(await_end(daemon, *mission)?)
         }
@@ -42,6 +57,7 @@ fn status(daemon: &Daemon, arguments: Arguments) -> Result<Value> {
         Shown::Receipt(receipt) => views::receipt(*receipt),
         Shown::Research(research) => json!(research),
         Shown::Grant(grant) => json!(grant),
+        Shown::Standing(standing) => json!(standing),
         Shown::Account(account) => json!(account),
         Shown::ToolCall(call) => json!(call),
         Shown::Session(session) => json!(session),
@@ -56,8 +72,16 @@ pub(super) fn await_end(daemon: &Daemon, view: MissionView) -> Result<MissionVie
     if view.state != MissionState::Running || view.bounds.is_some() {
         return Ok(view);
     }
+    or_as_it_stands(daemon, &Wait { mission: view.mission.to_string() }, &view)
+}
+
+fn or_as_it_stands(
+    daemon: &Daemon,
+    wait: &impl Call<Reply = MissionView>,
+    view: &MissionView,
+) -> Result<MissionView> {
     let mission = view.mission.to_string();
-    match daemon.briefly().ask(&Wait { mission: mission.clone() }) {
+    match daemon.briefly().ask(wait) {
         Err(error) if error.code == TIMED_OUT_CODE => Ok(daemon.ask(&Review { mission })?.mission),
         ended => ended,
     }

@@ -52,7 +52,7 @@ fn next(view: &MissionView) -> &'static str {
     match view.state {
         MissionState::Proposed => {
             "Nothing has run. Ask the user to run `operator_runs` in a terminal of their own. Then repeat the same \
-             `propose`, or call `status`, to collect the decision."
+             `propose`, or call `status` with `wait`, to collect the decision."
         }
         MissionState::Approved | MissionState::Running if view.bounds.is_some() => {
             "Call `step` for each turn, and `finish` when the work is done."

@@ -10,6 +10,7 @@ use crate::task;
 
 /// Approves or rejects one stage of a held message. Make one with [`DecideMessage::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DecideMessage {
     /// The task.
@@ -29,6 +30,7 @@ pub struct DecideMessage {
 
 /// Accepts a task's result. Make one with [`AcceptTask::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AcceptTask {
     /// The task.
@@ -39,6 +41,7 @@ pub struct AcceptTask {
 
 /// Says what became of an uncertain turn, and lifts the worker's quarantine. Make one with [`SettleTask::sign`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SettleTask {
     /// The task.

@@ -9,6 +9,7 @@ use crate::task;
 
 /// Fixes a task's input, parties and budget. It sends nothing: a request follows. The same task again changes nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Delegate {
     /// A name that no other task in the log has.
@@ -26,6 +27,7 @@ pub struct Delegate {
 
 /// The parts of a [`TaskBudget`] that are to be lower than usual.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct BudgetRequest {
     /// Requests and answers that begin a turn.

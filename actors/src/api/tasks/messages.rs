@@ -11,6 +11,7 @@ use crate::task;
 
 /// Hands in a message that is already in its envelope. The caller must be its sender, or the sender's owner.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SendMessage {
     /// The envelope, as JSON text, so that a repeated key can be seen.
@@ -25,6 +26,7 @@ pub struct SendMessage {
 
 /// Like [`SendMessage`], but the envelope's sequence, turn and digest are filled in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Say {
     /// The task.
@@ -43,6 +45,7 @@ pub struct Say {
 
 /// What came of a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Received {
     /// Whether it was there already.

@@ -10,6 +10,7 @@ use crate::task;
 
 /// Gives an agent, which must also be an account, an owner. Its unfinished tasks are cancelled if it had another.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct BindOwner {
     /// The agent.
@@ -24,6 +25,7 @@ pub struct BindOwner {
 
 /// A [`BindOwner`] that first enrols the agent, if it has no account.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct EnrollAndBind {
     /// The binding.
@@ -34,6 +36,7 @@ pub struct EnrollAndBind {
 
 /// What came of an [`EnrollAndBind`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Bound {
     /// Every agent that has an owner.
@@ -44,6 +47,7 @@ pub struct Bound {
 
 /// Lists the agents that have owners.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ListOwners {}
 

@@ -9,6 +9,7 @@ use crate::task;
 
 /// Shows one task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ShowTask {
     /// Its name.
@@ -17,10 +18,12 @@ pub struct ShowTask {
 
 /// Lists the caller's tasks, or all for an operator. Of the filter it heeds `agent`, and `pending` for those not over.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ListTasks(pub List);
 
 /// Reads the messages that have reached the calling agent.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadInbox {
     /// The `cursor` of the last reading, or 0.

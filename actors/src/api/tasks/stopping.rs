@@ -12,6 +12,7 @@ use crate::{task, work};
 ///
 /// The requester, either owner and any operator may. Once it is answered, nothing more is sent for the task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CancelTask {
     /// The task.

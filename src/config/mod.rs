@@ -1,5 +1,7 @@
 //! The settings in a home's `config.toml`.
 
+mod team;
+
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -10,6 +12,7 @@ use checkrein_adapters::Fields;
 use checkrein_events::store::Database;
 use checkrein_events::{Error, Name, Result, parse_duration, visible};
 use serde_json::{Map, Value};
+pub(crate) use team::{NetworkSettings, Receiver};
 
 use crate::Home;
 use crate::document::Document;
@@ -33,6 +36,11 @@ const SETTINGS: &[&str] = &[
     "store",
     "partition",
     "takeover_after",
+    "listen",
+    "url",
+    "tls_certificate",
+    "tls_key",
+    "notify",
 ];
 const COMPUTE_SETTINGS: &[&str] =
     &["heap", "time", "output", "script", "module", "workers", "queue", "reads", "calculations"];
@@ -51,6 +59,8 @@ pub(crate) struct Config {
     /// The Unix user of each agent that may use it.
     pub agents: BTreeMap<Name, String>,
     pub store: StoreSettings,
+    pub network: NetworkSettings,
+    pub notify: Vec<Receiver>,
     /// The most bytes that snapshots of projects may take, if not the usual.
     pub snapshot_space: Option<u64>,
 }
@@ -125,6 +135,12 @@ fn settings(config: &Value) -> Result<Config> {
         agent_socket,
         agents,
         store: store_settings(&table)?,
+        network: team::network(table.0)?,
+        notify: table
+            .0
+            .table("notify")?
+            .map_or(Ok(Vec::new()), team::receivers)
+            .map_err(|error| error.within("notify"))?,
         snapshot_space: table.size("snapshot_space", 0..=u64::MAX)?,
     })
 }

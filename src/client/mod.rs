@@ -1,11 +1,14 @@
 //! A connection to the daemon.
 
+mod transport;
+
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use checkrein_actors::api::{Call, Progress};
 use checkrein_adapters::Secrets;
+use checkrein_events::event::Manner;
 use checkrein_events::{
     Clock, Code, Entropy, Error, Name, OperatorKey, OsEntropy, Result, SessionId, SystemClock,
 };
@@ -13,8 +16,9 @@ use checkrein_projections::view::StopView;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::transport::Transport;
 use crate::home::with_short_path;
-use crate::wire::{self, Challenge, Hello, Request, Response};
+use crate::wire::{self, Challenge, Hello, OperatorChallenge, Request, Response};
 
 /// An actor that fails under a request is back within a few tries.
 const ATTEMPTS_MAX: usize = 4;
@@ -22,12 +26,16 @@ const ATTEMPTS_MAX: usize = 4;
 /// A blocking connection to a daemon, which takes one request at a time.
 #[derive(Debug)]
 pub struct Client {
-    socket: BufReader<UnixStream>,
+    socket: BufReader<Transport>,
     /// Sent with the first request: the hello, or an owner's answer to the challenge.
     hello: Vec<u8>,
     line: Vec<u8>,
-    /// The socket and agent to connect to again, if the daemon turns out to be too old to know of sessions.
-    without_session: Option<(PathBuf, Name)>,
+    /// The operator's key, until it has been proved. That waits for the first request, whose patience then covers it.
+    unproved: Option<OperatorKey>,
+    /// How the next request's signature came about.
+    manner: Option<Manner>,
+    /// The socket and agent to connect to again, if the daemon turns out to be of release 0.1.0.
+    if_older: Option<(PathBuf, Option<Name>)>,
 }
 
 /// A key that no other request has. Time comes first, so that the index of keys grows at one end.
@@ -64,13 +72,18 @@ fn lost(why: impl std::fmt::Display) -> Error {
     )
 }
 
-/// Whether `error` is what a daemon of 0.1.0 says to a hello that has a session or secrets.
-fn refuses_session(error: &Error) -> bool {
-    let fields = ["unknown field `session`", "unknown field `secrets`"];
-    error.code == "bad_request" && fields.iter().any(|field| error.message.contains(field))
+/// Whether `error` is what a daemon of 0.1.0 says to a hello or a request that has one of the later fields.
+fn refuses_later_field(error: &Error) -> bool {
+    let fields = ["session", "secrets", "operator", "manner"]
+        .map(|name| format!("request is malformed: unknown field `{name}`"));
+    error.code == "bad_request"
+        && fields.iter().any(|field| error.message.starts_with(&format!("the {field}")))
 }
 
 fn too_old(error: Error, call: &str) -> Error {
+    if !error.is(Code::UnknownCall) {
+        return error;
+    }
     error
         .with_message(format!("the daemon is older than this program, and has no `{call}` call"))
         .with_hint("Run `checkrein down`, which stops the missions that are running. The next command starts the new daemon.")
@@ -96,9 +109,17 @@ impl Client {
     ) -> Result<Self> {
         let secrets =
             Some(environment.secret_variables().collect()).filter(|it| *it != Secrets::default());
-        let without_session = Some((socket.to_owned(), agent.clone()));
-        let client = Self::open(socket, &Hello { session, secrets, ..Hello::new(Some(agent)) })?;
-        Ok(Self { without_session, ..client })
+        Self::open(socket, &Hello { session, secrets, ..Hello::new(Some(agent)) })
+    }
+
+    /// Connects as the operator who holds `key`, on the operators' socket.
+    ///
+    /// The log then names that key for each request, and its role applies. A key that the log does not know changes
+    /// nothing: the caller is its Unix user, as with [`Client::connect`].
+    pub fn connect_as_operator(socket: &Path, key: &OperatorKey) -> Result<Self> {
+        let client =
+            Self::open(socket, &Hello { operator: Some(key.public()), ..Hello::new(None) })?;
+        Ok(Self { unproved: Some(key.clone()), ..client })
     }
 
     /// Connects as the owner who holds `key`, on any of the daemon's sockets. It can make each [`OwnerCall`].
@@ -122,13 +143,33 @@ impl Client {
     fn open(socket: &Path, hello: &Hello) -> Result<Self> {
         let stream = with_short_path(socket, |path| UnixStream::connect(path));
         let stream = stream.map_err(|error| unreachable(socket, &error))?;
-        let hello = wire::line(hello).map_err(lost)?;
+        let if_older = hello.owner.is_none().then(|| (socket.to_owned(), hello.agent.clone()));
         Ok(Self {
-            socket: BufReader::with_capacity(64 << 10, stream),
-            hello,
-            line: Vec::new(),
-            without_session: None,
+            hello: wire::line(hello).map_err(lost)?,
+            if_older,
+            ..Self::over(Transport::Socket(stream))
         })
+    }
+
+    /// A client on a connection whose caller is already known.
+    pub(crate) fn over(transport: Transport) -> Self {
+        let socket = BufReader::with_capacity(64 << 10, transport);
+        Self {
+            socket,
+            hello: Vec::new(),
+            line: Vec::new(),
+            unproved: None,
+            manner: None,
+            if_older: None,
+        }
+    }
+
+    /// Says how a person came to sign the mission that the next request approves. See [`Options::manner`].
+    ///
+    /// [`Options::manner`]: checkrein_actors::api::Options::manner
+    pub fn signed(&mut self, manner: Manner) -> &mut Self {
+        self.manner = Some(manner);
+        self
     }
 
     /// Makes a request under a fresh key.
@@ -144,17 +185,23 @@ impl Client {
         mut watch: Option<&mut dyn FnMut(Progress)>,
     ) -> Result<C::Reply> {
         let key = Some(key.map_or_else(fresh_key, Into::into));
-        let request = Request { call: C::NAME.into(), key, watch: watch.is_some(), request };
+        let mut request = Request {
+            call: C::NAME.into(),
+            key,
+            watch: watch.is_some(),
+            manner: self.manner.take(),
+            request,
+        };
         let mut watch =
             |progress| watch.iter_mut().for_each(|watch| watch(Progress::clone(&progress)));
         for _ in 1..ATTEMPTS_MAX {
-            match self.exchange(&request, &mut watch) {
+            match self.exchange(&mut request, &mut watch) {
                 // Sending it again is safe, since the daemon carries out a request key only once.
                 Err(error) if error.is(Code::ActorRestarted) => {}
                 answer => return answer,
             }
         }
-        self.exchange(&request, &mut watch)
+        self.exchange(&mut request, &mut watch)
     }
 
     /// Sends a request once and never again, under `key` or a fresh one. It gives up if the daemon is silent for `patience`.
@@ -164,31 +211,38 @@ impl Client {
         key: Option<&str>,
         patience: std::time::Duration,
     ) -> Result<C::Reply> {
-        self.set_timeouts(Some(patience)).map_err(lost)?;
+        self.socket.get_ref().set_timeouts(Some(patience)).map_err(lost)?;
         let key = Some(key.map_or_else(fresh_key, Into::into));
-        let request = Request { call: C::NAME.into(), key, watch: false, request };
-        let answer = self.exchange(&request, &mut drop);
+        let mut request = Request {
+            call: C::NAME.into(),
+            key,
+            watch: false,
+            manner: self.manner.take(),
+            request,
+        };
+        let answer = self.exchange(&mut request, &mut drop);
         // This can fail only on a broken socket, which the next request will report. The answer still stands.
-        let _ = self.set_timeouts(None);
+        let _ = self.socket.get_ref().set_timeouts(None);
         answer
-    }
-
-    fn set_timeouts(&self, timeout: Option<std::time::Duration>) -> io::Result<()> {
-        let stream = self.socket.get_ref();
-        stream.set_write_timeout(timeout).and_then(|()| stream.set_read_timeout(timeout))
     }
 
     /// Another handle on the connection, by which a request that waits can be given up.
     #[cfg(feature = "cli")]
-    pub(crate) fn socket(&self) -> io::Result<UnixStream> {
-        self.socket.get_ref().try_clone()
+    pub(crate) fn socket(&self) -> io::Result<std::os::fd::OwnedFd> {
+        std::os::fd::AsFd::as_fd(self.socket.get_ref()).try_clone_to_owned()
+    }
+
+    /// Makes one of the calls that the daemon answers itself.
+    pub(crate) fn ask_daemon<Reply: DeserializeOwned>(&mut self, call: &str) -> Result<Reply> {
+        self.exchange(
+            &mut Request { call: call.into(), key: None, watch: false, manner: None, request: () },
+            &mut drop,
+        )
     }
 
     /// Shuts the daemon down, and returns the stops that this took.
     pub fn shut_down(mut self) -> Result<Vec<StopView>> {
-        let request =
-            Request { call: wire::SHUT_DOWN.into(), key: None, watch: false, request: () };
-        let stops = self.exchange(&request, &mut drop)?;
+        let stops = self.ask_daemon(wire::SHUT_DOWN)?;
         // The socket closes as the process ends.
         let _ = self.socket.fill_buf();
         Ok(stops)
@@ -196,10 +250,10 @@ impl Client {
 
     fn exchange<Reply: DeserializeOwned>(
         &mut self,
-        request: &Request<impl Serialize>,
+        request: &mut Request<impl Serialize>,
         watch: &mut dyn FnMut(Progress),
     ) -> Result<Reply> {
-        let line = wire::line(request).map_err(|error| {
+        let line = wire::line(&*request).map_err(|error| {
             Error::input(
                 "bad_request",
                 format!("the request cannot be sent: {error}"),
@@ -209,18 +263,28 @@ impl Client {
         if line.len() > wire::REQUEST_BYTES_MAX {
             return Err(wire::too_large());
         }
-        let (answer, without_session) = (self.send(&line, watch), self.without_session.take());
-        match (answer, without_session) {
-            // A daemon from before an upgrade may still be running. It refused the hello, and so did nothing.
-            (Err(error), Some((socket, agent))) if refuses_session(&error) => {
-                let patience = self.socket.get_ref().read_timeout().map_err(lost)?;
-                *self = Self::connect(&socket, Some(agent))?;
-                self.set_timeouts(patience).map_err(lost)?;
-                self.send(&line, watch)
+        match self.prove(watch).and_then(|()| self.send(&line, watch)) {
+            // A daemon from before an upgrade may still be running. It refused the line, and so did nothing.
+            Err(error)
+                if refuses_later_field(&error)
+                    && let Some((socket, agent)) = self.if_older.take() =>
+            {
+                let patience = self.socket.get_ref().timeout().map_err(lost)?;
+                *self = Self::connect(&socket, agent)?;
+                self.socket.get_ref().set_timeouts(patience).map_err(lost)?;
+                request.manner = None;
+                self.send(&wire::line(&*request).map_err(lost)?, watch)
+                    .map_err(|error| too_old(error, &request.call))
             }
-            (Err(error), _) if error.is(Code::UnknownCall) => Err(too_old(error, &request.call)),
-            (answer, _) => answer,
+            answer => answer.map_err(|error| too_old(error, &request.call)),
         }
+    }
+
+    fn prove(&mut self, watch: &mut dyn FnMut(Progress)) -> Result<()> {
+        let Some(key) = self.unproved.take() else { return Ok(()) };
+        let challenge: Challenge = self.send(&[], watch)?;
+        self.hello = wire::line(&key.sign(&OperatorChallenge(&challenge))).map_err(lost)?;
+        Ok(())
     }
 
     fn send<Reply: DeserializeOwned>(
@@ -234,7 +298,8 @@ impl Client {
             .socket
             .get_mut()
             .write_all(&hello)
-            .and_then(|()| self.socket.get_mut().write_all(line));
+            .and_then(|()| self.socket.get_mut().write_all(line))
+            .and_then(|()| self.socket.get_mut().flush());
         loop {
             self.line.clear();
             self.socket.read_until(b'\n', &mut self.line).map_err(lost)?;

@@ -1,0 +1,79 @@
+//! Standing approvals.
+
+use checkrein_actors::api::{
+    AddStanding, DraftStanding, List, ListGrants, ListStanding, RevokeStanding,
+};
+use checkrein_events::Result;
+use checkrein_events::event::StandingTerms;
+
+use super::args::{RequestKeyFlag, StandingCommand};
+use super::invocation::Invocation;
+use super::{Exit, lists, render, stops};
+use crate::document::Document;
+
+pub(super) fn standing(invocation: &mut Invocation, command: StandingCommand) -> Result<Exit> {
+    let no_key = RequestKeyFlag { key: None };
+    match command {
+        StandingCommand::List { live, list } => {
+            let mut wanted = List::default();
+            wanted.filter.live = live;
+            lists::list(invocation, list, wanted, ListStanding::new)
+        }
+        StandingCommand::Revoke { standing } => stops::request(
+            invocation,
+            &RevokeStanding::new(standing),
+            &no_key,
+            "The standing approval is revoked.",
+        ),
+        StandingCommand::Add { file, dry_run, key } => {
+            invocation.check_operator("standing add")?;
+            let document = Document::read(&file)?;
+            let terms = invocation.call_about(
+                Some(&document),
+                &DraftStanding::new(document.value.clone()),
+                &no_key,
+            )?;
+            warn_of_no_grant(invocation, &terms)?;
+            if dry_run {
+                invocation
+                    .screen
+                    .show(&terms, || render::standing_draft(&terms) + "\n\nNothing was signed.");
+                return Ok(Exit::Done);
+            }
+            let add = AddStanding::sign(&invocation.operator_key("standing add")?, terms);
+            let added = invocation.call_keyed(&add, &key)?;
+            invocation.screen.show(&added, || {
+                format!(
+                    "{}\n\nTo end it early: checkrein standing revoke {}",
+                    render::standing_approval(&added),
+                    added.standing.short()
+                )
+            });
+            Ok(Exit::Done)
+        }
+    }
+}
+
+/// A standing approval allows nothing by itself, which would otherwise come to light only when it is needed.
+fn warn_of_no_grant(invocation: &mut Invocation, terms: &StandingTerms) -> Result<()> {
+    let mut list = List::default();
+    (list.filter.account, list.filter.agent, list.filter.live) =
+        (Some(terms.account.clone()), terms.agent.clone(), true);
+    let live = invocation.call(&ListGrants(list))?;
+    let lasts = live
+        .items
+        .iter()
+        .filter(|it| it.agent == terms.agent && it.mission.is_none())
+        .map(|it| it.expires)
+        .max();
+    match lasts {
+        None if live.next.is_none() => render::note(
+            "warning: its missions need a grant too, and none is live. See `checkrein grant --help`.",
+        ),
+        Some(expires) if expires < terms.expires => render::note(&format!(
+            "note: its missions need a grant too, and that ends at {expires}."
+        )),
+        _ => {}
+    }
+    Ok(())
+}
