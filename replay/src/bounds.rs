@@ -64,7 +64,9 @@ fn is_as_recorded(rule: &StepRule, fit: &StepFit, mut arguments: Value) -> bool 
                             .get(*recorded as usize)
                             .and_then(|it| from_json(it.as_bytes()).ok())
             }
-            _ => taken.and_then(|it| it.as_i64()) == Some(*recorded),
+            _ => taken.is_some_and(|it| {
+                it.as_i64() == Some(*recorded) || it.as_str() == Some(&recorded.to_string())
+            }),
         };
         if !same {
             return false;

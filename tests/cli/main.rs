@@ -37,5 +37,6 @@ mod socket;
 mod stopping;
 mod stops;
 mod tasks;
+mod team;
 mod terminal;
 mod two_users;

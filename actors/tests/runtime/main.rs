@@ -29,5 +29,6 @@ mod stop_races;
 mod stopping;
 mod supervision;
 mod tasks;
+mod team;
 mod tree;
 mod turns;

@@ -83,7 +83,7 @@ pub enum ArgumentLimit {
     Any,
     /// One of these values, each written as JSON.
     OneOf(Vec<String>),
-    /// A whole number.
+    /// A whole number, or text that is exactly its digits.
     Between {
         /// The least.
         min: i64,

@@ -212,6 +212,7 @@ fn drafts() -> Vec<Draft> {
     for moment in [Moment::Start, Moment::Prompt, Moment::End] {
         drafts.push(Draft::new(SnapshotTaken { session, moment, digest: Hash([5; 32]) }));
     }
+    drafts.extend(super::team::drafts(&key, approval));
     drafts
 }
 

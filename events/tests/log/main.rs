@@ -10,3 +10,4 @@ mod kill;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod support;
+mod team;

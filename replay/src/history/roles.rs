@@ -13,9 +13,13 @@ use crate::people::Person;
 /// allowance, since it is recorded under a guard.
 const IN_FLIGHT: Duration = Duration::from_secs(120);
 
-/// What each key was before its latest changes, each with the epoch and the time of that change.
 #[derive(Default)]
-pub(super) struct Former(HashMap<PublicKey, Vec<(u64, Timestamp, Person)>>);
+pub(super) struct Former {
+    /// What each key was before its latest changes, each with the epoch and the time of that change.
+    roles: HashMap<PublicKey, Vec<(u64, Timestamp, Person)>>,
+    /// The key that the event before this one added, if it added one.
+    just_added: Option<PublicKey>,
+}
 
 #[derive(Clone, Copy)]
 enum Need<'a> {
@@ -82,7 +86,7 @@ impl History {
                 format!("key {} is not that of {by}", key.fingerprint()),
             );
         };
-        let former = self.former.0.get(&key).into_iter().flatten();
+        let former = self.former.roles.get(&key).into_iter().flatten();
         let mut lately = former
             .filter(|(epoch, until, _)| *epoch == at.epoch && at.time < until.plus(IN_FLIGHT));
         let allowed = need.is_met_by(person) || lately.any(|(.., was)| need.is_met_by(was));
@@ -103,13 +107,16 @@ impl History {
         };
         let before = changed.and_then(|key| Some((key, self.people.get(&key)?.clone())));
         self.people.note(event);
-        let Some((key, was)) = before else { return };
+        let added = if let Event::OperatorEndorsed(it) = event { Some(it.key) } else { None };
+        let just_added = std::mem::replace(&mut self.former.just_added, added);
+        // A key that is added and given its role at once never had its endorser's role.
+        let Some((key, was)) = before.filter(|(key, _)| Some(*key) != just_added) else { return };
         // Revoking the very last key breaks another rule.
         let has_one = !was.may(None)
             || self.people.has_administrator()
             || self.keys.is_last(&key) && matches!(event, Event::OperatorRevoked(_));
         require!(out, has_one, Role, "it leaves the log with no administrator");
-        let former = self.former.0.entry(key).or_default();
+        let former = self.former.roles.entry(key).or_default();
         former.retain(|(epoch, until, _)| *epoch == at.epoch && at.time < until.plus(IN_FLIGHT));
         former.push((at.epoch, at.time, was));
     }

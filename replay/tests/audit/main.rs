@@ -8,5 +8,6 @@ mod keys;
 mod reading;
 mod research;
 mod tasks;
+mod team;
 mod tools;
 mod work;

@@ -39,6 +39,12 @@ fn open(scene: &Scene) -> (Served, Window) {
     (served, window)
 }
 
+/// The HTML of one page of the console that `command` serves.
+pub fn page_of(command: crate::harness::Invocation, path: &str) -> String {
+    let mut served = Served { running: command.piped_input().spawn(), links: 0 };
+    served.log_in().get(path).is(200).text()
+}
+
 /// `checkrein console` on a free port.
 struct Served {
     running: Running,
@@ -85,8 +91,7 @@ impl Scene {
 
     /// The HTML of one of the console's pages, as the operator gets it.
     pub fn console_page(&self, path: &str) -> String {
-        let mut served = Served::start(self);
-        served.log_in().get(path).is(200).text()
+        page_of(self.cli("console --listen 127.0.0.1:0 --json"), path)
     }
 
     /// Enrols the faulty ACP agent as an account that is named for its fault.

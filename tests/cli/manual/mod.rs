@@ -86,7 +86,7 @@ fn each_command_that_is_named_in_a_sentence_exists_with_its_flags() {
         let spans = prose.split('`').skip(1).step_by(2);
         let commands = spans.filter_map(|span| span.strip_prefix("checkrein "));
         for command in
-            commands.filter(|it| !it.starts_with("owner connection") && !it.starts_with("COMMAND"))
+            commands.filter(|it| !it.ends_with(" connection 1") && !it.starts_with("COMMAND"))
         {
             let named = |(words, _): &&(String, String)| {
                 format!("{command} ").starts_with(&format!("{words} "))

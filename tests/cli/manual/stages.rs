@@ -54,7 +54,25 @@ held() { until [[ $(latest state) == held ]]; do sleep 0.05; done; latest digest
 # Of a worker's message, the first is refused.
 each_owner() { CHECKREIN_HOME=~/planner "$@" || true; CHECKREIN_HOME=~/reviewer "$@"; }"#;
 
+const TEAM: &str = r#"head -n 1 1.toml | sed s/0.0.0.0/127.0.0.1/ >>"$CHECKREIN_HOME/config.toml"
+cp 2.toml refunds.toml
+printf 'account = "site"\n[[steps]]\naction = "exec"\nargv = ["make", "publish"]\n' >publish.toml
+daemon=$CHECKREIN_HOME"#;
+
 pages! {
+    teams "docs/teams.md" isolated Stage {
+        before: TEAM,
+        stand_ins: &[
+            ("checkrein operator invite bo --role approve --accounts site", r#"checkrein propose publish.toml; invitation=$(pick "['invitation']" operator invite bo --role approve --accounts site)"#),
+            ("checkrein join INVITATION", r#"export CHECKREIN_HOME=~/bo; checkrein join "$invitation""#),
+            ("ops.example.com", "127.0.0.1"),
+            MISSION,
+            DIGEST,
+            ("checkrein standing add", "unset CHECKREIN_URL; CHECKREIN_HOME=$daemon; checkrein standing add"),
+            ("7c20", r#""$(pick "[-1]['standing']" standing list)""#),
+        ],
+        after: r#"test -s daemon.pem && [[ $(pick "[-1]['state']" missions) == proposed ]]"#,
+    };
     readme "README.md" plainly Stage {
         // `scripts/test-install` runs the installation.
         stand_ins: &[("cargo install --locked --path .", ":"), ("checkrein run -- ", "git init -q && checkrein run --yes -- "), ("scripts/test ", ": ")],

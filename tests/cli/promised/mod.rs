@@ -83,6 +83,13 @@ fn the_openapi_document_is_as_promised() {
 }
 
 #[test]
+fn the_networks_openapi_document_is_as_promised() {
+    let mut document = crate::team::Team::new().openapi();
+    document["info"]["version"] = "VERSION".into();
+    assert_unchanged("openapi-network.json", &format!("{document:#}\n"));
+}
+
+#[test]
 fn the_mcp_tools_are_as_promised() {
     for (name, flags) in [("mcp-tools.json", ""), ("mcp-iocalc-tools.json", "--profile iocalc")] {
         assert_unchanged(name, &format!("{:#}\n", crate::mcp::tools(flags)));

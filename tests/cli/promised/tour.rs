@@ -11,7 +11,8 @@ use crate::tasks::{Office, TASK};
 /// The credential `TOKEN` of the account `sealed`.
 pub const TOKEN: &str = "not-a-secret";
 /// The commands whose first word is not their whole name.
-const GROUPS: [&str; 6] = ["task", "operator", "research", "policy", "mcp", "game"];
+const GROUPS: [&str; 8] =
+    ["token", "standing", "task", "operator", "research", "policy", "mcp", "game"];
 
 struct Tour<'a> {
     scene: &'a Scene,
@@ -250,6 +251,43 @@ impl Tour<'_> {
         self.run("answers");
     }
 
+    fn team(&mut self) {
+        let invited = self.run("operator invite amy --role approve --accounts site");
+        let (elsewhere, url) = (
+            self.scene.user_home.join("amy"),
+            self.run("status")["network"].text("url").to_owned(),
+        );
+        let as_amy =
+            |it: Invocation| it.env("CHECKREIN_HOME", &elsewhere).env("CHECKREIN_URL", &url);
+        self.with(0, &format!("join {}", invited.text("invitation")), as_amy);
+        self.with(0, "operator login", as_amy);
+        self.run("grant site --allow exec --for 1h --agent clerk --approvers 2");
+        let token = self.run("token issue clerk --for 1h");
+        let small = json!({"action": "exec", "argv": {"any": true}, "env": {"CENTS": {"max": 5, "total": 9}, "TO": "a"}});
+        self.scene.write("standing.json", json!({"account": "site", "agent": "clerk", "expires": "1h", "count": 2, "actions": [small]}).to_string());
+        let standing = self.run("standing add standing.json");
+        for cents in ["1", "6"] {
+            let step =
+                json!({"action": "exec", "argv": ["true"], "env": {"CENTS": cents, "TO": "a"}});
+            self.scene
+                .write("mission.json", json!({"account": "site", "steps": [step]}).to_string());
+            let proposed = self.agent("clerk", "propose mission.json");
+            let id = proposed.text("mission");
+            let approve = format!("approve {id} --digest {}", proposed.text("digest"));
+            self.with(0, &approve, as_amy);
+            self.run(&approve);
+            self.run(&format!("start {id} --wait"));
+            self.run(&format!("why {id}"));
+            self.run(&format!("prove {id} {id}.json"));
+            self.run(&format!("verify {id}.json"));
+        }
+        self.run(&format!("standing revoke {}", standing.text("standing")));
+        self.run(&format!("token revoke {}", token.text("token")));
+        for words in ["standing list", "token list", "operator role amy --role read"] {
+            self.run(words);
+        }
+    }
+
     fn keys(&mut self) {
         let elsewhere = self.scene.user_home.join("deputy");
         let deputy = self.with(0, "operator key", |it| it.env("CHECKREIN_HOME", elsewhere));
@@ -300,7 +338,7 @@ pub fn with_every_kind() -> (Scene, Shapes) {
     (second, shapes)
 }
 
-/// The commands that add no kind of event.
+/// The commands that add no kind of event to the log of format 1.
 pub fn the_rest(shapes: &mut Shapes) {
     let office = Office::silent();
     let scene = &office.scene;
@@ -341,6 +379,7 @@ pub fn the_rest(shapes: &mut Shapes) {
     tour.serve("console", "--listen 127.0.0.1:0");
     Tour { scene: &Scene::new(), shapes }.serve("serve", "--managed");
 
+    Tour { scene: &crate::team::Team::new().scene, shapes }.team();
     let (postgres, node) = (Postgres::start(), Scene::new());
     node.configure(format!("store = {:?}", postgres.url()));
     let mut tour = Tour { scene: &node, shapes };

@@ -118,11 +118,18 @@ fn fit_argument(
                 .map(|index| index as i64)
                 .ok_or_else(|| format!("{name} is not one of the values that were signed"))
         }
-        (&ArgumentLimit::Between { min, max, .. }, Some(value)) => match value.as_i64() {
+        (&ArgumentLimit::Between { min, max, .. }, Some(value)) => match whole_number(value) {
             Some(number) if (min..=max).contains(&number) => Ok(number),
             Some(number) => Err(format!("{name} is {number}, which is not from {min} to {max}")),
             None => Err(format!("{name} is not a whole number from {min} to {max}")),
         },
         _ => Err(format!("{name} has a kind of limit that this release does not know")),
     }
+}
+
+/// A command's arguments are all text, so plain digits count too. Any other spelling could be read as another number.
+fn whole_number(value: &Value) -> Option<i64> {
+    let from_text =
+        |text: &str| text.parse().ok().filter(|number: &i64| number.to_string() == text);
+    value.as_i64().or_else(|| from_text(value.as_str()?))
 }

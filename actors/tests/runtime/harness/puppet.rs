@@ -51,7 +51,7 @@ impl Adapter for Puppet {
         self.wire.pass(Point::Prepare).await;
         let known: &[&str] = match step.capability.as_str() {
             "prompt" => &["text", "conversation"],
-            _ => &["ends", "program", "bytes", "note"],
+            _ => &["ends", "program", "bytes", "note", "cents", "order"],
         };
         let fields = Fields::new(&step.arguments, known)?;
         let program = fields.text("program")?.map(Into::into);

@@ -35,6 +35,7 @@ pub fn check(sim: &Sim, log: &[Record]) {
         ("every session and calculation ends", run.sessions_and_calculations_end()),
         ("a stop names lost sessions", run.stops_name_lost_sessions()),
         ("a session ends as its launcher said", run.sessions_end_as_their_launchers_said()),
+        ("a refund has its quorum, or is within the total", run.refunds_were_allowed()),
         ("erased content is gone", run.erased_content_is_gone()),
     ] {
         verdict.unwrap_or_else(|flaw| sim.flaw(check, flaw));

@@ -120,6 +120,9 @@ impl Coverage {
             "account-disconnected",
             "dispatch-resumed",
             "task-accepted",
+            "mission-signed",
+            "mission-covered",
+            "operator-revoked",
         ];
         let cancellations = [
             CancelCause::Requested,

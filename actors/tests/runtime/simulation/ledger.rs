@@ -53,6 +53,7 @@ impl Fact {
             Event::GrantRevoked(it) => Self::Revoked(it.grant),
             Event::MissionProposed(it) => Self::Proposed(it.terms.mission),
             Event::MissionApproved(it) => Self::Approved(it.mission),
+            Event::MissionCovered(it) => Self::Approved(it.mission),
             Event::MissionStarted(it) => Self::Started(it.mission),
             Event::TurnIntended(it) => Self::Intended(it.mission.receipt(it.turn)),
             Event::TurnEnded(it) => Self::TurnEnded(it.mission.receipt(it.turn), it.outcome),
@@ -216,6 +217,10 @@ pub trait Heard {
 }
 
 impl Heard for StatusView {}
+impl Heard for Operators {}
+impl Heard for TokenView {}
+impl Heard for StandingView {}
+impl Heard for checkrein_events::event::StandingTerms {}
 
 impl Heard for checkrein_projections::Page<QuarantineView> {}
 

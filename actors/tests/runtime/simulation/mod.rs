@@ -21,6 +21,7 @@ mod remote;
 mod research;
 mod run;
 mod sim;
+mod team;
 mod tool_calls;
 mod workers;
 
@@ -34,7 +35,7 @@ use sim::ACCOUNTS;
 
 use crate::harness::{Brake, traces};
 
-const USUAL_SEEDS: Range<u64> = 0..300;
+const USUAL_SEEDS: Range<u64> = 0..400;
 const REPEATED: usize = 20;
 const FAILURES_MAX: usize = 5;
 

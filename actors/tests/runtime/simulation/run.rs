@@ -14,7 +14,7 @@ use super::commission::Commission;
 use super::errand::Errand;
 use super::faults::Fault;
 use super::sim::{ACCOUNTS, Sim};
-use super::{checks, disk, launcher, panics, process, research, tool_calls};
+use super::{checks, disk, launcher, panics, process, research, team, tool_calls};
 use crate::harness::*;
 
 pub enum Plan {
@@ -31,6 +31,8 @@ enum Mix {
     Tasks,
     /// Tool calls, sessions and research.
     Agents,
+    /// Roles, a quorum and a standing approval.
+    Team,
 }
 
 pub struct Report {
@@ -61,7 +63,7 @@ async fn play(plan: Plan) -> Report {
             // Stops empty the queues, so some runs have none.
             let with_brakes = !sim.dice.one_in(4);
             let client = |_| (0..2).map(|_| Errand::draw(&sim.dice, with_brakes)).collect();
-            let mix = sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents]);
+            let mix = sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents, Mix::Team]);
             // A run with other work has fewer errands, so that it takes about as long.
             let count =
                 if mix == Mix::Missions { 2 + sim.dice.below(3) } else { sim.dice.below(2) };
@@ -87,7 +89,11 @@ async fn play(plan: Plan) -> Report {
             let _ = Commission::draw(sim, id).run(sim).await;
         })
     });
-    let agents = if mix == Mix::Agents { start_agents(&sim) } else { Vec::new() };
+    let agents = match mix {
+        Mix::Agents => start_agents(&sim),
+        Mix::Team => vec![sim.spawn(async |sim| drop(team::run(sim).await))],
+        Mix::Missions | Mix::Tasks => Vec::new(),
+    };
     let mut clients = Box::pin(join_all(clients.chain(commissions).chain(agents)));
     // Some mixes of faults let nothing through, so they end after a time even if the clients have not.
     let done = timeout(MINUTE, &mut clients).await.is_ok();

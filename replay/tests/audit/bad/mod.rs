@@ -12,6 +12,7 @@ mod sessions;
 mod stopping;
 mod task_missions;
 mod tasks;
+mod team;
 mod tools;
 mod work;
 
@@ -39,6 +40,7 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         work::CASES,
         refusals::CASES,
         salvage::CASES,
+        team::CASES,
     ]
     .into_iter()
     .flatten()
