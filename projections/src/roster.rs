@@ -80,8 +80,14 @@ impl Roster {
                 self.tokens.values_mut().for_each(|token| _ = token.revoked_at.get_or_insert(time));
             }
             Event::OperatorRevoked(OperatorRevoked { key, .. })
-            | Event::RevocationCarried(RevocationCarried { key }) => self.bar(*key, time),
-            Event::RoleAssigned(it) => self.assign(it.key, it.role.clone(), it.joins_before),
+            | Event::RevocationCarried(RevocationCarried { key }) => {
+                self.bar(*key, time);
+                self.end_what_was_lent(time);
+            }
+            Event::RoleAssigned(it) => {
+                self.assign(it.key, it.role.clone(), it.joins_before);
+                self.end_what_was_lent(time);
+            }
             Event::TokenIssued(it) => {
                 self.tokens.retain(|_, token| time < token.expires.plus(TOKEN_REMEMBERED));
                 self.token_holders.entry(it.agent.clone()).or_default().insert(it.holder.clone());
@@ -124,6 +130,33 @@ impl Roster {
 
     fn assign(&mut self, key: PublicKey, role: OperatorRole, joins_before: Option<Timestamp>) {
         self.keys.entry(key).and_modify(|it| (it.role, it.joins_before) = (role, joins_before));
+    }
+
+    /// Ends the tokens of people who have no key left, and the invitations of people who no longer administer.
+    fn end_what_was_lent(&mut self, now: Timestamp) {
+        let people = BTreeSet::from_iter(self.members().map(|(_, it)| it.name.clone()));
+        for token in self.tokens.values_mut().filter(|it| !people.contains(&it.holder)) {
+            token.revoked_at.get_or_insert(now);
+        }
+        let administers = |key: PublicKey| {
+            let name = self.name_of(&key);
+            self.members().any(|(_, it)| it.name == name && it.role == OperatorRole::Administer)
+        };
+        let lapsed = self.keys.iter().filter(|(_, it)| {
+            let inviter = it.added.as_ref().and_then(|added| added.endorser);
+            it.revoked_at.is_none()
+                && it.joins_before > Some(now)
+                && !inviter.is_some_and(administers)
+        });
+        for key in Vec::from_iter(lapsed.map(|(key, _)| *key)) {
+            self.keys.entry(key).and_modify(|it| it.joins_before = Some(now));
+        }
+    }
+
+    /// How many keys have been added under `name` since `time`.
+    pub fn added_since(&self, name: &str, time: Timestamp) -> usize {
+        let is_recent = |it: &Holder| it.added.as_ref().is_some_and(|added| added.at >= time);
+        self.keys.values().filter(|it| it.name == name && is_recent(it)).count()
     }
 
     /// Takes `key` as revoked, even if the log has lost its endorsement.
@@ -170,7 +203,8 @@ impl Roster {
         let name = |key: &PublicKey| self.holder(key).map(|it| it.name.as_str());
         let Some(agent) = by.agent() else { return Some([name(&by.key()?)?].into()) };
         let holders = self.token_holders.get(agent).into_iter().flatten().map(String::as_str);
-        Some(holders.chain(self.owners.get(agent).into_iter().flatten().filter_map(name)).collect())
+        let owners = self.owners.get(agent).into_iter().flatten().filter_map(name);
+        Some(BTreeSet::from_iter(holders.chain(owners))).filter(|people| !people.is_empty())
     }
 
     /// Whether `key` owns an agent, or once did.

@@ -12,6 +12,8 @@ pub(crate) struct Person {
     /// Set for an invitation.
     pub joins_before: Option<Timestamp>,
     pub revoked: bool,
+    /// The name of whoever endorsed the key.
+    endorser: Option<String>,
 }
 
 impl Person {
@@ -42,12 +44,18 @@ impl People {
         self.keys.values().any(|it| it.may(None))
     }
 
+    /// Whether whoever endorsed `person` has a key that administers.
+    pub fn has_sponsor(&self, person: &Person) -> bool {
+        self.keys.values().any(|it| Some(&it.name) == person.endorser.as_ref() && it.may(None))
+    }
+
     pub fn note(&mut self, event: &Event) {
         let new = |name: &str, role| Person {
             name: name.into(),
             role,
             joins_before: None,
             revoked: false,
+            endorser: None,
         };
         match event {
             Event::OperatorAdded(it) => {
@@ -62,7 +70,8 @@ impl People {
                 let role = self
                     .get(&it.signed.key)
                     .map_or(OperatorRole::Administer, |signer| signer.role.clone());
-                self.keys.entry(it.key).or_insert(new(&it.name, role));
+                let endorser = self.get(&it.signed.key).map(|signer| signer.name.clone());
+                self.keys.entry(it.key).or_insert(Person { endorser, ..new(&it.name, role) });
             }
             Event::RoleAssigned(it) => {
                 self.keys.entry(it.key).and_modify(|person| {
@@ -104,7 +113,7 @@ impl People {
                 .flatten()
                 .filter_map(|key| Some(self.get(key)?.name.as_str())),
         );
-        Some(names)
+        Some(names).filter(|names| !names.is_empty())
     }
 
     /// The keys that count toward `approval`, one for each person, if they make up `quorum`.
@@ -122,7 +131,8 @@ impl People {
         } else {
             Some(BTreeSet::new())
         };
-        let barred = barred.ok_or("its grant bars the proposer, and the proposer proved no key")?;
+        let barred = barred
+            .ok_or("its grant bars the proposer, and the log does not say which person that was")?;
         let (mut names, mut counted) = (BTreeSet::new(), Vec::new());
         for (signed, key) in signatures.iter().rev() {
             let agrees = (signed.log, signed.digest, signed.grant)

@@ -61,7 +61,13 @@ async fn greet(
                 .await?;
             }
             match key.and_then(|key| server.operator.as_holder(key)) {
-                Some(key) if key.check_live().is_err() => Caller::Revoked { key, user },
+                Some(key) if key.check_live().is_err() => {
+                    let name = key.principal().operator().unwrap_or_default();
+                    Caller::Revoked {
+                        user: user.named(&format!("{name} (with a revoked key)")),
+                        key,
+                    }
+                }
                 holder => Caller::Operator(holder.unwrap_or(user)),
             }
         }

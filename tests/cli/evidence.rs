@@ -201,7 +201,7 @@ fn erased_content_is_in_no_file_of_the_home_and_the_log_still_verifies() {
         .exits(0)
         .says(&["erased", "succeeded"]);
     let audit = scene.cli("audit --json").json();
-    assert_eq!([&audit["content_erased"], &audit["content_missing"]], [2, 0]);
+    assert_eq!([&audit["content_erased"], &audit["content_missing"]], [3, 0]);
 }
 
 #[test]

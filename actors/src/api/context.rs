@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use checkrein_adapters::Secrets;
-use checkrein_events::event::Manner;
+use checkrein_events::event::{Manner, OperatorRole};
 use checkrein_events::{
     Error, Event, Hash, MissionId, Name, Position, Principal, Record, RequestTag, Result, Subject,
     codec, visible,
@@ -289,7 +289,12 @@ impl Cx {
                 .and_then(|at| log.record(at).ok())
                 .is_some_and(|it| it.envelope.content.is_some())
         };
-        let unusable = self.key.as_ref().is_some_and(|key| in_use(key) || has_content(key));
+        // Operators share their keys, and one who may only read must not use up those that others' scripts count on.
+        let only_reads = self.by.key().is_some_and(|key| {
+            self.services.roster().holder(&key).is_some_and(|it| it.role == OperatorRole::Read)
+        });
+        let unusable =
+            self.key.as_ref().is_some_and(|key| only_reads || in_use(key) || has_content(key));
         // After a halt the log lacks the ends of missions, so a first answer read from it would leave them out.
         if unusable || self.services.journal.failure().is_some() {
             return Claim::New(self.unkeyed());

@@ -119,12 +119,32 @@ pub(super) fn choose(mut live: Vec<Arc<GrantIssued>>, terms: &Terms) -> Result<A
     live.retain(|grant| is_for(grant, terms));
     live.sort_by_key(|grant| std::cmp::Reverse((Quorum::of(&grant.capabilities), grant.expires)));
     match live.iter().find(|grant| covers(grant, terms).is_ok()) {
-        Some(grant) => Ok(Arc::clone(grant)),
+        Some(grant) => check_strictest(grant, &live, terms).map(|()| Arc::clone(grant)),
         None => Err(live
             .first()
             .and_then(|g| covers(g, terms).err())
             .unwrap_or_else(|| no_grant(terms))),
     }
+}
+
+/// Refuses a mission that has escaped a stricter grant by having steps which that one does not allow as well.
+fn check_strictest(chosen: &GrantIssued, live: &[Arc<GrantIssued>], terms: &Terms) -> Result<()> {
+    let reaches = |grant: &GrantIssued| match &terms.shape {
+        Shape::Fixed(actions) => actions.iter().any(|action| allows(grant, action).is_ok()),
+        Shape::Open { capabilities, .. } => {
+            capabilities.iter().any(|it| grant.capabilities.contains(it))
+        }
+    };
+    let quorum = |grant: &GrantIssued| Quorum::of(&grant.capabilities);
+    let Some(stricter) = live.iter().find(|it| quorum(it) > quorum(chosen) && reaches(it)) else {
+        return Ok(());
+    };
+    let (id, needs) = (stricter.grant.short(), quorum(stricter));
+    Err(Error::refused(
+        "mixed_quorums",
+        format!("some of its work needs {needs}, under grant {id}, which does not allow the rest"),
+        "Split it into two missions.",
+    ))
 }
 
 /// The grant that a mission brings with it: no more than its terms need, and for no longer.

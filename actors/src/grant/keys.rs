@@ -10,6 +10,9 @@ use checkrein_events::{
 use checkrein_projections::{Holder, Roster};
 
 const NAME_BYTES_MAX: usize = 200;
+/// Each rotation makes an administrator's change that is under way stale, so others may not rotate without end.
+const KEYS_PER_DAY_MAX: usize = 16;
+const DAY_MS: i64 = 86_400_000;
 
 pub(crate) type SignedChange = (KeyChange, Signed);
 
@@ -149,6 +152,16 @@ impl Plan {
         let holder = self.roster.holder(&old);
         if holder.and_then(|it| it.joins_before).is_some_and(|before| self.now >= before) {
             return Err(invitation_expired());
+        }
+        let day_ago = Timestamp(self.now.0.saturating_sub(DAY_MS));
+        let limited = holder.filter(|it| it.role != OperatorRole::Administer);
+        if limited.is_some_and(|it| self.roster.added_since(&it.name, day_ago) >= KEYS_PER_DAY_MAX)
+        {
+            return Err(Error::refused(
+                "too_many_rotations",
+                format!("this person has had {KEYS_PER_DAY_MAX} new keys within a day"),
+                "Wait, or ask an administrator to replace the key.",
+            ));
         }
         if add.0.name.as_ref() == holder.map(|it| &it.name)
             && revoke.0.key == old

@@ -39,8 +39,11 @@ pub(crate) fn check_proposer<'a>(
     roster.people_behind(proposer).ok_or_else(|| {
         Error::refused(
             "proposer_unknown",
-            format!("the grant bars the proposer from approving, and {proposer} proposed with no key that this log knows"),
-            "Propose it from a home whose key is in `checkrein operator list`, or as an agent.",
+            format!("the grant bars the proposer from approving, and the log does not know which person is behind {proposer}"),
+            match proposer.agent() {
+                Some(agent) => format!("An administrator can say who runs it: checkrein token issue {agent} --for 30d --holder NAME"),
+                None => "Propose it from a home whose key is in `checkrein operator list`.".into(),
+            },
         )
     })
 }

@@ -55,6 +55,13 @@ impl History {
             );
             let in_time = person.joins_before.is_none_or(|before| at.time < before.plus(IN_FLIGHT));
             require!(out, in_time, Role, "key {key} was an invitation that had expired");
+            let is_sponsored = person.joins_before.is_none() || self.people.has_sponsor(person);
+            require!(
+                out,
+                is_sponsored,
+                Role,
+                "key {key} was an invitation from someone who no longer administers"
+            );
         }
         // A key that has been revoked is named in the record of its refusals.
         if let Some(by @ Principal::Operator(_)) = &at.by

@@ -263,7 +263,7 @@ fn not_shown(answers: &Answers, approver: &String, vouched: bool, of_task: bool)
             "That the approver trusts key {signer}, on whose word everything but the approval rests."
         ));
     } else if approver != signer {
-        open.push(format!("That key {signer} was not revoked after it was endorsed."));
+        open.push(format!("That key {signer} was not revoked after it was endorsed, or what its role is. All but the approval rests on its word."));
     }
     open
 }

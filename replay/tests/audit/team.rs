@@ -53,14 +53,24 @@ impl Log {
     }
 
     pub fn assign(&mut self, signer: &OperatorKey, key: PublicKey, role: OperatorRole) {
+        self.assign_until(signer, key, role, None);
+    }
+
+    pub fn assign_until(
+        &mut self,
+        signer: &OperatorKey,
+        key: PublicKey,
+        role: OperatorRole,
+        joins_before: Option<Timestamp>,
+    ) {
         let change = RoleChange {
             log: self.chain.log,
             after: self.key_events(),
             key,
             role: role.clone(),
-            joins_before: None,
+            joins_before,
         };
-        self.operator(RoleAssigned { key, role, joins_before: None, signed: signer.sign(&change) });
+        self.operator(RoleAssigned { key, role, joins_before, signed: signer.sign(&change) });
     }
 
     /// Adds three approvers. Bob runs the agent `clerk`, which has [`OTHER_GRANT`] with a quorum of two others.

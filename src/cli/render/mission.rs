@@ -30,6 +30,15 @@ fn account_line(name: &Name, settings: &Settings) -> String {
     }
 }
 
+/// Only a mission that one person approves is lent an environment.
+fn is_one_persons(mission: &MissionView) -> bool {
+    mission.quorum.is_none()
+        && mission
+            .approval
+            .as_ref()
+            .is_none_or(|it| it.cosigners.is_empty() && it.standing.is_none())
+}
+
 /// Everything that the digest covers.
 fn terms(mission: &MissionView, settings: &Settings) -> Facts {
     let mut facts = Facts::default();
@@ -39,7 +48,10 @@ fn terms(mission: &MissionView, settings: &Settings) -> Facts {
         "For",
         match &mission.agent {
             Some(agent) => format!("agent {agent}"),
-            None => "the operator, with the environment of whoever starts it".into(),
+            None if is_one_persons(mission) => {
+                "the operator, with the environment of whoever starts it".into()
+            }
+            None => "the operator".into(),
         },
     );
     facts.add("Deadline", time_and_distance(mission.deadline));

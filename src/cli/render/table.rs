@@ -227,7 +227,8 @@ impl Listed for OperatorView {
 
     fn cells(&self) -> Vec<String> {
         let state = match (self.revoked_at, self.joins_before) {
-            (Some(_), _) => "revoked".into(),
+            (Some(_), Some(_)) => "spent".into(),
+            (Some(_), None) => "revoked".into(),
             (None, Some(before)) if before <= SystemClock.now() => "expired".into(),
             (None, Some(_)) => "invited".into(),
             (None, None) => toned(Tone::Good, "live"),

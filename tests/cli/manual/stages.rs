@@ -63,7 +63,7 @@ pages! {
     teams "docs/teams.md" isolated Stage {
         before: TEAM,
         stand_ins: &[
-            ("checkrein operator invite bo --role approve --accounts site", r#"checkrein propose publish.toml; invitation=$(pick "['invitation']" operator invite bo --role approve --accounts site)"#),
+            ("checkrein operator invite bo --role approve --accounts site", r#"invitation=$(pick "['invitation']" operator invite bo --role approve --accounts site); checkrein propose publish.toml"#),
             ("checkrein join INVITATION", r#"export CHECKREIN_HOME=~/bo; checkrein join "$invitation""#),
             ("ops.example.com", "127.0.0.1"),
             MISSION,

@@ -15,7 +15,8 @@ fn serve_one(listener: &UnixListener) {
     let mut lines = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let error = |code, message| json!({"error": {"kind": "input", "code": code, "message": message, "hint": "", "field": null}});
     if lines.next().unwrap().get("session").is_some() {
-        return writeln!(stream, "{}", error("bad_request", "unknown field `session`")).unwrap();
+        let refusal = error("bad_request", "the request is malformed: unknown field `session`");
+        return writeln!(stream, "{refusal}").unwrap();
     }
     for request in lines {
         let answer = match request["call"] == "policy" {

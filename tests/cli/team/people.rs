@@ -66,7 +66,9 @@ fn a_second_operator_on_the_socket_is_logged_as_themselves_until_their_key_is_re
     scene.cli("operator revoke bob").text();
     assert!(!following.wait().status.success());
     bob(&format!("erase {} --json", ran.text("mission"))).fails(3, "operator_revoked");
+    scene.cli("resume").text();
     bob("stop --all").text();
+    scene.cli("log --limit 1").run().says(&["operator bob (with a revoked key)"]);
     scene.assert_audits_clean();
 }
 

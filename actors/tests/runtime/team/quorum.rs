@@ -108,6 +108,8 @@ fn neither_a_proposer_nor_whoever_runs_the_agent_may_sign() {
         let (amy, bob) = (world.approver("amy").await, world.approver("bob").await);
         world.needing(None, 1, true).await;
         world.needing(Some("clerk"), 1, true).await;
+        let nobodys = world.agent("clerk").call(Propose::new(fixed("desk", &["well"]))).await;
+        assert_eq!(code(nobodys), "proposer_unknown");
         let mut issue = IssueToken::new(&AgentToken::generate(name("clerk")), HOUR);
         issue.holder = Some("amy".into());
         let token = world.ok(issue).await.token;
@@ -168,5 +170,19 @@ fn a_quorum_that_could_mean_nothing_is_refused() {
                 .with_quorum(Quorum::new(approvers, false));
             assert_eq!(code(world.call(grant).await), expected);
         }
+    });
+}
+
+#[test]
+fn one_more_step_does_not_take_a_mission_out_from_under_a_quorum() {
+    scenario(async |world| {
+        world.ok(IssueGrant::new(name("desk"), &["act", "erase"], HOUR)).await;
+        world.needing(None, 2, false).await;
+        let steps = |steps| Propose::new(json!({"account": "desk", "steps": steps}));
+        assert_eq!(
+            code(world.call(steps(json!([{"action": "act"}, {"action": "erase"}]))).await),
+            "mixed_quorums"
+        );
+        assert!(world.ok(steps(json!([{"action": "erase"}]))).await.mission.quorum.is_none());
     });
 }

@@ -228,3 +228,51 @@ fn a_token_is_one_agents_until_it_is_revoked_or_expires() {
         assert_eq!(why.message, "the token has expired");
     });
 }
+
+#[test]
+fn a_persons_tokens_and_invitations_outlast_a_rotation_and_end_with_their_last_key() {
+    scenario(async |world| {
+        let bob = world.person("bob", OperatorRole::Administer).await;
+        let [invitation, second, own] = [(); 3].map(|()| OperatorKey::generate());
+        let (token, before) = (AgentToken::generate(name("clerk")), world.clock.now().plus(MINUTE));
+        bob.at(world).call(IssueToken::new(&token, MINUTE)).await.unwrap();
+        world
+            .ok(world.keys().await.invite(
+                &bob.key,
+                invitation.public(),
+                "zed",
+                OperatorRole::Administer,
+                before,
+            ))
+            .await;
+        world.ok(world.keys().await.rotate(&bob.key, &second)).await;
+        world.operator().as_bearer(&token).unwrap();
+        world.operator().as_holder(invitation.public()).unwrap().check_live().unwrap();
+
+        world.ok(world.keys().await.revoke(&world.key, second.public())).await;
+        world.person("bob", OperatorRole::Administer).await;
+        assert_eq!(code(world.operator().as_bearer(&token)), "bad_token");
+        assert_eq!(
+            code(world.call(world.keys().await.rotate(&invitation, &own)).await),
+            "invitation_expired"
+        );
+    });
+}
+
+#[test]
+fn a_reader_can_use_up_neither_request_keys_nor_the_roster() {
+    scenario(async |world| {
+        let rae = world.person("rae", OperatorRole::Read).await;
+        rae.at(world).call_with(StopAll {}, Options::key("nightly")).await.unwrap();
+        world.operator().call_with(Resume {}, Options::key("nightly")).await.unwrap();
+        let keys =
+            Vec::from_iter([rae.key].into_iter().chain((0..16).map(|_| OperatorKey::generate())));
+        for pair in keys[..16].windows(2) {
+            world.ok(world.keys().await.rotate(&pair[0], &pair[1])).await;
+        }
+        assert_eq!(
+            code(world.call(world.keys().await.rotate(&keys[15], &keys[16])).await),
+            "too_many_rotations"
+        );
+    });
+}

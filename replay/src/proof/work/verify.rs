@@ -71,7 +71,7 @@ fn apply_rules(records: &[Included], subject: Subject) -> Result<(), Vec<String>
         history.apply(&at, event, None, &mut findings);
         // The proof has no keys, no grants and only single records of other streams, so these rules cannot be applied.
         let applies = |rule| match rule {
-            Rule::OperatorKey | Rule::GrantLive => false,
+            Rule::OperatorKey | Rule::Role | Rule::GrantLive => false,
             Rule::StreamLink => own,
             _ => true,
         };

@@ -42,6 +42,16 @@ pub const CASES: &[Case] = &[
         log.assign(&log.key.clone(), log.key.public(), OperatorRole::Read);
         None
     }),
+    (Rule::Role, "an invitation is used after its sender has gone", |log| {
+        log.team();
+        let (ada, invited) = (log.key.clone(), key(9));
+        log.assign(&ada, key(CY).public(), OperatorRole::Administer);
+        log.endorse_as(&key(CY), invited.public(), "zed");
+        log.assign_until(&key(CY), invited.public(), OperatorRole::Read, Some(GRANT_ENDS));
+        log.revoke_key(CY);
+        log.endorse_as(&invited, key(10).public(), "zed");
+        None
+    }),
     (Rule::Role, "an approver resumes", |log| {
         log.team();
         log.push(Draft::new(DispatchResumed).by(by(CY)));
