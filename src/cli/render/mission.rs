@@ -89,7 +89,7 @@ pub(crate) fn review(reviewed: &Reviewed) -> String {
         None => {}
     }
     if let Some(quorum) = &mission.quorum {
-        mission.proposed_by.iter().for_each(|by| _ = facts.add("Proposer", by));
+        mission.proposed_by.iter().for_each(|by| facts.add("Proposer", by));
         team::add_quorum(&mut facts, quorum);
     }
     if let Some(approval) = mission.approval.as_ref().filter(|it| it.standing.is_some()) {

@@ -214,17 +214,15 @@ pub(super) fn story(story: &Story, [allowed, ran, stopped]: [String; 3]) -> Stri
                 format_args!("{}, and no person saw it", time(approval.approved_at)),
             );
         }
-        None => {
-            _ = who.add(
-                "Approved",
-                format_args!(
-                    "{}{}, with key {}",
-                    time(approval.approved_at),
-                    manner.unwrap_or_default(),
-                    approval.fingerprint
-                ),
-            )
-        }
+        None => who.add(
+            "Approved",
+            format_args!(
+                "{}{}, with key {}",
+                time(approval.approved_at),
+                manner.unwrap_or_default(),
+                approval.fingerprint
+            ),
+        ),
     }
     who.add("Digest", story.digest);
     who.add("Grant", format_args!("{}: {:.100}", grant.grant.short(), scope(grant)));

@@ -10,6 +10,8 @@ use super::fixture::Fixture;
 const HEAD: &str =
     "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n";
 
+const TOO_EARLY_MAX: usize = 200;
+
 #[derive(Default)]
 struct State {
     /// Each tool's name and input.
@@ -26,7 +28,12 @@ pub struct Model {
 fn results(request: &Value) -> Vec<&Value> {
     let messages = request["messages"].as_array().into_iter().flatten();
     let blocks = messages.filter_map(|message| message["content"].as_array()).flatten();
-    blocks.filter(|block| block["type"] == "tool_result").collect()
+    // OpenCode 2 starts on a task while its MCP servers connect. A call that came too early is made again.
+    let mut patience = 0..TOO_EARLY_MAX;
+    let mut too_early = |block: &Value| {
+        block["content"].to_string().contains("No tool named") && patience.next().is_some()
+    };
+    blocks.filter(|block| block["type"] == "tool_result" && !too_early(block)).collect()
 }
 
 fn events(number: usize, call: Option<(String, Value)>) -> [Value; 6] {
