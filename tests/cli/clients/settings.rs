@@ -18,7 +18,7 @@ fn assert_gated(scene: &Scene, agent: &Scripted, options: &[&str]) {
         (agent.results(), Value::from(&calls(scene).as_array().unwrap()[earlier..]));
     assert_eq!(
         calls.each("state"),
-        ["allowed", "allowed", "expired"],
+        [vec!["allowed"; 2 + agent.early_calls()], vec!["expired"]].concat(),
         "{options:?} {results:?} {ran}"
     );
     assert!(

@@ -228,6 +228,11 @@ impl<'a> Scripted<'a> {
             .args(options)
     }
 
+    /// How many calls of its last conversation came before the client had their tool, and so were made again.
+    pub fn early_calls(&self) -> usize {
+        if let Model::Messages(model) = &self.model { model.early_calls() } else { 0 }
+    }
+
     /// What the model was told of each call in its last conversation.
     pub fn results(&self) -> Vec<String> {
         match &self.model {

@@ -25,15 +25,16 @@ pub struct Model {
     state: Arc<Mutex<State>>,
 }
 
-fn results(request: &Value) -> Vec<&Value> {
+/// The results of the script's steps, and those of the calls that came too early.
+///
+/// OpenCode 2 starts on a task while its MCP servers connect, and a call that it cannot yet place is made again.
+fn results(request: &Value) -> (Vec<&Value>, Vec<&Value>) {
     let messages = request["messages"].as_array().into_iter().flatten();
     let blocks = messages.filter_map(|message| message["content"].as_array()).flatten();
-    // OpenCode 2 starts on a task while its MCP servers connect. A call that came too early is made again.
     let mut patience = 0..TOO_EARLY_MAX;
-    let mut too_early = |block: &Value| {
-        block["content"].to_string().contains("No tool named") && patience.next().is_some()
-    };
-    blocks.filter(|block| block["type"] == "tool_result" && !too_early(block)).collect()
+    blocks.filter(|block| block["type"] == "tool_result").partition(|block| {
+        !block["content"].to_string().contains("No tool named") || patience.next().is_none()
+    })
 }
 
 fn events(number: usize, call: Option<(String, Value)>) -> [Value; 6] {
@@ -74,7 +75,7 @@ impl Model {
             let mut call = None;
             if body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
                 let mut state = shared.lock().unwrap();
-                call = state.script.get(results(&body).len()).cloned();
+                call = state.script.get(results(&body).0.len()).cloned();
                 state.request = body;
             }
             let line = |event: Value| {
@@ -90,9 +91,13 @@ impl Model {
         *self.state.lock().unwrap() = State { script, request: Value::Null };
     }
 
+    pub fn early_calls(&self) -> usize {
+        results(&self.state.lock().unwrap().request).1.len()
+    }
+
     /// What the client said of each call.
     pub fn results(&self) -> Vec<String> {
         let state = self.state.lock().unwrap();
-        results(&state.request).iter().map(|result| result["content"].to_string()).collect()
+        results(&state.request).0.iter().map(|result| result["content"].to_string()).collect()
     }
 }

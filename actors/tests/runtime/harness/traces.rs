@@ -25,7 +25,9 @@ pub fn begin_traces() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let format = tracing_subscriber::fmt().with_ansi(false).without_time();
-        format.with_max_level(Level::TRACE).with_writer(|| ToThisThread).init();
+        let subscriber = format.with_max_level(Level::TRACE).with_writer(|| ToThisThread).finish();
+        // Unlike `init`, this leaves out sled's logs. It writes some as a thread ends, when formatting them would abort.
+        tracing::subscriber::set_global_default(subscriber).unwrap();
     });
     TEXT.with_borrow_mut(Vec::clear);
 }
