@@ -26,6 +26,8 @@ pub const PROGRAMS_MAX: usize = 1_000;
 pub const NAME_BYTES_MAX: usize = 4_096;
 /// A request's key.
 pub const KEY_BYTES_MAX: usize = 200;
+/// A lane's name.
+pub const LANE_BYTES_MAX: usize = 200;
 /// The entries in one page of a list.
 pub const PAGE_MAX: usize = 1_000;
 

@@ -118,7 +118,8 @@ impl Builder {
 
     /// Opens the log, starts the actors and winds up whatever the last writer left open.
     ///
-    /// In a shared store whose last writer is silent, it first waits for that writer's tenure to run out.
+    /// It waits for no [remote](checkrein_adapters::Profile::remote) account: a mission that was in flight there is running
+    /// until its stop is over. In a shared store whose last writer is silent, it first waits for that writer's tenure to run out.
     ///
     /// # Panics
     /// Outside an actix system or a tokio `LocalSet`: the actors run on the calling thread.

@@ -14,8 +14,10 @@ pub struct Limits {
     pub connect_patience: Duration,
     /// The most requests at work at once. More are told "busy". Stops are never counted.
     pub requests_at_once: usize,
-    /// The most missions that hold or wait for one account.
+    /// The most missions that hold or wait for one account, or for one lane of it. All its lanes together take 16 times as many.
     pub queue_per_account: usize,
+    /// The most lanes of one account that are at work at once.
+    pub lanes_at_once: usize,
     /// The most accounts that have a running mission at once. The daemon sets it from its limit on open files.
     pub accounts_at_once: usize,
     /// The most restarts of one actor in a minute. One more halts the runtime.
@@ -35,6 +37,7 @@ impl Default for Limits {
             connect_patience: Duration::from_secs(60),
             requests_at_once: 1_024,
             queue_per_account: 256,
+            lanes_at_once: 256,
             accounts_at_once: usize::MAX,
             restarts_per_minute: 5,
             log_quota: None,

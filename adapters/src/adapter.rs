@@ -43,6 +43,14 @@ pub trait Adapter {
     /// An error about one argument should name it with [`Error::within`](checkrein_events::Error::within).
     async fn prepare(&self, settings: &Settings, step: Step) -> Result<Prepared>;
 
+    /// The part of the account that a prepared step acts on, such as one customer. It is at most 200 bytes.
+    ///
+    /// Missions whose steps all name one lane run alongside those of other lanes, and an unknown quarantines only that
+    /// lane. Any other mission needs the whole account. A lane is logged in a record, so no erasure removes it.
+    fn lane(&self, _settings: &Settings, _step: &Step) -> Option<String> {
+        None
+    }
+
     /// What a turn's `result` shows of `path`, for a research read of an account that cannot be read now.
     fn recall(&self, _path: &str, _result: &Value) -> Option<Value> {
         None
@@ -53,6 +61,8 @@ pub trait Adapter {
 }
 
 /// An open account. Dropping it closes the account.
+///
+/// If its adapter names [lanes](Adapter::lane), it is given the turns of different lanes at the same time.
 #[async_trait(?Send)]
 pub trait Connection {
     /// The last look before a send, which must change nothing. After an error the turn is not sent.
@@ -73,7 +83,8 @@ pub trait Connection {
 
     /// Searches the account's own history for a turn whose outcome is unknown. A finding lifts the quarantine.
     ///
-    /// It is asked once the turn's work is seen at rest, and after each connect. Answer only if nothing more can come of it.
+    /// It is asked once the turn's work is seen at rest, after each connect, when an operator asks, and from time to time if the
+    /// account is [remote](Profile::remote). Answer only if nothing more can come of the turn.
     async fn look_up(&self, _turn: &Unsettled) -> Option<Lookup> {
         None
     }
@@ -118,6 +129,9 @@ pub struct Profile {
     pub real_time: bool,
     /// How long a connect, a [look-up](Connection::look_up) or a [read](Connection::read) may take, if longer than usual.
     pub patience: Duration,
+    /// The account may be out of reach for a while. So a runtime's start does not wait for it, and a look-up that finds
+    /// nothing is tried again, after pauses that double from a second to five minutes. It is true unless you change it.
+    pub remote: bool,
     /// The setting that names a directory, if this adapter runs the missions that name a directory and no account.
     pub directory_setting: Option<&'static str>,
     /// It runs a turn in a cell if the turn says so, and so a grant can require that.
@@ -140,6 +154,7 @@ impl Profile {
             needs_credentials: false,
             real_time: false,
             patience: Duration::ZERO,
+            remote: true,
             directory_setting: None,
             can_confine: false,
         }

@@ -21,7 +21,7 @@ pub struct NoopAdapter;
 #[async_trait(?Send)]
 impl Adapter for NoopAdapter {
     fn profile(&self) -> Profile {
-        Profile::new("noop", &["echo", "wait"])
+        Profile { remote: false, ..Profile::new("noop", &["echo", "wait"]) }
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

@@ -53,7 +53,11 @@ fn difference(store: &Store, [from, to]: [Hash; 2]) -> Result<Difference> {
 #[async_trait(?Send)]
 impl Adapter for SnapshotsAdapter {
     fn profile(&self) -> Profile {
-        Profile { patience: Duration::from_secs(120), ..Profile::new("snapshots", &["restore"]) }
+        Profile {
+            patience: Duration::from_secs(120),
+            remote: false,
+            ..Profile::new("snapshots", &["restore"])
+        }
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

@@ -16,7 +16,10 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 14;
+pub(crate) const VERSION: u32 = 15;
+
+/// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
+pub type Lane = Option<String>;
 
 /// The cursor, and whatever is small enough to keep whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -56,7 +59,8 @@ pub(crate) struct Summary {
     pub task_missions: BTreeMap<MissionId, Position>,
     /// The streams with unfinished business, each with its account.
     pub open: BTreeMap<Stream, Name>,
-    pub quarantined: BTreeSet<Name>,
+    /// The position of each quarantine, by account and lane. An account with none has no entry.
+    pub quarantined: BTreeMap<Name, BTreeMap<Lane, Position>>,
     /// The sessions that ended as unknown, and have not been settled since.
     pub unsettled: BTreeSet<SessionId>,
     /// The missions that are proposed or approved.
@@ -92,7 +96,7 @@ impl Default for Summary {
             open_tasks: BTreeMap::new(),
             task_missions: BTreeMap::new(),
             open: BTreeMap::new(),
-            quarantined: BTreeSet::new(),
+            quarantined: BTreeMap::new(),
             unsettled: BTreeSet::new(),
             unstarted: Waiting::default(),
             questions: Waiting::default(),
@@ -107,8 +111,7 @@ pub(crate) struct AccountRow {
     /// It counts only if no writer has started since.
     pub connected: Option<Position>,
     pub certified: BTreeSet<Name>,
-    pub quarantine: Option<Position>,
-    pub lease: Option<MissionId>,
+    pub leases: Vec<MissionId>,
     pub waiting: Vec<MissionId>,
 }
 
@@ -163,6 +166,7 @@ pub(crate) struct MissionRow {
     /// The deadline, or the approval's expiry once there is one.
     pub expires: Timestamp,
     pub phase: Phase,
+    pub lane: Lane,
     pub approved: Option<(Position, GrantId)>,
     /// The signatures that came before the last.
     pub signed: Vec<SignatureRow>,

@@ -54,8 +54,8 @@ rules! {
     Lifecycle "lifecycle" "A mission's events come in a legal order, and name its own account.";
     Approval "approval" "A mission runs only under an approval of its digest, in this log.";
     Expiry "expiry" "An approval ends within its deadline and grant, and neither it, a task nor a tool call's question is used after its end.";
-    Lease "lease" "An account has one lease holder, and only the holder takes turns.";
-    LeaseOrder "lease-order" "Missions take the lease in the order in which they started.";
+    Lease "lease" "An account, or each lane of it, has one lease holder, and only the holder takes turns.";
+    LeaseOrder "lease-order" "Missions whose lanes overlap take the lease in the order in which they started.";
     TurnOrder "turn-order" "Turns are numbered in order, one at a time, and each ends once.";
     Budget "budget" "No budget of turns, reads, calculations or messages is exceeded.";
     Action "action" "A turn takes the next fixed step, or stays within the open bounds.";
@@ -69,7 +69,7 @@ rules! {
     Restore "restore" "A restore stops dispatch and ends open missions as unknown before all else, and no tool call's approval or unfinished task outlasts it.";
     Ending "ending" "A mission's ending agrees with its turns and its stop, and a calculation's or session's with its stop.";
     Cessation "cessation" "A stop is verified only if nothing was sent, or rest was seen after.";
-    Quarantine "quarantine" "An unknown quarantines its account, and nothing is then sent to it.";
+    Quarantine "quarantine" "An unknown quarantines its lane or its account, and nothing is then sent to it.";
     Reconciliation "reconciliation" "Only evidence or a signed decision lifts a quarantine.";
     Erasure "erasure" "An erasure names earlier events, and work is erased once, when it is over.";
     Research "research" "A research turn's events come in a legal order, each asked for by the right party.";

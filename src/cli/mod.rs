@@ -25,6 +25,7 @@ mod policies;
 mod project;
 mod pulse;
 mod receipts;
+mod reconcile;
 mod remote;
 pub(crate) mod render;
 mod research;
@@ -152,7 +153,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Stop { mission, key, .. } => stops::stop(invocation, mission, &key),
         Command::Resume(key) => stops::resume(invocation, &key),
         Command::Revoke { grant, key } => stops::revoke(invocation, grant, &key),
-        Command::Reconcile(reconcile) => stops::reconcile(invocation, reconcile),
+        Command::Reconcile(reconcile) => reconcile::reconcile(invocation, reconcile),
         Command::Why { receipt } => lists::why(invocation, receipt),
         Command::Show { id, save } => lists::show(invocation, id, save.as_deref()),
         Command::Missions { state, outcome, list } => {

@@ -1,14 +1,11 @@
-//! Stopping, resuming and reconciling.
+//! Stopping and resuming.
 
 use checkrein_actors::Unanswered;
-use checkrein_actors::api::{
-    self, Call, List, ListQuarantine, Progress, Resume, Revoke, SettleSession, Shown, Stop,
-    StopAll, Stopped,
-};
-use checkrein_events::{Error, ErrorKind, Name, Result, visible};
-use checkrein_projections::view::{QuarantineView, StopView, word};
+use checkrein_actors::api::{self, Call, Progress, Resume, Revoke, Stop, StopAll, Stopped};
+use checkrein_events::{Error, ErrorKind, Result, visible};
+use checkrein_projections::view::{StopView, word};
 
-use super::args::{Reconcile, RequestKeyFlag};
+use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
 use super::{Exit, render, silence, stop_without_daemon};
 
@@ -134,68 +131,4 @@ pub(super) fn resume(invocation: &mut Invocation, key: &RequestKeyFlag) -> Resul
         format!("Dispatch is {}. Nothing that was stopped is restarted.", word(&status.dispatch))
     });
     Ok(Exit::Done)
-}
-
-pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Result<Exit> {
-    let Reconcile { account, outcome, session, note, key } = reconcile;
-    invocation.operator_home("reconcile")?;
-    let Some((account, outcome)) = account.zip(outcome) else {
-        return settle_session(invocation, session.unwrap_or_default(), note, &key);
-    };
-    let quarantine = quarantine_of(invocation, &account)?;
-    let (log, position) = match quarantine {
-        Some(quarantine) => (quarantine.log, quarantine.position),
-        // The daemon refuses this, unless the key shows it to be a retry.
-        None => (invocation.call(&api::Status {})?.log, 0),
-    };
-    let decision = api::Reconcile::sign_at(
-        &invocation.operator_key("reconcile")?,
-        log,
-        account,
-        position,
-        outcome,
-        note,
-    );
-    let lifted = invocation.call_keyed(&decision, &key)?;
-    // A retry gets its first answer, which says nothing of a quarantine that came later.
-    let later = quarantine_of(invocation, &lifted.account)?;
-    invocation.screen.show(&lifted, || {
-        let (account, outcome) = (&lifted.account, word(&lifted.outcome));
-        match later {
-            None => format!("{account} is settled as {outcome}, and can be used again."),
-            Some(later) => format!(
-                "{account} was settled as {outcome}, but mission {} has left it quarantined again.\n{}",
-                later.mission.short(),
-                later.hint
-            ),
-        }
-    });
-    Ok(Exit::Done)
-}
-
-fn settle_session(
-    invocation: &mut Invocation,
-    id: String,
-    note: String,
-    key: &RequestKeyFlag,
-) -> Result<Exit> {
-    let Shown::Session(lost) = invocation.call(&api::Show { id })? else {
-        return Err(Error::input(
-            "no_such_session",
-            "that is not a session",
-            "See `checkrein sessions`.",
-        ));
-    };
-    let (log, signer) =
-        (invocation.call(&api::Status {})?.log, invocation.operator_key("reconcile")?);
-    let settled =
-        invocation.call_keyed(&SettleSession::sign(&signer, log, lost.session, note), key)?;
-    invocation.screen.show(&settled, || render::session(&settled));
-    Ok(Exit::Done)
-}
-
-fn quarantine_of(invocation: &mut Invocation, account: &Name) -> Result<Option<QuarantineView>> {
-    let mut list = List::default();
-    list.filter.account = Some(account.clone());
-    Ok(invocation.call(&ListQuarantine(list))?.items.pop())
 }

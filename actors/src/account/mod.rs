@@ -5,14 +5,15 @@ mod decide;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use checkrein_adapters::Settings;
-use checkrein_events::event::{AccountEnrolled, Finding};
+use checkrein_adapters::{Settings, Step};
+use checkrein_events::content::Plan;
+use checkrein_events::event::{AccountEnrolled, Finding, task_of_agent};
 use checkrein_events::{
-    Code, Content, Error, MissionId, Name, Position, Principal, Reconciliation, Result, Signed,
-    Subject,
+    Code, Content, Error, MissionId, Name, Position, Principal, Reconciliation, Result, Shape,
+    Signed, Subject, Terms,
 };
-use checkrein_projections::Filter;
 use checkrein_projections::view::{AccountView, Availability, way_out};
+use checkrein_projections::{Filter, Lane};
 pub(crate) use decide::{check_handoff, check_note, enrolment, name_for_directory};
 
 use crate::append::{Asked, Guard};
@@ -21,7 +22,7 @@ use crate::directory::ask;
 use crate::errors::{no_such_account, present, restarted};
 use crate::grant::check_signature;
 use crate::input::at_most;
-use crate::limits::NAME_BYTES_MAX;
+use crate::limits::{LANE_BYTES_MAX, NAME_BYTES_MAX};
 use crate::services::{Registered, Services};
 use crate::turn::{self, AwaitLookUp, CertifyCapability, EnrollAccount, Probe, ReconcileAccount};
 
@@ -64,21 +65,73 @@ pub(crate) async fn probed(services: &Rc<Services>, mut view: AccountView) -> Re
 }
 
 /// Lets a search of the account's history end first, since it may lift a quarantine that is about to be reported.
-pub(crate) async fn await_look_up(services: &Rc<Services>, account: &Name) {
+///
+/// With a `mission`, only the search for that one's unknown is waited for.
+pub(crate) async fn await_look_up(
+    services: &Rc<Services>,
+    account: &Name,
+    mission: Option<MissionId>,
+) {
     // The search may begin on the same commit that woke this request.
     services.journal.barrier().await;
-    let _ = ask(&turn::actor(services, account), AwaitLookUp).await;
+    let _ = ask(&turn::actor(services, account), AwaitLookUp(mission)).await;
 }
 
-/// Refuses `account` while the same thing is quarantined under another name.
-pub(crate) fn check_namesakes(services: &Services, account: &Name) -> Result<()> {
-    for other in services.query(|query| Ok(query.quarantined()))? {
+/// Loads the actors of the quarantined accounts that are remote, which then retry their look-ups.
+pub(crate) fn resume_look_ups(services: &Rc<Services>) -> Result<()> {
+    let is_remote = |account: &Name| -> Result<bool> {
+        Ok(services.adapter(view(services, account)?.adapter.as_str())?.profile.remote)
+    };
+    for account in services.query(|query| Ok(query.quarantined()))? {
+        if is_remote(&account).unwrap_or(false) {
+            turn::actor(services, &account);
+        }
+    }
+    Ok(())
+}
+
+/// The one lane that all of a mission's steps are in, or `None` if it needs the whole account.
+pub(crate) fn lane_for(services: &Services, terms: &Terms, plan: &Plan) -> Result<Lane> {
+    // A task judges its turns by the state of its worker's whole account.
+    let is_of_task = terms.agent.as_ref().and_then(task_of_agent).is_some();
+    let (Shape::Fixed(actions), false) = (&terms.shape, is_of_task) else { return Ok(None) };
+    let account = view(services, &terms.account)?;
+    // Without its adapter the mission sends nothing, and its receipt says why.
+    let Ok(Registered { adapter, .. }) = services.adapter(account.adapter.as_str()) else {
+        return Ok(None);
+    };
+    let mut common: Lane = None;
+    for (action, arguments) in actions.iter().zip(&plan.arguments) {
+        let step = Step::new(
+            action.capability.clone(),
+            serde_json::from_str(arguments).unwrap_or_default(),
+            true,
+        );
+        let lane =
+            contained_now(|| adapter.lane(&account.settings, &step))?.filter(|it| !it.is_empty());
+        if lane.is_none() || common.is_some() && common != lane {
+            return Ok(None);
+        }
+        common = lane;
+    }
+    at_most("bytes in a lane's name", common.as_ref().map_or(0, String::len), LANE_BYTES_MAX)?;
+    Ok(common)
+}
+
+/// Refuses `lane` of `account` while the same thing is quarantined under another name.
+pub(crate) fn check_namesakes(services: &Services, account: &Name, lane: &Lane) -> Result<()> {
+    let barred = services.query(|query| {
+        let bars =
+            |other: &Name| other != account && query.quarantine_barring(other, lane).is_some();
+        Ok(Vec::from_iter(query.quarantined().into_iter().filter(bars)))
+    })?;
+    for other in barred {
         let (this, other) = (view(services, account)?, view(services, &other)?);
         let adapter = &services.adapter(this.adapter.as_str())?.adapter;
         let target = |view: &AccountView| adapter.target(&view.account, &view.settings);
         let same = this.adapter == other.adapter
             && contained_now(|| target(&this).is_some() && target(&this) == target(&other))?;
-        if same && other.account != *account {
+        if same {
             let message =
                 format!("{account} is the same thing as {}, which is quarantined", other.account);
             return Err(Code::Quarantined.error(message, way_out(&other.account)));

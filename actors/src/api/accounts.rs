@@ -14,10 +14,10 @@ use super::context::Claim;
 use super::{Call, Cx};
 use crate::account::{self, Settlement};
 use crate::directory::ask;
-use crate::grant;
 use crate::input::at_most;
 use crate::limits::NOTE_BYTES_MAX;
-use crate::turn::{self, ConnectAccount, DisconnectAccount};
+use crate::turn::{self, ConnectAccount, DisconnectAccount, LookUpNow};
+use crate::{grant, mission};
 
 /// Names a thing to act on. It contacts nothing, and enrolling the same again changes nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -102,6 +102,45 @@ pub struct Reconcile {
     pub signed: Signed,
 }
 
+/// Asks the account now what became of the unknown behind a quarantine. The answer is the reconciliation, if that settles it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LookUp {
+    /// The mission that caused the quarantine.
+    pub mission: String,
+}
+
+impl LookUp {
+    /// A look-up of the unknown that `mission` left.
+    pub fn new(mission: impl ToString) -> Self {
+        Self { mission: mission.to_string() }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<Option<ReconciliationView>> {
+        let (services, mission) = (&cx.services, cx.mission_to_act_on(&self.mission).await?);
+        let settled = || services.query(|query| query.reconciled_at(mission));
+        match services.query(|query| query.quarantine_by(mission))? {
+            Some(held) => {
+                services.check_open()?;
+                let searched = ask(&turn::actor(services, &held.account), LookUpNow(held.position));
+                cx.unless_abandoned(searched).await?;
+            }
+            None if settled()?.is_some() => {}
+            None => {
+                let error = turn::not_quarantined(&mission::account_of(services, mission)?);
+                return Err(error.with_message(format!(
+                    "mission {} has caused no quarantine",
+                    mission.short()
+                )));
+            }
+        }
+        let settled = settled()?;
+        services.query_content(|query| settled.map(|it| query.reconciliation(it)).transpose()).await
+    }
+}
+
 impl Enroll {
     /// An enrolment with no credentials.
     pub fn new(account: Name, adapter: &str, settings: &[(&str, &str)]) -> Self {
@@ -139,7 +178,7 @@ impl Connect {
                 .journal
                 .retrying(async || ask(&turn::actor(services, name), connect()).await)
                 .await?;
-            account::await_look_up(services, name).await;
+            account::await_look_up(services, name, None).await;
         }
         account::probed(services, cx.account(name)?).await
     }

@@ -29,7 +29,7 @@ mod tokens;
 mod tools;
 mod tree;
 
-pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, Reconcile};
+pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, LookUp, Reconcile};
 pub use assistant::{AnswerQuestion, ListAnswers, PoseQuestion};
 use checkrein_adapters::Secrets;
 use checkrein_events::event::Manner;

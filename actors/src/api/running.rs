@@ -94,8 +94,13 @@ impl Start {
 
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
         let mission = cx.mission_to_act_on(&self.mission).await?;
-        if let Claim::New(asked) = cx.claim(Self::NAME, &mission).await? {
-            mission::start(&cx.services, mission, &cx.attendance(self.environment), &asked).await?;
+        let claim = cx.claim(Self::NAME, &mission).await?;
+        // A crash may have taken it out of the queue since the first request, before it had sent anything.
+        let never_sent = mission::state(&cx.services, mission)? == MissionState::Approved
+            && cx.services.query(|query| query.last_intent(mission))?.is_none();
+        if never_sent || matches!(claim, Claim::New(_)) {
+            let (attendance, asked) = (cx.attendance(self.environment), cx.or_unkeyed(claim));
+            mission::start(&cx.services, mission, &attendance, &asked).await?;
         }
         answer(cx, mission, self.wait).await
     }

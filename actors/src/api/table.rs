@@ -126,6 +126,7 @@ calls! {
     "disconnect" [] Disconnect -> AccountView;
     "certify" [] Certify -> AccountView;
     "reconcile" [APPROVER] Reconcile -> ReconciliationView;
+    "look-up" [APPROVER] LookUp -> Option<ReconciliationView>;
     "grant" [] IssueGrant -> GrantView;
     "revoke" [URGENT CROWD] Revoke -> Stopped;
     "operators" [URGENT READ STANDBY JOIN] ListOperators -> Operators;

@@ -2,7 +2,7 @@
 
 use checkrein_events::event::{GrantIssued, task_of_agent};
 use checkrein_events::{Approval, Code, Error, LogId, MissionId, Name, Result, Subject, Timestamp};
-use checkrein_projections::view::{MissionState, QuarantineView, way_out};
+use checkrein_projections::view::{MissionState, QuarantineView};
 
 use super::state::{Proposal, ReviewState};
 use crate::errors::{digest_mismatch, no_such_mission, was_stopped};
@@ -131,7 +131,7 @@ pub(super) fn check_not_delegated(agent: Option<&Name>) -> Result<()> {
     }
 }
 
-/// Whether a mission's content may go now. It is false for one that must first be stopped.
+/// Whether a mission's content may go now. It is false for one that must first be stopped. `quarantine` is the one that it caused.
 pub(super) fn is_erasable(
     mission: MissionId,
     state: MissionState,
@@ -146,11 +146,12 @@ pub(super) fn is_erasable(
             format!("Let it end, or run: checkrein stop {id}"),
         ));
     }
-    if let Some(QuarantineView { account, .. }) = quarantine.filter(|it| it.mission == mission) {
+    if let Some(quarantine) = quarantine {
+        let what = quarantine.what();
         let message = format!(
-            "{account} is quarantined because of mission {id}, whose content is the evidence for lifting that"
+            "{what} is quarantined because of mission {id}, whose content is the evidence for lifting that"
         );
-        return Err(Code::Quarantined.error(message, way_out(&account)));
+        return Err(Code::Quarantined.error(message, quarantine.hint));
     }
     // Only the clock holds an expired mission back, and a clock can be set back.
     Ok(state != MissionState::Expired)

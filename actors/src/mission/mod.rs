@@ -50,8 +50,7 @@ pub(crate) fn account_of(services: &Services, mission: MissionId) -> Result<Name
 
 /// The events of a mission that have content, or `None` if it must be stopped before they are erased.
 pub(crate) fn erasable(services: &Services, mission: MissionId) -> Result<Option<Vec<Position>>> {
-    let account = account_of(services, mission)?;
-    let quarantine = services.query(|query| query.quarantine(&account))?;
+    let quarantine = services.query(|query| query.quarantine_by(mission))?;
     if !decide::is_erasable(mission, state(services, mission)?, quarantine)? {
         return Ok(None);
     }
@@ -62,7 +61,7 @@ pub(crate) fn erasable(services: &Services, mission: MissionId) -> Result<Option
     Ok(Some(positions))
 }
 
-/// Waits until a mission that the last writer left running has been stopped or suspended.
+/// Waits until a mission that the last writer left running has been stopped or suspended, unless that waits for a remote system.
 pub(crate) async fn recover(services: &Rc<Services>, mission: MissionId) -> Result<()> {
     let account = account_of(services, mission)?;
     if let Some(mut stopping) = ask(&turn::actor(services, &account), Recover(mission)).await? {

@@ -130,11 +130,15 @@ async fn vet(
     let terms = Arc::new(terms);
     let grant = ask(&grant::actor(services), ChooseGrant(Arc::clone(&terms))).await?;
     grant::check_proposer(Quorum::of(&grant.capabilities), &services.roster(), by)?;
+    // A lane whose name is too long is refused now, and not after someone has approved it.
+    let lane =
+        if target.to_enroll.is_none() { account::lane_for(services, &terms, &plan)? } else { None };
     if purpose != Purpose::Propose {
         ask(&cancellation::actor(services), CheckNotStopped(terms.mission)).await?;
         if target.to_enroll.is_none() {
-            account::check_namesakes(services, &terms.account)?;
-            ask(&turn::actor(services, &terms.account), AdmitMission(Arc::clone(&terms))).await?;
+            account::check_namesakes(services, &terms.account, &lane)?;
+            ask(&turn::actor(services, &terms.account), AdmitMission(Arc::clone(&terms), lane))
+                .await?;
         }
     }
     Ok(Vetted { terms, plan, screenings, target, grant })

@@ -73,7 +73,6 @@ async fn join_queue(
         check_not_delegated(terms.agent.as_ref())?;
     }
     super::standing::check_start(services, mission)?;
-    account::check_namesakes(services, &terms.account)?;
     let dispatch = ask(&cancellation::actor(services), CheckNotStopped(mission)).await?;
     let (grant, granted) =
         ask(&grant::actor(services), CheckGrant(approval.grant, Arc::clone(&terms))).await?;
@@ -82,6 +81,8 @@ async fn join_queue(
             let message = format!("the plan of mission {} is not in the log", mission.short());
             Error::refused("plan_absent", message, "Propose it again.")
         })?;
+    let lane = account::lane_for(services, &terms, &plan)?;
+    account::check_namesakes(services, &terms.account, &lane)?;
     let (account, environment) =
         (terms.account.clone(), attendance.environment_for(services, &terms, &asked.by)?);
     let cell = match grant.capabilities.iter().any(|it| *it == *CONFINED) {
@@ -95,6 +96,7 @@ async fn join_queue(
     let clearance = Clearance {
         terms,
         arguments: plan.arguments,
+        lane,
         grant,
         expires: approval.expires,
         versions,
@@ -170,7 +172,7 @@ pub(crate) async fn step(
 ) -> Result<u32> {
     services.check_room()?;
     let (terms, by) = (open_terms(services, mission).await?, &asked.by);
-    account::check_namesakes(services, &terms.account)?;
+    account::check_namesakes(services, &terms.account, &None)?;
     let account = account::view(services, &terms.account)?;
     let adapter = services.adapter(account.adapter.as_str())?;
     let step = Step::new(adapter.capability(action)?, arguments, by.agent().is_none());
@@ -223,7 +225,8 @@ pub(crate) async fn until_over(services: &Rc<Services>, mission: MissionId) -> R
         Ok(Some(super::state(services, mission)?).filter(|state| *state != MissionState::Running))
     };
     if services.wait(Topic::MissionOver(mission), over).await? == MissionState::Unknown {
-        account::await_look_up(services, &super::account_of(services, mission)?).await;
+        account::await_look_up(services, &super::account_of(services, mission)?, Some(mission))
+            .await;
     }
     super::view(services, mission).await
 }
@@ -241,6 +244,6 @@ pub(crate) async fn until_turn_ends(
     if receipt.outcome != Outcome::Unknown {
         return Ok(receipt);
     }
-    account::await_look_up(services, &receipt.account).await;
+    account::await_look_up(services, &receipt.account, Some(mission)).await;
     read().await
 }

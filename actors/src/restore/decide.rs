@@ -1,5 +1,7 @@
 //! What a restore adds to the log.
 
+use std::collections::BTreeSet;
+
 use checkrein_events::content::Report;
 use checkrein_events::event::{
     AccountQuarantined, CancelCause, Cause, Cessation, DispatchStopped, Ending, LogRestored,
@@ -41,9 +43,9 @@ pub(super) fn closing(
     ];
     let mut doubtful =
         Vec::from_iter(survey.missions.iter().filter(|(_, it)| in_doubt(it, last_time)));
-    // An account has one quarantine. It names the lease holder, the only one that can have an unknown turn.
+    // A lane has one quarantine. It names the lease holder, the only one that can have an unknown turn.
     doubtful.sort_by_key(|(_, it)| !it.leased);
-    let mut quarantined = survey.quarantined.clone();
+    let mut quarantined = BTreeSet::from_iter(survey.quarantined.values().cloned());
     let evidence = format!("the archive ends at {last_time}, and shows nothing of what came after");
     for (&mission, unsettled) in doubtful {
         let (account, turn) = (unsettled.account.clone(), unsettled.turns);
@@ -52,7 +54,7 @@ pub(super) fn closing(
             let ended = TurnEnded { mission, turn, outcome: Outcome::Unknown };
             drafts.push(Draft::new(ended).with(Content::seal(entropy.bytes(), &report)));
         }
-        if quarantined.insert(account.clone()) {
+        if quarantined.insert((account.clone(), unsettled.lane.clone())) {
             let turn = unsettled.turn_unknown.then_some(turn);
             drafts.push(Draft::new(AccountQuarantined { account, mission, turn }));
         }

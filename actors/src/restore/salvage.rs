@@ -119,9 +119,15 @@ impl Beyond {
         let is_new = |name: &Name| !survey.versions.contains_key(&Stream::Account(name.clone()));
         let new = self.enrolled.values().filter(|enrolled| is_new(&enrolled.account));
         drafts.extend(new.clone().cloned().map(Draft::new));
-        let mut quarantined = survey.quarantined.clone();
+        // The lost events may have acted in any lane, so only a quarantine of the whole account will do.
+        let whole = survey.quarantined.values().filter(|(_, lane)| lane.is_none());
+        let mut quarantined = BTreeSet::from_iter(whole.map(|(account, _)| account.clone()));
+        let has_no_lane =
+            |mission| survey.missions.get(mission).is_some_and(|it| it.lane.is_none());
         quarantined.extend(closing.iter().filter_map(|draft| match &draft.event {
-            Event::AccountQuarantined(event) => Some(event.account.clone()),
+            Event::AccountQuarantined(event) if has_no_lane(&event.mission) => {
+                Some(event.account.clone())
+            }
             _ => None,
         }));
         let accounts = survey.accounts().chain(new.map(|enrolled| &enrolled.account));

@@ -9,14 +9,15 @@ use checkrein_events::event::{
 use checkrein_events::{
     Event, GrantId, MissionId, Name, Position, ReceiptId, Record, Stream, Subject, Timestamp,
 };
-use checkrein_projections::Roster;
 use checkrein_projections::task::Task;
+use checkrein_projections::{Lane, Roster};
 
 #[derive(Default)]
 pub(super) struct Survey {
     pub keys: Roster,
     pub missions: BTreeMap<MissionId, Unsettled>,
-    pub quarantined: BTreeSet<Name>,
+    /// The account and the lane of each quarantine, by its position.
+    pub quarantined: BTreeMap<Position, (Name, Lane)>,
     /// The grants that have no recorded end, but for those that serve one mission.
     pub grants: BTreeSet<GrantId>,
     /// The tasks that can still take a turn.
@@ -31,6 +32,7 @@ pub(super) struct Survey {
 
 pub(super) struct Unsettled {
     pub account: Name,
+    pub lane: Lane,
     /// When its approval lapses, if it has one.
     pub approved_until: Option<Timestamp>,
     /// It is queued or holds the lease.
@@ -70,10 +72,11 @@ impl Survey {
         }
         match (&record.event, record.event.mission()) {
             (Event::AccountQuarantined(event), _) => {
-                self.quarantined.insert(event.account.clone());
+                let lane = self.missions.get(&event.mission).and_then(|it| it.lane.clone());
+                self.quarantined.insert(record.envelope.position, (event.account.clone(), lane));
             }
             (Event::AccountReconciled(event), _) => {
-                self.quarantined.remove(&event.account);
+                self.quarantined.remove(&event.quarantine);
             }
             (Event::GrantIssued(event), None) => {
                 self.grants.insert(event.grant);
@@ -134,6 +137,7 @@ impl Unsettled {
     fn on(account: Name) -> Self {
         Self {
             account,
+            lane: None,
             approved_until: None,
             under_way: false,
             leased: false,
@@ -148,7 +152,10 @@ impl Unsettled {
         match event {
             Event::MissionStarted(_) => self.under_way = true,
             Event::LeaseTaken(_) => self.leased = true,
-            Event::MissionSuspended(_) => (self.under_way, self.leased) = (false, false),
+            Event::LaneChosen(event) => self.lane = Some(event.lane.clone()),
+            Event::MissionSuspended(_) => {
+                (self.under_way, self.leased, self.lane) = (false, false, None)
+            }
             Event::TurnIntended(event) => {
                 (self.turns, self.turn_open, self.turn_unknown) = (event.turn, true, true);
             }

@@ -141,7 +141,7 @@ async fn approve_turn(
     // A turn that could not start now would only use up the budget.
     services.check_room()?;
     ask(&cancellation::actor(services), CheckNotStopped(mission)).await?;
-    let admit = AdmitMission(Arc::clone(&proposal.terms));
+    let admit = AdmitMission(Arc::clone(&proposal.terms), None);
     ask(&turn::actor(services, &proposal.terms.account), admit).await.map_err(for_owners)?;
     let (Append { guards, decisions: after, before, .. }, asked) =
         (decided, as_task(gathered.task.position));

@@ -4,18 +4,20 @@ use std::rc::Rc;
 
 use actix::{
     ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, ResponseActFuture,
-    WrapFuture,
+    ResponseFuture, WrapFuture,
 };
 use checkrein_events::event::{
     AccountConnected, AccountDisconnected, AccountEnrolled, AccountReconciled, CapabilityCertified,
     Cause, Finding,
 };
 use checkrein_events::{Code, Content, Draft, Error, Name, Position, Result, Signed};
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, ready};
 
 use super::flight::bounded;
 use super::link::Link;
 use super::{Turn, admit};
-use crate::append::{Append, Asked, Guard};
+use crate::append::{Append, Asked, Guard, conflict};
 use crate::contain::contained;
 use crate::errors::no_such_account;
 use crate::mask::Mask;
@@ -72,7 +74,7 @@ impl Turn {
     fn lose_login(&mut self, why: &str, context: &mut Context<Self>) {
         tracing::warn!(account = %self.account, "the login was lost: {why}");
         // The stops begin first, so that they still look through the old link, and so that no intent follows.
-        let missions = Vec::from(self.queue.clone());
+        let missions = Vec::from_iter(self.queue.missions());
         for mission in &missions {
             self.begin_stop(*mission, Cause::Disconnected, context);
         }
@@ -185,7 +187,7 @@ impl Handler<ConnectAccount> for Turn {
                     this.watch_login(&link, context);
                 }
                 this.load(context)?;
-                this.look_up_unknown(context);
+                this.search_after_connect(context)?;
                 Ok(position)
             })
         }))
@@ -206,7 +208,7 @@ impl Handler<DisconnectAccount> for Turn {
     ) -> Changed {
         let recorded = self.change(context, |this| {
             this.check_holds_login()?;
-            if let Some(mission) = this.queue.front() {
+            if let Some(mission) = this.queue.admitted().next() {
                 let message = format!("mission {} is using {}", mission.short(), this.account);
                 let hint = format!(
                     "Closing the login would not stop it. First run: checkrein stop {}",
@@ -253,7 +255,7 @@ pub(crate) struct ReconcileAccount {
     pub asked: Asked,
 }
 
-fn not_quarantined(account: &Name) -> Error {
+pub(crate) fn not_quarantined(account: &Name) -> Error {
     Error::refused(
         "not_quarantined",
         format!("{account} is not quarantined"),
@@ -261,30 +263,61 @@ fn not_quarantined(account: &Name) -> Error {
     )
 }
 
-impl Handler<ReconcileAccount> for Turn {
-    type Result = Changed;
+impl Turn {
+    /// Records the lifting of the quarantine at `position`, unless another is being recorded.
+    ///
+    /// A guard on the account's stream would do the same, but would make every lane wait for every other.
+    pub(super) fn lift(
+        &mut self,
+        position: Position,
+        append: Append,
+        context: &mut Context<Self>,
+    ) -> LocalBoxFuture<'static, Result<Position>> {
+        if !self.lifting.insert(position) {
+            return Box::pin(ready(Err(conflict())));
+        }
+        let committed = self.services.journal.commit(append).boxed_local().shared();
+        context.spawn(committed.clone().into_actor(self).map(move |_, this, _| {
+            this.lifting.remove(&position);
+        }));
+        Box::pin(committed)
+    }
 
-    fn handle(&mut self, reconcile: ReconcileAccount, context: &mut Context<Self>) -> Changed {
+    fn reconciliation(&mut self, reconcile: ReconcileAccount) -> Result<Append> {
         let ReconcileAccount { quarantine, finding, note, signed, signer, asked } = reconcile;
-        self.change(context, |this| {
-            let account = this.account.clone();
-            let current = this.state.state.quarantine.ok_or_else(|| not_quarantined(&account))?;
-            if current.position != quarantine {
-                let message = format!("that decision is about an earlier quarantine of {account}");
-                return Err(Error::refused(
-                    "stale_decision",
-                    message,
-                    "See `checkrein quarantine`, and decide again.",
-                ));
-            }
-            if !this.holds_login() {
-                // What the adapter remembers of the unknown is settled with it.
-                this.link = None;
-            }
-            let (mission, decision) = (current.mission, Some(signed));
-            let lifted =
-                asked.answer(AccountReconciled { account, mission, quarantine, finding, decision });
-            Ok(Append::guarded(lifted.with(note), [signer]))
-        })
+        let account = self.account.clone();
+        let (current, has_any) = self.services.query(|query| {
+            let has_any = query.quarantine_barring(&account, &None).is_some();
+            Ok((query.standing_quarantine(&account, quarantine)?, has_any))
+        })?;
+        let Some(current) = current else {
+            let message = format!("that decision is about an earlier quarantine of {account}");
+            let stale = Error::refused(
+                "stale_decision",
+                message,
+                "See `checkrein quarantine`, and decide again.",
+            );
+            return Err(if has_any { stale } else { not_quarantined(&account) });
+        };
+        if !self.holds_login() && current.lane.is_none() {
+            // What the adapter remembers of the unknown is settled with it.
+            self.link = None;
+        }
+        let (mission, decision) = (current.mission, Some(signed));
+        let lifted =
+            asked.answer(AccountReconciled { account, mission, quarantine, finding, decision });
+        Ok(Append::guarded(lifted.with(note), [signer]))
+    }
+}
+
+impl Handler<ReconcileAccount> for Turn {
+    type Result = ResponseFuture<Result<Position>>;
+
+    fn handle(&mut self, reconcile: ReconcileAccount, context: &mut Context<Self>) -> Self::Result {
+        let quarantine = reconcile.quarantine;
+        match self.load(context).and_then(|()| self.reconciliation(reconcile)) {
+            Ok(append) => self.lift(quarantine, append, context),
+            Err(error) => Box::pin(ready(Err(error))),
+        }
     }
 }

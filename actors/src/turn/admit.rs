@@ -2,7 +2,7 @@
 
 use checkrein_events::event::AccountEnrolled;
 use checkrein_events::{Action, Code, Error, MissionId, Name, Result, Shape, Terms, visible};
-use checkrein_projections::view::way_out;
+use checkrein_projections::view::QuarantineView;
 
 use super::run::{Flight, Run};
 use super::state::AccountState;
@@ -34,19 +34,24 @@ pub(super) fn enrolled<'a>(state: &'a AccountState, account: &Name) -> Result<&'
     state.enrolled.as_deref().ok_or_else(|| no_such_account(account))
 }
 
-/// Checks that anything at all may be sent to the account.
+fn quarantined(quarantine: &QuarantineView) -> Error {
+    let cause = quarantine
+        .mission
+        .if_any()
+        .map_or("a gap in the log".into(), |it| format!("mission {}", it.short()));
+    let message = format!("{} is quarantined: {cause} left its state unknown", quarantine.what());
+    Code::Quarantined.error(message, &*quarantine.hint)
+}
+
+/// Checks that anything at all may be sent to the account. `quarantine` is one that is in the way.
 pub(super) fn reachable<'a>(
     state: &'a AccountState,
-    connected: bool,
+    (connected, quarantine): (bool, Option<QuarantineView>),
     account: &Name,
 ) -> Result<&'a AccountEnrolled> {
     let enrolled = enrolled(state, account)?;
-    if let Some(quarantine) = state.quarantine {
-        let mission = quarantine.mission.if_any();
-        let cause =
-            mission.map_or("a gap in the log".into(), |it| format!("mission {}", it.short()));
-        let message = format!("{account} is quarantined: {cause} left its state unknown");
-        return Err(Error::refused("quarantined", message, way_out(account)));
+    if let Some(quarantine) = quarantine {
+        return Err(quarantined(&quarantine));
     }
     if enrolled.holds_login && !connected {
         return Err(not_connected(account));
@@ -54,9 +59,13 @@ pub(super) fn reachable<'a>(
     Ok(enrolled)
 }
 
-pub(super) fn mission(state: &AccountState, connected: bool, terms: &Terms) -> Result<()> {
+pub(super) fn mission(
+    state: &AccountState,
+    standing: (bool, Option<QuarantineView>),
+    terms: &Terms,
+) -> Result<()> {
     let account = &terms.account;
-    let enrolled = reachable(state, connected, account)?;
+    let enrolled = reachable(state, standing, account)?;
     let capabilities = terms.shape.capabilities();
     match capabilities.into_iter().find(|capability| !state.certified.contains(*capability)) {
         Some(capability) if enrolled.needs_pilot && !terms.pilot => Err(Error::refused(

@@ -8,6 +8,7 @@ use checkrein_events::event::{Cause, Outcome, TurnIntended};
 use checkrein_events::{Draft, Error, Event, MissionId, Result};
 use tracing::Instrument;
 
+use super::decide::Place;
 use super::flight::held_back;
 use super::output::Sink;
 use super::run::{Flight, Order};
@@ -26,21 +27,39 @@ struct Recording {
 }
 
 impl Turn {
-    /// Begins to stop the mission if its gate is closed, or if it may not go on.
-    fn stop_if_due(&mut self, mission: MissionId, context: &mut Context<Self>) {
-        self.heed_gate(mission, context);
-        let first = self.queue.front() == Some(&mission);
-        let Some(work) = self.works.get(&mission) else { return };
-        if let Some(cause) =
-            decide::must_stop(&work.run, &self.state.state, first, self.services.now())
+    pub(super) fn place(&self, mission: MissionId) -> Place {
+        let Some(work) = self.works.get(&mission).filter(|_| self.queue.is_admitted(mission))
+        else {
+            return Place::Waiting;
+        };
+        if work.run.logged.leased {
+            return Place::First;
+        }
+        match self
+            .services
+            .query(|query| Ok(query.quarantine_barring(&self.account, &work.run.lane)))
         {
-            self.begin_stop(mission, cause, context);
+            Ok(None) => Place::First,
+            // The first look-up often lifts a quarantine at once, and then the wait has saved this mission.
+            Ok(Some(quarantine)) if self.searches.is_first_under_way(quarantine) => Place::Waiting,
+            _ => Place::Barred,
         }
     }
 
+    /// Begins to stop the mission if its gate is closed, or if it may not go on.
+    fn stop_if_due(&mut self, mission: MissionId, context: &mut Context<Self>) -> Place {
+        self.heed_gate(mission, context);
+        let (place, now) = (self.place(mission), self.services.now());
+        if let Some(cause) =
+            self.works.get(&mission).and_then(|work| decide::must_stop(&work.run, place, now))
+        {
+            self.begin_stop(mission, cause, context);
+        }
+        place
+    }
+
     pub(super) fn advance(&mut self, mission: MissionId, context: &mut Context<Self>) {
-        self.stop_if_due(mission, context);
-        let first = self.queue.front() == Some(&mission);
+        let first = self.stop_if_due(mission, context) == Place::First;
         // A slow disk holds up the record of a stop, and never the stop.
         let Some(work) = self.works.get_mut(&mission).filter(|work| !work.recording) else {
             return;
@@ -128,22 +147,23 @@ impl Turn {
         self.give_up_recording(mission);
     }
 
-    /// Forgets a mission that has left the queue, and lets the next one in.
+    /// Forgets a mission that has left the queue, and lets in those that waited for it.
     fn remove(&mut self, mission: MissionId, context: &mut Context<Self>) {
         let Some(mut work) = self.works.remove(&mission) else { return };
         work.answer(Err(admit::mission_over(mission)));
         work.gate.reach(StopState::Recorded);
         // A mission that ended by itself as a stop came must not have its stop reach the next one.
         work.looking.map(|task| context.cancel_future(task));
-        self.queue.retain(|queued| *queued != mission);
-        // The mission may have left a quarantine, which the next one must not miss.
-        if let Err(error) = self.load(context) {
-            return supervisor::halt(&self.services, error);
+        let let_in = self.queue.leave(mission, self.services.limits.lanes_at_once);
+        let left = self
+            .load(context)
+            .and_then(|()| self.services.query(|query| query.quarantine_by(mission)));
+        match left {
+            Ok(Some(quarantine)) => self.search_first(quarantine.position, context),
+            Ok(None) => {}
+            Err(error) => return supervisor::halt(&self.services, error),
         }
-        if self.state.state.quarantine.is_some_and(|quarantine| quarantine.mission == mission) {
-            self.look_up_unknown(context);
-        }
-        if let Some(next) = self.queue.front().copied() {
+        for next in let_in {
             self.advance(next, context);
         }
     }

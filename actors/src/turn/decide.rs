@@ -1,22 +1,26 @@
 //! What to record next for a mission.
 
 use checkrein_events::event::{
-    AccountQuarantined, Cause, Cessation, Ending, LeaseTaken, MissionEnded, MissionStarted,
-    MissionSuspended, Outcome, StepScreened, Stop, TurnEnded, TurnIntended,
+    AccountQuarantined, Cause, Cessation, Ending, LaneChosen, LeaseTaken, MissionEnded,
+    MissionStarted, MissionSuspended, Outcome, StepScreened, Stop, TurnEnded, TurnIntended,
 };
 use checkrein_events::{Action, Content, Draft, Entropy, Name, Shape, Timestamp};
 
 use super::run::{Clearance, Flight, Order, Run, StopProgress};
-use super::state::AccountState;
 use crate::append::Append;
 
-/// Why a mission that is not yet stopping must stop now, if it must. `first` says that it heads the queue.
-pub(super) fn must_stop(
-    run: &Run,
-    account: &AccountState,
-    first: bool,
-    now: Timestamp,
-) -> Option<Cause> {
+/// Where a mission stands with its lane.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Waiting,
+    /// It holds the lease, or may take it.
+    First,
+    /// It would be first, but for a quarantine.
+    Barred,
+}
+
+/// Why a mission that is not yet stopping must stop now, if it must.
+pub(super) fn must_stop(run: &Run, place: Place, now: Timestamp) -> Option<Cause> {
     let clearance = run.clearance.as_ref().filter(|_| run.stop.is_none())?;
     if run.breached {
         Some(Cause::Protection)
@@ -24,7 +28,7 @@ pub(super) fn must_stop(
         Some(Cause::UnknownOutcome)
     } else if now >= clearance.expires && finished(run, clearance).is_none() {
         Some(clearance.expiry_cause())
-    } else if first && !run.logged.leased && account.quarantine.is_some() {
+    } else if place == Place::Barred {
         Some(Cause::Quarantined)
     } else {
         None
@@ -88,6 +92,9 @@ fn go_on(run: &Run, clearance: &Clearance, first: bool, entropy: &dyn Entropy) -
     }
     if let Some(Order::Start(asked)) = &run.order {
         let account = clearance.terms.account.clone();
+        append
+            .decisions
+            .extend(run.lane.clone().map(|lane| Draft::new(LaneChosen { mission, lane })));
         append.decisions.push(asked.answer(MissionStarted { mission, account }));
     }
     if first && !run.logged.leased {

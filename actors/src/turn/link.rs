@@ -54,6 +54,10 @@ impl Link {
         self.services.adapter(self.enrolled.adapter.as_str()).is_ok_and(|it| it.profile.real_time)
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.services.adapter(self.enrolled.adapter.as_str()).is_ok_and(|it| it.profile.remote)
+    }
+
     pub fn opened(&self) -> Option<&Opened> {
         self.opened.get()
     }

@@ -1,4 +1,4 @@
-//! One actor for each account. It owns the lease, the spend, the quarantine and the only handle to the adapter.
+//! One actor for each account. It owns the leases, the spend, the quarantines and the only handle to the adapter.
 //!
 //! Every message and every finished task changes a [`Run`] and then calls `advance`, which asks [`decide`] what to
 //! record. A mission has one append in flight at most, and its turn goes out only after that append is durable.
@@ -15,27 +15,30 @@ mod look_up;
 
 mod orders;
 mod output;
+mod queue;
 mod read;
 mod recover;
 mod run;
+mod search;
 mod state;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
 pub(crate) use account::{
     CertifyCapability, ConnectAccount, DisconnectAccount, EnrollAccount, ReconcileAccount,
-    account_exists,
+    account_exists, not_quarantined,
 };
 use actix::{Actor, ActorContext, AsyncContext, Context, SpawnHandle};
 pub(crate) use admit::{mission_over, not_open, within_bounds};
 use checkrein_adapters::Secrets;
-use checkrein_events::{MissionId, Name, Result, Shape, Stream};
+use checkrein_events::{MissionId, Name, Position, Result, Shape, Stream};
 use link::Link;
-pub(crate) use look_up::AwaitLookUp;
+pub(crate) use look_up::{AwaitLookUp, LookUpNow};
 pub(crate) use orders::{AdmitMission, FinishMission, StartMission, TakeStep};
 use output::Sink;
+use queue::Queue;
 pub(crate) use read::{Permit, Probe, ReadAccount};
 pub(crate) use recover::Recover;
 pub(crate) use run::Clearance;
@@ -87,9 +90,10 @@ pub(crate) struct Turn {
     state: Folded<AccountState>,
     link: Option<Rc<Link>>,
     works: BTreeMap<MissionId, Work>,
-    /// The first holds the lease, or is about to.
-    queue: VecDeque<MissionId>,
-    search: Option<look_up::Search>,
+    queue: Queue,
+    searches: look_up::Searches,
+    /// The quarantines whose lifting is being recorded.
+    lifting: BTreeSet<Position>,
     recovered: bool,
     idle_ticks: u32,
 }
@@ -102,8 +106,9 @@ impl Turn {
             state: Folded::default(),
             link: None,
             works: BTreeMap::new(),
-            queue: VecDeque::new(),
-            search: None,
+            queue: Queue::default(),
+            searches: Default::default(),
+            lifting: BTreeSet::new(),
             recovered: false,
             idle_ticks: 0,
         }
@@ -141,9 +146,12 @@ impl Turn {
 
     fn describe(&self) -> serde_json::Value {
         let account = &self.state.state;
+        let quarantine =
+            self.services.query(|query| query.quarantine(&self.account)).ok().flatten();
         let missions = self.works.values().map(|Work { run, sending, .. }| {
             serde_json::json!({
                 "mission": run.mission,
+                "lane": run.lane,
                 "holds_lease": run.logged.leased,
                 "turns": run.logged.turns,
                 "turn_in_flight": sending.is_some(),
@@ -154,7 +162,8 @@ impl Turn {
             "adapter": account.enrolled.as_ref().map(|enrolled| &enrolled.adapter),
             "connected": self.holds_login().then(|| self.is_connected()),
             "certified": account.certified,
-            "quarantined_by": account.quarantine.map(|quarantine| quarantine.mission),
+            "quarantined_by": quarantine.map(|quarantine| quarantine.mission),
+            "look_ups_to_retry": self.searches.waiting(),
             "missions": missions.collect::<Vec<_>>(),
         })
     }
@@ -174,6 +183,7 @@ impl Turn {
         if !self.recovered {
             self.recover(context)?;
             self.recovered = true;
+            self.take_up_searches()?;
         }
         Ok(())
     }
@@ -191,9 +201,13 @@ impl Turn {
             self.advance(mission, context);
             self.wake_at_expiry(mission, context);
         }
+        self.retry_searches(context);
         // Any task that is still at work on the account holds the link.
         let in_use = self.link.as_ref().is_some_and(|link| Rc::strong_count(link) > 1);
-        let idle = self.works.is_empty() && !in_use && !self.is_connected();
+        let idle = self.works.is_empty()
+            && self.searches.waiting() == 0
+            && !in_use
+            && !self.is_connected();
         self.idle_ticks = if idle { self.idle_ticks + 1 } else { 0 };
         if self.idle_ticks > IDLE_TICKS_MAX {
             self.services.actors.retire(&ActorName::Turn(self.account.clone()));

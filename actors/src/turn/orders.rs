@@ -6,14 +6,19 @@ use actix::{Context, Handler, Message, ResponseFuture};
 use checkrein_adapters::Secrets;
 use checkrein_events::event::Screening;
 use checkrein_events::{Action, Error, MissionId, Result, Stream, Terms};
+use checkrein_projections::Lane;
 use tokio::sync::oneshot;
 
+use super::decide::Place;
 use super::run::{Clearance, Order, Run};
 use super::state::RunState;
 use super::{Turn, Work, admit};
 use crate::append::{Asked, conflict};
 use crate::errors::{restarted, was_stopped};
 use crate::progress::{Progress, Watcher};
+
+/// All of an account's lanes together take as many missions as this many full ones.
+const FULL_LANES_MAX: usize = 16;
 
 type Answer = oneshot::Receiver<Result<u32>>;
 
@@ -22,17 +27,26 @@ fn respond(answer: Result<Answer>) -> ResponseFuture<Result<u32>> {
 }
 
 impl Turn {
-    fn admit(&mut self, terms: &Terms, context: &mut Context<Self>) -> Result<()> {
+    fn admit(&mut self, terms: &Terms, lane: &Lane, context: &mut Context<Self>) -> Result<()> {
         self.services.check_open()?;
         self.load(context)?;
-        admit::mission(&self.state.state, self.is_connected(), terms)?;
+        let quarantine = self.services.query(|query| {
+            query
+                .quarantine_barring(&self.account, lane)
+                .map(|it| query.quarantine_at(it))
+                .transpose()
+        })?;
+        admit::mission(&self.state.state, (self.is_connected(), quarantine), terms)?;
         let queue_max = self.services.limits.queue_per_account;
-        if self.queue.len() >= queue_max {
-            let message = format!("the queue for {} is at its limit of {queue_max}", self.account);
-            return Err(Error::unavailable("busy", message, "Try again when some have ended."));
+        let all_max = queue_max.saturating_mul(FULL_LANES_MAX);
+        for (length, max) in [(self.queue.len_of(lane), queue_max), (self.queue.len(), all_max)] {
+            if length >= max {
+                let message = format!("the queue for {} is at its limit of {max}", self.account);
+                return Err(Error::unavailable("busy", message, "Try again when some have ended."));
+            }
         }
         let accounts_max = self.services.limits.accounts_at_once;
-        if self.queue.is_empty() && self.services.live.has_accounts_at_work(accounts_max) {
+        if self.queue.len() == 0 && self.services.live.has_accounts_at_work(accounts_max) {
             let message = format!(
                 "{accounts_max} accounts are at work, which is all that the limit on open files allows"
             );
@@ -79,14 +93,14 @@ impl Turn {
         if logged.ended {
             return Err(admit::mission_over(mission));
         }
-        self.admit(&clearance.terms, context)?;
+        self.admit(&clearance.terms, &clearance.lane, context)?;
+        self.queue.join(mission, clearance.lane.clone(), self.services.limits.lanes_at_once);
         let work =
             Work { environment, watcher, ..self.work(Run::new(mission, logged, Some(clearance))) };
-        if let Some(behind) = self.queue.front().copied() {
+        if let Some(behind) = self.queue.ahead_of(mission) {
             work.tell(|| Progress::Waiting { behind });
         }
         self.works.insert(mission, work);
-        self.queue.push_back(mission);
         self.wake_at_expiry(mission, context);
         Ok(Some(self.give(mission, Order::Start(asked), context)))
     }
@@ -95,17 +109,17 @@ impl Turn {
 /// Checks that the account would take a mission now.
 #[derive(Message)]
 #[rtype(result = "Result<()>")]
-pub(crate) struct AdmitMission(pub Arc<Terms>);
+pub(crate) struct AdmitMission(pub Arc<Terms>, pub Lane);
 
 impl Handler<AdmitMission> for Turn {
     type Result = Result<()>;
 
     fn handle(
         &mut self,
-        AdmitMission(terms): AdmitMission,
+        AdmitMission(terms, lane): AdmitMission,
         context: &mut Context<Self>,
     ) -> Result<()> {
-        self.admit(&terms, context)
+        self.admit(&terms, &lane, context)
     }
 }
 
@@ -148,7 +162,7 @@ impl Handler<TakeStep> for Turn {
 
     fn handle(&mut self, step: TakeStep, context: &mut Context<Self>) -> Self::Result {
         let TakeStep { mission, action, arguments, screening, environment, watcher, asked } = step;
-        let first = self.queue.front() == Some(&mission);
+        let first = self.place(mission) != Place::Waiting;
         let admitted = self.running(mission, context).and_then(|work| {
             admit::step(&work.run, &action, first)?;
             (work.environment, work.watcher) = (environment, watcher);

@@ -93,7 +93,13 @@ impl Handler<ReadAccount> for Turn {
         context: &mut Context<Self>,
     ) {
         let link = self.load(context).and_then(|()| {
-            admit::reachable(&self.state.state, self.is_connected(), &self.account).map(drop)
+            // A read changes nothing, so doubt about one lane does not keep it out.
+            let whole = self
+                .services
+                .query(|query| query.quarantine(&self.account))?
+                .filter(|it| it.lane.is_none());
+            admit::reachable(&self.state.state, (self.is_connected(), whole), &self.account)
+                .map(drop)
         });
         let link =
             link.and_then(|()| self.link.clone().ok_or_else(|| no_such_account(&self.account)));

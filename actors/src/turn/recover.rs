@@ -6,7 +6,7 @@ use actix::{Context, Handler, Message};
 use checkrein_events::content::Report;
 use checkrein_events::event::{Cause, Outcome};
 use checkrein_events::store::damaged;
-use checkrein_events::{Event, MissionId, Result, Shape, Stream};
+use checkrein_events::{Event, MissionId, Position, Result, Shape, Stream};
 
 use super::Turn;
 use super::run::{Flight, Run};
@@ -14,7 +14,9 @@ use super::state::RunState;
 use crate::live::{Stopping, Traffic};
 use crate::log::Log;
 
-/// Loads the account, which winds up the missions that a restart left open. The answer follows this one's end.
+/// Loads the account, which winds up the missions that a restart left open.
+///
+/// The answer follows this one's end, unless that has come already or waits for a remote system.
 #[derive(Message)]
 #[rtype(result = "Result<Option<Stopping>>")]
 pub(crate) struct Recover(pub MissionId);
@@ -24,12 +26,14 @@ impl Handler<Recover> for Turn {
 
     fn handle(&mut self, Recover(mission): Recover, context: &mut Context<Self>) -> Self::Result {
         self.load(context)?;
-        Ok(self.works.get(&mission).map(|work| work.gate.stopping(Cause::Restart)))
+        let is_remote = self.link.as_ref().is_some_and(|link| link.is_remote());
+        let work = self.works.get(&mission).filter(|work| !is_remote || work.looking.is_none());
+        Ok(work.map(|work| work.gate.stopping(Cause::Restart)))
     }
 }
 
 impl Turn {
-    /// Resumes nothing. An open mission between turns is suspended, and every other is stopped.
+    /// Resumes nothing. A mission that can be started again is suspended, and every other is stopped.
     pub(super) fn recover(&mut self, context: &mut Context<Self>) -> Result<()> {
         let log = &self.services.log;
         let open = log.open_streams(|stream, account| match stream {
@@ -40,7 +44,7 @@ impl Turn {
         for mission in open {
             let logged: RunState = log.fold(&Stream::Run(mission))?.state;
             let (cause, ran_on) =
-                (cause_to_stop(log, mission, &logged)?, other_node(log, &logged)?);
+                (cause_to_stop(log, mission, &logged)?, other_node(log, logged.started)?);
             found.push((cause, Run { ran_on, ..Run::new(mission, logged, None) }));
         }
         if self.state.state.connected > Some(log.writer_started()?) {
@@ -56,8 +60,8 @@ impl Turn {
                     Flight::Landed(Outcome::Unknown, Report { evidence, ..Report::default() });
                 work.gate.expect(Traffic::Through(mission.receipt(work.run.logged.turns)));
             }
+            self.queue.join(mission, work.run.lane.clone(), self.services.limits.lanes_at_once);
             self.works.insert(mission, work);
-            self.queue.push_back(mission);
             cause.into_iter().for_each(|cause| self.begin_stop(mission, cause, context));
             self.advance(mission, context);
         }
@@ -90,16 +94,21 @@ fn cause_to_stop(log: &Log, mission: MissionId, logged: &RunState) -> Result<Opt
         Event::GrantExpired(_) => return Ok(Some(Cause::GrantExpired)),
         _ => {}
     }
+    let has_turns_left = match proposed.terms.shape {
+        Shape::Open { turns, .. } => logged.turns < turns,
+        // If only this actor failed, the mission's caller is still waiting for its end, and would not start it again.
+        Shape::Fixed(_) => logged.turns == 0 && logged.started < Some(log.writer_started()?),
+    };
     // An interrupted turn, or a spent budget with no end, means that a stop was under way.
-    let can_go_on = matches!(proposed.terms.shape, Shape::Open { turns, .. } if logged.turns < turns)
+    let can_go_on = has_turns_left
         && logged.open_turn.is_none()
         && logged.last_outcome != Some(Outcome::Interrupted);
     Ok((!can_go_on).then_some(Cause::Restart))
 }
 
-/// The node that started the mission, if it is not this one.
-fn other_node(log: &Log, logged: &RunState) -> Result<Option<String>> {
-    let Some((tenure, started)) = log.store.tenure().zip(logged.started) else { return Ok(None) };
+/// The node that wrote the event at `started`, if it is not this one.
+pub(super) fn other_node(log: &Log, started: Option<Position>) -> Result<Option<String>> {
+    let Some((tenure, started)) = log.store.tenure().zip(started) else { return Ok(None) };
     let mut position = log.version(&Stream::Writer)?;
     while position > 0 {
         let record = log.record(position)?;

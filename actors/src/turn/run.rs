@@ -5,6 +5,7 @@ use std::sync::Arc;
 use checkrein_events::content::Report;
 use checkrein_events::event::{Cause, Cessation, GrantIssued, Outcome, Screening, Versions};
 use checkrein_events::{Action, MissionId, Stream, Terms, Timestamp};
+use checkrein_projections::Lane;
 
 use super::state::RunState;
 use crate::append::{Asked, Conflict, Guard};
@@ -15,6 +16,7 @@ pub(crate) struct Clearance {
     pub terms: Arc<Terms>,
     /// Each fixed step's arguments, as JSON.
     pub arguments: Vec<String>,
+    pub lane: Lane,
     pub grant: Arc<GrantIssued>,
     /// The approval's expiry, which is no later than the deadline or the grant's.
     pub expires: Timestamp,
@@ -86,6 +88,7 @@ pub(super) enum Order {
 #[derive(Debug)]
 pub(super) struct Run {
     pub mission: MissionId,
+    pub lane: Lane,
     pub logged: RunState,
     /// `None` for a mission that is here only to be stopped or suspended.
     pub clearance: Option<Clearance>,
@@ -102,6 +105,7 @@ impl Run {
     pub fn new(mission: MissionId, logged: RunState, clearance: Option<Clearance>) -> Self {
         Self {
             mission,
+            lane: clearance.as_ref().map_or(&logged.lane, |it| &it.lane).clone(),
             logged,
             clearance,
             flight: Flight::None,

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use checkrein_events::event::{AccountEnrolled, Outcome};
-use checkrein_events::{Event, MissionId, Name, Position, Record, Timestamp};
+use checkrein_events::{Event, Name, Position, Record, Timestamp};
+use checkrein_projections::Lane;
 
 use crate::log::Fold;
 
@@ -14,13 +15,6 @@ pub(super) struct AccountState {
     /// The position of its last connect, unless it was disconnected since.
     pub connected: Option<Position>,
     pub certified: BTreeSet<Name>,
-    pub quarantine: Option<Quarantine>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Quarantine {
-    pub position: Position,
-    pub mission: MissionId,
 }
 
 impl Fold for AccountState {
@@ -33,10 +27,6 @@ impl Fold for AccountState {
             Event::CapabilityCertified(event) => {
                 self.certified.insert(event.capability.clone());
             }
-            Event::AccountQuarantined(event) => {
-                self.quarantine = Some(Quarantine { position, mission: event.mission });
-            }
-            Event::AccountReconciled(_) => self.quarantine = None,
             _ => {}
         }
     }
@@ -46,6 +36,7 @@ impl Fold for AccountState {
 pub(super) struct RunState {
     /// The position of its start, while it is queued or holds the lease.
     pub started: Option<Position>,
+    pub lane: Lane,
     pub leased: bool,
     /// The spend: how many intents it has recorded.
     pub turns: u32,
@@ -62,6 +53,7 @@ impl RunState {
     pub fn apply_event(&mut self, event: &Event, position: Position, time: Timestamp) {
         match event {
             Event::MissionStarted(_) => self.started = Some(position),
+            Event::LaneChosen(chosen) => self.lane = Some(chosen.lane.clone()),
             Event::LeaseTaken(_) => self.leased = true,
             Event::TurnIntended(intent) => (self.turns, self.open_turn) = (intent.turn, Some(time)),
             Event::TurnEnded(ended) => {
@@ -72,7 +64,7 @@ impl RunState {
                 }
             }
             Event::MissionSuspended(_) | Event::MissionEnded(_) => {
-                (self.started, self.leased, self.last_sent) = (None, false, None);
+                (self.started, self.lane, self.leased, self.last_sent) = (None, None, false, None);
                 self.ended = matches!(event, Event::MissionEnded(_));
             }
             _ => {}

@@ -6,7 +6,7 @@ use checkrein_events::{Code, Kind, KindName, Result, Stream, Subject};
 use futures_util::future::join_all;
 
 use crate::services::Services;
-use crate::{compute, mission, session, task};
+use crate::{account, compute, mission, session, task};
 
 /// The work of one kind that the log has as running.
 fn left_open(services: &Services, kind: KindName) -> Result<Vec<Subject>> {
@@ -58,13 +58,31 @@ async fn wind_up_unless_damaged(services: &Rc<Services>, subject: Subject) -> Re
     }
 }
 
-/// Resolves once nothing is left open that can be wound up.
+/// Lets the stops and look-ups go on that are answered at once. It returns when the log is left alone for a moment.
+async fn until_quiet(services: &Services) -> Result<()> {
+    loop {
+        let head = services.log.head()?;
+        // What one commit leads to has been asked for by the time that the next is through.
+        services.journal.barrier().await;
+        services.journal.barrier().await;
+        if services.log.head()? == head {
+            return Ok(());
+        }
+    }
+}
+
+/// Resolves once all that was left open is wound up, or is waiting for a remote system.
 pub(crate) async fn recover(services: &Rc<Services>) -> Result<()> {
     let open = KindName::ALL.iter().map(|kind| left_open(services, *kind));
     let open = open.collect::<Result<Vec<_>>>()?.concat();
+    let has_missions = open.iter().any(|it| matches!(it, Subject::Mission(_)));
     let wound_up =
         join_all(open.into_iter().map(|subject| wind_up_unless_damaged(services, subject))).await;
     wound_up.into_iter().collect::<Result<()>>()?;
+    if has_missions {
+        until_quiet(services).await?;
+    }
+    account::resume_look_ups(services)?;
     super::erase::resume(services).await?;
     services.check_open()
 }

@@ -14,14 +14,15 @@ use crate::session;
 /// An agent can lose any number of sessions, and a stop's answer must stay small.
 const SESSIONS_NAMED_MAX: usize = 100;
 
+/// Likewise an outage can leave any number of lanes in doubt. `checkrein quarantine` lists them all.
+const MISSIONS_NAMED_MAX: usize = 1_000;
+
 /// The work of one kind within `scope` that may still be running, though nothing supervises it.
 fn of_kind(query: &Query, scope: Scope, kind: KindName) -> Vec<Result<Subject>> {
     match kind {
         KindName::Mission => {
-            let unknown = |account| {
-                let Some(mission) = query.quarantine(&account)?.map(|it| it.mission) else {
-                    return Ok(None);
-                };
+            let unknown = |position| {
+                let mission = query.quarantine_at(position)?.mission;
                 let unseen =
                     query.stop(mission)?.is_some_and(|it| it.cessation == Verdict::Unknown);
                 let subject = Subject::Mission(mission);
@@ -29,8 +30,10 @@ fn of_kind(query: &Query, scope: Scope, kind: KindName) -> Vec<Result<Subject>> 
                     .then_some(subject))
             };
             // Where the records are damaged, only a stop of everything is known to cover the mission.
-            let found = query.quarantined().into_iter().filter_map(|it| unknown(it).transpose());
-            found.filter(|it| it.is_ok() || scope == Scope::All).collect()
+            let accounts = query.quarantined();
+            let positions = accounts.iter().flat_map(|account| query.quarantine_positions(account));
+            let found = positions.filter_map(|it| unknown(it).transpose());
+            found.filter(|it| it.is_ok() || scope == Scope::All).take(MISSIONS_NAMED_MAX).collect()
         }
         KindName::Session => {
             let newest = query.unsettled_sessions().iter().rev().copied().map(Subject::Session);

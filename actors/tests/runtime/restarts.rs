@@ -17,8 +17,7 @@ fn promise_06_a_restart_resumes_no_mission() {
 
         assert_eq!(world.mission(idle).await.state, MissionState::Approved);
         assert_eq!(world.mission(running).await.state, MissionState::Unknown);
-        let stop = world.mission(waiting).await.stop;
-        assert_eq!(verdicts(&stop), [(Cause::Restart, Verdict::Verified)]);
+        assert_eq!(world.mission(waiting).await.state, MissionState::Approved);
         assert_eq!((world.wire.sent().len(), world.ok(Status {}).await.running), (2, 0));
         assert!(!world.wire.is_working(running), "what was left running is stopped");
     });
@@ -60,7 +59,7 @@ fn promise_06_an_observation_from_before_a_restart_verifies_nothing_after_it() {
         world.kill(true).await;
         world.wire.reading_age.set(MINUTE);
         world.boot().await.unwrap();
-        let stop = world.mission(mission).await.stop;
+        let stop = world.ok(wait(mission)).await.stop;
         assert_eq!(verdicts(&stop), [(Cause::Requested, Verdict::Unknown)]);
     });
 }

@@ -75,11 +75,13 @@ impl GameAdapter {
 impl Adapter for GameAdapter {
     fn profile(&self) -> Profile {
         match self {
-            Self::Local => Profile::new("iocalc-local", step::ACTIONS),
+            Self::Local => Profile { remote: false, ..Profile::new("iocalc-local", step::ACTIONS) },
             Self::Http => Profile::new("iocalc-http", step::ACTIONS),
-            Self::Browser => {
-                Profile { holds_login: true, ..Profile::new("iocalc-browser", step::PAGE_ACTIONS) }
-            }
+            Self::Browser => Profile {
+                holds_login: true,
+                remote: false,
+                ..Profile::new("iocalc-browser", step::PAGE_ACTIONS)
+            },
         }
     }
 

@@ -56,6 +56,7 @@ impl Adapter for ProcessAdapter {
         Profile {
             can_confine: true,
             directory_setting: Some("dir"),
+            remote: false,
             ..Profile::new("process", &[EXEC])
         }
     }

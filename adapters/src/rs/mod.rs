@@ -38,6 +38,8 @@ impl Adapter for RsAdapter {
             needs_credentials: true,
             real_time: true,
             patience: LOGIN_PATIENCE,
+            // Only an operator's connect reaches it.
+            remote: false,
             ..Profile::new("rs", &step::ACTIONS)
         }
     }

@@ -128,7 +128,7 @@ impl RuntimeAdapter {
 impl Adapter for RuntimeAdapter {
     fn profile(&self) -> Profile {
         let mut profile = Profile::new(self.dialect.name(), &[prompt::PROMPT, prompt::WITH_TOOLS]);
-        (profile.patience, profile.can_confine) = (START_PATIENCE, true);
+        (profile.patience, profile.can_confine, profile.remote) = (START_PATIENCE, true, false);
         profile
     }
 

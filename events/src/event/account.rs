@@ -64,6 +64,8 @@ pub struct CapabilityCertified {
 }
 
 /// The account's true state is unknown, so nothing is sent to it until it is reconciled.
+///
+/// If the mission had a [lane](super::LaneChosen), that holds for its lane alone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AccountQuarantined {
     /// The account.
@@ -72,6 +74,15 @@ pub struct AccountQuarantined {
     pub mission: MissionId,
     /// The turn whose outcome is unknown, or `None` if only the cessation is.
     pub turn: Option<u32>,
+}
+
+/// Work that was not seen to stop has since been seen at rest. The reconciliation that follows holds the evidence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RestObserved {
+    /// The account.
+    pub account: Name,
+    /// The mission that caused the quarantine.
+    pub mission: MissionId,
 }
 
 /// What became of an unknown.

@@ -160,6 +160,8 @@ events! {
     171 1 "standing-spent" StandingSpent |e| Stream::Grant(e.standing);
     172 1 "standing-revoked" StandingRevoked |e| Stream::Grant(e.standing);
     173 1 "mission-covered" MissionCovered |e| Stream::Mission(e.mission);
+    180 1 "lane-chosen" LaneChosen |e| Stream::Run(e.mission);
+    181 1 "rest-observed" RestObserved |e| Stream::Account(e.account.clone());
 }
 
 impl Event {
@@ -255,6 +257,7 @@ impl Event {
             ) => Some(mission),
             (Self::AccountQuarantined(event), _) => event.mission.if_any(),
             (Self::AccountReconciled(event), _) => event.mission.if_any(),
+            (Self::RestObserved(event), _) => Some(event.mission),
             (Self::GrantIssued(event), _) => event.mission,
             (Self::StepScreened(event), _) => event.mission,
             (Self::StandingSpent(event), _) => Some(event.mission),

@@ -14,7 +14,18 @@ pub struct MissionStarted {
     pub account: Name,
 }
 
-/// A mission became its account's one controller, until it ends or is suspended.
+/// The mission that is started by the next event needs only one lane of its account, until it ends or is suspended.
+///
+/// A mission with no such event needs the whole account.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaneChosen {
+    /// The mission.
+    pub mission: MissionId,
+    /// The lane, as the account's adapter named it.
+    pub lane: String,
+}
+
+/// A mission became the one controller of its lane or its account, until it ends or is suspended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeaseTaken {
     /// The mission.
@@ -77,7 +88,7 @@ pub struct TurnEnded {
     pub outcome: Outcome,
 }
 
-/// A restart found an open mission between turns. It left the queue or gave up its lease, and keeps its spend.
+/// A restart found an open mission between turns, or a mission that had taken no turn. It left the queue or gave up its lease, and keeps its spend.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MissionSuspended {
     /// The mission.

@@ -213,6 +213,8 @@ fn drafts() -> Vec<Draft> {
         drafts.push(Draft::new(SnapshotTaken { session, moment, digest: Hash([5; 32]) }));
     }
     drafts.extend(super::team::drafts(&key, approval));
+    drafts.push(Draft::new(LaneChosen { mission, lane: "customer-7".into() }));
+    drafts.push(Draft::new(RestObserved { account: account(), mission }));
     drafts
 }
 

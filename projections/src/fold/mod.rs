@@ -107,17 +107,26 @@ impl Projections {
             Event::CapabilityCertified(event) => {
                 row.certified.insert(event.capability.clone());
             }
-            Event::AccountQuarantined(_) => {
-                row.quarantine = Some(position);
-                self.summary.quarantined.insert(account.clone());
+            Event::AccountQuarantined(event) => {
+                let lane = self
+                    .missions
+                    .get(self.disk.as_ref(), &event.mission.0)?
+                    .and_then(|it| it.lane.clone());
+                self.summary.quarantined.entry(account.clone()).or_default().insert(lane, position);
             }
             Event::AccountReconciled(event) => {
-                row.quarantine = None;
-                self.summary.quarantined.remove(account);
+                let mut lane = None;
                 if let Some(mission) =
                     self.missions.get_mut(self.disk.as_ref(), &event.mission.0)?
                 {
-                    mission.reconciled = Some(position);
+                    (mission.reconciled, lane) = (Some(position), mission.lane.clone());
+                }
+                let quarantined = &mut self.summary.quarantined;
+                if quarantined.get_mut(account).is_some_and(|lanes| {
+                    lanes.remove(&lane);
+                    lanes.is_empty()
+                }) {
+                    quarantined.remove(account);
                 }
             }
             _ => {}
@@ -209,6 +218,7 @@ impl Projections {
                 agent: proposal.terms.agent.clone(),
                 expires: proposal.terms.deadline,
                 phase: Phase::Proposed,
+                lane: None,
                 approved: None,
                 signed: Vec::new(),
                 standing: None,
@@ -261,10 +271,10 @@ impl Projections {
     fn move_in_queue(&mut self, account: &Name, mission: MissionId, phase: Phase) -> Result<()> {
         if let Some(row) = self.accounts.get_mut(self.disk.as_ref(), account.as_str().as_bytes())? {
             row.waiting.retain(|waiting| *waiting != mission);
-            row.lease.take_if(|holder| *holder == mission);
+            row.leases.retain(|holder| *holder != mission);
             match phase {
                 Phase::Waiting => row.waiting.push(mission),
-                Phase::Leased => row.lease = Some(mission),
+                Phase::Leased => row.leases.push(mission),
                 _ => {}
             }
         }
@@ -312,7 +322,8 @@ impl MissionRow {
             Event::MissionRejected(_) => self.phase = Phase::Rejected(position),
             Event::MissionStarted(_) => self.phase = Phase::Waiting,
             Event::LeaseTaken(_) => self.phase = Phase::Leased,
-            Event::MissionSuspended(_) => self.phase = Phase::Approved,
+            Event::LaneChosen(event) => self.lane = Some(event.lane.clone()),
+            Event::MissionSuspended(_) => (self.phase, self.lane) = (Phase::Approved, None),
             Event::MissionEnded(event) => self.phase = Phase::Ended(position, event.ending),
             Event::StopRequested(_) => self.stopped_by = Some(position),
             Event::TurnIntended(_) => self.turns.push(TurnRow {

@@ -1,4 +1,4 @@
-//! Views of accounts, quarantine and grants.
+//! Views of accounts and grants.
 
 use checkrein_events::event::Quorum;
 use checkrein_events::store::Detail;
@@ -6,7 +6,7 @@ use checkrein_events::{GrantId, Name, Position, Result};
 
 use super::Query;
 use crate::rows::{AccountRow, GrantRow};
-use crate::view::{AccountView, GrantView, QuarantineView, ReconciliationView, because, way_out};
+use crate::view::{AccountView, GrantView, ReconciliationView};
 
 impl Query<'_> {
     /// One account.
@@ -18,6 +18,8 @@ impl Query<'_> {
     pub(super) fn account_view(&self, row: &AccountRow) -> Result<AccountView> {
         let (record, enrolled) = event_at!(self, row.enrolled, Records, AccountEnrolled);
         let connected = row.connected.is_some_and(|at| at > self.rows.summary.writer_started);
+        let lanes = self.rows.summary.quarantined.get(&enrolled.account);
+        let quarantined = lanes.is_some_and(|lanes| lanes.contains_key(&None));
         Ok(AccountView {
             account: enrolled.account,
             adapter: enrolled.adapter,
@@ -27,44 +29,12 @@ impl Query<'_> {
             connected: enrolled.holds_login.then_some(connected),
             availability: None,
             certified: enrolled.needs_pilot.then(|| row.certified.iter().cloned().collect()),
-            quarantined: row.quarantine.is_some(),
-            lease: row.lease,
+            quarantined,
+            lanes_quarantined: lanes.map_or(0, |lanes| lanes.len() - usize::from(quarantined)),
+            lease: row.leases.first().copied(),
+            leases: row.leases.clone(),
             waiting: row.waiting.clone(),
         })
-    }
-
-    /// The quarantine of one account, if it is in one.
-    pub fn quarantine(&self, account: &Name) -> Result<Option<QuarantineView>> {
-        let row = self.rows.accounts.get(self.rows.disk.as_ref(), account.as_str().as_bytes())?;
-        let Some(position) = row.and_then(|row| row.quarantine) else { return Ok(None) };
-        let (record, event) = event_at!(self, position, Records, AccountQuarantined);
-        let stop = self.stop(event.mission)?;
-        let receipt = event.turn.map(|turn| event.mission.receipt(turn));
-        let unknown = match receipt {
-            Some(receipt) => format!("turn {} may or may not have taken effect", receipt.short()),
-            None if event.mission.if_any().is_none() => {
-                "damage cost the log some events, and they may have acted on this account".into()
-            }
-            None => format!("mission {} may not have stopped", event.mission.short()),
-        };
-        let mut reason = match &stop {
-            Some(stop) => format!("{unknown}; it was stopped because {}", because(stop.cause)),
-            None => unknown,
-        };
-        if self.was_restored_after(position)? {
-            reason += "; the log was then restored from an archive, so more may have happened";
-        }
-        Ok(Some(QuarantineView {
-            hint: way_out(&event.account),
-            account: event.account,
-            reason,
-            mission: event.mission,
-            receipt,
-            evidence: stop.and_then(|stop| stop.evidence),
-            since: record.envelope.time,
-            log: record.envelope.log,
-            position,
-        }))
     }
 
     /// The reconciliation that stands at `position`.

@@ -12,9 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Query;
 use super::missions::Depth;
 use crate::rows::MissionRow;
-use crate::view::{
-    AccountView, GrantView, MissionState, MissionView, QuarantineView, ReceiptView, StopView,
-};
+use crate::view::{AccountView, GrantView, MissionState, MissionView, ReceiptView, StopView};
 
 /// A page looks at no more rows than this, however few match.
 pub(super) const ROWS_PER_PAGE: usize = 512;
@@ -322,31 +320,6 @@ impl Query<'_> {
                 let view = self.account_view(row)?;
                 let admitted = filter.account.as_ref().is_none_or(|wanted| *wanted == view.account)
                     && filter.admits_time(view.enrolled_at);
-                Ok(admitted.then_some(view))
-            },
-        )
-    }
-
-    /// Quarantined accounts, in reverse order of name.
-    pub fn quarantines(
-        &self,
-        filter: &Filter,
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Page<QuarantineView>> {
-        let names = self.rows.summary.quarantined.iter().rev();
-        let names = names.filter(|name| before.is_none_or(|before| name.as_str() < before));
-        let names: Vec<&Name> = names.take(ROWS_PER_PAGE).collect();
-        self.page_of(
-            &names,
-            limit,
-            |name| name.to_string(),
-            |name| {
-                let Some(view) = self.quarantine(name)? else { return Ok(None) };
-                let agent = self.mission_row(view.mission)?.and_then(|row| row.agent.clone());
-                let admitted = filter.admits_owner(name, agent.as_ref())
-                    && filter.admits_time(view.since)
-                    && filter.mission.is_none_or(|mission| mission == view.mission);
                 Ok(admitted.then_some(view))
             },
         )

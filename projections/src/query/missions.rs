@@ -42,6 +42,11 @@ impl Query<'_> {
         Ok(self.mission_row(mission)?.and_then(|row| row.reconciled))
     }
 
+    /// The position of a mission's latest intent, if it has taken a turn.
+    pub fn last_intent(&self, mission: MissionId) -> Result<Option<Position>> {
+        Ok(self.mission_row(mission)?.and_then(|row| Some(row.turns.last()?.intended)))
+    }
+
     /// Whether a mission's turn has its outcome.
     pub fn has_ended(&self, mission: MissionId, turn: u32) -> Result<bool> {
         let row = self.mission_row(mission)?;
@@ -84,6 +89,7 @@ impl Query<'_> {
             erasure,
             content_lost: self.content_lost(subject)?,
             account: terms.account,
+            lane: row.lane.clone(),
             agent: terms.agent,
             digest: proposal.digest,
             proposed_at: row.proposed_at,
@@ -116,7 +122,7 @@ impl Query<'_> {
     /// Like [`Query::stop`], but `quarantined` says whether the mission's quarantine holds now.
     pub fn stop_as_it_stands(&self, mission: MissionId) -> Result<Option<StopView>> {
         let Some(row) = self.mission_row(mission)? else { return Ok(None) };
-        let quarantined = self.still_quarantined(&row)?;
+        let quarantined = self.still_quarantined(&row);
         Ok(self.stop_view(&row)?.map(|stop| StopView { quarantined, ..stop }))
     }
 
@@ -129,6 +135,7 @@ impl Query<'_> {
             by: request.and_then(|request| request.envelope.by.clone()),
             receipt: row.numbered_turns().next_back().map(|(last, _)| ended.mission.receipt(last)),
             quarantined: ending == Ending::Unknown,
+            lane: row.lane.clone(),
             ..StopView::new(ended.mission, row.account.clone(), stop, record.open_content())
         }))
     }
@@ -226,15 +233,7 @@ impl Query<'_> {
             turn: view,
             intent_position: turn.intended,
             outcome_position: turn.ended,
-            quarantined: self.still_quarantined(&row)?,
+            quarantined: self.still_quarantined(&row),
         }))
-    }
-
-    /// Whether the quarantine under which a mission ended still holds. After a restore, several may share one.
-    fn still_quarantined(&self, row: &MissionRow) -> Result<bool> {
-        let Phase::Ended(ended, Ending::Unknown) = row.phase else { return Ok(false) };
-        let key = row.account.as_str().as_bytes();
-        let account = self.rows.accounts.get(self.rows.disk.as_ref(), key)?;
-        Ok(account.and_then(|account| account.quarantine).is_some_and(|began| began < ended))
     }
 }

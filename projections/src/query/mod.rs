@@ -19,6 +19,7 @@ mod list;
 mod missions;
 mod notices;
 mod operators;
+mod quarantines;
 mod receipts;
 mod refusals;
 mod research;
@@ -30,9 +31,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use checkrein_events::store::{Detail, Source};
-use checkrein_events::{
-    Code, MissionId, Name, Position, Record, Result, Stream, Subject, Timestamp,
-};
+use checkrein_events::{Code, MissionId, Position, Record, Result, Stream, Subject, Timestamp};
 pub use contents::{Contents, Fetched};
 pub use find::Search;
 pub use list::{Filter, Page};
@@ -81,11 +80,6 @@ impl<'a> Query<'a> {
     /// Whether anything may be sent.
     pub fn dispatch(&self) -> Dispatch {
         if self.rows.summary.dispatch_stopped { Dispatch::Stopped } else { Dispatch::Enabled }
-    }
-
-    /// The accounts whose true state is unknown.
-    pub fn quarantined(&self) -> Vec<Name> {
-        self.rows.summary.quarantined.iter().cloned().collect()
     }
 
     /// The record at `position`, with whatever content this query has for it.

@@ -117,21 +117,21 @@ impl Query<'_> {
                 });
             }
         }
-        for account in &summary.quarantined {
-            let Some(held) = self
-                .with(super::Contents::Omitted)
-                .quarantine(account)?
-                .filter(|it| it.position > after)
-            else {
-                continue;
-            };
-            let text =
-                format!("{account} is quarantined: {}. See: checkrein quarantine", held.reason);
+        let quarantines = summary.quarantined.values().flat_map(|lanes| lanes.values());
+        for &position in quarantines.filter(|it| **it > after) {
+            let held = self.with(super::Contents::Omitted).quarantine_at(position)?;
+            // A lane's name comes from a step's arguments, which an agent may have written.
+            let (account, part) = (held.account, held.lane.as_ref().map_or("", |_| "A lane of "));
+            let text = format!(
+                "{part}{account} is quarantined: {}. See: checkrein quarantine",
+                held.reason
+            );
             let notice =
-                Notice::new(NoticeKind::Quarantined, (held.position, held.since), "account", text);
+                Notice::new(NoticeKind::Quarantined, (position, held.since), "account", text);
             notices.push(Notice {
                 subject: Some(account.to_string()),
-                account: Some(account.clone()),
+                account: Some(account),
+                untrusted: held.lane,
                 ..notice
             });
         }

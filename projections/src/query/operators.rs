@@ -8,7 +8,8 @@ use crate::Roster;
 use crate::view::OperatorView;
 
 impl Query<'_> {
-    pub(super) fn was_restored_after(&self, position: Position) -> Result<bool> {
+    /// Whether the log has been restored from an archive since `position`.
+    pub fn was_restored_after(&self, position: Position) -> Result<bool> {
         let mut at = self.rows.summary.operators_version;
         while at > position {
             let record = self.record(at, Detail::Records)?;

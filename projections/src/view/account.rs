@@ -27,21 +27,30 @@ pub struct AccountView {
     pub certified: Option<Vec<Name>>,
     /// What its open login can do, if its adapter probes that. Lists leave it out.
     pub availability: Option<BTreeMap<Name, Availability>>,
-    /// Whether its true state is unknown.
+    /// Whether the true state of the whole of it is unknown.
     pub quarantined: bool,
-    /// The mission that controls it.
+    /// How many of its lanes have a quarantine of their own.
+    #[serde(default)]
+    pub lanes_quarantined: usize,
+    /// The mission that controls it, or the first of those that control its lanes.
     pub lease: Option<MissionId>,
+    /// Every mission that controls it or one of its lanes.
+    #[serde(default)]
+    pub leases: Vec<MissionId>,
     /// The missions that wait for it, in order.
     pub waiting: Vec<MissionId>,
 }
 
-/// An account whose true state is unknown.
+/// An account, or one lane of it, whose true state is unknown.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct QuarantineView {
     /// The account.
     pub account: Name,
+    /// The lane, unless it is the whole account.
+    #[serde(default)]
+    pub lane: Option<String>,
     /// What is not known.
     pub reason: String,
     /// The mission that left it so, or [`MissionId::NONE`] if a gap in the log did.
@@ -146,6 +155,12 @@ pub fn way_out(account: &Name) -> String {
     format!(
         "Find out what happened, then run: checkrein reconcile {account} --outcome applied|not-applied --note TEXT"
     )
+}
+
+/// How to lift the quarantine that `mission` left on one lane of `account`.
+#[doc(hidden)]
+pub fn way_out_of_lane(account: &Name, mission: MissionId) -> String {
+    way_out(account).replacen("--outcome", &format!("--mission {} --outcome", mission.short()), 1)
 }
 
 /// What a probe of an account found for one capability.

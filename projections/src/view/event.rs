@@ -105,6 +105,8 @@ fn summary(record: &Record) -> String {
         Event::AccountDisconnected(e) => e.account.to_string(),
         Event::CapabilityCertified(e) => format!("{} on {}", e.capability, e.account),
         Event::AccountQuarantined(e) => e.account.to_string(),
+        Event::RestObserved(e) => e.account.to_string(),
+        Event::LaneChosen(e) => e.lane.clone(),
         Event::AccountReconciled(e) => format!("{}: {}", e.account, word(&e.finding)),
         Event::GrantIssued(e) => {
             let allowed: Vec<&str> = e.capabilities.iter().map(|name| name.as_str()).collect();

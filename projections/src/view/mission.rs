@@ -61,6 +61,9 @@ pub struct MissionView {
 
     /// Its account.
     pub account: Name,
+    /// The one lane of the account that it needs, once it has been started, if it needs no more.
+    #[serde(default)]
+    pub lane: Option<String>,
     /// The agent that it acts for, or `None` for the operator.
     pub agent: Option<Name>,
     /// What an approval signs.
@@ -179,6 +182,9 @@ pub struct StopView {
     pub mission: MissionId,
     /// Its account.
     pub account: Name,
+    /// The lane that the mission had, if it had one. A quarantine that it left holds for that lane alone.
+    #[serde(default)]
+    pub lane: Option<String>,
     /// Why it was stopped.
     pub cause: Cause,
     /// Who asked, if anyone did.
@@ -208,6 +214,7 @@ impl StopView {
         Self {
             mission,
             account,
+            lane: None,
             cause: stop.cause,
             by: None,
             began_at: stop.began,

@@ -1,11 +1,12 @@
 //! Enrolment, logins and certificates.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use checkrein_events::event::{AccountEnrolled, CapabilityCertified};
 use checkrein_events::{Envelope, MissionId, Name, Position};
 
 use super::History;
+use super::lanes::{Lane, overlapping};
 use super::quarantine::Quarantine;
 use crate::Rule;
 use crate::findings::{Findings, require, require_lasting};
@@ -24,10 +25,12 @@ pub(super) struct Account {
     certified: HashSet<Name>,
     /// The capability of each succeeded pilot turn.
     pub pilot_successes: HashMap<(MissionId, u32), Name>,
-    pub quarantine: Option<Quarantine>,
-    pub holder: Option<MissionId>,
-    /// The positions at which the waiting missions started.
-    pub queue: BTreeSet<Position>,
+    pub quarantines: BTreeMap<Lane, Quarantine>,
+    /// The lane of the quarantine that each mission caused.
+    pub quarantined_by: HashMap<MissionId, Lane>,
+    pub holders: BTreeMap<Lane, MissionId>,
+    /// The positions at which the waiting missions started. A lane where none waits has no entry.
+    pub queues: BTreeMap<Lane, BTreeSet<Position>>,
 }
 
 impl Accounts {
@@ -52,12 +55,13 @@ impl Account {
     /// Checks that a turn may be sent now. `to_certify` is its capability, unless it is a pilot's.
     pub fn check_ready(
         &self,
-        name: &Name,
+        (name, lane): (&Name, &Lane),
         epoch: u64,
         to_certify: Option<&Name>,
         out: &mut Findings,
     ) {
-        if let Some(Quarantine { position, .. }) = self.quarantine {
+        if let Some((_, Quarantine { position, .. })) = overlapping(&self.quarantines, lane).first()
+        {
             let message = format!("account `{name}` has been quarantined since event {position}");
             out.flag_lasting(Rule::Quarantine, message);
         }

@@ -24,8 +24,7 @@ impl History {
             let (over, phase) = (mission.phase == Phase::Rejected, mission.phase.describe());
             require!(out, over, Erasure, "it was erased while it was {phase}");
         }
-        let quarantine = self.accounts.named(account, out).quarantine.as_ref();
-        let needed = quarantine.is_some_and(|quarantine| quarantine.mission == *id);
+        let needed = self.accounts.named(account, out).quarantine_by(*id).is_some();
         require!(out, !needed, Erasure, "it was erased while `{account}` was quarantined for it");
         check_positions(at, positions, out);
         let first = self.erasures.insert(*id, at.position).is_none() && at.previous_in_stream == 0;

@@ -1,12 +1,13 @@
-//! An account's queue and its one lease.
+//! An account's queues and leases, of which each lane has one.
 
 use std::sync::Arc;
 
 use checkrein_events::event::MissionStarted;
-use checkrein_events::{Envelope, MissionId, Timestamp};
+use checkrein_events::{Envelope, MissionId, Position, Timestamp};
 
 use super::History;
-use super::account::Accounts;
+use super::account::{Account, Accounts};
+use super::lanes::{Lane, overlapping};
 use super::state::{Mission, Phase};
 use super::turn::AllowedSteps;
 use crate::Rule;
@@ -21,14 +22,26 @@ pub(super) struct Lease {
     pub last_sent: Option<Timestamp>,
 }
 
+impl Account {
+    fn leave_queue(&mut self, lane: &Lane, started: Position) {
+        if self.queues.get_mut(lane).is_some_and(|queue| queue.remove(&started) && queue.is_empty())
+        {
+            self.queues.remove(lane);
+        }
+    }
+}
+
 impl Accounts {
     /// Takes a mission out of its account's queue, and frees its lease.
     pub(super) fn leave_queue_and_lease(&mut self, id: MissionId, mission: &mut Mission) {
         mission.lease = None;
         if let Some(account) = self.get_mut(&mission.account) {
-            account.queue.remove(&mission.started);
-            account.holder.take_if(|holder| *holder == id);
+            account.leave_queue(&mission.lane, mission.started);
+            if account.holders.get(&mission.lane) == Some(&id) {
+                account.holders.remove(&mission.lane);
+            }
         }
+        mission.lane = None;
     }
 }
 
@@ -44,30 +57,36 @@ impl History {
         }
         mission.phase = Phase::Queued;
         (mission.started, mission.started_in) = (at.position, at.epoch);
-        self.accounts.named(&mission.account, out).queue.insert(at.position);
+        let queues = &mut self.accounts.named(&mission.account, out).queues;
+        queues.entry(mission.lane.clone()).or_default().insert(at.position);
     }
 
     pub(super) fn take_lease(&mut self, at: &Envelope, id: MissionId, out: &mut Findings) {
         let Some(mission) = self.missions.unsettled(id, out) else { return };
         let account = self.accounts.named(&mission.account, out);
-        if let Some(holder) = account.holder.replace(id).filter(|holder| *holder != id) {
-            out.flag(Rule::Lease, format!("it took the lease while mission {holder} held it"));
+        let held = overlapping(&account.holders, &mission.lane).into_iter();
+        for (lane, holder) in Vec::from_iter(held.map(|(lane, holder)| (lane.clone(), *holder))) {
+            require!(out, holder == id, Lease, "it took the lease while mission {holder} held it");
+            account.holders.remove(&lane);
         }
+        account.holders.insert(mission.lane.clone(), id);
         if mission.phase == Phase::Queued {
             let resumed = mission.started_in != at.epoch;
             require!(out, !resumed, Restart, "it took the lease, but it started before a restart");
             // The missions that it overtook leave the queue too. Otherwise one stuck mission would make every later
             // lease a violation.
-            while let Some(first) =
-                account.queue.first().copied().filter(|it| *it <= mission.started)
-            {
-                account.queue.remove(&first);
-                let in_turn = first == mission.started;
+            let queues = overlapping(&account.queues, &mission.lane).into_iter();
+            let earlier = queues.flat_map(|(lane, queue)| {
+                queue.range(..=mission.started).map(|started| (lane.clone(), *started))
+            });
+            for (lane, started) in Vec::from_iter(earlier) {
+                account.leave_queue(&lane, started);
+                let in_turn = started == mission.started;
                 require!(
                     out,
                     in_turn,
                     LeaseOrder,
-                    "it overtook the mission started at event {first}"
+                    "it overtook the mission started at event {started}"
                 );
             }
         } else {
@@ -82,7 +101,13 @@ impl History {
     pub(super) fn suspend(&mut self, id: MissionId, out: &mut Findings) {
         let Some(mission) = self.missions.unsettled(id, out) else { return };
         let open = matches!(mission.allowed, AllowedSteps::Open { .. });
-        require!(out, open, Lifecycle, "a mission of fixed steps was suspended");
+        let may_wait = open || mission.turns.count == 0;
+        require!(
+            out,
+            may_wait,
+            Lifecycle,
+            "a mission of fixed steps was suspended after its first turn"
+        );
         let started = matches!(mission.phase, Phase::Queued | Phase::Running);
         require!(
             out,

@@ -11,6 +11,7 @@ mod erasure;
 mod grant;
 mod identity;
 mod keys;
+mod lanes;
 mod lease;
 mod policy;
 mod quarantine;
@@ -63,6 +64,7 @@ impl History {
         self.check_agent(at, mission, out);
         self.check_restoring(at, &event, out);
         self.check_roles(at, &event, out);
+        self.check_lane_is_entered(&event, out);
         match event {
             // Logins, leases and turns each remember their epoch, so they need no clearing.
             Event::WriterStarted(event) => {
@@ -93,13 +95,14 @@ impl History {
                 let account = self.accounts.named(&event.account, out);
                 account.connected_in = Some(at.epoch);
                 // The operator has confirmed that the previous controller has stopped.
-                account.quarantine.iter_mut().for_each(|it| it.ceased |= !it.restored);
+                account.quarantines.values_mut().for_each(|it| it.ceased |= !it.restored);
             }
             Event::AccountDisconnected(event) => {
                 self.accounts.named(&event.account, out).connected_in = None;
             }
             Event::CapabilityCertified(event) => self.certify(event, out),
             Event::AccountQuarantined(event) => self.quarantine(at, &event, out),
+            Event::RestObserved(event) => self.observe_rest(&event, out),
             Event::AccountReconciled(event) => self.reconcile(at, &event, out),
             Event::GrantIssued(event) => self.issue_grant(at, event, out),
             Event::GrantRevoked(event) => self.grants.end(event.grant, "was revoked"),
@@ -112,6 +115,7 @@ impl History {
             Event::StandingRevoked(event) => self.standing.end(event.standing, out),
             Event::MissionCovered(event) => self.cover(at, &event, out),
             Event::MissionRejected(event) => self.reject(event.mission, out),
+            Event::LaneChosen(event) => self.choose_lane(event, out),
             Event::MissionStarted(event) => self.start(at, &event, out),
             Event::LeaseTaken(event) => self.take_lease(at, event.mission, out),
             Event::TurnIntended(event) => self.intend_turn(at, event, out),

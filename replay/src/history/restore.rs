@@ -93,11 +93,11 @@ impl History {
         }
         let unknown = by_restore.is_some_and(|stop| stop.cessation == Cessation::Unknown);
         require!(out, unknown, Restore, "it was open at a restore, so it can only end unknown");
-        // An account has one quarantine, which covers all the missions that the restore ends on it. A mission with an
+        // A lane has one quarantine, which covers all the missions that the restore ends in it. A mission with an
         // unknown turn is the exception: the quarantine must name that mission.
         if let Some(mission) = self.missions.live.get_mut(&event.mission).filter(|_| unknown)
             && let Some(account) = self.accounts.get_mut(&mission.account)
-            && let Some(quarantine) = &mut account.quarantine
+            && let Some(quarantine) = account.quarantines.get_mut(&mission.lane)
         {
             (quarantine.ceased, quarantine.restored) = (false, true);
             mission.quarantined |= mission.turns.unknown.is_none();

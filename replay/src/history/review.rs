@@ -34,6 +34,7 @@ impl History {
             approval: None,
             started: 0,
             started_in: 0,
+            lane: None,
             lease: None,
             turns: Turns::default(),
             quarantined: false,

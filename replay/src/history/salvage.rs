@@ -31,8 +31,9 @@ impl History {
     ) {
         self.check_salvaging(at, out);
         require!(out, event.turn.is_none(), Salvage, "it names a turn, and no mission");
-        let held = &mut self.accounts.named(&event.account, out).quarantine;
-        let replaced = held.replace(Quarantine::new(at.position, MissionId::NONE));
+        let account = self.accounts.named(&event.account, out);
+        let replaced =
+            account.put_in_quarantine(None, Quarantine::new(at.position, MissionId::NONE));
         require!(out, replaced.is_none(), Quarantine, "it replaces an unreconciled quarantine");
     }
 
@@ -48,10 +49,10 @@ impl History {
 
         let mut open = 0;
         for account in self.accounts.all() {
-            match &mut account.quarantine {
-                Some(quarantine) => (quarantine.ceased, quarantine.restored) = (false, true),
-                None => open += 1,
+            for quarantine in account.quarantines.values_mut() {
+                (quarantine.ceased, quarantine.restored) = (false, true);
             }
+            open += usize::from(!account.quarantines.contains_key(&None));
         }
         require!(out, open == 0, Salvage, "it leaves {open} of the accounts out of quarantine");
         require!(out, !self.grants.any_unended(), Salvage, "it leaves a grant live");

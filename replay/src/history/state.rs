@@ -12,6 +12,7 @@ use super::account::Accounts;
 use super::calls::Calls;
 use super::grant::Grants;
 use super::keys::Keys;
+use super::lanes::Lane;
 use super::lease::Lease;
 use super::policy::Policies;
 use super::refusal::Refusals;
@@ -65,6 +66,8 @@ pub(super) struct Missions {
     pub rejected: VecDeque<MissionId>,
     pub last_proposed: Option<MissionId>,
     pub greatest: Option<MissionId>,
+    /// The mission whose lane the latest event chose.
+    pub about_to_start: Option<MissionId>,
 }
 
 impl Missions {
@@ -123,6 +126,7 @@ pub(super) struct Mission {
     /// The position of its latest start, or 0.
     pub started: Position,
     pub started_in: u64,
+    pub lane: Lane,
     pub lease: Option<Lease>,
     pub turns: Turns,
     pub quarantined: bool,

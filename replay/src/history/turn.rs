@@ -74,8 +74,8 @@ impl History {
 
         let account = self.accounts.named(&mission.account, out);
         let to_certify = (!mission.pilot).then_some(&action.capability);
-        account.check_ready(&mission.account, at.epoch, to_certify, out);
-        let holds = account.holder == Some(event.mission);
+        account.check_ready((&mission.account, &mission.lane), at.epoch, to_certify, out);
+        let holds = account.holders.get(&mission.lane) == Some(&event.mission);
         require!(out, holds, Lease, "a turn was intended without the lease");
         if let Some(lease) = &mission.lease {
             require!(

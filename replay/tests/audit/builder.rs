@@ -202,6 +202,29 @@ impl Log {
         mission
     }
 
+    pub fn queued_in(&mut self, lane: &str) -> MissionId {
+        let mission = self.propose(fixed(1), |_| {});
+        self.approve(mission, |_| {});
+        self.add(LaneChosen { mission, lane: lane.into() });
+        self.start(mission);
+        mission
+    }
+
+    pub fn running_in(&mut self, lane: &str) -> MissionId {
+        let mission = self.queued_in(lane);
+        self.add(LeaseTaken { mission });
+        mission
+    }
+
+    /// A whole mission that leaves `lane` quarantined and is not seen to stop, and the position of the quarantine.
+    pub fn quarantined_in(&mut self, lane: &str) -> (MissionId, Position) {
+        let mission = self.running_in(lane);
+        self.turn(mission, 1, Outcome::Unknown);
+        let position = self.add(AccountQuarantined { account: shell(), mission, turn: Some(1) });
+        self.end(mission, Ending::Unknown, stop(Cessation::Unknown));
+        (mission, position)
+    }
+
     pub fn running(&mut self, shape: Shape) -> MissionId {
         let mission = self.queued(shape);
         self.add(LeaseTaken { mission });

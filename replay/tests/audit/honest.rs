@@ -426,6 +426,21 @@ stories! {
         }
     }
 
+    fn lanes_go_on_beside_one_whose_quarantine_is_lifted_once_it_is_seen_at_rest(log) {
+        let (first, second) = (log.running_in("a"), log.queued_in("a"));
+        let (unknown, position) = log.quarantined_in("b");
+        log.turn(first, 1, Outcome::Succeeded);
+        log.end(first, Ending::Succeeded, None);
+        log.restart();
+        log.add(MissionSuspended { mission: second });
+        log.add(RestObserved { account: shell(), mission: unknown });
+        log.push(log.reconciliation(unknown, position, false));
+        log.start(second);
+        log.add(LeaseTaken { mission: second });
+        log.turn(second, 1, Outcome::Succeeded);
+        log.end(second, Ending::Succeeded, None);
+    }
+
     fn a_pilot_certifies_a_capability_on_a_login(log) {
         log.game();
         let pilot = log.playing(true);

@@ -116,14 +116,20 @@ pub(crate) struct Reconcile {
     #[arg(required_unless_present = "session")]
     pub account: Option<Name>,
     /// Whether the effect happened.
-    #[arg(long, value_parser = word::<Finding>(), value_name = "applied|not-applied", required_unless_present = "session")]
+    #[arg(long, value_parser = word::<Finding>(), value_name = "applied|not-applied", required_unless_present_any = ["session", "look_up"])]
     pub outcome: Option<Finding>,
+    /// The mission that left the unknown. It is needed if several lanes are quarantined.
+    #[arg(long, value_name = "ID", conflicts_with = "session")]
+    pub mission: Option<String>,
+    /// In place of an outcome and a note: ask the account itself what happened.
+    #[arg(long, conflicts_with_all = ["session", "outcome", "note"])]
+    pub look_up: bool,
     /// In place of an account: a session whose end is unknown, and that has no process left.
     #[arg(long, value_name = "ID", conflicts_with_all = ["account", "outcome"])]
     pub session: Option<String>,
     /// How you found out.
-    #[arg(long, value_name = "TEXT")]
-    pub note: String,
+    #[arg(long, value_name = "TEXT", required_unless_present = "look_up")]
+    pub note: Option<String>,
     #[command(flatten)]
     pub key: RequestKeyFlag,
 }

@@ -21,6 +21,13 @@ pub(super) fn state(account: &AccountView) -> String {
             toned(Tone::Unknown, "quarantined") + ", not connected"
         }
         _ if account.quarantined => toned(Tone::Unknown, "quarantined"),
+        _ if account.lanes_quarantined > 0 => toned(
+            Tone::Unknown,
+            format_args!("{} quarantined", super::count(account.lanes_quarantined, "lane")),
+        ),
+        _ if account.leases.len() > 1 => {
+            toned(Tone::Busy, format_args!("in use in {} lanes", account.leases.len()))
+        }
         (Some(mission), _) => toned(Tone::Busy, format_args!("in use by {}", mission.short())),
         (None, Some(false)) => "not connected".into(),
         (None, Some(true)) => "connected".into(),
@@ -61,6 +68,8 @@ pub(crate) fn account(account: &AccountView) -> String {
     facts.add("Enrolled", time(account.enrolled_at));
     if account.quarantined {
         facts.add("Way out", way_out(&account.account));
+    } else if account.lanes_quarantined > 0 {
+        facts.add("Way out", format_args!("checkrein quarantine --account {}", account.account));
     }
     if account.connected == Some(false) {
         let settles = if account.quarantined {

@@ -2,7 +2,7 @@
 
 use checkrein_events::{visible, visible_lines};
 use checkrein_projections::view::{
-    ReceiptView, ReconciliationView, StopView, Story, Verdict, because, word,
+    ReceiptView, ReconciliationView, StopView, Story, Verdict, because, way_out_of_lane, word,
 };
 use serde_json::Value;
 
@@ -39,6 +39,19 @@ fn add_stop(facts: &mut Facts, stop: &StopView) {
 fn add_quarantine(facts: &mut Facts, stop: &StopView, settled: Option<&ReconciliationView>) {
     match settled {
         Some(settled) => facts.add("Settled", settlement(settled)),
+        None if stop.quarantined
+            && let Some(lane) = &stop.lane =>
+        {
+            let (quarantined, account) = (toned(Tone::Unknown, "quarantined"), &stop.account);
+            let way_out = words::command_apart(&way_out_of_lane(account, stop.mission));
+            facts.add(
+                "Account",
+                format_args!(
+                    "the lane `{}` of {account} is {quarantined}\n{way_out}",
+                    visible(lane)
+                ),
+            );
+        }
         None if stop.quarantined => {
             let quarantined = toned(Tone::Unknown, "quarantined");
             facts.add(

@@ -67,7 +67,8 @@ pub(crate) fn call_notice(call: &ToolCallView) -> String {
 
 pub(crate) fn quarantine_notice(quarantine: &QuarantineView) -> String {
     let headline = headline(Tone::Unknown, "Quarantined", &quarantine.account, "quarantine");
-    notice(headline, &content(Some(&quarantine.reason)))
+    let lane = quarantine.lane.as_ref().map(|lane| format!("lane {lane}: ")).unwrap_or_default();
+    notice(headline, &content(Some(&(lane + &quarantine.reason))))
 }
 
 pub(crate) fn task_notice(task: &TaskView) -> String {

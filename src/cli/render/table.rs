@@ -200,7 +200,9 @@ impl Listed for QuarantineView {
     const NONE: &str = "No account is quarantined.";
 
     fn id(&self) -> String {
-        self.account.to_string()
+        self.lane
+            .as_ref()
+            .map_or(self.account.to_string(), |lane| format!("{}/{lane}", self.account))
     }
 
     fn cells(&self) -> Vec<String> {
@@ -212,7 +214,15 @@ impl Listed for QuarantineView {
         let seen =
             self.mission.if_any().map(|_| format!("Seen: {}", content(self.evidence.as_deref())));
         let why = format!("Why: {}", visible(&self.reason));
-        [why].into_iter().chain(seen).chain([words::way_out(&self.account)]).collect()
+        let lane = self
+            .lane
+            .as_ref()
+            .map(|lane| format!("Lane: {}. The others are not held up.", visible(lane)));
+        lane.into_iter()
+            .chain([why])
+            .chain(seen)
+            .chain([words::command_apart(&self.hint)])
+            .collect()
     }
 }
 

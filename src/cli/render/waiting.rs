@@ -67,7 +67,9 @@ impl Entry {
 
     pub fn of_quarantine(held: &QuarantineView) -> Self {
         let ids = (held.account.to_string(), held.account.to_string());
-        let entry = Self::new("quarantine", ids, held.since, visible(&held.reason).into());
+        let lane = held.lane.as_ref().map(|lane| format!("lane {lane}: ")).unwrap_or_default();
+        let entry =
+            Self::new("quarantine", ids, held.since, visible(&(lane + &held.reason)).into());
         Self { next: visible(&held.hint).into(), is_unknown: true, ..entry }
     }
 

@@ -140,7 +140,12 @@ pub(crate) fn request(step: &StepView) -> Vec<String> {
 
 /// The way out of a quarantine, with its command on a line of its own.
 pub(super) fn way_out(account: &Name) -> String {
-    checkrein_projections::view::way_out(account).replacen(": checkrein ", ":\ncheckrein ", 1)
+    command_apart(&checkrein_projections::view::way_out(account))
+}
+
+/// A hint with its command on a line of its own.
+pub(super) fn command_apart(hint: &str) -> String {
+    hint.replacen(": checkrein ", ":\ncheckrein ", 1)
 }
 
 /// Who asked for something and when, as in "by operator ann at 2030-01-01 09:00:00".

@@ -1,6 +1,6 @@
 //! An adapter that does as its [`Wire`] and each step say.
 //!
-//! A step's `ends` is `well` (the default), `badly`, `unseen` or `later`. It may also name a `program`, and a number
+//! A step's `ends` is `well` (the default), `badly`, `unseen` or `later`. It may also name a `lane`, a `program`, and a number
 //! of `bytes` to write. A `prompt` goes by the wire's script instead.
 
 use std::rc::Rc;
@@ -51,11 +51,15 @@ impl Adapter for Puppet {
         self.wire.pass(Point::Prepare).await;
         let known: &[&str] = match step.capability.as_str() {
             "prompt" => &["text", "conversation"],
-            _ => &["ends", "program", "bytes", "note", "cents", "order"],
+            _ => &["ends", "program", "bytes", "note", "cents", "order", "lane"],
         };
         let fields = Fields::new(&step.arguments, known)?;
         let program = fields.text("program")?.map(Into::into);
         Ok(Prepared { arguments: step.arguments, program })
+    }
+
+    fn lane(&self, _: &Settings, step: &Step) -> Option<String> {
+        step.arguments.get("lane")?.as_str().map(Into::into)
     }
 
     async fn open(&self, Account { credentials, .. }: Account) -> Result<Rc<dyn Connection>> {

@@ -16,6 +16,16 @@ pub fn fixed(account: &str, endings: &[&str]) -> Value {
     json!({ "account": account, "steps": endings.iter().map(step).collect::<Vec<_>>() })
 }
 
+/// `mission`, with each of its steps in `lane`.
+pub fn in_lane(mut mission: Value, lane: &str) -> Value {
+    mission["steps"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|step| step["lane"] = lane.into());
+    mission
+}
+
 pub fn open(account: &str, turns: u32) -> Value {
     json!({ "account": account, "bounds": { "turns": turns, "actions": ["act"] } })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use checkrein_events::event::{Cessation, MessageKind, Stage, TaskEnrolled};
+use checkrein_events::event::{Cessation, Ending, MessageKind, Stage, TaskEnrolled};
 use checkrein_events::{Event, MissionId, Position, Record};
 
 use super::ledger::{Cover, Fact, Fence};
@@ -24,6 +24,7 @@ pub fn check(sim: &Sim, log: &[Record]) {
         ("what is acknowledged is durable", run.acknowledged_is_durable()),
         ("one key, one thing", run.keys_are_used_once()),
         ("verified means at rest", run.verified_is_at_rest()),
+        ("a lane has one mission at work, and none in quarantine", run.lanes_are_exclusive()),
         ("all work settles", run.nothing_is_left_open()),
         ("all tasks settle", run.tasks_are_settled()),
         ("a tool call is judged by the policy in force", run.calls_follow_the_policy()),
@@ -192,8 +193,59 @@ impl Finished<'_> {
         again.map_or(Ok(()), |(how, key)| Err(format!("{key} was {how} twice")))
     }
 
+    /// Goes by the lanes in what the account received, and not by those that the log names.
+    fn lanes_are_exclusive(&self) -> Verdict {
+        let jobs = self.sim.remote.jobs.borrow();
+        let lane = |job: &Job| job.sent.turn.arguments.get("lane").cloned();
+        for (index, job) in jobs.iter().enumerate() {
+            let (before, mission) = (&self.log[..job.sent.durable as usize], job.sent.turn.mission);
+            let account = |mission| {
+                before.iter().find_map(|it| match &it.event {
+                    Event::MissionStarted(it) if it.mission == mission => Some(&it.account),
+                    _ => None,
+                })
+            };
+            for earlier in jobs[..index]
+                .iter()
+                .filter(|it| lane(it).zip(lane(job)).is_none_or(|(one, other)| one == other))
+            {
+                let other = earlier.sent.turn.mission;
+                let mut events = before
+                    .iter()
+                    .rev()
+                    .map(|it| &it.event)
+                    .filter(|it| it.mission() == Some(other));
+                let has_let_go = events.find_map(|event| match event {
+                    Event::AccountReconciled(_) | Event::MissionSuspended(_) => Some(true),
+                    Event::MissionEnded(it) => Some(it.ending != Ending::Unknown),
+                    Event::LeaseTaken(_) => Some(false),
+                    _ => None,
+                });
+                if other != mission
+                    && account(other) == account(mission)
+                    && has_let_go != Some(true)
+                {
+                    return Err(format!(
+                        "{} was sent while {other} had its lane",
+                        job.sent.turn.receipt
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn verified_is_at_rest(&self) -> Verdict {
         for Record { event, envelope, .. } in self.log {
+            if let Event::RestObserved(seen) = event
+                && self
+                    .sim
+                    .remote
+                    .at_work(seen.mission, self.sim.disk.received(envelope.position))
+                    .is_some()
+            {
+                return Err(format!("the log says {seen:?}"));
+            }
             if let Event::MissionEnded(ended) = event
                 && ended.stop.is_some_and(|stop| stop.cessation != Cessation::Unknown)
                 && let written = self.sim.disk.received(envelope.position)

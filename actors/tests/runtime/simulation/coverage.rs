@@ -70,8 +70,19 @@ impl Coverage {
     pub fn add(&mut self, report: &Report) {
         let mut met = BTreeSet::new();
         met.extend(report.struck.iter().map(|fault| named("fault", fault)));
+        let mut in_flight = BTreeSet::new();
+        let mut lanes = BTreeSet::new();
         for record in &report.log {
             met.insert(named("event", record.event.label()));
+            match &record.event {
+                Event::LaneChosen(it) => lanes.insert(it.mission),
+                Event::TurnIntended(it) => {
+                    lanes.contains(&it.mission) && in_flight.insert(it.mission)
+                }
+                Event::TurnEnded(it) => in_flight.remove(&it.mission),
+                _ => false,
+            };
+            met.insert(named("lanes in flight", in_flight.len()));
             match &record.event {
                 Event::TurnEnded(ended) => met.extend([named("outcome", ended.outcome)]),
                 Event::TaskCancelled(it) => met.extend([named("cancellation", it.cause)]),
@@ -123,6 +134,8 @@ impl Coverage {
             "mission-signed",
             "mission-covered",
             "operator-revoked",
+            "lane-chosen",
+            "rest-observed",
         ];
         let cancellations = [
             CancelCause::Requested,
@@ -141,6 +154,7 @@ impl Coverage {
             .chain(cancellations.map(|it| named("cancellation", it)))
             .chain(messages.map(|it| named("message", it)))
             .chain([named("approval", false), named("settled by an owner", true)])
+            .chain([named("lanes in flight", 3)])
             .chain(wanted_of_agents())
             .filter(|wanted| !self.0.contains_key(wanted))
             .collect()

@@ -16,6 +16,8 @@ pub struct Errand {
     pub account: (&'static str, &'static str),
     pub agent: Option<&'static str>,
     pub open: bool,
+    /// The lane of its steps, if they are fixed.
+    pub lane: Option<&'static str>,
     /// How each step ends.
     pub steps: Vec<&'static str>,
     pub deadline: &'static str,
@@ -27,7 +29,16 @@ impl Errand {
     /// The operator's own fixed mission, which nothing stops.
     pub fn plain(account: (&'static str, &'static str)) -> Self {
         let (steps, deadline, grant_lasts) = (vec!["well"], "10s", HOUR);
-        Self { account, agent: None, open: false, steps, deadline, grant_lasts, brake: None }
+        Self {
+            account,
+            agent: None,
+            open: false,
+            lane: None,
+            steps,
+            deadline,
+            grant_lasts,
+            brake: None,
+        }
     }
 
     pub fn draw(dice: &Dice, with_brakes: bool) -> Self {
@@ -37,6 +48,7 @@ impl Errand {
             account: ACCOUNTS[dice.pick(&[0, 0, 0, 1, 2, 2])],
             agent: dice.pick(&[None, None, Some("ada"), Some("bob")]),
             open: dice.one_in(2),
+            lane: dice.pick(&[None, Some("a"), Some("b")]),
             steps: (0..=dice.below(4)).map(step).collect(),
             deadline: dice.pick(&["1s", "5s", "10s", "10s"]),
             grant_lasts: dice.pick(&[SECOND / 2, 3 * SECOND, HOUR, HOUR]),
@@ -54,6 +66,7 @@ impl Errand {
             true => open(account, self.steps.len() as u32 + sim.dice.below(2) as u32),
             false => fixed(account, &self.steps),
         };
+        let mission = self.lane.into_iter().fold(mission, in_lane);
         let proposal = Propose::new(with(mission, "deadline", self.deadline));
         let reviewed = sim.request().by(agent, proposal).await?;
         let Some(approve) = reviewed.approve(&sim.key) else { return Ok(reviewed.mission) };
@@ -66,9 +79,14 @@ impl Errand {
     pub async fn clear_the_way(&self, sim: &Rc<Sim>) -> Result<()> {
         let (account, adapter) = self.account;
         let view = sim.request().by_operator(Enroll::new(name(account), adapter, &[])).await?;
-        if view.quarantined {
+        if view.quarantined || view.lanes_quarantined > 0 {
             let quarantines = sim.request().by_operator(ListQuarantine::default()).await?.items;
-            if let Some(quarantine) = quarantines.iter().find(|it| it.account == view.account) {
+            // Other lanes are left in quarantine, for work to go on beside them.
+            let bars = |it: &&QuarantineView| {
+                it.account == view.account
+                    && (self.lane.is_none() || it.lane.is_none() || it.lane.as_deref() == self.lane)
+            };
+            for quarantine in quarantines.iter().filter(bars) {
                 // Another client may get there first.
                 let _ = sim.request().by_operator(reconciliation(sim, &sim.key, quarantine)).await;
             }

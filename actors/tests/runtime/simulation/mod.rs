@@ -35,7 +35,7 @@ use sim::ACCOUNTS;
 
 use crate::harness::{Brake, traces};
 
-const USUAL_SEEDS: Range<u64> = 0..400;
+const USUAL_SEEDS: Range<u64> = 0..500;
 const REPEATED: usize = 20;
 const FAILURES_MAX: usize = 5;
 

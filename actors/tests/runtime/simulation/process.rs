@@ -87,7 +87,7 @@ pub async fn keep_up(sim: &Rc<Sim>) {
 
 async fn start(sim: &Rc<Sim>) -> Result<()> {
     let mut limits = Limits::default();
-    limits.stop_patience = SECOND;
+    (limits.stop_patience, limits.lanes_at_once) = (SECOND, 3);
     // Tasks that were given up on keep their slots until their deadlines.
     limits.tasks.unfinished = 3;
     limits.restarts_per_minute = sim.dice.pick(&[1, 2, 5]);

@@ -85,6 +85,10 @@ impl Adapter for Reach {
         Ok(Prepared { arguments: step.arguments, program: None })
     }
 
+    fn lane(&self, _: &Settings, step: &Step) -> Option<String> {
+        step.arguments.get("lane")?.as_str().map(Into::into)
+    }
+
     async fn open(&self, _: Account) -> Result<Rc<dyn Connection>> {
         self.may_lag(Fault::SlowOpen).await;
         self.may_panic();

@@ -31,6 +31,8 @@ enum Mix {
     Tasks,
     /// Tool calls, sessions and research.
     Agents,
+    /// Many fixed missions in the lanes of one account.
+    Lanes,
     /// Roles, a quorum and a standing approval.
     Team,
 }
@@ -63,14 +65,30 @@ async fn play(plan: Plan) -> Report {
             // Stops empty the queues, so some runs have none.
             let with_brakes = !sim.dice.one_in(4);
             let client = |_| (0..2).map(|_| Errand::draw(&sim.dice, with_brakes)).collect();
-            let mix = sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents, Mix::Team]);
+            let mix =
+                sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents, Mix::Team, Mix::Lanes]);
             // A run with other work has fewer errands, so that it takes about as long.
-            let count =
-                if mix == Mix::Missions { 2 + sim.dice.below(3) } else { sim.dice.below(2) };
+            let count = match mix {
+                Mix::Missions => 2 + sim.dice.below(3),
+                Mix::Lanes => 5,
+                _ => sim.dice.below(2),
+            };
             if mix == Mix::Agents && sim.dice.one_in(2) {
                 sim.workers.set_count(1 + sim.dice.below(2) as usize);
             }
-            let clients = (0..count).map(client).collect();
+            let mut clients: Vec<Vec<Errand>> = (0..count).map(client).collect();
+            for errand in clients.iter_mut().flatten().filter(|_| mix == Mix::Lanes) {
+                (errand.account, errand.open) = (ACCOUNTS[0], false);
+                errand.lane = sim.dice.pick(&[
+                    None,
+                    Some("a"),
+                    Some("a"),
+                    Some("b"),
+                    Some("b"),
+                    Some("c"),
+                    Some("d"),
+                ]);
+            }
             (sim, clients, None, mix)
         }
     };
@@ -92,7 +110,7 @@ async fn play(plan: Plan) -> Report {
     let agents = match mix {
         Mix::Agents => start_agents(&sim),
         Mix::Team => vec![sim.spawn(async |sim| drop(team::run(sim).await))],
-        Mix::Missions | Mix::Tasks => Vec::new(),
+        Mix::Missions | Mix::Tasks | Mix::Lanes => Vec::new(),
     };
     let mut clients = Box::pin(join_all(clients.chain(commissions).chain(agents)));
     // Some mixes of faults let nothing through, so they end after a time even if the clients have not.

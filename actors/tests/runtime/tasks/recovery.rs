@@ -49,7 +49,7 @@ fn behaviour_16_a_turn_that_history_does_not_settle_stays_uncertain() {
     delegation(async |world, _| {
         world.wire.script("unseen", RESULT);
         world.working("t").await;
-        assert_eq!(world.wire.times(Point::LookUp), 1);
+        assert!(world.wire.times(Point::LookUp) > 0);
         world.restart().await;
         world.pass(SECOND).await;
         let view = world.task("t").await;

@@ -3,6 +3,7 @@
 mod authority;
 mod erasure;
 mod keys;
+mod lanes;
 mod records;
 mod refusals;
 mod research;
@@ -41,6 +42,7 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         refusals::CASES,
         salvage::CASES,
         team::CASES,
+        lanes::CASES,
     ]
     .into_iter()
     .flatten()

@@ -26,8 +26,9 @@ pub const CASES: &[Case] = &[
         log.add(LeaseTaken { mission });
         Some(mission)
     }),
-    (Rule::Lifecycle, "a fixed mission suspended", |log| {
-        let mission = log.running(fixed(1));
+    (Rule::Lifecycle, "a fixed mission suspended after a turn", |log| {
+        let mission = log.running(fixed(2));
+        log.turn(mission, 1, Outcome::Succeeded);
         log.add(MissionSuspended { mission });
         Some(mission)
     }),
