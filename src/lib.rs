@@ -88,8 +88,9 @@
 //!
 //! # Acting on your own things
 //!
-//! Implement [`adapters::Adapter`], and hold it to its contract with [`testing::check_adapter`]. The `refunds` example
-//! is a whole service that does so.
+//! [`effect`] guards one async function. For more than that, implement [`adapters::Adapter`], and hold it to its contract
+//! with [`testing::check_adapter`]. [`host`] has event-sourced actors of your own, and [`Builder::listen`] lets operators
+//! reach the running service. The `refunds` example is a whole service with all of these.
 //!
 //! # What is promised
 //!
@@ -98,7 +99,7 @@
 //!
 //! # Features
 //!
-//! All are on by default, and nothing above needs any: `browser`, `compute`, `console`, `games`, `postgres`, `runtimes`,
+//! All are on by default, and nothing above needs any: `actix-web`, `browser`, `compute`, `console`, `games`, `postgres`, `runtimes`,
 //! `web`, and `cli`, which is the binary and turns the rest on.
 
 #[cfg(feature = "cli")]
@@ -116,10 +117,12 @@ mod daemon;
 mod demo;
 #[cfg(feature = "cli")]
 mod document;
+pub mod effect;
 #[cfg(feature = "cli")]
 mod endpoint;
 #[cfg(all(fuzzing, feature = "cli"))]
 mod fuzzing;
+mod hints;
 mod home;
 #[cfg(feature = "cli")]
 mod hook;
@@ -133,9 +136,12 @@ mod network;
 mod quoting;
 #[cfg(feature = "cli")]
 mod report;
+mod server;
 #[cfg(feature = "cli")]
 mod shorten;
 pub mod testing;
+#[cfg(feature = "actix-web")]
+pub mod web;
 mod wire;
 
 #[cfg(feature = "compute")]
@@ -164,3 +170,11 @@ pub use fuzzing::fuzz_mission;
 pub use home::Home;
 #[cfg(feature = "postgres")]
 pub use home::Partition;
+
+/// Event-sourced actors of your own, whose events go in the runtime's log.
+///
+/// Implement [`HostActor`](host::HostActor), register it with [`Builder::actor`], and address it with [`api::Operator::actor`].
+pub mod host {
+    pub use checkrein_actors::api::{ActorRef, Handled};
+    pub use checkrein_actors::{Decision, HostActor, event_in, state_in};
+}

@@ -18,8 +18,16 @@ pub(crate) const REQUEST_BYTES_MAX: usize = 8 << 20;
 pub(crate) const SHUT_DOWN: &str = "shut-down";
 
 /// And this one, which says where it is on the network.
-#[cfg(feature = "cli")]
 pub(crate) const LISTENING: &str = "listening";
+
+/// What a daemon says of its own place on the network.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Listening {
+    pub url: String,
+    pub pin: Hash,
+    /// In PEM, for clients that trust by certificate and not by pin.
+    pub certificate: String,
+}
 
 /// Fixes the connection's identity for as long as it lasts. Naming an agent can only give authority up.
 #[derive(Debug, Serialize, Deserialize)]

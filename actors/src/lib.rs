@@ -35,6 +35,8 @@ mod mask;
 
 mod progress;
 
+mod behaviour;
+
 // What every actor stands on. None of it knows the rules of any kind of work.
 mod directory;
 
@@ -76,6 +78,8 @@ mod compute;
 
 mod task;
 
+mod host;
+
 // What works on all of the kinds.
 mod work;
 
@@ -92,6 +96,7 @@ pub mod api;
 
 mod runtime;
 
+pub use behaviour::{Decision, HostActor, event_in};
 #[cfg(feature = "browser")]
 pub use checkrein_chromium::{Chromium, launch_browser_if_asked};
 pub use checkrein_sandbox::ComputeSetup;
@@ -99,8 +104,11 @@ pub use checkrein_sandbox::ComputeSetup;
 pub use compute::recompute;
 pub use directory::ActorName;
 pub use feed::{Projection, ProjectionHandle, Recorded, Subscription};
+pub use host::state_in;
 pub use node::Ambition;
 pub use restore::restore;
+#[doc(hidden)]
+pub use runtime::Embedding;
 pub use runtime::{Builder, Runtime};
 pub use setup::{Limits, TaskLimits};
 #[doc(hidden)]

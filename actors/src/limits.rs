@@ -26,6 +26,14 @@ pub const PROGRAMS_MAX: usize = 1_000;
 pub const NAME_BYTES_MAX: usize = 4_096;
 /// A request's key.
 pub const KEY_BYTES_MAX: usize = 200;
+/// The id of one of the host's actors.
+pub const ACTOR_ID_BYTES_MAX: usize = 200;
+/// One of its events, as JSON.
+pub const ACTOR_EVENT_BYTES_MAX: usize = 256 << 10;
+/// The events of one of its decisions.
+pub const ACTOR_EVENTS_MAX: usize = 100;
+/// Its state as JSON, past which it gets no snapshots.
+pub const ACTOR_SNAPSHOT_BYTES_MAX: usize = 4 << 20;
 /// A lane's name.
 pub const LANE_BYTES_MAX: usize = 200;
 /// The entries in one page of a list.

@@ -1,6 +1,8 @@
 //! Starting and ending a runtime.
 
+use std::any::Any;
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use checkrein_projections::view::StopView;
 use checkrein_sandbox::{ComputeSetup, Engine};
 
 use crate::api::{Agent, Operator, RequestQueue};
+use crate::behaviour::{Behaviour, HostActor};
 use crate::contain::contained_now;
 use crate::directory::{ActorName, Directory};
 use crate::errors::shutting_down;
@@ -34,6 +37,17 @@ const JUDGES: usize = 2;
 
 type CloseStore = Box<dyn FnOnce() -> Result<()> + Send>;
 
+/// What a home adds to a runtime that a service embeds.
+#[doc(hidden)]
+pub struct Embedding {
+    /// Serves the home's sockets until what it returns is dropped. It is told whether any adapter runs commands.
+    pub listen: Box<dyn FnOnce(Operator, bool) -> Result<Box<dyn Any>>>,
+    /// Suits the hints of errors to a program that calls the library.
+    pub reword: fn(Error) -> Error,
+    /// It is held until the store is closed.
+    pub lock: Box<dyn Any>,
+}
+
 /// Sets up a [`Runtime`].
 pub struct Builder {
     store: Arc<dyn Store>,
@@ -50,6 +64,9 @@ pub struct Builder {
     limits: Limits,
     ambition: Ambition,
     unanswered: Option<Unanswered>,
+    behaviours: Vec<Result<Behaviour>>,
+    embedding: Option<Embedding>,
+    listens: bool,
 }
 
 impl Builder {
@@ -57,6 +74,25 @@ impl Builder {
     pub fn adapter(mut self, adapter: impl Adapter + 'static) -> Self {
         self.adapters.push(Rc::new(adapter));
         self
+    }
+
+    /// Lets the handles address your own actors of this kind. A later type with the same kind is refused at the start.
+    pub fn actor<A: HostActor>(mut self) -> Self {
+        self.behaviours.push(Behaviour::of::<A>());
+        self
+    }
+
+    /// Serves the home's sockets while the runtime runs, so that the command line and the shell work against it.
+    ///
+    /// It needs a builder that `Home::runtime` made. The connections have a thread of their own.
+    pub fn listen(self) -> Self {
+        Self { listens: true, ..self }
+    }
+
+    /// Makes it a service's runtime.
+    #[doc(hidden)]
+    pub fn embedding(self, embedding: Embedding) -> Self {
+        Self { embedding: Some(embedding), ..self }
     }
 
     /// Has [`Runtime::shut_down`] end by calling `close`, which may block. Otherwise the store is left open.
@@ -138,6 +174,26 @@ impl Builder {
             ambition,
             ..
         } = self;
+        let (listen, reword, lock) = match self.embedding {
+            Some(Embedding { listen, reword, lock }) => {
+                (self.listens.then_some(listen), reword, Some(lock))
+            }
+            None if self.listens => {
+                let message = "only a runtime in a home has sockets to serve";
+                return Err(Error::input(
+                    "no_home",
+                    message,
+                    "Begin with `Home::runtime`, or leave out `listen`.",
+                ));
+            }
+            None => (None, std::convert::identity as fn(Error) -> Error, None),
+        };
+        let behaviours = self.behaviours.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut kinds = BTreeSet::new();
+        if let Some(twice) = behaviours.iter().find(|it| !kinds.insert(&it.kind)) {
+            let message = format!("two types of actor have the kind `{}`", twice.kind);
+            return Err(Error::input("bad_actor_kind", message, "Give each a `KIND` of its own."));
+        }
         let register = |adapter: Rc<dyn Adapter>| {
             let profile = contained_now(|| adapter.profile())?;
             Ok((profile.name.clone(), Registered { profile, adapter }))
@@ -161,6 +217,7 @@ impl Builder {
             clock,
             entropy,
             adapters,
+            behaviours,
             vault,
             account_files,
             #[cfg(feature = "browser")]
@@ -181,8 +238,16 @@ impl Builder {
             services,
             host_projections: HostProjections::default(),
             close_store: RefCell::new(close_store),
+            reword,
+            sockets: RefCell::default(),
+            lock: RefCell::new(lock),
         };
-        node::join(&runtime.services, ambition).await?;
+        node::join(&runtime.services, ambition).await.map_err(reword)?;
+        let runs_commands = runtime.services.adapters.values().any(|it| it.profile.can_confine);
+        match listen.map(|listen| listen(runtime.operator("service"), runs_commands)).transpose() {
+            Ok(sockets) => drop(runtime.sockets.replace(sockets)),
+            Err(error) => return runtime.shut_down().await.and(Err(error)),
+        }
         Ok(runtime)
     }
 }
@@ -196,7 +261,11 @@ pub struct Runtime {
     services: Rc<Services>,
     requests: RequestQueue,
     host_projections: HostProjections,
+    reword: fn(Error) -> Error,
+    // These three are dropped in this order, so that the sockets of the home's next holder are never removed.
+    sockets: RefCell<Option<Box<dyn Any>>>,
     close_store: RefCell<Option<CloseStore>>,
+    lock: RefCell<Option<Box<dyn Any>>>,
 }
 
 impl Runtime {
@@ -217,17 +286,20 @@ impl Runtime {
             limits: Limits::default(),
             ambition: Ambition::default(),
             unanswered: None,
+            behaviours: Vec::new(),
+            embedding: None,
+            listens: false,
         }
     }
 
     /// A handle with an operator's authority. `name` goes in the log beside what it does.
     pub fn operator(&self, name: &str) -> Operator {
-        Operator(self.requests.handle(Principal::unproved(name)))
+        Operator(self.requests.handle(Principal::unproved(name), self.reword))
     }
 
     /// A handle with the authority of the agent `name`, and no more.
     pub fn agent(&self, name: Name) -> Agent {
-        Agent(self.requests.handle(Principal::Agent(name)))
+        Agent(self.requests.handle(Principal::Agent(name), self.reword))
     }
 
     /// Gives `projection` each record after the one where it left off, once and in order, until the runtime ends.
@@ -274,7 +346,9 @@ impl Runtime {
     /// The host's projections get [`Limits::stop_patience`] to catch up. The host's actix system is left running.
     pub async fn shut_down(&self) -> Result<Vec<StopView>> {
         let stops = self.wind_down(None).await;
+        self.sockets.take();
         let closed = self.close_store().await;
+        self.lock.take();
         stops.and_then(|stops| closed.map(|()| stops))
     }
 

@@ -19,6 +19,7 @@ use checkrein_sandbox::{ComputeSetup, Engine};
 use serde::Serialize;
 
 use crate::append::{Append, Appender, Guard};
+use crate::behaviour::Behaviour;
 use crate::directory::{ActorName, Directory};
 use crate::live::Registry;
 use crate::log::{Fold, Folded, Log, Topic};
@@ -73,6 +74,8 @@ pub(crate) struct Services {
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub adapters: BTreeMap<Name, Registered>,
+    /// The host's kinds of actor.
+    pub behaviours: Vec<Behaviour>,
     pub vault: Option<Vault>,
     /// How many enrolments' credentials have been read from the vault, and the mask that hides them.
     pub vault_mask: RefCell<(usize, Mask)>,

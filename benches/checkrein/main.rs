@@ -8,6 +8,7 @@ mod embedded;
 mod history;
 mod hook;
 mod season;
+mod service;
 mod short_ids;
 mod stop_all;
 mod takeover;
@@ -46,7 +47,10 @@ fn run(words: &[&str]) -> Outcome {
     match words {
         ["missions", lanes, window] => missions(lanes.parse()?, seconds(window)?),
         ["embedded", lanes, window] => embedded::run(lanes.parse()?, seconds(window)?),
-        ["history", events] => history::run(events.parse()?),
+        ["lanes", calls, lanes, callers] => service::lanes(calls.parse()?, lanes.parse()?, callers.parse()?),
+["actors", ids, window] => service::actors(ids.parse()?, seconds(window)?),
+["idle-actors", ids] => service::idle_actors(ids.parse()?),
+["history", events] => history::run(events.parse()?),
         ["stop-all", missions] => stop_all::run(missions.parse()?),
         ["short-ids", missions] => short_ids::run(missions.parse()?),
         ["tasks", tasks] => tasks::run(tasks.parse()?),
@@ -57,7 +61,7 @@ fn run(words: &[&str]) -> Outcome {
         ["console", receipts] => console::run(receipts.parse()?),
         ["hook"] => hook::run(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|embedded CONCURRENCY SECONDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | cell | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | cell | takeover DURATION".into()),
     }
 }
 

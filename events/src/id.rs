@@ -4,8 +4,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Timestamp;
 use crate::bytes_type::{parse_hex, text_or_bytes, write_hex};
+use crate::{Hash, Name, Timestamp};
 
 /// A source of random bytes for ids and salts. Simulations supply a seeded one.
 pub trait Entropy: Send + Sync {
@@ -86,6 +86,19 @@ id_type!(
     /// Names one turn of one mission, or one tool call that a hook reported.
     ReceiptId
 );
+
+id_type!(
+    /// Names one of the host's actors. It is no UUID, but follows from the actor's kind and id.
+    ActorId
+);
+
+impl ActorId {
+    /// That of the actor `id` of this `kind`.
+    pub fn of(kind: &Name, id: &str) -> Self {
+        let hash = Hash::of("checkrein actor 1", &[kind.as_str().as_bytes(), b"/", id.as_bytes()]);
+        Self(hash.0.first_chunk().copied().unwrap_or_default())
+    }
+}
 
 fn uuid_v7(now: Timestamp, entropy: &dyn Entropy) -> [u8; 16] {
     let mut random = [0; 10];

@@ -46,7 +46,9 @@ pub use error::{Error, ErrorDetail, ErrorKind, Result};
 pub use event::Event;
 #[doc(hidden)]
 pub use fields::Fields;
-pub use id::{Entropy, GrantId, LogId, MissionId, OsEntropy, ReceiptId, ResearchId, SessionId};
+pub use id::{
+    ActorId, Entropy, GrantId, LogId, MissionId, OsEntropy, ReceiptId, ResearchId, SessionId,
+};
 pub use name::Name;
 pub use principal::Principal;
 pub use record::{Envelope, Position, Record, RequestTag};

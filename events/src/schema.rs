@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::{
-    GrantId, Hash, LogId, MissionId, Name, PublicKey, ReceiptId, ResearchId, SessionId, Signature,
-    Timestamp,
+    ActorId, GrantId, Hash, LogId, MissionId, Name, PublicKey, ReceiptId, ResearchId, SessionId,
+    Signature, Timestamp,
 };
 
 macro_rules! text {
@@ -24,7 +24,7 @@ macro_rules! text {
 }
 
 text! {
-    GrantId, LogId, MissionId, ReceiptId, ResearchId, SessionId: "pattern" = "^[0-9a-f]{32}$";
+    GrantId, ActorId, LogId, MissionId, ReceiptId, ResearchId, SessionId: "pattern" = "^[0-9a-f]{32}$";
     Hash, PublicKey: "pattern" = "^[0-9a-f]{64}$";
     Name: "pattern" = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$";
     Signature: "pattern" = "^[0-9a-f]{128}$";

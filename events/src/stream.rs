@@ -34,6 +34,8 @@ pub enum Stream {
     /// The tool policies that were approved for an agent.
     Policy(Name),
     /// A tool call's decision, approval and report.
+    ///
+    /// Each of the host's actors has such a stream too, under its [`ActorId`](crate::ActorId).
     ToolCall(ReceiptId),
     /// A launched agent's beginning and end.
     Session(SessionId),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MissionId, Position, ReceiptId, ResearchId, SessionId, Stream};
+use crate::{ActorId, MissionId, Position, ReceiptId, ResearchId, SessionId, Stream};
 
 macro_rules! subjects {
     ($($(#[$doc:meta])* $kind:ident($id:ty);)*) => {
@@ -57,6 +57,8 @@ subjects! {
     Research(ResearchId);
     /// Work that one owner's agent delegates to another's, by the position of its enrolment.
     Task(Position);
+    /// An event-sourced actor that the embedding service has defined.
+    Actor(ActorId);
 }
 
 impl Subject {
@@ -68,6 +70,7 @@ impl Subject {
             Self::Session(_) => "session",
             Self::Research(_) => "research turn",
             Self::Task(_) => "task",
+            Self::Actor(_) => "actor",
         }
     }
 
@@ -79,6 +82,8 @@ impl Subject {
             Self::Session(session) => Stream::Session(session),
             Self::Research(research) => Stream::Research(research),
             Self::Task(_) => Stream::Tasks,
+            // `Stream` can gain no variant. A hash will never equal the id of a tool call.
+            Self::Actor(ActorId(id)) => Stream::ToolCall(ReceiptId(id)),
         }
     }
 
@@ -97,6 +102,7 @@ impl fmt::Display for Subject {
             Self::ToolCall(call) => call.fmt(f),
             Self::Session(session) => session.fmt(f),
             Self::Research(research) => research.fmt(f),
+            Self::Actor(actor) => actor.fmt(f),
             Self::Task(position) => write!(f, "at event {position}"),
         }
     }

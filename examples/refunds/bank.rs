@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
-    pub order: String,
+    pub customer: String,
     pub cents: u64,
     pub reference: String,
 }

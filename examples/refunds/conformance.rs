@@ -1,4 +1,4 @@
-//! The bank adapter, held to the adapter's contract.
+//! The refund effect, held to the adapter's contract.
 
 use std::time::Duration;
 
@@ -6,20 +6,19 @@ use checkrein::adapters::{Adapter, Settings};
 use checkrein::testing::{Case, Rig, check_adapter};
 use serde_json::{Value, json};
 
-use super::adapter::BankAdapter;
 use super::bank::{Bank, Mishap, State};
 
 impl Rig for Bank {
     fn adapter(&self) -> impl Adapter + 'static {
-        BankAdapter
+        super::refund::effect(&self.url)
     }
 
     fn settings(&self) -> Settings {
-        [("url".into(), self.url.clone())].into()
+        Settings::new()
     }
 
     fn step(&self) -> Value {
-        json!({ "action": "refund", "order": "A-1", "cents": 100 })
+        json!({ "action": "refund", "customer": "ada", "cents": 100 })
     }
 
     async fn effects(&self) -> usize {
@@ -53,7 +52,7 @@ async fn stage(case: Case) -> Option<Bank> {
 }
 
 #[test]
-fn the_bank_adapter_conforms() {
+fn the_refund_effect_conforms() {
     let found = actix::System::new().block_on(check_adapter(stage));
     found.assert_ok();
     assert_eq!(found.checked.len(), 6);

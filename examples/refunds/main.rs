@@ -1,21 +1,22 @@
-//! A refund service on actix-web, in front of a bank whose API is not idempotent.
+//! A refund service on actix-web, in front of a bank whose API is not idempotent. `docs/embedding.md` builds it step by step.
 //!
 //! `cargo run --example refunds` starts both on loopback, and takes one refund through approval, a lost reply and
-//! reconciliation. With `-- --serve` they keep running afterwards, so that you can try the routes and the console.
+//! reconciliation. With `-- --serve` they keep running afterwards, so that you can try the routes and `checkrein shell`.
 
-mod adapter;
-mod bank;
+pub(crate) mod bank;
 #[cfg(test)]
 mod conformance;
-mod paid;
-mod service;
-mod staff;
-mod tour;
+mod order;
+mod refund;
+pub(crate) mod service;
+mod takings;
+pub(crate) mod tour;
+
+use std::net::TcpListener;
 
 use checkrein::Home;
 
 use self::bank::Bank;
-use self::service::Service;
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -32,15 +33,16 @@ fn main() -> Fallible<()> {
 
 /// Runs the tour against a new bank, and tells `say` of each step.
 pub async fn run(home: &Home, serve: bool, say: &mut dyn FnMut(String)) -> Fallible<()> {
-    let bank = Bank::start()?;
-    let service = Service::start(home, &bank.url).await?;
-    tour::run(&service, &bank, say).await?;
-    if serve {
-        let Service { url, password, .. } = &service;
-        say(format!("The console is at {url}/staff/console/ for `staff`, password {password}"));
-        say("Ctrl-C ends the service.".into());
-        // Signals are the host's business: the runtime listens for none.
-        tokio::signal::ctrl_c().await?;
-    }
-    service.stop().await
+    let (bank, listener) = (Bank::start()?, TcpListener::bind("127.0.0.1:0")?);
+    let (url, mut toured) = (format!("http://{}", listener.local_addr()?), Ok(()));
+    let end = async {
+        toured = tour::run(home, &url, &bank, say).await;
+        if serve {
+            say(format!("The service is at {url}, until Ctrl-C."));
+            say(format!("To operate it: checkrein --home {} shell", home.path().display()));
+            let _ = tokio::signal::ctrl_c().await;
+        }
+    };
+    service::serve(home, &bank.url, listener, end).await?;
+    toured
 }

@@ -1,52 +1,56 @@
-//! One refund, as the service's HTTP clients see it.
+//! One refund, as the service's HTTP clients and an operator see it.
 
 use std::time::Duration;
 
-use checkrein::view::MissionView;
+use checkrein::api::Review;
+use checkrein::{Client, Home};
 use serde_json::{Value, json};
 
 use super::Fallible;
 use super::bank::{Bank, Mishap, State};
-use super::service::Service;
 
-pub async fn run(service: &Service, bank: &Bank, say: &mut dyn FnMut(String)) -> Fallible<()> {
-    let client = awc::Client::builder().timeout(Duration::from_secs(60)).finish();
-    let post = |path: &str| client.post(format!("{}{path}", service.url)).force_close();
-    let get = |path: &str| client.get(format!("{}{path}", service.url)).force_close();
-    let as_staff = |request: awc::ClientRequest| request.basic_auth("staff", &service.password);
-    let mission = async |request: awc::ClientRequest, body: &Value| -> Fallible<MissionView> {
-        Ok(request.send_json(body).await?.json().await?)
-    };
-    let paid = || format!("Refunds paid by the bank: {}.", bank.count(State::Paid));
+/// The status and the body of the answer.
+pub async fn post(url: &str, key: &str, body: &Value) -> Fallible<(u16, Value)> {
+    let request = awc::Client::new().post(url).timeout(Duration::from_secs(60)).force_close();
+    let mut response = request.insert_header(("Idempotency-Key", key)).send_json(body).await?;
+    Ok((response.status().as_u16(), response.json().await?))
+}
 
-    let refund = json!({ "order": "A-1001", "cents": 2_500 });
-    let asked = mission(post("/refunds"), &refund).await?;
-    say(format!("Support asks to refund 2500 cents. It is {:?}. {}", asked.state, paid()));
+/// Does what `checkrein approve` does, from another thread since a client blocks.
+async fn approve(home: &Home, mission: &Value) -> Fallible<()> {
+    let (home, mission) = (home.clone(), mission.as_str().unwrap_or_default().to_owned());
+    let approving = tokio::task::spawn_blocking(move || {
+        let mut client = Client::connect(&home.operator_socket(), None)?;
+        let reviewed = client.call(&Review { mission })?;
+        reviewed.approve(&home.operator_key()?).map(|it| client.call(&it)).transpose()
+    });
+    Ok(approving.await?.map(drop)?)
+}
 
-    let approve = format!("/staff/refunds/{}/approve", asked.mission);
-    let seen = json!({ "digest": asked.digest });
-    let status = post(&approve).send_json(&seen).await?.status();
-    say(format!("Support tries to approve it: {status}. {}", paid()));
+pub async fn run(home: &Home, url: &str, bank: &Bank, say: &mut dyn FnMut(String)) -> Fallible<()> {
+    let (order, paid) = (format!("{url}/orders/A-1001"), || {
+        format!("Refunds paid by the bank: {}.", bank.count(State::Paid))
+    });
+    post(&order, "charge", &json!({ "charge": { "customer": "ada", "cents": 4_000 } })).await?;
+    let refund = json!({ "refund": { "cents": 2_500 } });
+    let (status, asked) = post(&order, "first", &refund).await?;
+    say(format!(
+        "Support asks to refund 2500 of 4000 cents: {status}, {}. {}",
+        asked["state"],
+        paid()
+    ));
+
+    let (status, second) = post(&order, "second", &refund).await?;
+    say(format!("Support asks for 2500 more: {status}, {}.", second["error"]["message"]));
 
     bank.on_next_request(Mishap::LoseReply);
-    let ended = mission(as_staff(post(&approve)), &seen).await?;
-    let receipt = ended.receipts.first().ok_or("nothing was sent")?;
-    let evidence = receipt.evidence.as_deref().unwrap_or_default();
-    say(format!("Staff approve it. The outcome is {:?}: {evidence}.", receipt.outcome));
-    let settled = receipt.reconciliation.as_ref().ok_or("the account is still quarantined")?;
-    let note = settled.note.as_deref().unwrap_or_default();
-    say(format!("The bank's history settles it as {:?}: {note}.", settled.outcome));
+    approve(home, &asked["mission"]).await?;
+    say("An operator approves the first, and the bank's reply is lost.".into());
 
-    let again = mission(post("/refunds"), &refund).await?;
-    let approve = format!("/staff/refunds/{}/approve", again.mission);
-    mission(as_staff(post(&approve)), &json!({ "digest": again.digest })).await?;
-    say(format!("Support asks again, and staff approve again. {}", paid()));
-
-    let total: Value = as_staff(get("/staff/paid")).send().await?.json().await?;
-    say(format!("The service's own projection counts {} cents.", total["cents"]));
-
-    let open = get("/staff/console/").send().await?.status();
-    let staffed = as_staff(get("/staff/console/")).send().await?.status();
-    say(format!("The console answers {open} to support, and {staffed} to staff."));
+    let (status, again) = post(&order, "first", &refund).await?;
+    say(format!("Support asks again: {status}, {}. {}", again["evidence"], paid()));
+    let takings: i64 =
+        awc::Client::new().get(format!("{url}/takings")).force_close().send().await?.json().await?;
+    say(format!("The service's own projection has {takings} cents left."));
     Ok(())
 }

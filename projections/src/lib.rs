@@ -23,6 +23,6 @@ mod waiting;
 pub use losses::SavedRows;
 pub use query::{Contents, Fetched, Filter, Page, Query, Search};
 pub use roster::{Holder, Roster};
-pub use rows::{Alias, Found, Lane};
+pub use rows::{ActorRow, Alias, Found, Lane};
 pub use spending::{Spending, StandingRow};
 pub use state::{Projections, records_after};

@@ -236,6 +236,19 @@ pub(crate) struct ShortRow {
     pub marks: crate::tally::Marks,
 }
 
+/// One of the host's actors. Only its host can make a state of its events.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ActorRow {
+    /// Its first event, which has its kind and id.
+    pub first: Position,
+    /// Its stream's version.
+    pub version: Position,
+    /// How many events it has, without its snapshots.
+    pub events: u64,
+    /// Whether its erasure has begun.
+    pub is_erased: bool,
+}
+
 /// Subjects of one kind sort by their ids, and so by age.
 pub(crate) fn subject_key(subject: Subject) -> Vec<u8> {
     codec::encode(&subject)

@@ -111,6 +111,7 @@ tables! {
     20 losses: LossRow;
     /// What has become of each session's calls.
     21 tallies: crate::view::SessionTally;
+    22 actors: crate::ActorRow;
 }
 
 impl Projections {
@@ -307,7 +308,10 @@ impl Projections {
                 self.accounts.get(disk, name.as_str().as_bytes())?.map(|row| row.version)
             }
             Stream::Research(id) => short(Subject::Research(*id))?,
-            Stream::ToolCall(id) => short(Subject::ToolCall(*id))?,
+            Stream::ToolCall(id) => match self.actors.get(disk, &id.0)? {
+                Some(actor) => Some(actor.version),
+                None => short(Subject::ToolCall(*id))?,
+            },
             Stream::Session(id) => short(Subject::Session(*id))?,
             Stream::Policy(agent) => {
                 self.policies.get(disk, agent.as_str().as_bytes())?.map(|at| *at)

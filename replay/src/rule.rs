@@ -88,6 +88,7 @@ rules! {
     Role "role" "A key signs and asks for only what its role allows, and a log always has an administrator.";
     Quorum "quorum" "A mission has the signatures of as many people as its grant needs, and not its proposer's if that is barred.";
     Standing "standing" "A standing approval covers only missions that fit its bounds, within its count and totals, while it is live.";
+    Actor "actor" "A host's actor begins with an event, commits to its content, names only a mission just proposed, and has no event after its erasure.";
 }
 
 impl fmt::Display for Rule {

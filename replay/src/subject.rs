@@ -13,6 +13,10 @@ pub(crate) fn subject_of(event: &Event, position: Position) -> Option<Subject> {
 pub(crate) fn as_mission(subject: Subject) -> Option<MissionId> {
     match subject.kind() {
         Kind::Mission(mission) => Some(mission),
-        Kind::ToolCall(_) | Kind::Session(_) | Kind::Research(_) | Kind::Task(_) => None,
+        Kind::ToolCall(_)
+        | Kind::Session(_)
+        | Kind::Research(_)
+        | Kind::Task(_)
+        | Kind::Actor(_) => None,
     }
 }

@@ -216,8 +216,16 @@ impl Invocation {
         match (&self.reader, self.home().filter(|home| home.partition().is_some())) {
             (Some(reader), _) => reader.connect(),
             (None, Some(home)) => daemon::connect(home),
-            (None, None) => self.endpoint()?.connect(),
+            (None, None) => {
+                self.endpoint()?.connect().map_err(|error| self.unless_a_service_holds_home(error))
+            }
         }
+    }
+
+    /// `error`, or the better reason why nothing listens at the home's socket.
+    fn unless_a_service_holds_home(&self, error: Error) -> Error {
+        let home = self.home().filter(|_| error.is(Code::DaemonNotRunning) && !self.is_elsewhere());
+        home.and_then(|home| home.check_no_service().err()).unwrap_or(error)
     }
 
     /// The connection to the daemon, which an operator starts if need be.
@@ -296,7 +304,9 @@ impl Invocation {
 
 /// A reader of the home's own log, whose daemon did not start because of `failure`.
 fn read_in_place_of_daemon(home: &Home, failure: Error) -> Result<daemon::Reader> {
-    let would_fail_too = failure.is(Code::LogDamaged) || failure.is(Code::StoreLocked);
+    let would_fail_too = failure.is(Code::LogDamaged)
+        || failure.is(Code::StoreLocked)
+        || failure.code == "service_holds_home";
     if failure.kind != ErrorKind::Unavailable || would_fail_too || !home.has_own_log() {
         return Err(failure);
     }

@@ -39,6 +39,7 @@ fn whole_id(invocation: &mut Invocation, prefix: String) -> Result<String> {
         Shown::ToolCall(call) => call.receipt.to_string(),
         Shown::Session(launched) => launched.session.to_string(),
         Shown::Task(task) => task.task,
+        Shown::Actor(actor) => actor.actor,
         _ => unreachable!("every kind has an arm"),
     })
 }
@@ -150,6 +151,7 @@ pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>)
         Shown::Receipt(receipt) => screen.show(&receipt, || render::receipt(&receipt, true)),
         Shown::Grant(grant) => screen.show(&grant, || render::grant(&grant)),
         Shown::Standing(it) => screen.show(&it, || render::standing_approval(&it)),
+        Shown::Actor(actor) => screen.show(&actor, || render::host_actor(&actor)),
         Shown::Account(account) => screen.show(&account, || render::account(&account)),
         Shown::Research(turn) => screen.show(&turn, || render::research(&turn)),
         Shown::ToolCall(call) => screen.show(&call, || render::tool_call(&call)),

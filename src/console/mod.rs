@@ -33,8 +33,7 @@ use checkrein_events::{OperatorKey, Result};
 
 use backend::Backend;
 use guard::Origin;
-#[cfg(feature = "cli")]
-pub(crate) use reply::status_of;
+
 use secret::Secret;
 
 /// The web console, to be mounted in an actix-web application.
@@ -81,7 +80,10 @@ pub struct Console {
 impl Console {
     /// A console that acts as `operator`, and signs approvals, reconciliations and decisions on tasks with `key`.
     pub fn new(operator: Operator, key: OperatorKey) -> Self {
-        Self::on(Backend::Embedded(Arc::new((operator, key))))
+        Self::on(Backend::Embedded(Arc::new((
+            operator.rewording(crate::hints::for_a_services_operators),
+            key,
+        ))))
     }
 
     fn on(backend: Backend) -> Self {

@@ -1,11 +1,12 @@
 //! What every response has, and how an error becomes one.
 
 use actix_web::HttpResponse;
-use actix_web::http::StatusCode;
 use actix_web::http::header::{HeaderName, HeaderValue};
-use checkrein_events::{Error, ErrorKind};
+use checkrein_events::Error;
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use crate::web::status_of;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; \
@@ -34,21 +35,6 @@ pub(super) fn hardened(mut response: HttpResponse) -> HttpResponse {
             .insert(HeaderName::from_static(name), HeaderValue::from_static(value));
     }
     response
-}
-
-pub(crate) fn status_of(error: &Error) -> StatusCode {
-    match (&*error.code, error.kind) {
-        ("not_logged_in" | "link_used", _) => StatusCode::UNAUTHORIZED,
-        ("wrong_host" | "wrong_origin" | "bad_csrf_token", _) => StatusCode::FORBIDDEN,
-        ("wrong_method", _) => StatusCode::METHOD_NOT_ALLOWED,
-        ("too_large", _) => StatusCode::PAYLOAD_TOO_LARGE,
-        (code, _) if code.starts_with("no_such_") => StatusCode::NOT_FOUND,
-        (_, ErrorKind::Input) => StatusCode::BAD_REQUEST,
-        (_, ErrorKind::Refused) => StatusCode::CONFLICT,
-        (_, ErrorKind::Failed) => StatusCode::INTERNAL_SERVER_ERROR,
-        (_, ErrorKind::Unknown) => StatusCode::BAD_GATEWAY,
-        (_, ErrorKind::Unavailable) => StatusCode::SERVICE_UNAVAILABLE,
-    }
 }
 
 pub(super) fn failure(error: Error) -> HttpResponse {

@@ -12,7 +12,7 @@ use checkrein_events::{Code, Error, Result};
 use serde::Deserialize;
 
 use crate::endpoint::{Endpoint, TOKEN_VARIABLE, URL_VARIABLE};
-use crate::home::unusable;
+use crate::home::{START_LOCK, unusable};
 use crate::{Ambition, Client, Home};
 
 pub(crate) const STORE_VARIABLE: &str = "CHECKREIN_STORE";
@@ -66,7 +66,7 @@ pub(crate) fn connect(home: &Home) -> Result<Client> {
 
 /// Whoever holds this may start the daemon while the others wait. The kernel frees it however its holder ends.
 pub(crate) fn start_lock(home: &Home) -> Result<File> {
-    let path = home.private_folder("run")?.join("start.lock");
+    let path = home.private_folder("run")?.join(START_LOCK);
     File::create(&path)
         .and_then(|file| file.lock().map(|()| file))
         .map_err(|error| unusable(&path, &error))
@@ -75,7 +75,7 @@ pub(crate) fn start_lock(home: &Home) -> Result<File> {
 /// Connects as an operator, and starts the daemon first if there is none.
 pub(crate) fn connect_or_start(home: &Home, ambition: Ambition) -> Result<Client> {
     let connect = || match connect(home) {
-        Err(error) if error.is(Code::DaemonNotRunning) => Ok(None),
+        Err(error) if error.is(Code::DaemonNotRunning) => home.check_no_service().map(|()| None),
         // A home that cannot be used at all is the likelier cause, and the one to name.
         Err(error) => home.private_folder("run").and(Err(error)),
         Ok(client) => Ok(Some(client)),

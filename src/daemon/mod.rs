@@ -1,42 +1,33 @@
 //! The process that owns a home's log and serves it on its sockets.
 
-mod caller;
-mod connection;
-mod descriptors;
-mod greeting;
 mod launch;
-mod listen;
 mod network;
 mod notify;
 mod orphans;
-mod owner;
-mod peer;
 mod reader;
-mod room;
 mod setup;
 mod signals;
 
-use std::collections::BTreeMap;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use actix::{Arbiter, ArbiterHandle};
 use checkrein_actors::api::{Operator, Status, StatusView};
-use checkrein_events::{Code, Name, Principal, Result};
-use checkrein_projections::view::StopView;
-use descriptors::Pools;
+use checkrein_events::{Code, Result};
 use futures_util::FutureExt;
 pub(crate) use launch::{STORE_VARIABLE, aim, connect, connect_or_start, own_command, start_lock};
-use listen::{Side, Socket};
 use network::Network;
 pub(crate) use notify::last_failure;
-pub(crate) use peer::own_user_name;
 pub(crate) use reader::Reader;
 use tokio::sync::{Notify, watch};
 
 use crate::config::Config;
 use crate::network::Listening;
+use crate::server::descriptors::{self, Pools};
+use crate::server::listen::{Side, Socket};
+pub(crate) use crate::server::peer::own_user_name;
+use crate::server::{LAST_ANSWERS_PATIENCE, Leaving, Server};
 use crate::{Ambition, Home, Runtime};
 
 /// How often the daemon checks that its home has not been deleted under it.
@@ -44,28 +35,6 @@ const HOME_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const REJOIN_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a rejoining daemon waits for another one to release the home's lock.
 const REJOIN_PATIENCE: Duration = Duration::from_secs(5);
-/// How long the last answers get to leave.
-const LAST_ANSWERS_PATIENCE: Duration = Duration::from_secs(1);
-
-/// What every connection shares.
-struct Server {
-    /// Each connection's own handle is made from this one.
-    operator: Operator,
-    /// Connections have a thread of their own, so that their JSON takes no time from the actors.
-    thread: ArbiterHandle,
-    pools: Pools,
-    /// The Unix user of each agent on the socket for other users.
-    agents: BTreeMap<Name, String>,
-    leave: Notify,
-    /// The operator who asked it to leave, if one did.
-    asked_by: OnceLock<Principal>,
-    /// Its place on the network, if it has one.
-    listening: Option<Listening>,
-    /// The stops that the shutdown took, once the log is closed.
-    left: watch::Receiver<Option<Result<Vec<StopView>>>>,
-    /// Each request holds a receiver, so that the daemon can tell when all are answered.
-    at_work: watch::Sender<()>,
-}
 
 /// Why a runtime is no longer served.
 #[derive(PartialEq, Eq)]
@@ -139,30 +108,30 @@ async fn serve_runtime(
     let for_others =
         config.agent_socket.clone().map(|path| Socket::bind(path, Side::OtherUsers)).transpose()?;
     let (tell_left, left) = watch::channel(None);
+    let down = Arc::new(Leaving { asked: Notify::new(), asked_by: OnceLock::new(), left });
     let server = Arc::new(Server {
         operator,
         thread: thread.clone(),
         pools,
         agents: config.agents.clone(),
-        leave: Notify::new(),
-        asked_by: OnceLock::new(),
+        runs_commands: true,
+        leaving: Some(Arc::clone(&down)),
         listening: network.map(|it| it.listening.clone()),
-        left,
         at_work: watch::Sender::new(()),
     });
-    network.map_or(Ok(()), |network| network.serve(&server))?;
+    network.map_or(Ok(()), |network| network.serve(&server, &down))?;
     let _notifiers = notify::start(home, &config.notify, &server.operator)?;
     ready(&status);
 
     let leaving = async {
         let end = tokio::select! {
             () = asked_to_leave => ServingEnd::Leave,
-            () = server.leave.notified() => ServingEnd::Leave,
+            () = down.asked.notified() => ServingEnd::Leave,
             () = until_removed(home, &sockets[0], &server.operator) => ServingEnd::Leave,
             () = until_able_to_rejoin(home, &runtime, &server.operator) => ServingEnd::Rejoin,
         };
         witness(home, &server.operator).await;
-        (end, runtime.wind_down(server.asked_by.get().cloned()).await)
+        (end, runtime.wind_down(down.asked_by.get().cloned()).await)
     };
     // Stops are still taken while the running work winds down.
     let (end, stops) = tokio::select! {
@@ -178,8 +147,7 @@ async fn serve_runtime(
     tell_left.send_replace(Some(stops));
     let _ = tokio::time::timeout(LAST_ANSWERS_PATIENCE, server.at_work.closed()).await;
     // A `down` may have come while it was winding down to rejoin.
-    let end =
-        if server.leave.notified().now_or_never().is_some() { ServingEnd::Leave } else { end };
+    let end = if down.asked.notified().now_or_never().is_some() { ServingEnd::Leave } else { end };
     closed.map(|()| end)
 }
 

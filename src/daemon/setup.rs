@@ -15,8 +15,11 @@ pub(super) fn builder(home: &Home, config: &Config, ambition: Ambition) -> Resul
     let warden = || vec![procfs::OWN_PROGRAM.into(), "warden".into()];
     // Under this name it is still the daemon's own release after the file has been replaced.
     let bridge = Bridge { program: procfs::own_program_for_others(), socket: home.agent_socket() };
-    let builder =
-        if ambition == Ambition::Read { super::reader::builder(home)? } else { home.runtime()? };
+    let builder = if ambition == Ambition::Read {
+        super::reader::builder(home)?
+    } else {
+        home.runtime_for_daemon()?
+    };
     Ok(builder
         .adapter(ProcessAdapter::new(warden()))
         .adapter(

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "postgres")]
 pub(crate) mod node;
+mod service;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -15,6 +16,10 @@ use checkrein_events::store::{DamageNotes, SledStore, Store, Watched};
 use checkrein_events::{Error, Hash, OperatorKey, Result};
 #[cfg(feature = "postgres")]
 pub use node::Partition;
+#[cfg(feature = "cli")]
+pub(crate) use service::START_LOCK;
+
+use crate::hints;
 
 /// Where Checkrein keeps its state.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,6 +88,9 @@ impl Home {
     /// One process at a time can have it open, and any other gets `store_locked`. [`Runtime::shut_down`] closes it.
     /// `config.toml` is not read, and no adapter is registered.
     ///
+    /// The home is a service's from then on. If a command has started a daemon in it while the service was down, that
+    /// daemon is shut down first, which blocks until its work has stopped.
+    ///
     /// ```
     /// use checkrein::{Home, adapters::NoopAdapter};
     ///
@@ -96,6 +104,16 @@ impl Home {
     /// # Ok::<(), checkrein::Error>(()) }).unwrap();
     /// ```
     pub fn runtime(&self) -> Result<Builder> {
+        self.open_for_service().map_err(hints::for_the_library)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn runtime_for_daemon(&self) -> Result<Builder> {
+        self.check_no_service()?;
+        self.open()
+    }
+
+    fn open(&self) -> Result<Builder> {
         self.private_folder("projections")?;
         Ok(self
             .on_its_store()?

@@ -8,7 +8,9 @@ mod server;
 
 pub(crate) use connect::{TlsStream, connect};
 pub(crate) use credential::{Credential, LOGIN_MAX};
-pub(crate) use server::{Invitation, Listening, Server, base_url, pin_of};
+pub(crate) use server::{Invitation, Server, base_url, pin_of};
+
+pub(crate) use crate::wire::Listening;
 
 /// The path at which a connection leaves HTTP for the daemon's own lines, and the name of that protocol.
 pub(crate) const UPGRADE_PATH: &str = "/v1/connect";

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use checkrein_events::{Error, Hash, OperatorKey, Result};
 use rustls::pki_types::CertificateDer;
-use serde::{Deserialize, Serialize};
+
+use super::Listening;
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -19,15 +20,6 @@ const URL_BYTES_MAX: usize = 2_048;
 pub(crate) struct Server {
     pub url: Url,
     pub pin: Hash,
-}
-
-/// What a daemon says of its own place on the network.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Listening {
-    pub url: String,
-    pub pin: Hash,
-    /// In PEM, for clients that trust by certificate and not by pin.
-    pub certificate: String,
 }
 
 /// `URL#PIN`, or with the secret of an invitation's key, `URL#PIN.SECRET`.

@@ -1,7 +1,7 @@
 //! A kit for testing code that embeds the runtime.
 //!
 //! A [`MemoryStore`] keeps the log in memory, and can hold a commit, fail it or act out a crash. A [`ManualClock`] moves
-//! only when told to. [`check_adapter`] holds an adapter to its contract.
+//! only when told to. [`check_adapter`] holds an adapter to its contract, and [`given`] tests the rules of an actor of yours.
 //!
 //! ```
 //! use std::{sync::Arc, time::Duration};
@@ -27,6 +27,7 @@
 //! ```
 
 mod conformance;
+mod given;
 mod judge;
 mod rig;
 mod trial;
@@ -34,4 +35,5 @@ mod trial;
 pub use checkrein_events::ManualClock;
 pub use checkrein_events::store::{Fault, MemoryStore};
 pub use conformance::{Breach, Conformance, check_adapter};
+pub use given::{Given, When, given};
 pub use rig::{Case, Rig};

@@ -4,7 +4,8 @@ use checkrein_events::{Error, Name, Position, Principal, PublicKey, Result};
 use serde_json::value::RawValue;
 
 use super::queue::Handle;
-use super::{AgentCall, AgentToken, Call, Options, OwnerCall};
+use super::{ActorRef, AgentCall, AgentToken, Call, Options, OwnerCall};
+use crate::behaviour::HostActor;
 use crate::feed::Subscription;
 
 macro_rules! handle {
@@ -30,6 +31,11 @@ macro_rules! handle {
             /// Makes the request whose [`Call::NAME`] is `name`, in JSON.
             pub async fn call_json(&self, name: &str, request: &RawValue, options: Options) -> Result<Box<RawValue>> {
                 self.0.call_json(name, request, options).await
+            }
+
+            /// One of your own actors. It is loaded when it is first used, and what it records is in this handle's name.
+            pub fn actor<A: HostActor>(&self, id: impl Into<String>) -> ActorRef<A> {
+                ActorRef::new(self.0.clone(), id.into())
             }
 
             /// Whom the log names for its requests.
@@ -76,6 +82,13 @@ impl Operator {
     pub fn as_holder(&self, key: PublicKey) -> Option<Self> {
         let name = self.0.access.roster.borrow().holder(&key)?.name.clone();
         Some(Self(self.0.acting_as(Principal::holding(&name, key))))
+    }
+
+    /// The same handle, whose errors pass through `reword`.
+    #[doc(hidden)]
+    pub fn rewording(mut self, reword: fn(Error) -> Error) -> Self {
+        self.0.reword = reword;
+        self
     }
 
     /// Whether `key` owns an agent, or once did.

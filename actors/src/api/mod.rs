@@ -11,6 +11,7 @@ mod entries;
 mod erasure;
 mod grants;
 mod handles;
+mod host;
 mod notices;
 mod operators;
 mod policies;
@@ -42,6 +43,7 @@ pub use erasure::Erase;
 use futures_util::future::LocalBoxFuture;
 pub use grants::{IssueGrant, Revoke};
 pub use handles::{Agent, Operator, Owner};
+pub use host::{ActorRef, Handled};
 pub use notices::ListNotices;
 pub use operators::{
     AddOperator, AssignRole, ListOperators, Operators, RevokeOperator, RotateOperator,

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checkrein_events::{Error, ErrorKind, Principal, Result};
+use checkrein_events::{Code, Error, ErrorKind, Principal, Result};
 use futures_util::future::LocalBoxFuture;
 use serde_json::value::RawValue;
-use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::access::Access;
@@ -47,11 +47,17 @@ impl RequestQueue {
         Self { jobs, room, feed, shared, task }
     }
 
-    pub fn handle(&self, principal: Principal) -> Handle {
+    pub fn handle(&self, principal: Principal, reword: fn(Error) -> Error) -> Handle {
         let (jobs, room, feed) = (self.jobs.clone(), Arc::clone(&self.room), self.feed.clone());
         let services = &self.shared.services;
         let (roster, clock) = (services.log.roster.subscribe(), Arc::clone(&services.clock));
-        Handle { jobs, room, feed, access: Access { principal, token: None, roster, clock } }
+        Handle {
+            jobs,
+            room,
+            feed,
+            reword,
+            access: Access { principal, token: None, roster, clock },
+        }
     }
 
     /// Queues the record of the refusals that have only been counted so far.
@@ -78,6 +84,8 @@ pub(crate) struct Handle {
     room: Arc<Semaphore>,
     pub(super) feed: Feed,
     pub(super) access: Access,
+    /// Suits the hints of errors to whoever will read them.
+    pub(super) reword: fn(Error) -> Error,
 }
 
 impl Handle {
@@ -98,15 +106,13 @@ impl Handle {
 
     /// Carries out `request`. One that is already refused goes to the runtime all the same, to be recorded.
     async fn submit<C: Call>(&self, request: Result<C>, options: Options) -> Result<C::Reply> {
-        let place = match Arc::clone(&self.room).try_acquire_owned() {
-            Err(TryAcquireError::Closed) => return request.and(Err(shutting_down())),
-            Err(_) if request.is_err() || !C::PROPERTIES.has(Properties::URGENT) => {
-                let hint = "Try again shortly. Stops always get through.";
-                return request.and(Err(Error::unavailable(
-                    "busy",
-                    "the runtime is busy, so nothing was done",
-                    hint,
-                )));
+        let place = match self.place() {
+            Err(error)
+                if request.is_err()
+                    || !C::PROPERTIES.has(Properties::URGENT)
+                    || error.is(Code::ShuttingDown) =>
+            {
+                return request.and(Err(error)).map_err(self.reword);
             }
             place => place.ok(),
         };
@@ -114,26 +120,50 @@ impl Handle {
         // A read changes nothing, so it is worth recording only if its caller had no right to make it.
         let records_refusal = request.is_err() || !C::PROPERTIES.has(Properties::READ);
         let request = request.and_then(|request| request.vet().map(|()| request));
+        self.run(place, options, move |cx| {
+            Box::pin(async move {
+                perform(request, cx).await.inspect_err(|error| {
+                    if records_refusal && error.kind == ErrorKind::Refused {
+                        cx.note_refusal(C::NAME, error);
+                    }
+                })
+            })
+        })
+        .await
+    }
+
+    /// A place among the requests at work.
+    pub(super) fn place(&self) -> Result<OwnedSemaphorePermit> {
+        Arc::clone(&self.room).try_acquire_owned().map_err(|error| match error {
+            TryAcquireError::Closed => shutting_down(),
+            TryAcquireError::NoPermits => Error::unavailable(
+                "busy",
+                "the runtime is busy, so nothing was done",
+                "Try again shortly. Stops always get through.",
+            ),
+        })
+    }
+
+    /// Has `work` done on the runtime's thread.
+    pub(super) async fn run<T: Send + 'static>(
+        &self,
+        place: Option<OwnedSemaphorePermit>,
+        options: Options,
+        work: impl for<'a> FnOnce(&'a Cx) -> LocalBoxFuture<'a, Result<T>> + Send + 'static,
+    ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let (_present, caller) = watch::channel(());
         let principal = self.access.principal.clone();
         let job: Job = Box::new(move |shared| {
             Box::pin(async move {
                 let cx = Cx::new(shared, principal, options, place, caller);
-                let answer = perform(request, &cx).await;
-                if let Some(error) = answer
-                    .as_ref()
-                    .err()
-                    .filter(|it| records_refusal && it.kind == ErrorKind::Refused)
-                {
-                    cx.note_refusal(C::NAME, error);
-                }
+                let answer = work(&cx).await;
                 cx.leave(answer.is_ok()).await;
                 let _ = reply.send(answer);
             })
         });
-        self.jobs.send(job).map_err(|_| shutting_down())?;
-        answer.await.unwrap_or_else(|_| Err(restarted()))
+        self.jobs.send(job).map_err(|_| (self.reword)(shutting_down()))?;
+        answer.await.unwrap_or_else(|_| Err(restarted())).map_err(self.reword)
     }
 
     pub(super) async fn call_as<C: Call>(

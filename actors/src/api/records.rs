@@ -135,6 +135,7 @@ impl Prove {
                 Kind::ToolCall(call) => Provable::ToolCall(call),
                 Kind::Session(session) => Provable::Session(session),
                 Kind::Research(research) => Provable::Research(research),
+                Kind::Actor(_) => return Err(crate::host::acts_on_nothing()),
                 Kind::Task(task) => Provable::Task(task::row(&cx.services, task)?.terms.id.clone()),
             },
         };

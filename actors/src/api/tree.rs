@@ -3,15 +3,16 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use checkrein_events::{Error, MissionId, Name, Position, Result, Stream};
+use checkrein_events::{ActorId, Error, MissionId, Name, Position, Result, Stream, Subject};
 use checkrein_projections::view::EventView;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Cx;
 use crate::directory::{ActorName, ActorState, ActorView, Member};
+use crate::errors::present;
 use crate::limits::PAGE_MAX;
-use crate::turn;
+use crate::{host, turn};
 
 /// An actor that is restarting answers within this, unless it is stuck.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -30,7 +31,7 @@ pub struct Tree {}
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Inspect {
-    /// Its name in the [`Tree`], or `turn/ACCOUNT` for any account.
+    /// Its name in the [`Tree`], or `turn/ACCOUNT` for any account, or `KIND/ID` for any of the host's actors.
     pub actor: String,
 }
 
@@ -75,7 +76,9 @@ pub struct RestartActor {
 
 fn member(cx: &Cx, given: &str) -> Result<(ActorName, Rc<dyn Member>)> {
     let loaded = cx.services.actors.members();
-    let names: Vec<String> = loaded.iter().map(|(name, _)| name.to_string()).collect();
+    // The host's actors can be too many to list in a hint.
+    let own = loaded.iter().filter(|(name, _)| !matches!(name, ActorName::Host(..)));
+    let names: Vec<String> = own.map(|(name, _)| name.to_string()).collect();
     let name = match given.strip_prefix("turn/") {
         Some(account) => {
             let account = cx.account(&account.parse()?)?.account;
@@ -83,6 +86,7 @@ fn member(cx: &Cx, given: &str) -> Result<(ActorName, Rc<dyn Member>)> {
             turn::actor(&cx.services, &account);
             Some(ActorName::Turn(account))
         }
+        None if let Some(name) = host::load(&cx.services, given)? => Some(name),
         None => loaded
             .into_iter()
             .map(|(name, _)| name)
@@ -163,7 +167,13 @@ impl ReadActorLog {
 
 impl RestartActor {
     pub(super) async fn run(self, cx: &Cx) -> Result<ActorView> {
-        let (name, member) = member(cx, &self.actor)?;
+        let (mut name, mut member) = self::member(cx, &self.actor)?;
+        if let (ActorName::Host(kind, id), ActorState::Failed) = (&name, member.view(&name).state) {
+            // Nothing else depends on it, so a new one can take its place.
+            host::unload(&cx.services, ActorId::of(kind, id));
+            name = host::reload(&cx.services, kind, id)?;
+            member = present(cx.services.actors.member(&name))?;
+        }
         if member.view(&name).state == ActorState::Failed {
             let message = format!("the {name} actor failed too often, and cannot be brought back");
             return Err(Error::refused(
@@ -187,6 +197,7 @@ fn owns(actor: &ActorName, stream: &Stream, account: impl Fn(MissionId) -> Optio
     match (actor, stream) {
         (ActorName::Turn(own), Stream::Account(name)) => own == name,
         (ActorName::Turn(own), Stream::Run(mission)) => account(*mission).as_ref() == Some(own),
+        (ActorName::Host(kind, id), _) => Subject::Actor(ActorId::of(kind, id)).stream() == *stream,
         (ActorName::Journal, _)
         | (ActorName::Supervisor, Stream::Writer)
         | (ActorName::Grant, Stream::Grant(_) | Stream::Operators)

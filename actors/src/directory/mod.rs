@@ -5,6 +5,7 @@
 mod mailbox;
 mod member;
 mod name;
+mod residents;
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -20,13 +21,18 @@ use tokio::task::JoinSet;
 
 pub(crate) struct Directory {
     members: RefCell<BTreeMap<ActorName, Rc<dyn Member>>>,
+    pub residents: residents::Residents,
     /// The tasks that run the actors. It is `None` after shutdown.
     running: RefCell<Option<JoinSet<()>>>,
 }
 
 impl Directory {
     pub fn new() -> Self {
-        Self { members: RefCell::default(), running: RefCell::new(Some(JoinSet::new())) }
+        Self {
+            members: RefCell::default(),
+            residents: Default::default(),
+            running: RefCell::new(Some(JoinSet::new())),
+        }
     }
 
     pub fn member(&self, name: &ActorName) -> Option<Rc<dyn Member>> {

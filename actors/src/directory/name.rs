@@ -26,6 +26,8 @@ pub enum ActorName {
     Turn(Name),
     /// Owns one account's Chromium.
     Browser(Name),
+    /// One of the host's own actors, by its kind and its id.
+    Host(Name, String),
 }
 
 impl fmt::Display for ActorName {
@@ -40,6 +42,7 @@ impl fmt::Display for ActorName {
             Self::Task => f.write_str("task"),
             Self::Turn(account) => write!(f, "turn/{account}"),
             Self::Browser(account) => write!(f, "browser/{account}"),
+            Self::Host(kind, id) => write!(f, "{kind}/{id}"),
         }
     }
 }

@@ -137,7 +137,7 @@ impl Registry {
                 self.count(|live| live.subject() == subject) > 0
             }
             // A tool call runs within its session, and a task as missions. Those hold the gates.
-            Kind::ToolCall(_) | Kind::Task(_) => false,
+            Kind::ToolCall(_) | Kind::Task(_) | Kind::Actor(_) => false,
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) use approve::{approve, reject, review, until_decided};
 use checkrein_events::{MissionId, Name, Position, Result, Stream};
 use checkrein_projections::view::{MissionState, MissionView};
 pub(crate) use decide::{approval_for, check_approval};
-pub(crate) use propose::{dry_run, propose};
+pub(crate) use propose::{dry_run, propose, propose_with};
 pub(crate) use run::{Attendance, finish, start, step, until_over, until_turn_ends};
 pub use spec::Checked;
 pub(crate) use spec::prepare_step;

@@ -14,9 +14,9 @@ use serde_json::Value;
 use super::actor::{ProposeMission, actor};
 use super::screening::Screener;
 use super::spec::{Checked, Spec};
-use super::standing;
+use super::standing::{self, Cover};
 use crate::account;
-use crate::append::Asked;
+use crate::append::{Append, Asked};
 use crate::cancellation::{self, CheckNotStopped};
 use crate::contain::contained_now;
 use crate::directory::ask;
@@ -153,23 +153,55 @@ pub(crate) async fn propose(
     asked: Asked,
 ) -> Result<MissionId> {
     let purpose = if ready_now { Purpose::RunNow } else { Purpose::Propose };
-    let Vetted { terms, plan, screenings, target, grant } =
-        vet(services, &asked.by, mission, directory, purpose).await?;
-    if let Some(new) = &target.to_enroll {
+    let vetted = vet(services, &asked.by, mission, directory, purpose).await?;
+    if let Some(new) = &vetted.target.to_enroll {
         account::record_enrolment(services, new, &asked.unkeyed()).await?;
     }
+    record(services, vetted, asked, None).await
+}
+
+/// Records a proposal, and what `with` makes of its id, in one commit. If either is refused, neither is recorded.
+pub(crate) async fn propose_with(
+    services: &Rc<Services>,
+    mission: &Value,
+    asked: Asked,
+    with: impl Fn(MissionId) -> Append + Send + Sync + 'static,
+) -> Result<MissionId> {
+    let vetted = vet(services, &asked.by, mission, None, Purpose::Propose).await?;
+    record(services, vetted, asked, Some(Arc::new(with))).await
+}
+
+type With = Arc<dyn Fn(MissionId) -> Append + Send + Sync>;
+
+/// The decisions of a standing approval that covers the mission, followed by those of `with`.
+fn together(cover: Option<Cover>, with: Option<With>) -> Option<Cover> {
+    let Some(with) = with else { return cover };
+    Some(Box::new(move |mission, digest| {
+        let (mut all, own) =
+            (cover.map(|cover| cover(mission, digest)).unwrap_or_default(), with(mission));
+        all.decisions.extend(own.decisions);
+        all.guards.extend(own.guards);
+        all
+    }))
+}
+
+async fn record(
+    services: &Rc<Services>,
+    vetted: Vetted,
+    asked: Asked,
+    with: Option<With>,
+) -> Result<MissionId> {
+    let Vetted { terms, plan, screenings, grant, .. } = vetted;
     if !standing::may_cover(services, &terms)? {
-        let terms = Arc::unwrap_or_clone(terms);
-        return ask(
-            &actor(services),
-            ProposeMission { terms, plan, screenings, asked, only_with: None },
-        )
-        .await;
+        let (terms, only_with) = (Arc::unwrap_or_clone(terms), together(None, with));
+        return ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with })
+            .await;
     }
     // One at a time, or a crowd of proposals would keep losing to each other's spending.
     let _turn = services.spending.lock().await;
     let attempt = async || {
-        let only_with = standing::cover(services, &terms, &plan, grant.grant).await?;
+        let only_with =
+            together(standing::cover(services, &terms, &plan, grant.grant).await?, with.clone());
         let (terms, plan, screenings, asked) =
             (Terms::clone(&terms), plan.clone(), screenings.clone(), asked.clone());
         ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with }).await

@@ -23,7 +23,7 @@ use crate::append::{Append, Asked, conflict};
 use crate::errors::present;
 use crate::live::Scope;
 use crate::services::Services;
-use crate::{compute, mission, session, task, tool_call};
+use crate::{compute, host, mission, session, task, tool_call};
 
 /// A session can have many thousands of calls. Taking this many in each commit lets other requests run in between.
 const SUBJECTS_PER_COMMIT: usize = 256;
@@ -55,6 +55,7 @@ fn erasable(services: &Services, subject: Subject, named: bool) -> Result<Option
         Kind::Session(session) => session::erasable(services, session).map(Some),
         Kind::Research(research) => compute::erasable(services, research),
         Kind::Task(task) => task::erasable(services, task).map(Some),
+        Kind::Actor(actor) => host::erasable(services, actor).map(Some),
     }
 }
 
@@ -73,7 +74,8 @@ fn dependents(services: &Services, subject: Subject) -> Result<Vec<Subject>> {
             Kind::Task(task) => {
                 present(query.task(task)?)?.missions().map(|(_, it)| Subject::Mission(it)).collect()
             }
-            Kind::ToolCall(_) | Kind::Research(_) => Vec::new(),
+            // An actor's missions have a life of their own, and may still be running.
+            Kind::ToolCall(_) | Kind::Research(_) | Kind::Actor(_) => Vec::new(),
         })
     })
 }
@@ -96,7 +98,7 @@ fn events(
             ResearchErasureBegun { research, positions }.into(),
             ResearchErasureFinished { research }.into(),
         ),
-        Kind::ToolCall(_) | Kind::Session(_) | Kind::Task(_) => {
+        Kind::ToolCall(_) | Kind::Session(_) | Kind::Task(_) | Kind::Actor(_) => {
             (WorkErasureBegun { subject, positions }.into(), WorkErasureFinished { subject }.into())
         }
     })
@@ -228,6 +230,9 @@ async fn finish(services: &Services, subjects: &[Subject]) -> Result<usize> {
 
 pub(crate) async fn erase(services: &Rc<Services>, root: Subject, asked: &Asked) -> Result<Erased> {
     let subjects = begin(services, root, asked).await?;
+    if let Subject::Actor(actor) = root {
+        host::unload(services, actor);
+    }
     let events = finish(services, &subjects).await?;
     let mission = if let Subject::Mission(mission) = root { Some(mission) } else { None };
     let research = subjects
@@ -275,6 +280,7 @@ pub(crate) fn unfinished_erasures(services: &Services) -> Result<Vec<String>> {
             Kind::ToolCall(id) => id.to_string(),
             Kind::Session(id) => id.to_string(),
             Kind::Research(id) => id.to_string(),
+            Kind::Actor(actor) => host::name_of(services, actor)?,
             Kind::Task(task) => format!("{TASK_PREFIX}{}", task::row(services, task)?.terms.id),
         })
     };

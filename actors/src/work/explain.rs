@@ -3,8 +3,8 @@
 use checkrein_events::{Error, Kind, MissionId, Principal, Result};
 use checkrein_projections::Found;
 use checkrein_projections::view::{
-    AccountView, GrantView, MissionView, ReceiptView, ResearchView, SessionView, StandingView,
-    Story, ToolCallView,
+    AccountView, GrantView, HostActorView, MissionView, ReceiptView, ResearchView, SessionView,
+    StandingView, Story, ToolCallView,
 };
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,8 @@ pub enum Shown {
     Task(Box<TaskView>),
     /// A standing approval.
     Standing(Box<StandingView>),
+    /// One of the host's actors.
+    Actor(Box<HostActorView>),
 }
 
 /// The three answers for one piece of work, and the facts that they rest on.
@@ -87,6 +89,7 @@ pub(crate) async fn show(services: &Services, by: &Principal, found: Found) -> R
                     Kind::ToolCall(id) => Shown::ToolCall(present(query.tool_call(id)?)?.into()),
                     Kind::Session(id) => Shown::Session(present(query.session(id)?)?.into()),
                     Kind::Research(id) => Shown::Research(present(query.research(id)?)?.into()),
+                    Kind::Actor(id) => Shown::Actor(present(query.host_actor(id)?)?.into()),
                     Kind::Task(id) => Shown::Task(task::view_in((services, query), by, id)?.into()),
                 },
             })
@@ -114,6 +117,7 @@ pub(crate) async fn explain(
             (answers::of_research(&research), Explained::Research(research))
         }
         Shown::Task(task) => (answers::of_task(&task), Explained::Task(task)),
+        Shown::Actor(_) => return Err(crate::host::acts_on_nothing()),
         Shown::Grant(_) | Shown::Account(_) | Shown::Standing(_) => {
             return Err(Error::input(
                 "no_such_receipt",

@@ -7,7 +7,7 @@ use checkrein_projections::{Found, Search};
 
 use crate::errors::not_found;
 use crate::services::Services;
-use crate::{task, tool_call};
+use crate::{host, task, tool_call};
 
 /// Enough matches to show that a prefix is not unique.
 const MATCHES_MAX: usize = 4;
@@ -68,10 +68,16 @@ impl Finder<'_> {
         Ok(unique(given, &found)?.and_then(pick))
     }
 
-    /// Whatever has this id or, for a task, this name.
+    /// Whatever has this id or, for a task or one of the host's actors, this name.
     ///
     /// An agent chooses its task's name. So an id as it is shown always means that id, and no task can stand in for it.
     pub async fn any(&self, given: &str, search: Search) -> Result<Option<Found>> {
+        // The host's actors belong to no agent.
+        if self.by.operator().is_some()
+            && let Some(actor) = host::find(self.services, given)?
+        {
+            return Ok(Some(Found::Work(Subject::Actor(actor))));
+        }
         let mut found = self.matches(given, search, |_| true).await?;
         if found.is_empty() || given.len() < SHORT_ID_DIGITS {
             found.splice(..0, self.task(given)?.map(Found::Work));

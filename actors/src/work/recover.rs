@@ -15,7 +15,7 @@ fn left_open(services: &Services, kind: KindName) -> Result<Vec<Subject>> {
         KindName::Mission => {
             open(|it| if let Stream::Run(id) = *it { Some(Subject::Mission(id)) } else { None })
         }
-        KindName::ToolCall => Ok(Vec::new()),
+        KindName::ToolCall | KindName::Actor => Ok(Vec::new()),
         KindName::Session => {
             open(|it| if let Stream::Session(id) = *it { Some(Subject::Session(id)) } else { None })
         }
@@ -37,6 +37,8 @@ async fn wind_up(services: &Rc<Services>, subject: Subject) -> Result<()> {
         Kind::Mission(mission) => mission::recover(services, mission).await,
         // Nothing of ours runs a call. One that waits goes on waiting, and one that is unreported reads as unknown.
         Kind::ToolCall(_) => Ok(()),
+        // A decision is one commit, so none is ever left half done.
+        Kind::Actor(_) => Ok(()),
         Kind::Session(session) => session::recover(services, session).await,
         Kind::Research(research) => compute::recover(services, research).await,
         // The timer stops the turns that were released and not started, and cancels a task that has lapsed.

@@ -22,7 +22,7 @@ use crate::live::{Live, Scope, StopState};
 use crate::progress::Watcher;
 use crate::services::Services;
 use crate::task::{self, CancelState, TaskView};
-use crate::{compute, session, tool_call};
+use crate::{compute, host, session, tool_call};
 
 /// What came of a stop or a revocation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,9 @@ pub(crate) async fn stop(
     };
     if let Scope::Work(Subject::Task(task)) = scope {
         task::check_may_cancel(&asked.by, &*task::row(services, task)?)?;
+    }
+    if let Scope::Work(Subject::Actor(_)) = scope {
+        return Err(host::acts_on_nothing());
     }
     let was_live = matches!(scope, Scope::Work(subject) if services.live.runs(subject));
     let attempt =
@@ -155,6 +158,7 @@ async fn record(
             Kind::Session(session) => session::stop(services, session, asked).await,
             Kind::Research(research) => compute::stop(services, research, was_live, asked).await,
             Kind::Task(task) => task::stop(services, task, Some(&asked.by)).await,
+            Kind::Actor(_) => Err(host::acts_on_nothing()),
         },
     }
 }
@@ -203,7 +207,7 @@ fn add_named(
         Kind::Mission(mission) if stopped.stops.is_empty() => {
             stopped.stops.extend(query.stop_as_it_stands(mission)?)
         }
-        Kind::Mission(_) | Kind::Session(_) | Kind::Research(_) => {}
+        Kind::Mission(_) | Kind::Session(_) | Kind::Research(_) | Kind::Actor(_) => {}
         Kind::ToolCall(call) => {
             let call = present(query.tool_call(call)?)?;
             tool_call::check_at_rest(&call)?;

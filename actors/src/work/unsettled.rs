@@ -40,7 +40,7 @@ fn of_kind(query: &Query, scope: Scope, kind: KindName) -> Vec<Result<Subject>> 
             newest.filter(|it| scope.reaches(*it, || None)).map(Ok).collect()
         }
         // A tool call runs within its session, and a task as missions. A calculation can reach nothing, and ends with this process.
-        KindName::ToolCall | KindName::Task | KindName::Research => Vec::new(),
+        KindName::ToolCall | KindName::Task | KindName::Research | KindName::Actor => Vec::new(),
     }
 }
 

@@ -8,6 +8,7 @@ mod disk;
 mod erasure;
 mod expiry;
 mod harness;
+mod host_actors;
 mod ids;
 mod keys;
 mod lanes;

@@ -6,6 +6,7 @@
 mod account;
 mod authority;
 mod erasure;
+mod host;
 mod refusal;
 mod research;
 mod run;
@@ -20,6 +21,7 @@ mod tools;
 pub use account::*;
 pub use authority::*;
 pub use erasure::*;
+pub use host::*;
 pub use refusal::*;
 pub use research::*;
 pub use run::*;
@@ -32,7 +34,7 @@ pub use team::*;
 pub use tools::*;
 
 use crate::codec::{self, DecodeError};
-use crate::{Approval, Mark, MissionId, Name, Position, ResearchId, Stream, Subject};
+use crate::{ActorId, Approval, Mark, MissionId, Name, Position, ResearchId, Stream, Subject};
 
 macro_rules! events {
     ($($number:literal $version:literal $label:literal $name:ident |$event:pat_param| $stream:expr;)*) => {
@@ -162,6 +164,8 @@ events! {
     173 1 "mission-covered" MissionCovered |e| Stream::Mission(e.mission);
     180 1 "lane-chosen" LaneChosen |e| Stream::Run(e.mission);
     181 1 "rest-observed" RestObserved |e| Stream::Account(e.account.clone());
+    190 1 "actor-event" ActorEvent |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
+    191 1 "actor-snapshot" ActorSnapshot |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
 }
 
 impl Event {
@@ -192,6 +196,10 @@ impl Event {
     pub fn subject(&self, position: Position) -> Option<Subject> {
         Some(match self {
             Self::TaskEnrolled(_) => Subject::Task(position),
+            Self::ActorEvent(ActorEvent { kind, id, .. })
+            | Self::ActorSnapshot(ActorSnapshot { kind, id, .. }) => {
+                Subject::Actor(ActorId::of(kind, id))
+            }
             Self::MessageReceived(MessageReceived { task, .. })
             | Self::MessageDecided(MessageDecided { task, .. })
             | Self::TaskCancelled(TaskCancelled { task, .. })

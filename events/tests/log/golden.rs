@@ -215,6 +215,19 @@ fn drafts() -> Vec<Draft> {
     drafts.extend(super::team::drafts(&key, approval));
     drafts.push(Draft::new(LaneChosen { mission, lane: "customer-7".into() }));
     drafts.push(Draft::new(RestObserved { account: account(), mission }));
+    let (kind, id) = (name("order"), String::from("A-1"));
+    let subject = Subject::Actor(ActorId::of(&kind, &id));
+    drafts.extend([
+        Draft::new(ActorEvent {
+            kind: kind.clone(),
+            id: id.clone(),
+            version: 2,
+            mission: Some(mission),
+        })
+        .with(sealed(&"{}")),
+        Draft::new(ActorSnapshot { kind, id, version: 3 }).with(sealed(&"{}")),
+        Draft::new(WorkErasureFinished { subject }),
+    ]);
     drafts
 }
 

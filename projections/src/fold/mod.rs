@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use checkrein_events::event::{Cause, MissionEnded, Outcome, task_of_agent};
 use checkrein_events::{
-    Event, GrantId, Head, Kind, Mark, MissionId, Name, Position, ReceiptId, Record, ResearchId,
-    Result, SessionId, Stream, Subject,
+    ActorId, Event, GrantId, Head, Kind, Mark, MissionId, Name, Position, ReceiptId, Record,
+    ResearchId, Result, SessionId, Stream, Subject,
 };
 
 use crate::Roster;
 use crate::rows::{
-    AccountRow, Found, GrantRow, MissionRow, Phase, RefusalRow, SignatureRow, TurnRow, shown,
-    subject_key,
+    AccountRow, ActorRow, Found, GrantRow, MissionRow, Phase, RefusalRow, SignatureRow, TurnRow,
+    shown, subject_key,
 };
 use crate::state::{Projections, request_key};
 
@@ -54,7 +54,10 @@ impl Projections {
             Stream::Screenings => self.fold_refusal(record)?,
             Stream::Research(research) => self.fold_research(*research, record)?,
             Stream::Policy(agent) => self.policies.insert(agent.as_str().as_bytes(), position),
-            Stream::ToolCall(call) => self.fold_tool_call(*call, record)?,
+            Stream::ToolCall(call) => match record.subject() {
+                Some(Subject::Actor(actor)) => self.fold_actor(actor, record)?,
+                _ => self.fold_tool_call(*call, record)?,
+            },
             Stream::Session(session) => self.fold_session(*session, record)?,
             Stream::Account(account) => self.fold_account(account, record)?,
             Stream::Grant(standing)
@@ -134,6 +137,20 @@ impl Projections {
         Ok(())
     }
 
+    fn fold_actor(&mut self, actor: ActorId, record: &Record) -> Result<()> {
+        let (position, known) =
+            (record.envelope.position, self.actors.get(self.disk.as_ref(), &actor.0)?);
+        let mut row = known
+            .map_or(ActorRow { first: position, version: 0, events: 0, is_erased: false }, |it| {
+                *it
+            });
+        row.version = position;
+        row.events += u64::from(matches!(record.event, Event::ActorEvent(_)));
+        row.is_erased |= record.event.erasure_begun().is_some();
+        self.actors.insert(&actor.0, row);
+        Ok(())
+    }
+
     fn index(&mut self, id: [u8; 16], found: Found) {
         self.ids.insert(&shown(id).to_be_bytes(), found);
     }
@@ -144,8 +161,8 @@ impl Projections {
             | Kind::ToolCall(ReceiptId(id))
             | Kind::Session(SessionId(id))
             | Kind::Research(ResearchId(id)) => self.index(id, Found::Work(subject)),
-            // A task has a name in place of an id.
-            Kind::Task(_) => {}
+            // These have a name in place of an id.
+            Kind::Task(_) | Kind::Actor(_) => {}
         }
     }
 

@@ -124,8 +124,8 @@ impl Query<'_> {
                     row.inspect(|row| add(indexed, id, &row.agent));
                     return Ok(());
                 }
-                // A task has a name in place of an id.
-                Kind::Task(_) => return Ok(()),
+                // These have a name in place of an id.
+                Kind::Task(_) | Kind::Actor(_) => return Ok(()),
             },
             Found::Grant(grant) => grant,
             Found::Receipt(..) => return Ok(()),

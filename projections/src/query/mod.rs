@@ -15,6 +15,7 @@ mod accounts;
 mod approvals;
 mod contents;
 mod find;
+mod host;
 mod list;
 mod missions;
 mod notices;

@@ -106,6 +106,8 @@ fn summary(record: &Record) -> String {
         Event::CapabilityCertified(e) => format!("{} on {}", e.capability, e.account),
         Event::AccountQuarantined(e) => e.account.to_string(),
         Event::RestObserved(e) => e.account.to_string(),
+        Event::ActorEvent(e) => format!("{}/{}", e.kind, e.id),
+        Event::ActorSnapshot(e) => format!("{}/{}", e.kind, e.id),
         Event::LaneChosen(e) => e.lane.clone(),
         Event::AccountReconciled(e) => format!("{}: {}", e.account, word(&e.finding)),
         Event::GrantIssued(e) => {

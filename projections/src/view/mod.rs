@@ -5,6 +5,7 @@
 mod account;
 mod approval;
 mod event;
+mod host;
 mod mission;
 mod notice;
 mod operator;
@@ -19,6 +20,7 @@ mod work_end;
 pub use account::*;
 pub use approval::*;
 pub use event::*;
+pub use host::*;
 pub use mission::*;
 pub use notice::*;
 pub use operator::*;

@@ -46,6 +46,7 @@ impl History {
             Kind::ToolCall(call) => self.begin_call_erasure(at, call),
             Kind::Session(session) => self.begin_session_erasure(at, session),
             Kind::Task(task) => self.tasks.begin_erasure(task),
+            Kind::Actor(actor) => self.actors.begin_erasure(actor, at),
             Kind::Mission(_) | Kind::Research(_) => Err(WRONG_EVENT),
         };
         out.flag_error(Rule::Erasure, begun);
@@ -62,6 +63,7 @@ impl History {
             Kind::ToolCall(call) => self.finish_call_erasure(call),
             Kind::Session(session) => self.sessions.finish_erasure(session, at),
             Kind::Task(task) => self.tasks.finish_erasure(task),
+            Kind::Actor(actor) => self.actors.finish_erasure(actor, at),
             Kind::Mission(_) | Kind::Research(_) => Err(WRONG_EVENT),
         };
         out.flag_error(Rule::Erasure, finished);

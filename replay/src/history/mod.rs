@@ -9,6 +9,7 @@ mod calls;
 mod ending;
 mod erasure;
 mod grant;
+mod host;
 mod identity;
 mod keys;
 mod lanes;
@@ -130,6 +131,10 @@ impl History {
             Event::WorkErasureBegun(event) => self.begin_work_erasure(at, &event, out),
             Event::WorkErasureFinished(event) => self.finish_work_erasure(at, event.subject, out),
             Event::StepScreened(_) => {}
+            Event::ActorEvent(it) => {
+                self.note_actor(at, (&it.kind, &it.id), false, it.mission, out)
+            }
+            Event::ActorSnapshot(it) => self.note_actor(at, (&it.kind, &it.id), true, None, out),
             Event::RequestRefused(event) => self.refuse(at, &event, out),
             Event::RefusalRepeated(event) => self.repeat_refusal(at, &event, out),
             Event::OwnerBound(event) => {

@@ -1,4 +1,4 @@
-//! What is remembered of research turns and of sessions: all that are open, and the latest that have ended.
+//! What is remembered of research turns, sessions and the host's actors: all that are open, and the latest that have ended.
 //!
 //! Work can be erased at any time after its end, but remembering all of it would take unbounded memory. So an event
 //! about unknown work is accepted if the version that it names could be that of work which has been forgotten.
@@ -63,6 +63,12 @@ impl<Id: Copy + Eq + Hash, Open> Recent<Id, Open> {
             self.known.insert(id, Remembered::new(at, agent, Some(open)));
         }
         new
+    }
+
+    /// Remembers work that has no end, until it has been quiet for long enough to be forgotten.
+    pub fn keep_for_now(&mut self, id: Id, at: &Envelope, open: Open) {
+        self.begin(id, at, None, open);
+        self.settle(id, at);
     }
 
     /// Ends the work, if it is open.

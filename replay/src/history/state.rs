@@ -5,7 +5,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use checkrein_events::{
-    Approval, Content, Hash, MissionId, Name, Position, Principal, PublicKey, SessionId, Timestamp,
+    ActorId, Approval, Content, Hash, MissionId, Name, Position, Principal, PublicKey, SessionId,
+    Timestamp,
 };
 
 use super::account::Accounts;
@@ -15,6 +16,7 @@ use super::keys::Keys;
 use super::lanes::Lane;
 use super::lease::Lease;
 use super::policy::Policies;
+use super::recent::Recent;
 use super::refusal::Refusals;
 use super::research::ResearchTurns;
 use super::restore::Restoring;
@@ -44,6 +46,7 @@ pub(crate) struct History {
     pub(super) policies: Policies,
     pub(super) calls: Calls,
     pub(super) sessions: Sessions,
+    pub(super) actors: Recent<ActorId, ()>,
     /// The agent of each session that ended as unknown and has not been settled.
     pub(super) unsettled_sessions: HashMap<SessionId, (Name, bool)>,
     pub(super) refusals: Refusals,

@@ -60,6 +60,7 @@ impl History {
             Kind::ToolCall(call) => self.stop_call(at, call, out),
             Kind::Session(session) => self.stop_session(at, session, out),
             Kind::Research(research) => self.stop_research(at, research, out),
+            Kind::Actor(_) => out.flag(Rule::Stop, "an actor has nothing running to stop".into()),
             Kind::Mission(_) | Kind::Task(_) => {
                 out.flag(
                     Rule::Stop,

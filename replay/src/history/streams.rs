@@ -1,6 +1,6 @@
 //! The link from each event to the one before it in its stream.
 
-use checkrein_events::{Envelope, Event, Position, Stream};
+use checkrein_events::{ActorId, Envelope, Event, Position, Stream};
 
 use super::History;
 use crate::findings::{Findings, require};
@@ -50,7 +50,10 @@ impl History {
             Stream::Stop(id) => &mut self.missions.live.get_mut(id)?.stop_version,
             Stream::Research(id) => &mut self.research.get(*id)?.version,
             Stream::Policy(agent) => self.policies.version(agent),
-            Stream::ToolCall(id) => &mut self.calls.get_mut(*id)?.version,
+            Stream::ToolCall(id) => match self.actors.get(ActorId(id.0)) {
+                Some(actor) => &mut actor.version,
+                None => &mut self.calls.get_mut(*id)?.version,
+            },
             Stream::Session(id) => &mut self.sessions.get(*id)?.version,
         })
     }

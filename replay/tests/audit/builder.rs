@@ -225,6 +225,25 @@ impl Log {
         (mission, position)
     }
 
+    /// An event of the actor `order/ID`.
+    pub fn actor_event(&mut self, id: &str, mission: Option<MissionId>) -> Position {
+        let event = ActorEvent { kind: name("order"), id: id.into(), version: 1, mission };
+        self.push(Draft::new(event).with(text("{}")))
+    }
+
+    pub fn actor_snapshot(&mut self, id: &str) -> Position {
+        self.push(
+            Draft::new(ActorSnapshot { kind: name("order"), id: id.into(), version: 1 })
+                .with(text("{}")),
+        )
+    }
+
+    pub fn erase_actor(&mut self, id: &str, positions: Vec<Position>) {
+        let subject = Subject::Actor(ActorId::of(&name("order"), id));
+        self.operator(WorkErasureBegun { subject, positions });
+        self.add(WorkErasureFinished { subject });
+    }
+
     pub fn running(&mut self, shape: Shape) -> MissionId {
         let mission = self.queued(shape);
         self.add(LeaseTaken { mission });

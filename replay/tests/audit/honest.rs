@@ -441,6 +441,13 @@ stories! {
         log.end(second, Ending::Succeeded, None);
     }
 
+    fn a_hosts_actor_proposes_a_mission_and_is_erased(log) {
+        let mission = log.propose(fixed(1), |_| {});
+        let positions = vec![log.actor_event("A-1", Some(mission)), log.actor_snapshot("A-1")];
+        log.operator(MissionRejected { mission });
+        log.erase_actor("A-1", positions);
+    }
+
     fn a_pilot_certifies_a_capability_on_a_login(log) {
         log.game();
         let pilot = log.playing(true);

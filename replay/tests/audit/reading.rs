@@ -66,7 +66,7 @@ fn a_log_with_no_content_is_an_export_that_withholds_it() {
     // The content that the stories erase is still told apart.
     assert_eq!(
         (audit.content_withheld, audit.content_erased, audit.content_missing),
-        (true, 19, 0)
+        (true, 21, 0)
     );
 }
 

@@ -2,12 +2,12 @@
 
 use checkrein_actors::api::{ActorState, ActorView, Inspected};
 use checkrein_events::{Clock, SystemClock, visible};
-use checkrein_projections::view::word;
+use checkrein_projections::view::{HostActorView, word};
 use serde_json::Value;
 
 use super::layout::{Facts, hanging, width};
 use super::system::event;
-use super::words::{Tone, bold, count, dim, time, toned};
+use super::words::{self, Tone, bold, count, dim, time, toned};
 
 fn state(state: ActorState) -> String {
     let tone = match state {
@@ -102,4 +102,32 @@ pub(crate) fn restarted(actor: &ActorView) -> String {
         ActorState::Running => format!("Actor {name} was rebuilt from the log, and is {state}."),
         _ => format!("Actor {name} is not back: it is {state}. See: checkrein tree"),
     }
+}
+
+pub(crate) fn host_actor(view: &HostActorView) -> String {
+    let mut facts = Facts::default();
+    facts.add("Events", view.events);
+    for event in &view.latest {
+        let by = event
+            .by
+            .as_ref()
+            .map(|by| format!(" by {}", visible(&by.to_string())))
+            .unwrap_or_default();
+        let mission =
+            event.mission.map(|it| format!(", with mission {}", it.short())).unwrap_or_default();
+        let value = event.value.as_ref().map(|it| format!("{:.200}", it.to_string()));
+        facts.add(
+            "Event",
+            format_args!(
+                "{}, {}{by}{mission}\n{}",
+                event.position,
+                time(event.time),
+                words::content(value.as_deref())
+            ),
+        );
+    }
+    if let Some(erasure) = &view.erasure {
+        facts.add("Erased", words::who_and_when(erasure));
+    }
+    facts.under(bold(format_args!("Actor {}", visible(&view.actor))))
 }

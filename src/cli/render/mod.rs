@@ -37,7 +37,7 @@ mod waiting;
 mod words;
 
 pub(crate) use account::{account, grant, scope as grant_scope};
-pub(crate) use actors::{inspected, restarted, tree, tree_now};
+pub(crate) use actors::{host_actor, inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
 pub(crate) use cell::{ChangedFile, cell, changed_files, left_out, reclaimed};

@@ -10,9 +10,9 @@ use checkrein_events::event::Quorum;
 use checkrein_events::{Result, format_duration};
 use checkrein_projections::Page;
 use checkrein_projections::view::{
-    AccountView, Availability, GrantState, GrantView, MissionState, MissionView, ReceiptView,
-    ReconciliationView, ResearchView, SessionView, StandingView, StepView, Story, ToolCallState,
-    ToolCallView, WorkEnd, word,
+    AccountView, Availability, GrantState, GrantView, HostActorView, MissionState, MissionView,
+    ReceiptView, ReconciliationView, ResearchView, SessionView, StandingView, StepView, Story,
+    ToolCallState, ToolCallView, WorkEnd, word,
 };
 use serde::Deserialize;
 
@@ -109,6 +109,12 @@ struct Standing {
 }
 
 #[derive(Template)]
+#[template(path = "host_actor.html")]
+struct HostActor {
+    actor: Box<HostActorView>,
+}
+
+#[derive(Template)]
 #[template(path = "grant.html")]
 struct Grant {
     grant: Box<GrantView>,
@@ -185,6 +191,7 @@ pub(crate) async fn show(visit: Visit, Wanted { id, before }: Wanted) -> Result<
             let answers = answers(&visit, research.research).await?;
             View::new(Section::Receipts, "Research", &Research { research, answers })
         }
+        Shown::Actor(actor) => View::new(Section::Accounts, "Actor", &HostActor { actor }),
         Shown::Task(task) => tasks::page_of(&visit, *task).await,
         _ => unreachable!("every kind has an arm"),
     }

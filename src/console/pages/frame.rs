@@ -9,8 +9,8 @@ use checkrein_projections::view::Dispatch;
 
 use super::Waiting;
 use super::words::*;
-use crate::console::reply::status_of;
 use crate::console::visit::Visit;
+use crate::web::status_of;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Section {

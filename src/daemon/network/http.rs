@@ -15,10 +15,10 @@ use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Visit, openapi};
-use crate::daemon::caller::{Caller, is_always_served};
-use crate::daemon::connection::{Admission, REQUEST_PATIENCE};
-use crate::daemon::{owner, room};
 use crate::network::{Credential, UPGRADE_PATH, UPGRADE_PROTOCOL};
+use crate::server::caller::{Caller, is_always_served};
+use crate::server::connection::{Admission, REQUEST_PATIENCE};
+use crate::server::{owner, room};
 
 pub(super) const CALLS_PATH: &str = "/v1/";
 pub(super) const KEY_HEADER: &str = "idempotency-key";
@@ -55,7 +55,7 @@ fn status_of(error: &Error) -> StatusCode {
     match &*error.code {
         "wrong_role" | "operator_only" | "local_only" | "not_joined" => StatusCode::FORBIDDEN,
         _ if error.is(Code::UnknownCall) => StatusCode::NOT_FOUND,
-        _ => StatusCode::from_u16(crate::console::status_of(error).as_u16())
+        _ => StatusCode::from_u16(crate::web::status_of(error).as_u16())
             .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
     }
 }

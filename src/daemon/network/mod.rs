@@ -23,14 +23,14 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
-use super::caller::Caller;
-use super::connection::{Admission, Connection};
-use super::listen::ACCEPT_RETRY;
-use super::room::Room;
-use super::{LAST_ANSWERS_PATIENCE, Server};
 use crate::Home;
 use crate::config::NetworkSettings;
 use crate::network::{Listening, base_url, watch_peer};
+use crate::server::caller::Caller;
+use crate::server::connection::{Admission, Connection};
+use crate::server::listen::ACCEPT_RETRY;
+use crate::server::room::Room;
+use crate::server::{LAST_ANSWERS_PATIENCE, Leaving, Server};
 
 /// How long a connection may take to show who it is.
 const STRANGER_PATIENCE: Duration = Duration::from_secs(10);
@@ -98,14 +98,14 @@ impl Network {
     }
 
     /// Serves until `server` has left. Its thread then ends, and every connection with it.
-    pub fn serve(&self, server: &Arc<Server>) -> Result<()> {
+    pub fn serve(&self, server: &Arc<Server>, leaving: &Leaving) -> Result<()> {
+        let mut left = leaving.left.clone();
         let listener = self.listener.try_clone().map_err(|error| cannot_listen(&error))?;
         let (server, acceptor, pin) =
             (Arc::clone(server), self.acceptor.clone(), self.listening.pin);
         Arbiter::new().spawn_fn(move || {
             tokio::task::spawn_local(async move {
-                let mut left = server.left.clone();
-                tokio::select! {
+                                tokio::select! {
                     Err(error) = accept(listener, acceptor, pin, &server) => tracing::error!("the network cannot be served: {error}"),
                     _ = left.changed() => tokio::time::sleep(LAST_ANSWERS_PATIENCE).await,
                 }

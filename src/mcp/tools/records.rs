@@ -58,6 +58,7 @@ fn status(daemon: &Daemon, arguments: Arguments) -> Result<Value> {
         Shown::Research(research) => json!(research),
         Shown::Grant(grant) => json!(grant),
         Shown::Standing(standing) => json!(standing),
+        Shown::Actor(actor) => json!(actor),
         Shown::Account(account) => json!(account),
         Shown::ToolCall(call) => json!(call),
         Shown::Session(session) => json!(session),

@@ -1,7 +1,13 @@
 //! The library, as a service that embeds it would use it.
 
+#[expect(dead_code, reason = "it only has to compile")]
+#[expect(clippy::duplicate_mod, reason = "the tutorial's service is the example's")]
+#[path = "../../../examples/refunds/alone.rs"]
+mod alone;
 mod conformance;
+mod effects;
 mod host;
+mod listening;
 mod panics;
 mod projections;
 #[expect(dead_code, reason = "its `main` is the example's")]

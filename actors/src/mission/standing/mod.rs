@@ -156,7 +156,7 @@ fn judge(
     fit::fit(&row.terms, &row.spending_at(now), terms, plan)
 }
 
-type Cover = Box<dyn FnOnce(MissionId, Hash) -> Append + Send>;
+pub(super) type Cover = Box<dyn FnOnce(MissionId, Hash) -> Append + Send>;
 
 /// The events by which the oldest standing approval that the mission fits would approve it, given its id and digest.
 pub(super) async fn cover(

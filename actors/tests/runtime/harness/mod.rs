@@ -6,6 +6,7 @@ mod puppet;
 mod requests;
 mod tasks;
 mod traces;
+mod wallet;
 mod wire;
 mod world;
 
@@ -20,6 +21,7 @@ pub use requests::*;
 pub use serde_json::{Value, json};
 pub use tasks::*;
 pub use traces::{begin_traces, traces};
+pub use wallet::{Order, POISON, Wallet};
 pub use wire::{Point, Sent};
 pub use world::{DAWN, Pending, Seeded, Setup, World, scenario};
 

@@ -170,6 +170,7 @@ impl World {
             .clock(self.clock.clone())
             .entropy(self.entropy.clone())
             .limits(self.limits.clone())
+            .actor::<super::Wallet>()
             .vault(Vault::new(self.home().join("vault")));
         if self.on_disk {
             builder = builder.projections(self.projections_file());

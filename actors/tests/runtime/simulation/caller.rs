@@ -82,6 +82,14 @@ impl Request<'_> {
         .await
     }
 
+    pub async fn to_wallet(self, id: &str, order: Order) -> Result<Handled<Wallet>> {
+        self.persist("actor", &|runtime, options| {
+            let (wallet, order) = (runtime.operator("olive").actor(id), order.clone());
+            async move { wallet.send_with(order, options).await }.boxed_local()
+        })
+        .await
+    }
+
     pub async fn by_owner<C>(self, key: &OperatorKey, call: C) -> Result<C::Reply>
     where
         C: OwnerCall<Reply: Heard> + Clone,

@@ -37,6 +37,7 @@ pub fn check(sim: &Sim, log: &[Record]) {
         ("a stop names lost sessions", run.stops_name_lost_sessions()),
         ("a session ends as its launcher said", run.sessions_end_as_their_launchers_said()),
         ("a refund has its quorum, or is within the total", run.refunds_were_allowed()),
+        ("the wallets add up, each with its missions", run.wallets_add_up()),
         ("erased content is gone", run.erased_content_is_gone()),
     ] {
         verdict.unwrap_or_else(|flaw| sim.flaw(check, flaw));

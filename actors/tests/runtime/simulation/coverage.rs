@@ -136,6 +136,8 @@ impl Coverage {
             "operator-revoked",
             "lane-chosen",
             "rest-observed",
+            "actor-event",
+            "actor-snapshot",
         ];
         let cancellations = [
             CancelCause::Requested,

@@ -57,6 +57,7 @@ faults! {
     CancellationPanic 12,
     ComputePanic 10,
     TaskPanic 10,
+    HostActorPanic 10,
     TurnPanic 10,
     /// An actor fails again and again, until the runtime gives up on it.
     PanicLoop 40,

@@ -41,6 +41,8 @@ pub enum Fact {
     CalculationBegan(ResearchId),
     CalculationEnded(ResearchId, u32, Outcome),
     Erased(Subject),
+    /// The command under this key, to one of the host's actors.
+    Decided(String),
     /// Stop-all, under this key, which is empty if it had none.
     StoppedAll(String),
 }
@@ -86,6 +88,7 @@ impl Fact {
             }
             Event::ResearchErasureFinished(it) => Self::Erased(Subject::Research(it.research)),
             Event::WorkErasureFinished(it) => Self::Erased(it.subject),
+            Event::ActorEvent(_) => Self::Decided(record.envelope.request.clone()?.key),
             Event::DispatchStopped(_) => Self::StoppedAll(
                 record.envelope.request.clone().map(|it| it.key).unwrap_or_default(),
             ),
@@ -159,6 +162,8 @@ pub struct Ledger {
     pub exits: RefCell<BTreeMap<SessionId, bool>>,
     /// Whether a quarantine of the tasks' worker has been decided on.
     pub signed_blind: Cell<bool>,
+    /// What a wallet was said to hold, and at which position.
+    pub balances: RefCell<Vec<(Position, i64)>>,
     /// What each key was first said to have made.
     made: RefCell<BTreeMap<String, Fact>>,
 }

@@ -23,6 +23,7 @@ mod run;
 mod sim;
 mod team;
 mod tool_calls;
+mod wallets;
 mod workers;
 
 use std::ops::Range;
@@ -35,7 +36,7 @@ use sim::ACCOUNTS;
 
 use crate::harness::{Brake, traces};
 
-const USUAL_SEEDS: Range<u64> = 0..500;
+const USUAL_SEEDS: Range<u64> = 0..540;
 const REPEATED: usize = 20;
 const FAILURES_MAX: usize = 5;
 

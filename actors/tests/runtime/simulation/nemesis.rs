@@ -30,6 +30,10 @@ fn strike(sim: &Sim) {
         (Fault::ComputePanic, ActorName::Compute),
         (Fault::TaskPanic, ActorName::Task),
         (
+            Fault::HostActorPanic,
+            ActorName::Host(name("wallet"), sim.dice.pick(&super::wallets::IDS).into()),
+        ),
+        (
             Fault::TurnPanic,
             ActorName::Turn(name(sim.dice.pick(&[&ACCOUNTS[..], &PAIR[1..]].concat()).0)),
         ),

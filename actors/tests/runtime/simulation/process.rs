@@ -96,6 +96,7 @@ async fn start(sim: &Rc<Sim>) -> Result<()> {
         .entropy(sim.entropy.clone())
         .limits(limits)
         .compute(sim.workers.setup())
+        .actor::<crate::harness::Wallet>()
         .adapter(Reach::new(sim, "plain"))
         .adapter(Reach::new(sim, "login"))
         .adapter(Reach::new(sim, "runtime"));

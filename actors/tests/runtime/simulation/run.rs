@@ -14,7 +14,7 @@ use super::commission::Commission;
 use super::errand::Errand;
 use super::faults::Fault;
 use super::sim::{ACCOUNTS, Sim};
-use super::{checks, disk, launcher, panics, process, research, team, tool_calls};
+use super::{checks, disk, launcher, panics, process, research, team, tool_calls, wallets};
 use crate::harness::*;
 
 pub enum Plan {
@@ -33,6 +33,8 @@ enum Mix {
     Agents,
     /// Many fixed missions in the lanes of one account.
     Lanes,
+    /// The host's own actors.
+    Wallets,
     /// Roles, a quorum and a standing approval.
     Team,
 }
@@ -65,8 +67,14 @@ async fn play(plan: Plan) -> Report {
             // Stops empty the queues, so some runs have none.
             let with_brakes = !sim.dice.one_in(4);
             let client = |_| (0..2).map(|_| Errand::draw(&sim.dice, with_brakes)).collect();
-            let mix =
-                sim.dice.pick(&[Mix::Missions, Mix::Tasks, Mix::Agents, Mix::Team, Mix::Lanes]);
+            let mix = sim.dice.pick(&[
+                Mix::Missions,
+                Mix::Tasks,
+                Mix::Agents,
+                Mix::Team,
+                Mix::Lanes,
+                Mix::Wallets,
+            ]);
             // A run with other work has fewer errands, so that it takes about as long.
             let count = match mix {
                 Mix::Missions => 2 + sim.dice.below(3),
@@ -110,6 +118,7 @@ async fn play(plan: Plan) -> Report {
     let agents = match mix {
         Mix::Agents => start_agents(&sim),
         Mix::Team => vec![sim.spawn(async |sim| drop(team::run(sim).await))],
+        Mix::Wallets => vec![sim.spawn(async |sim| drop(wallets::run(sim).await))],
         Mix::Missions | Mix::Tasks | Mix::Lanes => Vec::new(),
     };
     let mut clients = Box::pin(join_all(clients.chain(commissions).chain(agents)));

@@ -80,6 +80,7 @@ impl Selection for WorkSelection {
             Kind::Session(_) => "no_such_session",
             Kind::Research(_) => "no_such_research",
             Kind::Task(_) => "no_such_task",
+            Kind::Actor(_) => "no_such_actor",
         };
         Err(Error::input(
             code,

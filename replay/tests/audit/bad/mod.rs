@@ -2,6 +2,7 @@
 
 mod authority;
 mod erasure;
+mod host_actors;
 mod keys;
 mod lanes;
 mod records;
@@ -43,6 +44,7 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         salvage::CASES,
         team::CASES,
         lanes::CASES,
+        host_actors::CASES,
     ]
     .into_iter()
     .flatten()

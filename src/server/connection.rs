@@ -15,26 +15,26 @@ use super::room::{Incoming, Room, busy};
 use crate::wire::{self, Request, Response};
 
 /// How long a client may take over a large reply or a request that it has begun, or a crowded one over its only request.
-pub(super) const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED_PATIENCE: Duration = Duration::from_secs(1);
 
-pub(super) struct Admission {
+pub(crate) struct Admission {
     /// The socket has all the connections that it takes.
     pub crowded: bool,
     pub is_remote: bool,
     pub room: Room,
 }
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
 impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
 
-pub(super) struct Connection {
+pub(crate) struct Connection {
     socket: BufReader<Box<dyn Stream>>,
     admission: Admission,
 }
 
-pub(super) fn malformed(error: impl std::fmt::Display) -> Error {
+pub(crate) fn malformed(error: impl std::fmt::Display) -> Error {
     let hint = "Use the same release for client and daemon. `checkrein down` ends an older daemon.";
     Error::input("bad_request", format!("the request is malformed: {error}"), hint)
 }

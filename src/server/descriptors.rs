@@ -15,7 +15,7 @@ const OVERFLOW_MAX: usize = 256;
 
 /// The size of each pool. Every socket has its own, so agents cannot crowd out an operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Pools {
+pub(crate) struct Pools {
     /// The connections that one socket serves in full.
     pub connections: usize,
     /// Past those, this many more at a time get one short request each, which is served if it is a stop.
@@ -37,13 +37,18 @@ impl Pools {
 }
 
 /// Raises the limit on open files as far as it may go, and gives the limit that then holds.
-pub(super) fn raise_limit() -> usize {
+pub(crate) fn raise_limit() -> usize {
     let mut limit = getrlimit(Resource::Nofile);
     limit.current =
         limit.current.map(|current| current.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
     if let Err(error) = setrlimit(Resource::Nofile, limit) {
         tracing::warn!("the limit on open files could not be raised: {error}");
     }
+    self::limit()
+}
+
+/// The limit on open files.
+pub(crate) fn limit() -> usize {
     getrlimit(Resource::Nofile).current.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX)
 }
 

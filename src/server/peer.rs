@@ -9,7 +9,7 @@ const WALKS_MAX: usize = 8;
 const DEPTH_MAX: usize = 65_536;
 
 /// The peer's user name, unless the peer is one of a mission's processes.
-pub(super) fn operator(peer: Option<UCred>) -> Result<String> {
+pub(crate) fn operator(peer: Option<UCred>, runs_commands: bool) -> Result<String> {
     let refusal = || {
         Error::refused(
             "operator_only",
@@ -21,14 +21,17 @@ pub(super) fn operator(peer: Option<UCred>) -> Result<String> {
     // A peer that has no pid here is in an outer pid namespace, so it is not beneath us.
     let pid = peer.pid().and_then(|pid| u32::try_from(pid).ok()).unwrap_or(0);
     let own_user = peer.uid() == rustix::process::geteuid().as_raw();
-    if pid != 0 && may_descend_from(std::process::id(), pid, parent_of).unwrap_or(own_user) {
+    if runs_commands
+        && pid != 0
+        && may_descend_from(std::process::id(), pid, parent_of).unwrap_or(own_user)
+    {
         return Err(refusal());
     }
     Ok(name_of(peer.uid()))
 }
 
 /// Refuses a peer that is not `user`, the Unix user whom the settings give `agent`.
-pub(super) fn check_agent(peer: Option<UCred>, agent: &Name, user: Option<&String>) -> Result<()> {
+pub(crate) fn check_agent(peer: Option<UCred>, agent: &Name, user: Option<&String>) -> Result<()> {
     let uid = peer.map(|peer| peer.uid());
     if uid.zip(user).is_some_and(|(uid, user)| *user == uid.to_string() || *user == name_of(uid)) {
         return Ok(());

@@ -4,7 +4,7 @@ use checkrein_actors::api::{Operator, Owner};
 use checkrein_events::{Code, PublicKey, Result};
 
 /// The handle of `key`, which the caller has proved. A former owner can still read the tasks that were theirs.
-pub(super) fn admit(daemon: &Operator, key: PublicKey) -> Result<Owner> {
+pub(crate) fn admit(daemon: &Operator, key: PublicKey) -> Result<Owner> {
     if !daemon.knows_owner(&key) {
         return Err(Code::NotAnOwner.error(
             format!("no agent is bound to the key with fingerprint {}", key.fingerprint()),

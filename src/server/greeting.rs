@@ -11,7 +11,7 @@ use super::listen::Side;
 use super::{Server, owner, peer};
 use crate::wire::{self, Challenge, Hello, OperatorChallenge, Response};
 
-pub(super) async fn serve(server: &Server, stream: UnixStream, side: Side, admission: Admission) {
+pub(crate) async fn serve(server: &Server, stream: UnixStream, side: Side, admission: Admission) {
     let peer = stream.peer_cred().ok();
     let mut connection = Connection::new(Box::new(stream), admission);
     match greet(server, &mut connection, side, peer).await {
@@ -42,7 +42,7 @@ async fn greet(
     let caller = match (agent, owner, operator, side) {
         (None, Some(key), None, _) => {
             // A mission's process may be able to read the home's key, and must no more decide with it than approve.
-            peer::operator(peer)?;
+            peer::operator(peer, server.runs_commands)?;
             prove(connection, key, |challenge, proof| proof.covers(challenge)).await?;
             Caller::Owner(owner::admit(&server.operator, key)?)
         }
@@ -53,7 +53,7 @@ async fn greet(
             Caller::Agent(server.operator.as_agent(agent))
         }
         (None, None, key, Side::Operator) => {
-            let user = server.operator.named(&peer::operator(peer)?);
+            let user = server.operator.named(&peer::operator(peer, server.runs_commands)?);
             if let Some(key) = key {
                 prove(connection, key, |challenge, proof| {
                     proof.covers(&OperatorChallenge(challenge))

@@ -14,7 +14,7 @@ use crate::wire;
 const LAST_ANSWER: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub(super) enum Caller {
+pub(crate) enum Caller {
     Operator(Operator),
     /// The home's Unix user, whose key has been revoked. They could end the daemon anyway, so they may still read and stop.
     Revoked {
@@ -26,7 +26,7 @@ pub(super) enum Caller {
 }
 
 /// Whether a call is served even when there is no room for more connections.
-pub(super) fn is_always_served(call: &str) -> bool {
+pub(crate) fn is_always_served(call: &str) -> bool {
     call == wire::SHUT_DOWN || Properties::of(call).has(Properties::CROWD)
 }
 
@@ -90,9 +90,16 @@ impl Caller {
 }
 
 async fn shut_down(server: &Server, by: &Principal) -> Result<Box<RawValue>> {
-    server.asked_by.get_or_init(|| by.clone());
-    server.leave.notify_one();
+    let leaving = server.leaving.as_ref().ok_or_else(|| {
+        Error::refused(
+            "service_holds_home",
+            "this home is served by a service, which only its own manager can end",
+            "To stop all its work and leave it up: checkrein stop --all",
+        )
+    })?;
+    leaving.asked_by.get_or_init(|| by.clone());
+    leaving.asked.notify_one();
     let stops =
-        server.left.clone().wait_for(Option::is_some).await.ok().and_then(|left| left.clone());
+        leaving.left.clone().wait_for(Option::is_some).await.ok().and_then(|left| left.clone());
     serde_json::value::to_raw_value(&stops.transpose()?.unwrap_or_default()).map_err(malformed)
 }

@@ -21,16 +21,16 @@ const PART_BYTES: u32 = 32;
 const PARSED_BYTES_MAX: u32 = 20 << 20;
 
 #[derive(Clone)]
-pub(super) struct Room(Arc<Semaphore>);
+pub(crate) struct Room(Arc<Semaphore>);
 
 /// A request as it arrives, with its share of the room.
 #[derive(Default)]
-pub(super) struct Incoming {
+pub(crate) struct Incoming {
     pub bytes: Vec<u8>,
     shares: Vec<OwnedSemaphorePermit>,
 }
 
-pub(super) fn busy() -> Error {
+pub(crate) fn busy() -> Error {
     Error::unavailable(
         "busy",
         "the daemon is busy, so nothing was done",

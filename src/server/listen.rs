@@ -16,17 +16,17 @@ use super::room::Room;
 use super::{Server, greeting};
 use crate::home::{unusable, with_short_path};
 
-pub(super) const ACCEPT_RETRY: Duration = Duration::from_millis(50);
+pub(crate) const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Operator,
     Agent,
     /// Any Unix user may connect, and is let in only as an agent that is that user's, or as an owner.
     OtherUsers,
 }
 
-pub(super) struct Socket {
+pub(crate) struct Socket {
     listener: UnixListener,
     path: PathBuf,
     inode: u64,

@@ -1,0 +1,97 @@
+//! A home that belongs to a service.
+//!
+//! The file `service.lock` says so, and the service holds a lock on it while it runs. Commands then start no daemon. While
+//! the service is down they may, so that its log can still be read, and the service ends that daemon when it comes back.
+
+use std::any::Any;
+use std::fs::{self, File, TryLockError};
+use std::time::{Duration, Instant};
+
+use checkrein_actors::{Builder, Embedding};
+use checkrein_events::{Code, Result};
+
+use super::{Home, unusable};
+use crate::server::embedded;
+use crate::{Client, hints};
+
+const SERVICE_LOCK: &str = "service.lock";
+/// A command holds this, in `run`, while it starts a daemon.
+pub(crate) const START_LOCK: &str = "start.lock";
+/// A command that only looks at the service's lock holds it for a moment.
+const GLANCE_PATIENCE: Duration = Duration::from_millis(250);
+/// How long a command such as `doctor` may keep the store to itself.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_millis(10);
+
+fn is_held(path: &std::path::Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+impl Home {
+    /// Fails if a service has the home open. One that listens would have answered at the socket.
+    #[cfg(feature = "cli")]
+    pub(crate) fn check_no_service(&self) -> Result<()> {
+        if !is_held(&self.path.join(SERVICE_LOCK)) {
+            return Ok(());
+        }
+        Err(checkrein_events::Error::unavailable(
+            "service_holds_home",
+            format!("a service holds {}, and is not listening", self.path.display()),
+            "If it is starting or stopping, try again. Otherwise stop it first, or have it built with `.listen()`.",
+        ))
+    }
+
+    pub(super) fn open_for_service(&self) -> Result<Builder> {
+        self.private_folder("projections")?;
+        let path = self.path.join(SERVICE_LOCK);
+        let was_a_services = path.exists();
+        let lock = File::create(&path).map_err(|error| unusable(&path, &error))?;
+        let began = Instant::now();
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::Error(error) => return Err(unusable(&path, &error)),
+                TryLockError::WouldBlock if began.elapsed() < GLANCE_PATIENCE => {
+                    std::thread::sleep(RETRY)
+                }
+                TryLockError::WouldBlock => {
+                    let message = format!("another service has {} open", self.path.display());
+                    return Err(Code::StoreLocked
+                        .error(message, "Stop that one first, or give each a home of its own."));
+                }
+            }
+        }
+        let builder = match was_a_services {
+            true => self.take_back()?,
+            // A daemon's own home is not taken from it, so the mark must not stay.
+            false => self.open().inspect_err(|_| drop(fs::remove_file(&path)))?,
+        };
+        let home = self.clone();
+        let listen = move |operator, runs_commands| {
+            embedded::listen(&home, operator, runs_commands)
+                .map(|sockets| Box::new(sockets) as Box<dyn Any>)
+        };
+        Ok(builder.embedding(Embedding {
+            listen: Box::new(listen),
+            reword: hints::for_the_library,
+            lock: Box::new(lock),
+        }))
+    }
+
+    /// Opens the store, and first ends any daemon that has it. No new one can start, since the service's lock is held.
+    fn take_back(&self) -> Result<Builder> {
+        let mut since = Instant::now();
+        loop {
+            match self.open() {
+                Err(error) if error.is(Code::StoreLocked) && since.elapsed() < COMMAND_PATIENCE => {
+                }
+                opened => return opened,
+            }
+            let ended = Client::connect(&self.operator_socket(), None).and_then(Client::shut_down);
+            if ended.is_ok() || is_held(&self.path.join("run").join(START_LOCK)) {
+                since = Instant::now();
+            }
+            std::thread::sleep(RETRY);
+        }
+    }
+}
