@@ -35,13 +35,14 @@ use crate::{journal, turn, work};
 /// Agents can ask for slow judgements at will, so those get only a few threads.
 const JUDGES: usize = 2;
 
+type Listen = dyn FnOnce(Operator, bool) -> Result<Box<dyn Any>>;
 type CloseStore = Box<dyn FnOnce() -> Result<()> + Send>;
 
 /// What a home adds to a runtime that a service embeds.
 #[doc(hidden)]
 pub struct Embedding {
     /// Serves the home's sockets until what it returns is dropped. It is told whether any adapter runs commands.
-    pub listen: Box<dyn FnOnce(Operator, bool) -> Result<Box<dyn Any>>>,
+    pub listen: Box<Listen>,
     /// Suits the hints of errors to a program that calls the library.
     pub reword: fn(Error) -> Error,
     /// It is held until the store is closed.
@@ -232,6 +233,7 @@ impl Builder {
             limits,
             actors: Directory::new(),
             closed: RefCell::new(None),
+            recovering: RefCell::default(),
         });
         let runtime = Runtime {
             requests: RequestQueue::open(&services),

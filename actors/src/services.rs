@@ -14,8 +14,9 @@ use checkrein_events::store::{Detail, held_by};
 use checkrein_events::{
     Clock, Content, Entropy, Error, Event, LogId, Name, Position, Record, Result, Stream, Timestamp,
 };
-use checkrein_projections::{Contents, Fetched, Page, Query, Roster};
+use checkrein_projections::{Contents, Fetched, Lane, Page, Query, Roster};
 use checkrein_sandbox::{ComputeSetup, Engine};
+use futures_util::future::{LocalBoxFuture, Shared};
 use serde::Serialize;
 
 use crate::append::{Append, Appender, Guard};
@@ -97,6 +98,8 @@ pub(crate) struct Services {
     pub limits: Limits,
     pub actors: Directory,
     pub live: Rc<Registry>,
+    /// The ends of the missions that a crash left in flight on remote accounts. The start does not wait for them.
+    pub recovering: RefCell<Vec<(Name, Lane, Shared<LocalBoxFuture<'static, ()>>)>>,
     /// Why no new work is taken, once the runtime has halted or begun to shut down.
     pub closed: RefCell<Option<Error>>,
 }

@@ -68,7 +68,7 @@ async fn command(
     Json(command): Json<Command>,
 ) -> Result<impl Responder, HttpError> {
     let order = refunds.agent().actor::<Order>(id.into_inner());
-    let handled = order.send_with(command, Options::key(&*key)).await?;
+    let handled = order.send_with(command, Options::key(format!("order:{}", &*key))).await?;
     Ok(match handled.mission {
         Some(mission) => Either::Left(refunds.follow(mission).await?),
         None => Either::Right(Json(handled.state)),

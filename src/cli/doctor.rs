@@ -53,7 +53,7 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
     ];
     match invocation.connect().and_then(|mut client| client.call(&Status {})) {
         Ok(status) => {
-            findings.extend(check_running(&status));
+            findings.extend(check_running(&status, home.check_no_service().is_err()));
             findings
                 .extend(render::unfinished_erasure(&status).map(|error| ("erasure", Err(error))));
         }
@@ -215,7 +215,7 @@ fn check_log(home: &Home) -> Result<String> {
     })
 }
 
-fn check_running(status: &StatusView) -> [Finding; 4] {
+fn check_running(status: &StatusView, is_service: bool) -> [Finding; 4] {
     let daemon = super::lifecycle::outdated(status)
         .map_or_else(|| Ok(format!("running as process {}", status.pid)), Err);
     let dispatch = match status.dispatch {
@@ -237,5 +237,10 @@ fn check_running(status: &StatusView) -> [Finding; 4] {
         .clone()
         .or_else(|| status.damage.clone())
         .map_or_else(|| Ok(render::count(status.head.position as usize, "event")), Err);
-    [("daemon", daemon), ("log", log), ("dispatch", dispatch), ("quarantine", quarantine)]
+    [
+        (if is_service { "service" } else { "daemon" }, daemon),
+        ("log", log),
+        ("dispatch", dispatch),
+        ("quarantine", quarantine),
+    ]
 }

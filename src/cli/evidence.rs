@@ -214,7 +214,11 @@ pub(super) fn erase(
     invocation.screen.show(&erased, || {
         // A session can have thousands of calls, so those are counted and not named.
         let (calls, named): (Vec<_>, Vec<_>) = erased.subjects.iter().enumerate().partition(|(index, it)| *index > 0 && matches!(it, Subject::ToolCall(_)));
-        let named = named.iter().map(|(_, it)| if let Subject::Task(_) = it { format!("task {}", visible(mission.trim_start_matches("task:"))) } else { it.short() });
+        let named = named.iter().map(|(_, it)| match it {
+            Subject::Task(_) => format!("task {}", visible(mission.trim_start_matches("task:"))),
+            Subject::Actor(_) => visible(&mission).to_string(),
+            _ => it.short(),
+        });
         let calls = (!calls.is_empty()).then(|| format!("its {}", render::count(calls.len(), "tool call")));
         let (what, events) = (render::in_a_row(&Vec::from_iter(named.chain(calls))), render::count(erased.events, "event"));
         format!("The content of {what} is gone from this home ({events}). Its records stay, and the log still verifies.\nArchives, proofs and backups that were made before still hold it.")

@@ -49,17 +49,19 @@ pub struct Effect<A, R> {
     function: Rc<Function<A, R>>,
     lane: Option<Rc<LaneOf<A>>>,
     look_up: Option<Rc<LookUp>>,
+    patience: Duration,
     calls: Rc<RefCell<Calls>>,
 }
 
 impl<A, R> Clone for Effect<A, R> {
     fn clone(&self) -> Self {
-        let Self { name, function, lane, look_up, calls } = self;
+        let Self { name, function, lane, look_up, patience, calls } = self;
         Self {
             name,
             function: function.clone(),
             lane: lane.clone(),
             look_up: look_up.clone(),
+            patience: *patience,
             calls: calls.clone(),
         }
     }
@@ -96,7 +98,8 @@ impl Drop for UnderWay<'_> {
 impl<A: Serialize + DeserializeOwned + 'static, R: Serialize + 'static> Effect<A, R> {
     /// An effect that calls `function` at most once for each receipt.
     ///
-    /// The function must not block or retry. Pass the receipt to the other side if it takes a reference, so that a
+    /// The function must not block or retry. A stop gives it the runtime's `stop_patience` to return, and then drops it and
+    /// calls the outcome unknown. Pass the receipt to the other side if it takes a reference, so that a
     /// [look-up](Self::look_up) can find the call. If `name` is not a valid [`Name`](checkrein_events::Name), the runtime does not start.
     pub fn new(
         name: &'static str,
@@ -107,7 +110,14 @@ impl<A: Serialize + DeserializeOwned + 'static, R: Serialize + 'static> Effect<A
             let function = Rc::clone(&function);
             Box::pin(async move { function(arguments, receipt).await })
         });
-        Self { name, function, lane: None, look_up: None, calls: Rc::default() }
+        Self {
+            name,
+            function,
+            lane: None,
+            look_up: None,
+            patience: Duration::ZERO,
+            calls: Rc::default(),
+        }
     }
 
     /// Lets calls in different [lanes](Adapter::lane) run at once. Without it they run one at a time, and one unknown holds up all.
@@ -125,6 +135,11 @@ impl<A: Serialize + DeserializeOwned + 'static, R: Serialize + 'static> Effect<A
             Box::pin(async move { look_up(receipt).await })
         });
         Self { look_up: Some(look_up), ..self }
+    }
+
+    /// Gives a look-up that is tried again this long to answer, if that is more than the runtime's `stop_patience`.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     fn read(&self, arguments: &Map<String, Value>) -> Result<A> {
@@ -155,6 +170,7 @@ impl<A: Serialize + DeserializeOwned + 'static, R: Serialize + 'static> Adapter 
         let mut profile = Profile::new(self.name, &[self.name]);
         // With no look-up there is nothing to wait for, and nothing to try again.
         profile.remote = self.look_up.is_some();
+        profile.patience = self.patience;
         profile
     }
 
@@ -210,7 +226,7 @@ impl<A: Serialize + DeserializeOwned + 'static, R: Serialize + 'static> Connecti
         reply
     }
 
-    /// Dropping a call would not take it back, so it is left to return.
+    /// Dropping a call would not take it back, so it is left to return for as long as the stop waits.
     async fn stop(&self, _: Work) {}
 
     async fn observe(&self, work: Work) -> Observation {

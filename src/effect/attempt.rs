@@ -42,7 +42,7 @@ pub struct Attempt<R> {
 impl<R: DeserializeOwned> From<MissionView> for Attempt<R> {
     fn from(mut mission: MissionView) -> Self {
         let receipt = mission.receipts.pop();
-        let settled = receipt.as_ref().and_then(|it| it.reconciliation.clone());
+        let settled = mission.reconciliation;
         let state = match (mission.state, settled.as_ref().map(|it| it.outcome)) {
             (MissionState::Proposed | MissionState::Approved, _) => State::Waiting,
             (MissionState::Running, _) => State::Running,

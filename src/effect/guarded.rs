@@ -1,6 +1,7 @@
 //! The requests that lead to one call of an effect.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::Runtime;
@@ -14,7 +15,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use tokio::sync::Semaphore;
+
 use super::{Attempt, Effect};
+
+/// In a burst, the first calls then go out while the later ones are still being proposed, and not all of them at the end.
+const PROPOSALS_AT_ONCE: usize = 16;
 
 pub(super) fn fields(arguments: &impl Serialize) -> Result<Map<String, Value>> {
     let refuse = |why: &dyn std::fmt::Display| {
@@ -44,8 +50,10 @@ pub fn mission(name: &str, arguments: &impl Serialize) -> Result<Value> {
 #[derive(Debug)]
 pub struct Guarded<A, R> {
     pub(super) account: Name,
+    pub(super) name: Name,
     pub(super) agent: Agent,
     pub(super) operator: Operator,
+    proposing: Arc<Semaphore>,
     types: PhantomData<fn(A) -> R>,
 }
 
@@ -53,8 +61,10 @@ impl<A, R> Clone for Guarded<A, R> {
     fn clone(&self) -> Self {
         Self {
             account: self.account.clone(),
+            name: self.name.clone(),
             agent: self.agent.clone(),
             operator: self.operator.clone(),
+            proposing: Arc::clone(&self.proposing),
             types: PhantomData,
         }
     }
@@ -85,7 +95,14 @@ impl<A, R> Effect<A, R> {
             Err(error) if error.code == "key_conflict" => {}
             issued => drop(issued?),
         }
-        Ok(Guarded { account, agent: runtime.agent(agent), operator, types: PhantomData })
+        Ok(Guarded {
+            account,
+            agent: runtime.agent(agent.clone()),
+            name: agent,
+            operator,
+            proposing: Arc::new(Semaphore::new(PROPOSALS_AT_ONCE)),
+            types: PhantomData,
+        })
     }
 }
 
@@ -135,6 +152,7 @@ impl<A: Serialize, R: DeserializeOwned> Guarded<A, R> {
         let mission = mission(self.account.as_str(), arguments)?;
         // One agent may call several effects about the same thing, such as an order.
         let key = if key.is_empty() { String::new() } else { format!("{}:{key}", self.account) };
+        let _place = self.proposing.acquire().await;
         self.agent.call_with(Propose::new(mission), Options::key(key)).await
     }
 

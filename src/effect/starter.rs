@@ -3,88 +3,121 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use checkrein_actors::api::{List, ListMissions, Start, Status};
+use checkrein_actors::api::{List, ListMissions, Review, Start, Status};
 use checkrein_events::{Code, ErrorKind, Event, MissionId, Result};
-use checkrein_projections::view::MissionState;
+use checkrein_projections::view::{MissionState, MissionView};
 use futures_util::future::join_all;
 use futures_util::{FutureExt, StreamExt};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Guarded;
 
-/// How soon a start that met a busy runtime is tried again.
+/// How soon what met a busy runtime, or was held back by something that has been lifted, is tried again.
 const RETRY: Duration = Duration::from_secs(1);
 const STARTS_AT_ONCE: usize = 64;
+
+/// The approved missions that may be this effect's calls. Ids sort by age, so each lane gets its calls in order.
+#[derive(Default)]
+struct Backlog {
+    due: BTreeSet<MissionId>,
+    /// Each refusal is logged, so these are not asked for again until something has been lifted.
+    held: BTreeSet<MissionId>,
+    retry_at: Option<Instant>,
+}
+
+impl Backlog {
+    fn retry_soon(&mut self) {
+        self.retry_at.get_or_insert(Instant::now() + RETRY);
+    }
+
+    fn note(&mut self, event: &Event) {
+        match event {
+            Event::AccountReconciled(_)
+            | Event::DispatchResumed(_)
+            | Event::AccountConnected(_) => {
+                self.retry_soon();
+            }
+            _ if event.approval().is_some() || matches!(event, Event::MissionSuspended(_)) => {
+                self.due.extend(event.mission());
+            }
+            _ => {}
+        }
+    }
+}
 
 impl<A, R> Guarded<A, R> {
     /// Starts each of this agent's calls of the effect once it is approved, until the runtime ends. Spawn it.
     ///
     /// That includes calls which a crash took out of the queue, or which a quarantine or a stop-all held back and that
-    /// has since been lifted. A call that was stopped is never started again.
-    pub async fn keep_running(self) -> Result<()> {
-        match self.start_as_approved().await {
-            Err(error) if error.is(Code::ShuttingDown) => Ok(()),
-            ended => ended,
+    /// has since been lifted. A call that was stopped is never started again. Any other trouble is traced and tried again.
+    pub async fn keep_running(self) {
+        while let Err(error) = self.start_as_approved().await
+            && !error.is(Code::ShuttingDown)
+        {
+            tracing::warn!("the approved calls of {} cannot be started now: {error}", self.account);
+            sleep(RETRY).await;
         }
     }
 
     async fn start_as_approved(&self) -> Result<()> {
         let mut records =
             self.operator.subscribe(self.operator.call(Status {}).await?.head.position);
-        // Each refusal is logged, so a start that was refused is not asked for again until something has been lifted.
-        let mut refused = BTreeSet::new();
+        let mut backlog = Backlog { due: self.approved().await?, ..Backlog::default() };
         loop {
-            let is_behind = match self.start_approved(&mut refused).await {
-                Err(error) if error.is(Code::ShuttingDown) => return Ok(()),
-                started => started.unwrap_or(true),
+            if backlog.retry_at.take_if(|at| *at <= Instant::now()).is_some() {
+                backlog.due.append(&mut backlog.held);
+            }
+            self.start_due(&mut backlog).await;
+            let mut next = match backlog.retry_at {
+                Some(at) => timeout_at(at, records.next()).await.ok(),
+                None => Some(records.next().await),
             };
-            let (retry, mut is_due) = (tokio::time::Instant::now() + RETRY, false);
-            loop {
-                let next = match (is_due, is_behind) {
-                    // Whatever else has been read already is dealt with by the same look.
-                    (true, _) => records.next().now_or_never(),
-                    (false, true) => tokio::time::timeout_at(retry, records.next()).await.ok(),
-                    (false, false) => Some(records.next().await),
-                };
-                let Some(record) = next else { break };
+            // Whatever else has been read already is dealt with in the same round.
+            while let Some(record) = next {
                 let Some(record) = record.transpose()? else { return Ok(()) };
-                let lifts =
-                    matches!(record.event, Event::AccountReconciled(_) | Event::DispatchResumed(_));
-                if lifts {
-                    refused.clear();
-                }
-                is_due |= lifts || record.event.approval().is_some();
+                backlog.note(&record.event);
+                next = records.next().now_or_never();
             }
         }
     }
 
-    /// Starts what is approved and not among `refused`. It says whether any start should be tried again soon.
-    async fn start_approved(&self, refused: &mut BTreeSet<MissionId>) -> Result<bool> {
+    fn is_to_start(&self, mission: &MissionView) -> bool {
+        mission.state == MissionState::Approved
+            && mission.account == self.account
+            && mission.agent.as_ref() == Some(&self.name)
+            && mission.bounds.is_none()
+    }
+
+    async fn approved(&self) -> Result<BTreeSet<MissionId>> {
         let (mut list, mut approved) = (List::default(), BTreeSet::new());
         (list.filter.account, list.filter.state) =
             (Some(self.account.clone()), Some(MissionState::Approved));
         loop {
             let page = self.agent.call(ListMissions(list.clone())).await?;
-            approved
-                .extend(page.items.iter().filter(|it| it.bounds.is_none()).map(|it| it.mission));
-            let Some(next) = page.next else { break };
+            approved.extend(page.items.iter().map(|it| it.mission));
+            let Some(next) = page.next else { return Ok(approved) };
             list.before = Some(next);
         }
-        refused.retain(|mission| approved.contains(mission));
-        let mut is_behind = false;
-        // Ids sort by age, so each lane gets its calls in the order in which they were proposed.
-        for some in Vec::from_iter(approved.difference(refused).copied()).chunks(STARTS_AT_ONCE) {
-            let starts = some
-                .iter()
-                .map(|mission| self.agent.call(Start { wait: false, ..Start::and_wait(*mission) }));
-            for (mission, started) in some.iter().zip(join_all(starts).await) {
-                match started {
-                    Err(error) if error.kind == ErrorKind::Refused => {
-                        refused.insert(*mission);
-                    }
-                    started => is_behind |= started.is_err(),
+    }
+
+    async fn start_due(&self, backlog: &mut Backlog) {
+        let start = async |mission: MissionId| -> Result<()> {
+            let reviewed = self.operator.call(Review { mission: mission.to_string() }).await?;
+            if self.is_to_start(&reviewed.mission) {
+                self.agent.call(Start { wait: false, ..Start::and_wait(mission) }).await?;
+            }
+            Ok(())
+        };
+        for some in Vec::from_iter(std::mem::take(&mut backlog.due)).chunks(STARTS_AT_ONCE) {
+            for (mission, started) in
+                some.iter().zip(join_all(some.iter().copied().map(start)).await)
+            {
+                let Err(error) = started else { continue };
+                backlog.held.insert(*mission);
+                if error.kind == ErrorKind::Unavailable {
+                    backlog.retry_soon();
                 }
             }
         }
-        Ok(is_behind)
     }
 }

@@ -1,12 +1,13 @@
 //! A home that belongs to a service.
 //!
 //! The file `service.lock` says so, and the service holds a lock on it while it runs. Commands then start no daemon. While
-//! the service is down they may, so that its log can still be read, and the service ends that daemon when it comes back.
+//! the service is down they may, so that its log can still be read, and the service ends that daemon, if it is idle, when it comes back.
 
 use std::any::Any;
 use std::fs::{self, File, TryLockError};
 use std::time::{Duration, Instant};
 
+use checkrein_actors::api::Status;
 use checkrein_actors::{Builder, Embedding};
 use checkrein_events::{Code, Result};
 
@@ -21,6 +22,8 @@ pub(crate) const START_LOCK: &str = "start.lock";
 const GLANCE_PATIENCE: Duration = Duration::from_millis(250);
 /// How long a command such as `doctor` may keep the store to itself.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+/// Enough for a daemon that is just starting to replay a long log, and then to be ended.
+const PATIENCE_IN_ALL: Duration = Duration::from_secs(120);
 const RETRY: Duration = Duration::from_millis(10);
 
 fn is_held(path: &std::path::Path) -> bool {
@@ -78,20 +81,38 @@ impl Home {
         }))
     }
 
-    /// Opens the store, and first ends any daemon that has it. No new one can start, since the service's lock is held.
+    /// Opens the store, and first ends any idle daemon that has it. No new one can start, since the service's lock is held.
     fn take_back(&self) -> Result<Builder> {
-        let mut since = Instant::now();
+        let (began, mut since) = (Instant::now(), Instant::now());
         loop {
+            let is_patient =
+                since.elapsed() < COMMAND_PATIENCE && began.elapsed() < PATIENCE_IN_ALL;
             match self.open() {
-                Err(error) if error.is(Code::StoreLocked) && since.elapsed() < COMMAND_PATIENCE => {
-                }
+                Err(error) if error.is(Code::StoreLocked) && is_patient => {}
                 opened => return opened,
             }
-            let ended = Client::connect(&self.operator_socket(), None).and_then(Client::shut_down);
-            if ended.is_ok() || is_held(&self.path.join("run").join(START_LOCK)) {
+            if self.end_idle_daemon()? || is_held(&self.path.join("run").join(START_LOCK)) {
                 since = Instant::now();
             }
             std::thread::sleep(RETRY);
         }
+    }
+
+    /// Says whether there was a daemon to end. One that has work is somebody's choice, and is left alone.
+    fn end_idle_daemon(&self) -> Result<bool> {
+        let Ok(mut client) = Client::connect(&self.operator_socket(), None) else {
+            return Ok(false);
+        };
+        let Ok(status) = client.call(&Status {}) else { return Ok(false) };
+        if status.running + status.sessions > 0 {
+            let message = format!(
+                "a daemon, process {}, has work running in {}",
+                status.pid,
+                self.path.display()
+            );
+            return Err(Code::StoreLocked
+                .error(message, "Let that work end, or stop it with `checkrein down`."));
+        }
+        Ok(client.shut_down().is_ok())
     }
 }

@@ -15,6 +15,7 @@ use checkrein_events::{
 use checkrein_projections::view::{AccountView, Availability, way_out};
 use checkrein_projections::{Filter, Lane};
 pub(crate) use decide::{check_handoff, check_note, enrolment, name_for_directory};
+use futures_util::FutureExt;
 
 use crate::append::{Asked, Guard};
 use crate::contain::contained_now;
@@ -77,6 +78,16 @@ pub(crate) async fn await_look_up(
     let _ = ask(&turn::actor(services, account), AwaitLookUp(mission)).await;
 }
 
+/// Lets the recoveries end that `matter`, since each may leave a quarantine in its account and lane.
+pub(crate) async fn await_recoveries(services: &Services, matter: impl Fn(&Name, &Lane) -> bool) {
+    let mut recovering = services.recovering.take();
+    recovering.retain(|(.., end)| end.clone().now_or_never().is_none());
+    services.recovering.replace(recovering.clone());
+    for (.., end) in recovering.into_iter().filter(|it| matter(&it.0, &it.1)) {
+        end.await;
+    }
+}
+
 /// Loads the actors of the quarantined accounts that are remote, which then retry their look-ups.
 pub(crate) fn resume_look_ups(services: &Rc<Services>) -> Result<()> {
     let is_remote = |account: &Name| -> Result<bool> {
@@ -96,10 +107,14 @@ pub(crate) fn lane_for(services: &Services, terms: &Terms, plan: &Plan) -> Resul
     let is_of_task = terms.agent.as_ref().and_then(task_of_agent).is_some();
     let (Shape::Fixed(actions), false) = (&terms.shape, is_of_task) else { return Ok(None) };
     let account = view(services, &terms.account)?;
-    // Without its adapter the mission sends nothing, and its receipt says why.
-    let Ok(Registered { adapter, .. }) = services.adapter(account.adapter.as_str()) else {
-        return Ok(None);
-    };
+    let Registered { adapter, .. } =
+        services.adapter(account.adapter.as_str()).map_err(|error| {
+            let message = format!(
+                "{} is on the {} adapter, which this runtime lacks",
+                account.account, account.adapter
+            );
+            error.with_message(message).with_hint("Leave it to the service that has that adapter.")
+        })?;
     let mut common: Lane = None;
     for (action, arguments) in actions.iter().zip(&plan.arguments) {
         let step = Step::new(
@@ -107,8 +122,11 @@ pub(crate) fn lane_for(services: &Services, terms: &Terms, plan: &Plan) -> Resul
             serde_json::from_str(arguments).unwrap_or_default(),
             true,
         );
-        let lane =
-            contained_now(|| adapter.lane(&account.settings, &step))?.filter(|it| !it.is_empty());
+        let lane = contained_now(|| adapter.lane(&account.settings, &step))?;
+        if lane.as_deref() == Some("") {
+            let hint = "Give a value for whatever names the lane, such as the customer.";
+            return Err(Error::input("empty_lane", "the name of the step's lane is empty", hint));
+        }
         if lane.is_none() || common.is_some() && common != lane {
             return Ok(None);
         }
@@ -118,23 +136,43 @@ pub(crate) fn lane_for(services: &Services, terms: &Terms, plan: &Plan) -> Resul
     Ok(common)
 }
 
+/// Whether two accounts are the same thing under two names.
+fn is_namesake(services: &Services, this: &Name, other: &Name) -> Result<bool> {
+    if this == other {
+        return Ok(false);
+    }
+    let (this, other) = (view(services, this)?, view(services, other)?);
+    let adapter = &services.adapter(this.adapter.as_str())?.adapter;
+    let target = |view: &AccountView| adapter.target(&view.account, &view.settings);
+    Ok(this.adapter == other.adapter
+        && contained_now(|| target(&this).is_some() && target(&this) == target(&other))?)
+}
+
 /// Refuses `lane` of `account` while the same thing is quarantined under another name.
-pub(crate) fn check_namesakes(services: &Services, account: &Name, lane: &Lane) -> Result<()> {
+///
+/// It first waits for any recovery that could quarantine the lane. Only a mission in a lane of the recovering account
+/// itself need not, since a quarantine sends such a one back to being approved.
+pub(crate) async fn check_namesakes(
+    services: &Services,
+    account: &Name,
+    lane: &Lane,
+) -> Result<()> {
+    await_recoveries(services, |other, theirs| match other == account {
+        true => lane.is_none(),
+        false => {
+            (lane.is_none() || theirs.is_none() || lane == theirs)
+                && is_namesake(services, account, other).unwrap_or(false)
+        }
+    })
+    .await;
     let barred = services.query(|query| {
-        let bars =
-            |other: &Name| other != account && query.quarantine_barring(other, lane).is_some();
+        let bars = |other: &Name| query.quarantine_barring(other, lane).is_some();
         Ok(Vec::from_iter(query.quarantined().into_iter().filter(bars)))
     })?;
     for other in barred {
-        let (this, other) = (view(services, account)?, view(services, &other)?);
-        let adapter = &services.adapter(this.adapter.as_str())?.adapter;
-        let target = |view: &AccountView| adapter.target(&view.account, &view.settings);
-        let same = this.adapter == other.adapter
-            && contained_now(|| target(&this).is_some() && target(&this) == target(&other))?;
-        if same {
-            let message =
-                format!("{account} is the same thing as {}, which is quarantined", other.account);
-            return Err(Code::Quarantined.error(message, way_out(&other.account)));
+        if is_namesake(services, account, &other)? {
+            let message = format!("{account} is the same thing as {other}, which is quarantined");
+            return Err(Code::Quarantined.error(message, way_out(&other)));
         }
     }
     Ok(())

@@ -236,6 +236,9 @@ impl Cx {
         if let Some(subject) = record.subject().filter(|_| record.envelope.content.is_some())
             && log.is_erased(subject)?
         {
+            if let Event::ActorEvent(event) = &record.event {
+                return Err(crate::host::erased(&event.kind, &event.id));
+            }
             let code = if record.event.research().is_some() {
                 "research_erased"
             } else {

@@ -93,7 +93,7 @@ pub struct ReadLog {
 pub struct Audit {}
 
 macro_rules! lists {
-    ($($(#[$doc:meta])* $call:ident $method:ident $view:ty;)*) => {$(
+    ($($(#[$doc:meta])* $call:ident $method:ident $view:ty $(, after $first:path)?;)*) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Default, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -101,6 +101,7 @@ macro_rules! lists {
 
         impl $call {
             pub(super) async fn run(self, cx: &Cx) -> Result<Page<$view>> {
+                $($first(&cx.services, |_, _| true).await;)?
                 let (filter, before, limit) = self.0.parts(cx);
                 // It ends at the first page that has anything, since each page is as much as is read at once.
                 cx.services.pages(before, 1, |query, before| query.$method(&filter, before, limit)).await
@@ -124,8 +125,8 @@ lists! {
     ListGrants grants GrantView;
     /// Lists accounts.
     ListAccounts accounts AccountView;
-    /// Lists quarantined accounts.
-    ListQuarantine quarantines QuarantineView;
+    /// Lists quarantines. Just after a crash, it first waits to see which the work in flight has left.
+    ListQuarantine quarantines QuarantineView, after crate::account::await_recoveries;
 }
 
 impl List {

@@ -1,7 +1,7 @@
 //! Starting missions, taking their steps and waiting for them.
 
 use checkrein_adapters::Secrets;
-use checkrein_events::{Event, MissionId, Result};
+use checkrein_events::{Code, Event, MissionId, Result};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -79,11 +79,21 @@ pub struct Wait {
     pub mission: String,
 }
 
+/// The answer about a mission that has been started.
 async fn answer(cx: &Cx, mission: MissionId, wait: bool) -> Result<MissionView> {
-    match wait {
-        true => cx.unless_abandoned(mission::until_over(&cx.services, mission)).await,
-        false => mission::view(&cx.services, mission).await,
+    if !wait {
+        return mission::view(&cx.services, mission).await;
     }
+    let view = cx.unless_abandoned(mission::until_over(&cx.services, mission)).await?;
+    // A caller who waits for the end must not take this for it.
+    if view.state == MissionState::Approved && view.bounds.is_none() {
+        let mission = mission.short();
+        return Err(Code::Quarantined.error(
+            format!("a quarantine of its lane took mission {mission} out of the queue, before it had sent anything"),
+            format!("Once that is lifted, run: checkrein start {mission}"),
+        ));
+    }
+    Ok(view)
 }
 
 impl Start {
@@ -155,6 +165,8 @@ impl Finish {
 
 impl Wait {
     pub(super) async fn run(self, cx: &Cx) -> Result<MissionView> {
-        answer(cx, cx.mission(&self.mission).await?, true).await
+        let mission = cx.mission(&self.mission).await?;
+        let is_started = mission::state(&cx.services, mission)? != MissionState::Approved;
+        answer(cx, mission, is_started).await
     }
 }

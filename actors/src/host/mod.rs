@@ -9,9 +9,10 @@ use std::rc::Rc;
 pub(crate) use actor::Standing;
 use actor::{Host, Identity, Tell};
 use checkrein_events::store::Detail;
-use checkrein_events::{ActorId, Error, Name, Position, Result, Subject};
+use checkrein_events::{ActorId, Error, Name, Position, Result, Subject, visible};
 use checkrein_projections::Query;
 use checkrein_replay::Past;
+pub(crate) use replay::erased;
 use replay::{Replay, Replayed};
 
 use crate::append::Asked;
@@ -21,6 +22,8 @@ use crate::directory::{ActorName, Mailbox, ask};
 use crate::errors::present;
 use crate::services::Services;
 use crate::supervisor;
+
+const POSITIONS_PER_STEP: usize = 1_024;
 
 fn behaviour<'a>(services: &'a Services, kind: &str) -> Result<&'a Behaviour> {
     services.behaviours.iter().find(|it| it.kind == *kind).ok_or_else(|| not_registered(kind))
@@ -49,14 +52,25 @@ fn mailbox(
     Ok((name.clone(), supervisor::child(services, name, new), visit))
 }
 
-/// Loads the actor that `given` names as `KIND/ID`, if this runtime has that kind and the actor has a history.
+/// Loads the actor that `given` names as `KIND/ID`, if this runtime has that kind.
 pub(crate) fn load(services: &Rc<Services>, given: &str) -> Result<Option<ActorName>> {
     let Some((kind, id)) =
         given.split_once('/').filter(|(kind, _)| behaviour(services, kind).is_ok())
     else {
         return Ok(None);
     };
-    find(services, given)?.map(|_| Ok(mailbox(services, kind, id)?.0)).transpose()
+    let Some(actor) = find(services, given)? else {
+        let message = format!("{} has no history", visible(given));
+        return Err(Error::input(
+            "no_such_actor",
+            message,
+            "Check the id. An actor begins with its first event.",
+        ));
+    };
+    if services.log.is_erased(Subject::Actor(actor))? {
+        return Err(erased(kind, id));
+    }
+    Ok(Some(mailbox(services, kind, id)?.0))
 }
 
 /// Loads an actor, whether or not it has a history.
@@ -167,14 +181,32 @@ pub fn state_in<A: HostActor>(past: &Past, id: &str) -> Result<A> {
     typed(replay.finish().state)
 }
 
-/// The events of an actor that have content.
-pub(crate) fn erasable(services: &Services, actor: ActorId) -> Result<Vec<Position>> {
+/// The positions of an actor's events. It lets other work run meanwhile, since a history can be long.
+pub(crate) async fn history(services: &Services, actor: ActorId) -> Result<Vec<Position>> {
     let mut position = services.log.version(&Subject::Actor(actor).stream())?;
     let mut positions = Vec::new();
     while position > 0 {
         positions.push(position);
         position = services.query(|query| query.previous_in_stream(position))?;
+        if positions.len() % POSITIONS_PER_STEP == 0 {
+            tokio::task::yield_now().await;
+        }
     }
     positions.reverse();
     Ok(positions)
+}
+
+/// The events of an actor that have content: its `history`, and those that have been added since that was read.
+pub(crate) fn erasable(
+    services: &Services,
+    actor: ActorId,
+    history: &[Position],
+) -> Result<Vec<Position>> {
+    let mut position = services.log.version(&Subject::Actor(actor).stream())?;
+    let mut added = Vec::new();
+    while position > history.last().copied().unwrap_or(0) {
+        added.push(position);
+        position = services.query(|query| query.previous_in_stream(position))?;
+    }
+    Ok(history.iter().copied().chain(added.into_iter().rev()).collect())
 }

@@ -26,7 +26,7 @@ pub(super) struct Replay<'a> {
     replayed: Replayed,
 }
 
-pub(super) fn erased(kind: impl std::fmt::Display, id: &str) -> Error {
+pub(crate) fn erased(kind: impl std::fmt::Display, id: &str) -> Error {
     Error::refused(
         "actor_erased",
         format!("{kind}/{id} has been erased"),

@@ -18,6 +18,7 @@ pub(crate) use approve::{approve, reject, review, until_decided};
 use checkrein_events::{MissionId, Name, Position, Result, Stream};
 use checkrein_projections::view::{MissionState, MissionView};
 pub(crate) use decide::{approval_for, check_approval};
+use futures_util::FutureExt;
 pub(crate) use propose::{dry_run, propose, propose_with};
 pub(crate) use run::{Attendance, finish, start, step, until_over, until_turn_ends};
 pub use spec::Checked;
@@ -26,6 +27,7 @@ pub(crate) use spec::prepare_step;
 use crate::cancellation;
 use crate::directory::ask;
 use crate::errors::{no_such_mission, present};
+use crate::live::StopState;
 use crate::log::WithContent;
 use crate::services::Services;
 use crate::turn::{self, Recover};
@@ -64,8 +66,18 @@ pub(crate) fn erasable(services: &Services, mission: MissionId) -> Result<Option
 /// Waits until a mission that the last writer left running has been stopped or suspended, unless that waits for a remote system.
 pub(crate) async fn recover(services: &Rc<Services>, mission: MissionId) -> Result<()> {
     let account = account_of(services, mission)?;
-    if let Some(mut stopping) = ask(&turn::actor(services, &account), Recover(mission)).await? {
-        cancellation::settled(services, &mut stopping).await;
+    match ask(&turn::actor(services, &account), Recover(mission)).await? {
+        Some(it) if it.waits_for_remote => {
+            let mut state = it.stopping.state;
+            let end = async move {
+                let _ = state
+                    .wait_for(|it| !matches!(it, StopState::Requested | StopState::Fenced))
+                    .await;
+            };
+            services.recovering.borrow_mut().push((account, it.lane, end.boxed_local().shared()));
+        }
+        Some(mut it) => drop(cancellation::settled(services, &mut it.stopping).await),
+        None => {}
     }
     Ok(())
 }

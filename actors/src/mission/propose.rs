@@ -136,7 +136,7 @@ async fn vet(
     if purpose != Purpose::Propose {
         ask(&cancellation::actor(services), CheckNotStopped(terms.mission)).await?;
         if target.to_enroll.is_none() {
-            account::check_namesakes(services, &terms.account, &lane)?;
+            account::check_namesakes(services, &terms.account, &lane).await?;
             ask(&turn::actor(services, &terms.account), AdmitMission(Arc::clone(&terms), lane))
                 .await?;
         }

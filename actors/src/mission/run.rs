@@ -82,7 +82,7 @@ async fn join_queue(
             Error::refused("plan_absent", message, "Propose it again.")
         })?;
     let lane = account::lane_for(services, &terms, &plan)?;
-    account::check_namesakes(services, &terms.account, &lane)?;
+    account::check_namesakes(services, &terms.account, &lane).await?;
     let (account, environment) =
         (terms.account.clone(), attendance.environment_for(services, &terms, &asked.by)?);
     let cell = match grant.capabilities.iter().any(|it| *it == *CONFINED) {
@@ -172,7 +172,7 @@ pub(crate) async fn step(
 ) -> Result<u32> {
     services.check_room()?;
     let (terms, by) = (open_terms(services, mission).await?, &asked.by);
-    account::check_namesakes(services, &terms.account, &None)?;
+    account::check_namesakes(services, &terms.account, &None).await?;
     let account = account::view(services, &terms.account)?;
     let adapter = services.adapter(account.adapter.as_str())?;
     let step = Step::new(adapter.capability(action)?, arguments, by.agent().is_none());

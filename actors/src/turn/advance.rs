@@ -59,7 +59,7 @@ impl Turn {
     }
 
     pub(super) fn advance(&mut self, mission: MissionId, context: &mut Context<Self>) {
-        let first = self.stop_if_due(mission, context) == Place::First;
+        let place = self.stop_if_due(mission, context);
         // A slow disk holds up the record of a stop, and never the stop.
         let Some(work) = self.works.get_mut(&mission).filter(|work| !work.recording) else {
             return;
@@ -69,6 +69,11 @@ impl Turn {
         {
             work.gate.reach(StopState::Fenced);
         }
+        if place == Place::Barred && work.run.stop.is_none() && work.run.order.is_none() {
+            // A mission with no clearance is suspended.
+            work.run.clearance = None;
+        }
+        let first = place == Place::First;
         let append = decide::next(&work.run, &self.account, first, &*self.services.entropy);
         if append.is_empty() {
             return;

@@ -19,6 +19,11 @@ pub(super) enum Place {
     Barred,
 }
 
+/// Whether a quarantine sends the mission back to being approved, so that it can be started again once its lane is free.
+pub(super) fn can_step_back(run: &Run) -> bool {
+    run.lane.is_some() && run.logged.turns == 0
+}
+
 /// Why a mission that is not yet stopping must stop now, if it must.
 pub(super) fn must_stop(run: &Run, place: Place, now: Timestamp) -> Option<Cause> {
     let clearance = run.clearance.as_ref().filter(|_| run.stop.is_none())?;
@@ -28,7 +33,7 @@ pub(super) fn must_stop(run: &Run, place: Place, now: Timestamp) -> Option<Cause
         Some(Cause::UnknownOutcome)
     } else if now >= clearance.expires && finished(run, clearance).is_none() {
         Some(clearance.expiry_cause())
-    } else if place == Place::Barred {
+    } else if place == Place::Barred && !can_step_back(run) {
         Some(Cause::Quarantined)
     } else {
         None

@@ -8,27 +8,36 @@ use checkrein_events::event::{Cause, Outcome};
 use checkrein_events::store::damaged;
 use checkrein_events::{Event, MissionId, Position, Result, Shape, Stream};
 
+use checkrein_projections::Lane;
+
 use super::Turn;
 use super::run::{Flight, Run};
 use super::state::RunState;
 use crate::live::{Stopping, Traffic};
 use crate::log::Log;
 
-/// Loads the account, which winds up the missions that a restart left open.
-///
-/// The answer follows this one's end, unless that has come already or waits for a remote system.
+/// Loads the account, which winds up the missions that a restart left open. The answer follows this one's end, unless that has come.
 #[derive(Message)]
-#[rtype(result = "Result<Option<Stopping>>")]
+#[rtype(result = "Result<Option<WindingUp>>")]
 pub(crate) struct Recover(pub MissionId);
 
+pub(crate) struct WindingUp {
+    pub stopping: Stopping,
+    pub lane: Lane,
+    pub waits_for_remote: bool,
+}
+
 impl Handler<Recover> for Turn {
-    type Result = Result<Option<Stopping>>;
+    type Result = Result<Option<WindingUp>>;
 
     fn handle(&mut self, Recover(mission): Recover, context: &mut Context<Self>) -> Self::Result {
         self.load(context)?;
         let is_remote = self.link.as_ref().is_some_and(|link| link.is_remote());
-        let work = self.works.get(&mission).filter(|work| !is_remote || work.looking.is_none());
-        Ok(work.map(|work| work.gate.stopping(Cause::Restart)))
+        Ok(self.works.get(&mission).map(|work| WindingUp {
+            stopping: work.gate.stopping(Cause::Restart),
+            lane: work.run.lane.clone(),
+            waits_for_remote: is_remote && work.looking.is_some(),
+        }))
     }
 }
 

@@ -28,30 +28,29 @@ struct Question {
     quarantine: QuarantineView,
     stop: StopView,
     turn: Unsettled,
-    was_restored: bool,
 }
 
 /// What to ask the account, if an answer could lift the quarantine at `position`.
 fn question(query: &Query, position: Position) -> Result<Option<Question>> {
     let mission = query.quarantine_at(position)?.mission;
-    // Evidence of one turn says nothing of the events that the log has lost since.
-    let holds = |it: &QuarantineView| it.position == position && !query.has_gap_after(position);
+    // Evidence of one turn says nothing of the events that the log has lost since, or of what came after an archive.
+    let is_whole = !query.has_gap_after(position) && !query.was_restored_after(position)?;
+    let holds = |it: &QuarantineView| it.position == position && is_whole;
     let Some(quarantine) = query.quarantine_by(mission)?.filter(holds) else { return Ok(None) };
     let stop = query.stop(mission)?.filter(|it| it.cause != Cause::Restored);
     let unknown = query.last_receipt(mission)?.filter(|it| it.outcome == Outcome::Unknown);
-    let was_restored = query.was_restored_after(position)?;
+
     Ok(stop.zip(unknown).map(|(stop, it)| Question {
         quarantine,
         stop,
         turn: Unsettled::new(it.receipt, it.result),
-        was_restored,
     }))
 }
 
 /// Whether a look from this node could show that the work has come to rest.
 fn can_see_rest(services: &Services, question: &Question) -> Result<bool> {
     let intent = services.query(|query| query.last_intent(question.quarantine.mission))?;
-    Ok(!question.was_restored && other_node(&services.log, intent)?.is_none())
+    Ok(other_node(&services.log, intent)?.is_none())
 }
 
 /// `handed_over` says that an operator has confirmed, since the quarantine began, that the previous controller has stopped.
@@ -69,7 +68,7 @@ pub(super) async fn search(
         Err(_) => return Searched::NotYet,
     };
     let (QuarantineView { account, mission, .. }, patience) =
-        (question.quarantine.clone(), services.limits.stop_patience);
+        (question.quarantine.clone(), link.own_patience().max(services.limits.stop_patience));
     let (mut drafts, mut rest) = (Vec::new(), String::new());
     if question.stop.cessation != Verdict::Verified && !handed_over {
         match can_see_rest(&services, &question) {
@@ -91,9 +90,7 @@ pub(super) async fn search(
         let found = contained(opened.connection.look_up(&question.turn)).await.ok()??;
         Some((found.finding, Mask::new(&opened.credentials, None).text(found.evidence)))
     };
-    let Ok(Some((finding, evidence))) =
-        tokio::time::timeout(link.own_patience().max(patience), asking).await
-    else {
+    let Ok(Some((finding, evidence))) = tokio::time::timeout(patience, asking).await else {
         return Searched::NotYet;
     };
     let lifted =

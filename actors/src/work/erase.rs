@@ -48,14 +48,19 @@ pub struct Erased {
 }
 
 /// The events of `subject` that have content, or `None` if it must be stopped first. Work that is not over is refused.
-fn erasable(services: &Services, subject: Subject, named: bool) -> Result<Option<Vec<Position>>> {
+fn erasable(
+    services: &Services,
+    subject: Subject,
+    named: bool,
+    history: &[Position],
+) -> Result<Option<Vec<Position>>> {
     match subject.kind() {
         Kind::Mission(mission) => mission::erasable(services, mission),
         Kind::ToolCall(call) => tool_call::erasable(services, call, named),
         Kind::Session(session) => session::erasable(services, session).map(Some),
         Kind::Research(research) => compute::erasable(services, research),
         Kind::Task(task) => task::erasable(services, task).map(Some),
-        Kind::Actor(actor) => host::erasable(services, actor).map(Some),
+        Kind::Actor(actor) => host::erasable(services, actor, history).map(Some),
     }
 }
 
@@ -125,7 +130,7 @@ fn add_guarded(services: &Services, append: &mut Append, draft: Draft) -> Result
 fn orders(
     services: &Services,
     subjects: &[Subject],
-    root: Subject,
+    (root, history): (Subject, &[Position]),
     asked: &Asked,
 ) -> Result<Result<Append, Vec<Subject>>> {
     let (mut append, mut to_stop) = (Append::default(), Vec::new());
@@ -133,7 +138,7 @@ fn orders(
         if services.log.is_erased(subject)? {
             continue;
         }
-        match erasable(services, subject, subject == root)? {
+        match erasable(services, subject, subject == root, history)? {
             Some(positions) => {
                 let (begun, _) = events(services, subject, positions)?;
                 add_guarded(
@@ -151,11 +156,15 @@ fn orders(
 /// Records the order to erase `root` and all that goes with it, and gives those subjects.
 async fn begin(services: &Rc<Services>, root: Subject, asked: &Asked) -> Result<Vec<Subject>> {
     let (mut all, unkeyed) = (with_dependents(services, root)?, asked.unkeyed());
+    let history = match root {
+        Subject::Actor(actor) => host::history(services, actor).await?,
+        _ => Vec::new(),
+    };
     for _ in 0..STOPS_MAX {
         let to_stop = RefCell::new(Vec::new());
         for some in all.chunks(SUBJECTS_PER_COMMIT) {
             let order = || {
-                Ok(orders(services, some, root, asked)?.unwrap_or_else(|running| {
+                Ok(orders(services, some, (root, &history), asked)?.unwrap_or_else(|running| {
                     to_stop.replace(running);
                     Append::default()
                 }))

@@ -29,6 +29,11 @@ fn of_kind(query: &Query, scope: Scope, kind: KindName) -> Vec<Result<Subject>> 
                 Ok((unseen && scope.reaches(subject, || query.grant_of(mission).ok()?))
                     .then_some(subject))
             };
+            if let Scope::Work(subject) = scope {
+                let Subject::Mission(mission) = subject else { return Vec::new() };
+                let own = query.quarantine_by(mission).ok().flatten();
+                return Vec::from_iter(own.and_then(|it| unknown(it.position).ok()?).map(Ok));
+            }
             // Where the records are damaged, only a stop of everything is known to cover the mission.
             let accounts = query.quarantined();
             let positions = accounts.iter().flat_map(|account| query.quarantine_positions(account));

@@ -1,6 +1,7 @@
 //! Missions in different lanes of one account run at once, and an unknown holds up only its own lane.
 
 use checkrein_actors::restore;
+use checkrein_adapters::Lookup;
 use checkrein_events::Clock;
 use checkrein_events::store::MemoryStore;
 
@@ -163,6 +164,7 @@ fn the_queue_is_bounded_for_each_lane_and_in_all_and_so_is_a_lanes_name() {
     Setup::limited(|limits| limits.queue_per_account = 1).run(async |world| {
         let refusal = world.call(Propose::new(job(&"x".repeat(201), "well"))).await.unwrap_err();
         assert!(refusal.message.contains("lane's name"), "{refusal:?}");
+        assert_eq!(code(world.call(Propose::new(job("", "well"))).await), "empty_lane");
         for lane in 0..16 {
             world.started(job(&lane.to_string(), "later")).await;
             let more = world.approved(job(&lane.to_string(), "well")).await;
@@ -194,5 +196,64 @@ fn a_crash_or_a_restore_quarantines_each_lane_that_was_in_flight() {
         world.store = store;
         world.boot().await.unwrap();
         assert_eq!(quarantined_lanes(world).await, ["a", "b"]);
+    });
+}
+
+#[test]
+fn a_quarantine_sends_those_queued_in_its_lane_back_to_being_approved() {
+    scenario(async |world| {
+        world.wire.hold(Point::Send);
+        world.started(job("a", "unseen")).await;
+        let queued = world.approved(job("a", "well")).await;
+        let waiting = world.begin(Start::and_wait(queued), unwatched()).await;
+        world.settle().await;
+        world.wire.release(Point::Send);
+        assert_eq!(code(waiting.answer().await), "quarantined");
+        assert_eq!(world.mission(queued).await.state, MissionState::Approved);
+
+        let held = world.quarantines().await;
+        world.ok(Reconcile::sign(&world.key, &held[0], Finding::Applied, "I looked")).await;
+        assert_eq!(world.ok(Start::and_wait(queued)).await.state, MissionState::Succeeded);
+        audit(&world.store).unwrap();
+    });
+}
+
+#[test]
+fn what_a_slow_recovery_may_quarantine_is_neither_listed_as_clear_nor_reached_by_another_name() {
+    scenario(async |world| {
+        for account in ["one", "twin"] {
+            world.ok(Enroll::new(name(account), "plain", &[("url", "same")])).await;
+            world.allow(account, None).await;
+        }
+        world.started(in_lane(fixed("one", &["later"]), "a")).await;
+        let twin = world.approved(in_lane(fixed("twin", &["well"]), "a")).await;
+        world.kill(false).await;
+        world.wire.hold(Point::Observe);
+        world.boot().await.unwrap();
+        let listing = world.begin(ListQuarantine::default(), unwatched()).await;
+        let starting = world.begin(start(twin), unwatched()).await;
+        let free = world.ran(in_lane(fixed("twin", &["well"]), "b")).await;
+        assert_eq!(free.state, MissionState::Succeeded);
+        world.wire.release(Point::Observe);
+        assert_eq!(listing.answer().await.unwrap().items.len(), 1);
+        assert_eq!(code(starting.answer().await), "quarantined");
+    });
+}
+
+#[test]
+fn no_look_up_lifts_a_quarantine_that_a_restore_came_after() {
+    scenario(async |world| {
+        let unknown = world.ran(job("a", "unseen")).await.mission;
+        world.kill(false).await;
+        let restored = MemoryStore::new();
+        restore(&world.store, &restored, world.key.public(), "olive", world.clock.now(), |_| ())
+            .await
+            .unwrap();
+        world.store = restored;
+        let evidence = "found".into();
+        world.wire.history.replace(Some(Lookup { finding: Finding::Applied, evidence }));
+        world.boot().await.unwrap();
+        assert_eq!(world.ok(LookUp::new(unknown)).await, None);
+        audit(&world.store).unwrap();
     });
 }

@@ -110,6 +110,7 @@ impl Query<'_> {
             rejection: rejected.as_ref().and_then(|record| record.open_content()),
             rejected: rejected.as_deref().map(Into::into),
             stop: self.stop_view(row)?,
+            reconciliation: row.reconciled.map(|it| self.reconciliation(it)).transpose()?,
             receipts: Vec::new(),
         })
     }

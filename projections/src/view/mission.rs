@@ -101,6 +101,9 @@ pub struct MissionView {
     pub rejected: Option<WhoAndWhen>,
     /// The stop that reached it.
     pub stop: Option<StopView>,
+    /// How the quarantine that it caused was lifted.
+    #[serde(default)]
+    pub reconciliation: Option<super::ReconciliationView>,
     /// Its turns, in order.
     pub receipts: Vec<ReceiptView>,
 }

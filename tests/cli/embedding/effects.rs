@@ -204,3 +204,52 @@ fn a_restart_does_not_undo_a_revocation() {
         assert_eq!(refusal.kind, checkrein::ErrorKind::Refused, "{refusal:?}");
     });
 }
+
+#[test]
+fn a_call_that_a_restore_left_in_doubt_has_the_operators_answer() {
+    in_system(async {
+        let (remote, store, restored) = (Remote::default(), MemoryStore::new(), MemoryStore::new());
+        let (runtime, work) = remote.serve(&store).await;
+        let (mission, operator) =
+            (work.call("k", &job("a", "well")).await.unwrap().mission, runtime.operator("host"));
+        let reviewed = operator.call(checkrein::api::Review { mission: mission.to_string() }).await;
+        operator.call(reviewed.unwrap().approve(&key()).unwrap()).await.unwrap();
+        let now = operator.call(ListGrants::default()).await.unwrap().items[0].issued_at;
+        runtime.shut_down().await.unwrap();
+        checkrein_actors::restore(&store, &restored, key().public(), "olive", now, |_| ())
+            .await
+            .unwrap();
+
+        let (runtime, work) = remote.serve(&restored).await;
+        assert_eq!(work.follow(mission).await.unwrap().state, State::Unknown);
+        let operator = runtime.operator("host");
+        let held = operator.call(checkrein::api::ListQuarantine::default()).await.unwrap().items;
+        let decision =
+            checkrein::api::Reconcile::sign(&key(), &held[0], Finding::NotApplied, "no trace");
+        operator.call(decision).await.unwrap();
+        let settled = work.follow(mission).await.unwrap();
+        assert_eq!(
+            (settled.state, settled.evidence.as_deref()),
+            (State::NotDone, Some("no trace"))
+        );
+    });
+}
+
+#[test]
+fn a_runtime_without_the_adapter_does_not_spend_an_approved_call() {
+    in_system(async {
+        let (remote, store) = (Remote::default(), MemoryStore::new());
+        let (runtime, work) = remote.serve(&store).await;
+        let mission = work.call("k", &job("a", "well")).await.unwrap().mission;
+        runtime.shut_down().await.unwrap();
+
+        let bare = on(&store).start().await.unwrap();
+        let operator = bare.operator("host");
+        let reviewed = operator.call(checkrein::api::Review { mission: mission.to_string() }).await;
+        let refusal = operator.call(reviewed.unwrap().approve(&key()).unwrap().and_run()).await;
+        assert_eq!(refusal.unwrap_err().code, "unknown_adapter");
+        bare.shut_down().await.unwrap();
+        let (_runtime, work) = remote.serve(&store).await;
+        assert_eq!(work.follow(mission).await.unwrap().state, State::Done);
+    });
+}

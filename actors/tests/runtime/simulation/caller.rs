@@ -82,7 +82,7 @@ impl Request<'_> {
         .await
     }
 
-    pub async fn to_wallet(self, id: &str, order: Order) -> Result<Handled<Wallet>> {
+    pub async fn tell_wallet(self, id: &str, order: Order) -> Result<Handled<Wallet>> {
         self.persist("actor", &|runtime, options| {
             let (wallet, order) = (runtime.operator("olive").actor(id), order.clone());
             async move { wallet.send_with(order, options).await }.boxed_local()

@@ -38,7 +38,7 @@ pub async fn run(sim: &Rc<Sim>) -> Result<()> {
                 Order::Add([1, -1].repeat(30)),
                 spend,
             ]);
-            let _ = sim.request().to_wallet(sim.dice.pick(&IDS), order).await;
+            let _ = sim.request().tell_wallet(sim.dice.pick(&IDS), order).await;
         }
     };
     let erase = async {
