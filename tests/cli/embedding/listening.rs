@@ -44,7 +44,8 @@ fn a_service_takes_its_home_back_from_a_daemon_and_leaves_a_daemons_own_home_alo
         let runtime = open(&scene).unwrap().start().await.unwrap();
         echo(&runtime.operator("host"), 1).await;
         runtime.shut_down().await.unwrap();
-        let _running = scene.cli("run --yes -- sh -c").args(["echo > began; sleep 600"]).spawn();
+        let _running =
+            scene.cli("launch --agent a -- sh -c").args(["echo yes > began; sleep 600"]).spawn();
         scene.await_lines("began", 1);
         assert!(open(&scene).err().unwrap().message.contains("has work running"));
     });
