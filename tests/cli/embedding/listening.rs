@@ -42,7 +42,7 @@ fn a_service_takes_its_home_back_from_a_daemon_and_leaves_a_daemons_own_home_alo
         assert_eq!(scene.cli("accounts --json").json().each("account"), ["desk"]);
         assert!(scene.daemon().is_some());
         let runtime = open(&scene).unwrap().start().await.unwrap();
-        echo(&runtime.operator("host"), 1).await;
+        assert!(scene.daemon().is_none());
         runtime.shut_down().await.unwrap();
         let _running =
             scene.cli("launch --agent a -- sh -c").args(["echo yes > began; sleep 600"]).spawn();
