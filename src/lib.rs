@@ -99,7 +99,7 @@
 //!
 //! # Features
 //!
-//! All are on by default, and nothing above needs any: `actix-web`, `browser`, `compute`, `console`, `games`, `postgres`, `runtimes`,
+//! All are on by default, and nothing above needs any: `actix-web`, `browser`, `compute`, `console`, `games`, `gateways`, `postgres`, `runtimes`,
 //! `web`, and `cli`, which is the binary and turns the rest on.
 
 #[cfg(feature = "cli")]
@@ -122,6 +122,8 @@ pub mod effect;
 mod endpoint;
 #[cfg(all(fuzzing, feature = "cli"))]
 mod fuzzing;
+#[cfg(feature = "cli")]
+mod gateway;
 mod hints;
 mod home;
 #[cfg(feature = "cli")]

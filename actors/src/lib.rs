@@ -83,6 +83,8 @@ mod host;
 // What works on all of the kinds.
 mod work;
 
+mod gateway;
+
 mod assistant;
 
 mod refusal;

@@ -30,6 +30,9 @@ use crate::setup::Limits;
 use crate::side_threads::SideThreads;
 use crate::unanswered::Unanswered;
 
+/// An account, a lane of it, and the end of a mission there.
+type Recovering = (Name, Lane, Shared<LocalBoxFuture<'static, ()>>);
+
 pub(crate) struct Registered {
     pub profile: Profile,
     pub adapter: Rc<dyn Adapter>,
@@ -99,7 +102,7 @@ pub(crate) struct Services {
     pub actors: Directory,
     pub live: Rc<Registry>,
     /// The ends of the missions that a crash left in flight on remote accounts. The start does not wait for them.
-    pub recovering: RefCell<Vec<(Name, Lane, Shared<LocalBoxFuture<'static, ()>>)>>,
+    pub recovering: RefCell<Vec<Recovering>>,
     /// Why no new work is taken, once the runtime has halted or begun to shut down.
     pub closed: RefCell<Option<Error>>,
 }

@@ -56,6 +56,17 @@ pub trait Adapter {
         None
     }
 
+    /// What a prepared step is when it comes through a gateway. With `None`, the account has no gateway.
+    #[doc(hidden)]
+    fn traffic(
+        &self,
+        _account: &Name,
+        _settings: &Settings,
+        _step: &Step,
+    ) -> Option<crate::Traffic> {
+        None
+    }
+
     /// Opens the account. For an adapter that holds a login, only an operator's `connect` leads here.
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>>;
 }
@@ -100,6 +111,12 @@ pub trait Connection {
         ))
     }
 
+    /// Performs a step that came through a gateway and was judged to be a read, and gives its result.
+    #[doc(hidden)]
+    async fn pass_on(&self, _step: &Step) -> Result<Reading> {
+        self.read("").await
+    }
+
     /// For an adapter that probes its account: each capability, and what the account lacks for it, if anything.
     fn availability(&self) -> Option<BTreeMap<Name, Option<String>>> {
         None
@@ -137,6 +154,12 @@ pub struct Profile {
     /// It runs a turn in a cell if the turn says so, and so a grant can require that.
     #[doc(hidden)]
     pub can_confine: bool,
+    /// A look-up answers only once the work is over, so it is made even if the work was not seen to stop.
+    #[doc(hidden)]
+    pub finding_shows_rest: bool,
+    /// Its credentials are a login, whose file must name the account as its user.
+    #[doc(hidden)]
+    pub credentials_name_account: bool,
 }
 
 impl Profile {
@@ -157,6 +180,8 @@ impl Profile {
             remote: true,
             directory_setting: None,
             can_confine: false,
+            finding_shows_rest: false,
+            credentials_name_account: true,
         }
     }
 
@@ -319,12 +344,16 @@ pub struct Unsettled {
     pub receipt: ReceiptId,
     /// Whatever result came with the unknown, such as what was seen before the send.
     pub result: Option<Value>,
+    /// The turn's prepared arguments.
+    pub arguments: Map<String, Value>,
+    /// How long ago its outcome was given up on.
+    pub age: Duration,
 }
 
 impl Unsettled {
     /// The turn `receipt`, whose reply had this `result`.
     pub fn new(receipt: ReceiptId, result: Option<Value>) -> Self {
-        Self { receipt, result }
+        Self { receipt, result, arguments: Map::new(), age: Duration::ZERO }
     }
 }
 

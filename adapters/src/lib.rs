@@ -3,9 +3,17 @@
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod adapter;
+#[cfg(feature = "gateways")]
+mod answered;
+#[cfg(any(feature = "web", feature = "gateways"))]
+mod base;
 mod browser;
 #[cfg(feature = "game")]
 mod game;
+#[cfg(feature = "gateways")]
+mod http;
+#[cfg(feature = "gateways")]
+mod mcp;
 mod noop;
 mod process;
 #[cfg(feature = "game")]
@@ -18,6 +26,7 @@ mod shown;
 mod snapshots;
 mod source;
 mod tool_gate;
+mod traffic;
 mod vault;
 
 pub use adapter::{
@@ -38,6 +47,13 @@ pub use game::GameAdapter;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub use game::open_play_page;
+#[cfg(feature = "gateways")]
+pub use http::HttpAdapter;
+#[cfg(feature = "gateways")]
+#[doc(hidden)]
+pub use http::gateway;
+#[cfg(feature = "gateways")]
+pub use mcp::McpAdapter;
 pub use noop::NoopAdapter;
 #[doc(hidden)]
 pub use process::{
@@ -57,4 +73,6 @@ pub use source::FolderAdapter;
 pub use source::WebAdapter;
 #[doc(hidden)]
 pub use tool_gate::ToolGate;
+#[doc(hidden)]
+pub use traffic::{Nature, Traffic};
 pub use vault::Vault;

@@ -1,4 +1,4 @@
-//! Checks for an adapter that has a single setting.
+//! Checks of an account's settings.
 
 use checkrein_events::{Error, Result, visible};
 
@@ -15,4 +15,28 @@ pub(crate) fn only<'a>(settings: &'a Settings, name: &str, example: &str) -> Res
         let hint = format!("Add it, like: --set {name}={example}");
         Error::input("missing_setting", message, hint).within(name)
     })
+}
+
+/// The error for a setting that cannot be used. `message` follows its name, and `example` is a value for the hint.
+#[cfg(any(feature = "runtimes", feature = "gateways"))]
+pub(crate) fn bad(name: &str, message: &str, example: &str) -> Error {
+    let name = visible(name);
+    let hint = format!("Write it like: --set {name}={example}");
+    Error::input("bad_setting", format!("the setting `{name}` {message}"), hint).within(name)
+}
+
+/// Refuses any setting but the `known`. One of those that ends in `.NAME` stands for all that begin like it.
+#[cfg(feature = "gateways")]
+pub(crate) fn check_known(settings: &Settings, known: &[&str]) -> Result<()> {
+    let fits = |name: &str, known: &str| match known.strip_suffix("NAME") {
+        Some(start) => name.strip_prefix(start).is_some_and(|rest| !rest.is_empty()),
+        None => name == known,
+    };
+    match settings.keys().find(|name| !known.iter().any(|it| fits(name, it))) {
+        Some(name) => {
+            Err(Error::not_one_of("unknown_setting", "setting", name, known.iter().copied())
+                .within(visible(name)))
+        }
+        None => Ok(()),
+    }
 }

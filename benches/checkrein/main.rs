@@ -5,6 +5,7 @@ mod compute;
 mod console;
 mod daemon;
 mod embedded;
+mod gateway;
 mod history;
 mod hook;
 mod season;
@@ -60,8 +61,10 @@ fn run(words: &[&str]) -> Outcome {
         ["console"] => console::run(100_000),
         ["console", receipts] => console::run(receipts.parse()?),
         ["hook"] => hook::run(),
+["gateway"] => gateway::run(),
+["tools"] => gateway::serve_tools(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | cell | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | gateway | cell | takeover DURATION".into()),
     }
 }
 

@@ -119,6 +119,7 @@ fn show_all(layout: &mut Layout, order: &Order, project: &Project, folder: &Path
     project.tops.iter().for_each(|it| layout.link_from_home(it));
     layout.add_rules(order.rules)?;
     order.needs.shares.iter().try_for_each(|(path, how)| layout.share(path, *how))?;
+    order.needs.censored.iter().try_for_each(|(path, secrets)| layout.censor(path, secrets))?;
     for word in order.words.first().into_iter().chain(order.init.first()) {
         found_on_path(word, folder, &order.variables).inspect(|it| layout.add_program(it));
     }

@@ -29,7 +29,8 @@ const OUTSIDE: [&str; 13] = [
 ];
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 
-fn is_secret(name: &str, value: &str) -> bool {
+/// Whether a variable is taken to hold a secret.
+pub fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let has_login = value.split("://").skip(1).any(|rest| {
         rest.split(['/', ' ']).next().is_some_and(|it| it.contains('@') && !it.starts_with("git@"))

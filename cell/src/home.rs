@@ -258,6 +258,23 @@ impl Layout<'_> {
         Ok(())
     }
 
+    /// Takes `secrets` out of what the cell has at `path`, which has been shared already.
+    pub fn censor(&mut self, path: &Path, secrets: &[String]) -> Result<()> {
+        let Some(source) = self.mounts.source(path).filter(|it| it.is_file()) else {
+            return Ok(());
+        };
+        let text = fs::read_to_string(&source).map_err(unusable(path))?;
+        let text = secrets.iter().fold(text, |text, secret| text.replace(secret, "withheld"));
+        if source.starts_with(self.scratch) {
+            // A later cell may need the secrets, so this copy is not kept for it.
+            self.copies.retain(|(copy, _)| *copy != source);
+            return fs::write(&source, text).map_err(unusable(path));
+        }
+        let copy = self.scratch.join(name_for(path));
+        self.mounts.put(path, Mount::Read(copy.clone()));
+        fs::write(&copy, text).map_err(unusable(path))
+    }
+
     /// Hides the secrets and the services' sockets that lie in what has been shown.
     pub fn hide_secrets(&mut self, rules: &CellRules) -> Result<()> {
         let named = Vec::from_iter(rules.read.iter().chain(&rules.write).map(|it| self.whole(it)));

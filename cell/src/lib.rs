@@ -32,6 +32,7 @@ mod view;
 
 pub use bubblewrap::check_support;
 pub use cell::{Cell, Left, Order, RUN_FOLDER};
+pub use environment::is_secret;
 pub use git::ignore_line;
 pub use init::{INIT_MARK, init_main};
 pub use needs::{Needs, Share};

@@ -37,6 +37,9 @@ pub struct Needs {
     pub chores: Vec<String>,
     /// The secret variables that it keeps.
     pub variables: Vec<String>,
+    /// Its files that hold secrets which it must not see, each with those secrets. It gets a copy without them.
+    #[serde(skip)]
+    pub censored: Vec<(PathBuf, Vec<String>)>,
 }
 
 impl Needs {

@@ -63,7 +63,7 @@ pub use stream::Stream;
 pub use subject::Subject;
 #[doc(hidden)]
 pub use subject::{Kind, KindName};
-pub use terms::{Action, Shape, Terms};
+pub use terms::{Action, Shape, Terms, request_matches};
 #[doc(hidden)]
 pub use text::decode_text;
 pub use text::{visible, visible_lines};

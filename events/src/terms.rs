@@ -13,6 +13,46 @@ pub struct Action {
     pub program: Option<String>,
 }
 
+impl Action {
+    /// Whether `entry`, of a list of allowed programs, admits this action's.
+    ///
+    /// The program of a `request` is its method and path, and there an entry can be [a pattern](request_matches).
+    #[doc(hidden)]
+    pub fn is_admitted_by(&self, entry: &str) -> bool {
+        self.program.as_deref().is_none_or(|program| {
+            program == entry || self.capability == *"request" && request_matches(entry, program)
+        })
+    }
+}
+
+/// Whether `request`, such as `POST /a/b`, fits `pattern`, such as `POST|PUT /a/*`.
+///
+/// A `*` is any method, or any one part of the path. A last part `**` is all that follows, or nothing.
+#[doc(hidden)]
+pub fn request_matches(pattern: &str, request: &str) -> bool {
+    let Some(((methods, wanted), (method, path))) =
+        pattern.split_once(" /").zip(request.split_once(" /"))
+    else {
+        return false;
+    };
+    if !methods.split('|').any(|it| it == "*" || it.eq_ignore_ascii_case(method)) {
+        return false;
+    }
+    // A server may decode a slash, and so find several parts in one.
+    let is_one =
+        |part: &str| !["%2f", "%5c", "%25"].iter().any(|it| part.to_ascii_lowercase().contains(it));
+    let (mut wanted, mut parts) = (wanted.split('/').peekable(), path.split('/'));
+    while let Some(part) = wanted.next() {
+        match (part, parts.next()) {
+            ("**", _) if wanted.peek().is_none() => return true,
+            ("*", Some(given)) if !given.is_empty() && is_one(given) => {}
+            (_, given) if given == Some(part) => {}
+            _ => return false,
+        }
+    }
+    parts.next().is_none()
+}
+
 /// How a mission's steps are chosen.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {

@@ -217,12 +217,16 @@ impl Policy {
     }
 
     /// Only the rules that name hosts have a say, so a rule about a client's web tools neither opens nor closes the network.
-    pub(crate) fn judge_connection(&self, connection: &Connection, context: &Context) -> Judgement {
+    pub(crate) fn deciding(&self, connection: &Connection, context: &Context) -> Option<&Rule> {
         let fits = |rule: &&Rule| {
             rule.is_here(context)
                 && rule.hosts.iter().any(|it| it.matches(connection, rule.loosens()))
         };
-        let deciding = self.rules.iter().filter(fits).max_by_key(|rule| rule.verdict);
+        self.rules.iter().filter(fits).max_by_key(|rule| rule.verdict)
+    }
+
+    pub(crate) fn judge_connection(&self, connection: &Connection, context: &Context) -> Judgement {
+        let deciding = self.deciding(connection, context);
         let is_private = connection.address().is_some_and(|it| !is_public(it));
         let shown = match &connection.of {
             Some(name) => format!("{connection}, the address of {}", crate::parts::shown(name)),

@@ -96,10 +96,14 @@ impl<'a> Judge<'a> {
             needs_rule
                 || !rule.loosens() && (!matches!(part, Part::File(_)) || !rule.paths.is_empty())
         };
+        let is_carried =
+            !self.context.gateways.origins.is_empty() && self.context.gateways.carry(part);
+        let is_left_to_gateway =
+            |rule: &Rule| is_carried && rule.is_outward && rule.verdict == Verdict::Ask;
         let fits = self
             .rules
             .iter()
-            .filter(|(_, rule)| applies(rule))
+            .filter(|(_, rule)| applies(rule) && !is_left_to_gateway(rule))
             .map(|&(index, rule)| (index, rule, rule.fit(part, self.context)));
         let fitting = Vec::from_iter(fits.filter(|(.., fit)| *fit > Fit::No));
         let is_outward = fitting.iter().any(|(_, rule, _)| rule.is_outward);

@@ -8,6 +8,7 @@
 mod argument;
 mod cell;
 mod dead;
+mod gateways;
 mod glob;
 mod host;
 mod judge;
@@ -27,6 +28,7 @@ mod tool_use;
 pub use cell::CellRules;
 use checkrein_events::event::Decision;
 use checkrein_events::{Result, SessionId};
+pub use gateways::Gateways;
 pub use host::{Connection, is_public};
 use judge::Judge;
 pub use presets::{Preset, STARTER_POLICY};
@@ -120,7 +122,16 @@ impl Case<'_> {
         let Self { call, surroundings, session } = self;
         let places = path::Places::new(call, surroundings);
         let parts = parts::split(call, surroundings::Lookups::new(surroundings));
-        judge(&rule::Context { tool: &call.tool, kind: call.kind, places, session }, &parts.list)
+        judge(
+            &rule::Context {
+                tool: &call.tool,
+                kind: call.kind,
+                places,
+                session,
+                gateways: &surroundings.gateways,
+            },
+            &parts.list,
+        )
     }
 
     /// The folder that a rule names to hold in this project alone: the main worktree, or else the agent's own folder.
@@ -170,7 +181,34 @@ impl Policy {
     pub fn judge(&self, case: Case) -> Judgement {
         case.split(|context, parts| match Connection::of(case.call) {
             Some(connection) => self.judge_connection(&connection, context),
-            None => Judge::new(self, context).call(parts),
+            None => match Judge::new(self, context).call(parts) {
+                judgement
+                    if judgement.verdict == Verdict::Ask
+                        && context.gateways.carry_tool(context.tool) =>
+                {
+                    let reason =
+                        format!("{}, and its gateway puts that question", judgement.reason);
+                    Judgement {
+                        verdict: Verdict::Allow,
+                        reason,
+                        is_outward: false,
+                        similar: Vec::new(),
+                    }
+                }
+                // The gateway holds a retry, so the hook need not.
+                judgement => Judgement {
+                    is_outward: judgement.is_outward && !context.gateways.carry_tool(context.tool),
+                    ..judgement
+                },
+            },
+        })
+    }
+
+    /// Whether a rule denies `connection` to an agent whose project is `root`. That holds even if its host has an account.
+    pub fn forbids(&self, connection: &Connection, root: &str) -> bool {
+        let (call, surroundings) = (&connection.as_call(root), &Surroundings::default());
+        Case { call, surroundings, session: None }.split(|context, _| {
+            self.deciding(connection, context).is_some_and(|it| it.verdict == Verdict::Deny)
         })
     }
 

@@ -39,6 +39,7 @@ pub(crate) struct Context<'a> {
     pub kind: ToolKind,
     pub places: Places<'a>,
     pub session: Option<SessionId>,
+    pub gateways: &'a crate::Gateways,
 }
 
 impl Rule {

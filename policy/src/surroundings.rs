@@ -50,6 +50,9 @@ pub struct Surroundings {
     /// The folders in which git would obey the settings of another repository.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub other_repositories: BTreeSet<String>,
+    /// The gateways that the call may go through.
+    #[serde(skip_serializing_if = "crate::Gateways::is_empty")]
+    pub gateways: crate::Gateways,
 }
 
 impl Surroundings {

@@ -16,7 +16,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 15;
+pub(crate) const VERSION: u32 = 16;
 
 /// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
 pub type Lane = Option<String>;
@@ -67,6 +67,8 @@ pub(crate) struct Summary {
     pub unstarted: Waiting,
     /// The tool calls that are pending.
     pub questions: Waiting,
+    /// The writes through a gateway that may yet be sent, or were and whose client has not had the answer.
+    pub undelivered: BTreeMap<MissionId, Undelivered>,
 }
 
 impl Default for Summary {
@@ -100,6 +102,7 @@ impl Default for Summary {
             unsettled: BTreeSet::new(),
             unstarted: Waiting::default(),
             questions: Waiting::default(),
+            undelivered: BTreeMap::new(),
         }
     }
 }
@@ -178,6 +181,15 @@ pub(crate) struct MissionRow {
     pub reconciled: Option<Position>,
     /// The research turns that have read its content.
     pub quoted_in: BTreeSet<ResearchId>,
+    pub relayed: Option<crate::view::RelayView>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Undelivered {
+    pub account: Name,
+    pub agent: Option<Name>,
+    /// From then on an identical write is a new one.
+    pub until: Timestamp,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -36,6 +36,8 @@ pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit
     invocation.screen.show(&account, || {
         let allowed = match account.adapter.as_str() {
             "process" => "exec",
+            "http" => "request",
+            "mcp" => "call",
             "acp" | "codex" => "prompt",
             "rs" => "observe,walk",
             "folder" | "web" => "research",

@@ -16,6 +16,7 @@ mod interrupt;
 mod invocation;
 mod launch;
 mod lifecycle;
+mod link;
 mod lists;
 mod manual;
 mod missions;
@@ -41,6 +42,7 @@ mod store;
 mod tasks;
 mod tokens;
 mod tools;
+mod trust;
 mod undo;
 
 use std::process::ExitCode;
@@ -81,6 +83,9 @@ pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     match words.next() {
         Some(command) if command == "warden" => return checkrein_adapters::warden_main(),
+        Some(command) if command == crate::demo::mailer::COMMAND => {
+            return crate::demo::mailer::main();
+        }
         Some(command) if command == crate::demo::worker::COMMAND => {
             return crate::demo::worker::main();
         }
@@ -140,6 +145,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         // The bridge must start even if CHECKREIN_AGENT is not a valid name, so that it can explain that to its client.
         (Err(_), Command::Mcp { command: McpCommand::Serve { profile, .. } }) => {
             return crate::mcp::serve(*profile);
+        }
+        (Err(_), Command::Mcp { command: McpCommand::Proxy { account } }) => {
+            return crate::mcp::proxy(account.clone());
         }
         (Err(_), Command::Guard { file }) => return game::guard(file),
         (Err(error), _) => return Err(error),
@@ -229,6 +237,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
             lists::list(invocation, list, Default::default(), crate::api::ListSessions)
         }
         Command::Mcp { command } => mcp(invocation, command),
+        Command::Link(link) => link::link(invocation, link),
         Command::Hook { .. } => Err(Error::input(
             "bad_usage",
             "`hook` takes a provider and no options",
@@ -253,9 +262,11 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     }
 }
 
-fn mcp(invocation: &Invocation, command: McpCommand) -> Result<Exit> {
+fn mcp(invocation: &mut Invocation, command: McpCommand) -> Result<Exit> {
     match command {
         McpCommand::Serve { profile, managed_registration: _ } => crate::mcp::serve(profile),
+        McpCommand::Proxy { account } => crate::mcp::proxy(account),
+        McpCommand::Trust { account, yes } => trust::trust(invocation, account, yes),
         McpCommand::Install(it) => {
             invocation.check_operator("mcp install")?;
             crate::install::install(invocation.screen, it.provider, it.dry_run)

@@ -18,6 +18,7 @@ use super::registration::{
     CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, PROMPT_TIMEOUT_SECONDS, Places,
     SERVER_ARGS, folder_variable, grouped_item, in_home,
 };
+use super::servers::{Servers, listed};
 use super::start::{Hooks, Passed, Start, gap, switched_on, write};
 use super::tool::{Ending, Position, Shape};
 use super::{CodingClient, Provider, file_name, probe};
@@ -211,11 +212,30 @@ impl CodingClient for Claude {
             let context = hooks.context.iter().filter(|(name, _)| CONTEXT.contains(name));
             server["env"] = context.cloned().collect();
             // Without the `=`, it would take the user's prompt for another list of servers.
-            let servers = json!({"mcpServers": {"checkrein": server}});
+            let mut servers = json!({"mcpServers": {"checkrein": server}});
+            for (name, account) in hooks.proxies {
+                let env = Value::from_iter(hooks.context.iter().cloned());
+                servers["mcpServers"][name] = json!({"type": "stdio", "command": hooks.executable, "args": ["mcp", "proxy", account], "env": env});
+            }
             arguments.push(format!("--mcp-config={servers}").into());
+        } else if !hooks.proxies.is_empty() {
+            return gap(
+                "its administrator's list of servers leaves no room for `mcp proxy`",
+                "Revoke this agent's grants on MCP accounts.",
+            );
         }
         arguments.extend(start.without("--settings"));
         Ok(Some(Passed { arguments, ..Passed::default() }))
+    }
+
+    fn servers(&self, setting: &Setting) -> Servers {
+        let file = setting.place("CLAUDE_CONFIG_DIR", "").join(".claude.json");
+        let (all, here) =
+            (settings_in(&file), setting.folder.and_then(Path::to_str).unwrap_or_default());
+        [&all["mcpServers"], &all["projects"][here]["mcpServers"]]
+            .into_iter()
+            .flat_map(|it| listed(&file, it))
+            .collect()
     }
 
     fn needs(&self, setting: &Setting) -> Needs {

@@ -17,6 +17,7 @@ use super::registration::{
     CONTEXT, CommandHooks, HOOKS_OFF, HookForm, Installed, Layout, PROMPT_TIMEOUT_SECONDS, Places,
     SERVER_ARGS, folder_variable, grouped_item, in_home,
 };
+use super::servers::{self, Servers};
 use super::start::{Hooks, Passed, Start, gap};
 use super::tool::{Ending, Shape};
 use super::{CodingClient, file_name, probe, starlark};
@@ -190,8 +191,25 @@ impl CodingClient for Codex {
         };
         arguments.extend(setting("hooks.state", &hook_states(&listed)?));
         arguments.extend(setting("mcp_servers.checkrein", &self.server_entry(hooks.executable)));
+        for (name, account) in hooks.proxies {
+            let env = Value::from_iter(hooks.context.iter().cloned());
+            // It would otherwise give up on a call after a minute, while a person is still deciding.
+            let entry = json!({
+                "command": hooks.executable, "args": ["mcp", "proxy", account], "env": env, "env_vars": [checkrein_adapters::SESSION_MARK],
+                "tool_timeout_sec": hooks.wait.as_secs() + 600, "startup_timeout_sec": 120,
+            });
+            arguments.extend(setting(&format!("mcp_servers.{name}"), &entry));
+        }
         arguments.extend(start.arguments.iter().cloned());
         Ok(Some(Passed { arguments, ..Passed::default() }))
+    }
+
+    fn servers(&self, setting: &Setting) -> Servers {
+        let file = setting.place("CODEX_HOME", ".codex").join("config.toml");
+        let mut servers = servers::listed(&file, &settings_in(&file)["mcp_servers"]);
+        // It merges what it is passed into the user's entry, and refuses one that has both a command and a URL.
+        servers.retain(|_, it| it.url.is_none());
+        servers
     }
 
     fn needs(&self, setting: &Setting) -> Needs {

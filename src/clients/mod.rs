@@ -11,6 +11,7 @@ pub(crate) mod payload;
 pub(crate) mod permissions;
 mod probe;
 pub(crate) mod registration;
+pub(crate) mod servers;
 mod starlark;
 pub(crate) mod start;
 pub(crate) mod tool;
@@ -139,6 +140,11 @@ pub(crate) trait CodingClient {
 
     /// Hands it the hooks and the bridge for one run. `None` if it takes them only from its own files.
     fn pass(&self, start: &Start, hooks: &Hooks) -> Result<Option<Passed>>;
+
+    /// The MCP servers in the user's own settings.
+    fn servers(&self, _setting: &cell::Setting) -> servers::Servers {
+        servers::Servers::new()
+    }
 
     /// How many seconds it gives our installed hook.
     fn installed_timeout_seconds(&self) -> u64 {

@@ -15,6 +15,7 @@ use super::cell::{Setting, settings_in, usual};
 use super::payload::Payload;
 use super::permissions::{Access, Permissions, Scope, Subject};
 use super::registration::{HookForm, Layout, Places, SERVER_ARGS, folder_variable, in_home};
+use super::servers::{Servers, listed};
 use super::start::{Hooks, Passed, Start, gap, switched_on, write};
 use super::tool::{Ending, Shape};
 use super::{CodingClient, Provider, file_name};
@@ -184,8 +185,23 @@ impl CodingClient for OpenCode {
             false => &mut config["mcp"],
         };
         servers["checkrein"] = self.server_entry(hooks.executable);
+        for (name, account) in hooks.proxies {
+            servers[name] = json!({"type": "local", "command": [hooks.executable, "mcp", "proxy", account], "codemode": false});
+        }
         let variables = vec![(CONFIG_VARIABLE, config.to_string())];
         Ok(Some(Passed { arguments: start.arguments.to_vec(), variables }))
+    }
+
+    fn servers(&self, setting: &Setting) -> Servers {
+        let folder = setting.place("XDG_CONFIG_HOME", ".config").join("opencode");
+        let in_file = |file: PathBuf| {
+            let all = settings_in(&file)["mcp"].clone();
+            listed(&file, all.get("servers").filter(|it| it.is_object()).unwrap_or(&all))
+        };
+        ["opencode.json", "opencode.jsonc"]
+            .into_iter()
+            .flat_map(|name| in_file(folder.join(name)))
+            .collect()
     }
 
     fn needs(&self, setting: &Setting) -> Needs {

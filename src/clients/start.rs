@@ -160,6 +160,8 @@ pub(crate) struct Hooks<'a> {
     pub folder: &'a Path,
     /// The client runs in a cell, whose launcher wants to hear of each prompt.
     pub is_confined: bool,
+    /// The account behind each MCP server that it is to reach through our proxy, in place of any server of that name.
+    pub proxies: &'a std::collections::BTreeMap<String, checkrein_events::Name>,
 }
 
 impl Hooks<'_> {

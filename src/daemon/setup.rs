@@ -2,8 +2,8 @@
 
 use checkrein_adapters::os::procfs;
 use checkrein_adapters::{
-    Bridge, FolderAdapter, GameAdapter, NoopAdapter, ProcessAdapter, RsAdapter, RuntimeAdapter,
-    SnapshotsAdapter, WebAdapter,
+    Bridge, FolderAdapter, GameAdapter, HttpAdapter, McpAdapter, NoopAdapter, ProcessAdapter,
+    RsAdapter, RuntimeAdapter, SnapshotsAdapter, WebAdapter,
 };
 use checkrein_events::Result;
 
@@ -38,6 +38,8 @@ pub(super) fn builder(home: &Home, config: &Config, ambition: Ambition) -> Resul
         .adapter(RsAdapter)
         .adapter(FolderAdapter::keeping_out_of(home.path()))
         .adapter(WebAdapter)
+        .adapter(HttpAdapter::with_spool(home.spool()))
+        .adapter(McpAdapter::new(warden()))
         .chromium(config.chromium.clone())
         .compute(config.compute.clone())
         .limits(config.limits.clone())

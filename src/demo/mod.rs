@@ -4,6 +4,8 @@ mod crash;
 mod delegation;
 mod demo_home;
 mod game;
+mod gateway;
+pub(crate) mod mailer;
 mod stop;
 pub(crate) mod worker;
 
@@ -39,6 +41,7 @@ pub(crate) fn show(screen: Screen, tour: Option<Tour>) -> Result<Exit> {
         Tour::Crash => crash::play(&mut demo)?,
         Tour::Delegation => delegation::play(&mut demo)?,
         Tour::Game => game::play(&mut demo)?,
+        Tour::Gateway => gateway::play(&mut demo)?,
         Tour::Stop => stop::play(&mut demo)?,
     };
     let audit = demo.audit()?;

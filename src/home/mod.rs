@@ -83,6 +83,16 @@ impl Home {
         &self.path
     }
 
+    pub(crate) fn vault(&self) -> Vault {
+        Vault::new(self.path.join("vault"))
+    }
+
+    /// Where the HTTP gateway keeps the bodies that wait to be sent.
+    #[cfg(feature = "cli")]
+    pub(crate) fn spool(&self) -> PathBuf {
+        self.path.join("spool")
+    }
+
     /// Opens the home's log, and begins to set up a runtime that keeps everything here, as the daemon does.
     ///
     /// One process at a time can have it open, and any other gets `store_locked`. [`Runtime::shut_down`] closes it.
@@ -119,7 +129,7 @@ impl Home {
             .on_its_store()?
             .projections(self.projections_file())
             .unanswered(checkrein_actors::Unanswered::beside(&self.operator_socket()))
-            .vault(Vault::new(self.path.join("vault")))
+            .vault(self.vault())
             .account_files(self.path.join("accounts")))
     }
 

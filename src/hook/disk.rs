@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use checkrein_actors::api::{Disk, Surroundings, ToolUse};
+use checkrein_actors::api::{Disk, Surroundings, ToolKind, ToolUse};
 use checkrein_cell::Repository;
 
 const LINKS_MAX: usize = 40;
@@ -30,6 +30,10 @@ pub(crate) fn survey(call: &ToolUse, protected: &[String]) -> Surroundings {
     let mut found = Surroundings::default();
     found.worktrees = repository.iter().flat_map(Repository::worktrees).filter_map(text).collect();
     found.moved = moved(call);
+    if matches!(call.kind, ToolKind::Shell | ToolKind::Mcp) {
+        let told = env::var(crate::gateway::GATEWAYS_VARIABLE).ok();
+        found.gateways = told.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+    }
     found.survey(call, protected, &RealDisk { repository: repository.map(|it| it.shared) })
 }
 

@@ -13,6 +13,7 @@ const AGENT: &str = "CHECKREIN_AGENT";
 pub(crate) const WAIT_VARIABLE: &str = "CHECKREIN_WAIT_MS";
 
 /// The agent, and its way to the daemon.
+#[derive(Clone)]
 pub(crate) struct Launched {
     pub agent: Name,
     pub socket: PathBuf,

@@ -5,6 +5,7 @@ mod bounded;
 mod daemon;
 mod http;
 mod iocalc;
+mod proxy;
 mod schema;
 mod server;
 mod stdio;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use checkrein_events::{Error, Result, parse_duration};
 pub(crate) use http::answer_http;
+pub(crate) use proxy::proxy;
 use tracing_subscriber::EnvFilter;
 
 use crate::cli::Exit;

@@ -13,6 +13,7 @@ mod embedding;
 mod evidence;
 mod game;
 mod gate;
+mod gateway;
 mod harness;
 mod hook;
 mod input;

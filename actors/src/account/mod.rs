@@ -223,7 +223,10 @@ pub(crate) async fn enroll(
         Some(_) if view(services, account).is_ok() => return Err(turn::account_exists(account)),
         Some((root, file)) => {
             let (vault, account) = (services.vault()?.clone(), account.clone());
-            let import = tokio::task::spawn_blocking(move || vault.import(&account, &root, &file));
+            let is_login = profile.credentials_name_account;
+            let import = tokio::task::spawn_blocking(move || {
+                vault.import_checked(&account, (&root, &file), is_login)
+            });
             Some(import.await.unwrap_or_else(|_| Err(restarted()))?)
         }
         None => None,

@@ -142,7 +142,7 @@ impl Cx {
     }
 
     pub(super) fn attendance(&self, environment: Option<Secrets>) -> Attendance {
-        Attendance { environment, watcher: self.watcher.clone() }
+        Attendance { environment, watcher: self.watcher.clone(), is_gateway: false }
     }
 
     pub(super) fn finder(&self) -> Finder<'_> {
@@ -209,6 +209,19 @@ impl Cx {
             services.vault_mask().unwrap_or_default().and(own).text_and_shapes(&error.message)
         };
         self.shared.refusals.note(services, refusal, masked);
+    }
+
+    /// Waits until no other request of this caller's holds `name`, and holds it until the answer is dropped.
+    pub(super) async fn alone_with(&self, name: String) -> impl Drop + '_ {
+        struct Held<'a>(&'a Shared, KeyName);
+        impl Drop for Held<'_> {
+            fn drop(&mut self) {
+                self.0.keys.borrow_mut().remove(&self.1);
+            }
+        }
+        let name = (self.by.agent().cloned(), name);
+        self.shared.take_key(&name).await;
+        Held(&self.shared, name)
     }
 
     /// Takes the request's key, after any other request that holds it. `content` is what a retry must repeat.

@@ -9,6 +9,7 @@ mod assistant;
 mod context;
 mod entries;
 mod erasure;
+mod gateway;
 mod grants;
 mod handles;
 mod host;
@@ -30,17 +31,23 @@ mod tokens;
 mod tools;
 mod tree;
 
+#[doc(hidden)]
+pub use crate::gateway::{GatewayAccount, Relayed};
 pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, LookUp, Reconcile};
 pub use assistant::{AnswerQuestion, ListAnswers, PoseQuestion};
 use checkrein_adapters::Secrets;
 use checkrein_events::event::Manner;
 use checkrein_events::{Result, SessionId};
-pub use checkrein_policy::{Disk, Preset, STARTER_POLICY, Surroundings, ToolKind, ToolUse};
+pub use checkrein_policy::{
+    Disk, Gateways, Preset, STARTER_POLICY, Surroundings, ToolKind, ToolUse,
+};
 pub use checkrein_projections::view::{MessageState, TaskStatus, TaskWait};
 use context::Cx;
 pub use entries::{ReadEntries, StoredEntry};
 pub use erasure::Erase;
 use futures_util::future::LocalBoxFuture;
+#[doc(hidden)]
+pub use gateway::{AnswerDelivered, ListGateways, ListTools, Relay};
 pub use grants::{IssueGrant, Revoke};
 pub use handles::{Agent, Operator, Owner};
 pub use host::{ActorRef, Handled};

@@ -126,6 +126,9 @@ impl ApproveAndStart {
         if mission::state(&cx.services, mission)? == MissionState::Proposed {
             return Ok(mission::review(&cx.services, mission).await?.mission);
         }
+        if cx.services.query(|query| query.relayed(mission))?.is_some() {
+            return mission::view(&cx.services, mission).await;
+        }
         mission::start(&cx.services, mission, &cx.attendance(self.environment), &cx.unkeyed())
             .await?;
         answer(cx, mission, self.wait).await

@@ -185,6 +185,10 @@ calls! {
     "approve-tool-call" [APPROVER] ApproveToolCall -> ToolCallView;
     "reject-tool-call" [URGENT APPROVER] RejectToolCall -> ToolCallView;
     "tool-calls" [AGENT READ STANDBY] ListToolCalls -> Page<ToolCallView>;
+    "relay" [AGENT] Relay -> Relayed;
+    "answer-delivered" [AGENT] AnswerDelivered -> ();
+    "gateway-tools" [AGENT READ] ListTools -> serde_json::Value;
+    "gateways" [READ LOCAL] ListGateways -> Vec<GatewayAccount>;
     "supervise" [AGENT LOCAL] Supervise -> SessionView;
     "end-session" [AGENT URGENT CROWD LOCAL] EndSession -> bool;
     "continue-session" [AGENT URGENT CROWD LOCAL] ContinueSession -> bool;

@@ -75,7 +75,7 @@ pub(super) async fn find(
     }
     let (reply, answer) = oneshot::channel();
     turn::actor(services, &locator.account).do_send(ReadAccount {
-        path: locator.path.clone(),
+        wanted: turn::Wanted::Research(locator.path.clone()),
         permit,
         reply,
     });

@@ -60,11 +60,15 @@ pub(crate) fn allows(grant: &GrantIssued, action: &Action) -> Result<()> {
         _ if !grant.capabilities.contains(&action.capability) => {
             refuse("capability_not_granted", format!("`{}`", action.capability))
         }
-        (Some(allowed), Some(program)) if !allowed.contains(program) => {
+        (Some(allowed), Some(program)) if !allowed.iter().any(|it| action.is_admitted_by(it)) => {
             let (program, allowed) = (visible(program), allowed.join(", "));
             refuse(
                 "program_not_granted",
-                format!("the program `{program}`, only {}", visible(&allowed)),
+                format!(
+                    "{} `{program}`, only {}",
+                    if action.capability == *"request" { "the request" } else { "the program" },
+                    visible(&allowed)
+                ),
             )
         }
         _ => Ok(()),

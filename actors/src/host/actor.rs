@@ -106,7 +106,10 @@ impl Identity {
             Some(mission) => {
                 check_nesting(&mission)?;
                 let with = move |mission| commit.clone().append(Some(mission));
-                Some(mission::propose_with(services, &mission, asked.unkeyed(), with).await?)
+                Some(
+                    mission::propose_with(services, (&mission, false), asked.unkeyed(), with)
+                        .await?,
+                )
             }
         };
         // An erasure may have followed in the same commit. The version then stays behind, which forces a replay.

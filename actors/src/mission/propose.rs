@@ -163,11 +163,12 @@ pub(crate) async fn propose(
 /// Records a proposal, and what `with` makes of its id, in one commit. If either is refused, neither is recorded.
 pub(crate) async fn propose_with(
     services: &Rc<Services>,
-    mission: &Value,
+    (mission, ready_now): (&Value, bool),
     asked: Asked,
     with: impl Fn(MissionId) -> Append + Send + Sync + 'static,
 ) -> Result<MissionId> {
-    let vetted = vet(services, &asked.by, mission, None, Purpose::Propose).await?;
+    let purpose = if ready_now { Purpose::RunNow } else { Purpose::Propose };
+    let vetted = vet(services, &asked.by, mission, None, purpose).await?;
     record(services, vetted, asked, Some(Arc::new(with))).await
 }
 

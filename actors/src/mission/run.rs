@@ -30,6 +30,8 @@ use crate::turn::{self, Clearance, FinishMission, StartMission, TakeStep};
 pub(crate) struct Attendance {
     pub environment: Option<Secrets>,
     pub watcher: Option<Watcher>,
+    /// It is a gateway whose client waits for the answer.
+    pub is_gateway: bool,
 }
 
 impl Attendance {
@@ -71,6 +73,17 @@ async fn join_queue(
     // Only its task knows whether a turn is still wanted.
     if asked.by.agent().is_none() {
         check_not_delegated(terms.agent.as_ref())?;
+    }
+    if !attendance.is_gateway && services.query(|query| query.relayed(mission))?.is_some() {
+        let message = format!(
+            "mission {} is a write through a gateway, which sends it only while its client waits",
+            mission.short()
+        );
+        return Err(Error::refused(
+            "sent_by_gateway",
+            message,
+            "Once it is approved, the client has only to ask again.",
+        ));
     }
     super::standing::check_start(services, mission)?;
     let dispatch = ask(&cancellation::actor(services), CheckNotStopped(mission)).await?;

@@ -23,36 +23,42 @@ pub(crate) fn gate_of(services: &Rc<Services>, agent: Name) -> Rc<dyn ToolGate> 
     Rc::new(AgentGate { services: Rc::downgrade(services), agent })
 }
 
+/// Asks, waits for an operator for up to `patience` if need be, and collects the decision.
+pub(crate) async fn permit(
+    services: &Services,
+    (agent, origin): (&Name, &Origin),
+    (call, use_id): (ToolUse, &str),
+    patience: Duration,
+) -> Result<()> {
+    let check = |collects| {
+        let request = Request { call: call.clone(), surroundings: Default::default(), collects };
+        super::check(services, (agent, origin), request, use_id)
+    };
+    let mut view = check(None).await?;
+    if view.state == ToolCallState::Pending {
+        super::decided(services, &Principal::Agent(agent.clone()), view.receipt, patience).await?;
+        view = super::view(services, view.receipt).await?;
+    }
+    if view.state == ToolCallState::Approved {
+        view = check(Some(view.receipt)).await?;
+    }
+    if view.state == ToolCallState::Allowed {
+        return Ok(());
+    }
+    let (id, state, reason) =
+        (view.receipt.short(), word(&view.state), view.reason.unwrap_or_default());
+    Err(Error::refused(
+        "tool_refused",
+        format!("tool call {id} is {state}: {reason}"),
+        "See `checkrein calls`.",
+    ))
+}
+
 #[async_trait(?Send)]
 impl ToolGate for AgentGate {
-    /// Asks, waits for an operator if need be, and collects the decision.
     async fn permit(&self, use_id: &str, call: ToolUse) -> Result<()> {
-        let (services, origin) =
-            (self.services.upgrade().ok_or_else(shutting_down)?, Origin::default());
-        let check = |collects| {
-            let request =
-                Request { call: call.clone(), surroundings: Default::default(), collects };
-            super::check(&services, (&self.agent, &origin), request, use_id)
-        };
-        let mut view = check(None).await?;
-        if view.state == ToolCallState::Pending {
-            let by = Principal::Agent(self.agent.clone());
-            super::decided(&services, &by, view.receipt, Duration::MAX).await?;
-            view = super::view(&services, view.receipt).await?;
-        }
-        if view.state == ToolCallState::Approved {
-            view = check(Some(view.receipt)).await?;
-        }
-        if view.state == ToolCallState::Allowed {
-            return Ok(());
-        }
-        let (id, state, reason) =
-            (view.receipt.short(), word(&view.state), view.reason.unwrap_or_default());
-        Err(Error::refused(
-            "tool_refused",
-            format!("tool call {id} is {state}: {reason}"),
-            "See `checkrein calls`.",
-        ))
+        let services = self.services.upgrade().ok_or_else(shutting_down)?;
+        permit(&services, (&self.agent, &Origin::default()), (call, use_id), Duration::MAX).await
     }
 
     async fn report(&self, use_id: &str, outcome: Outcome, evidence: &str) {

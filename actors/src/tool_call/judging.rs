@@ -121,11 +121,11 @@ pub(super) fn judge(
     at_most("moved and linked folders", renamings, RENAMINGS_MAX)?;
     let case = Case { call, surroundings, session };
     let mut judgement = policy.rules.judge(case);
-    // An MCP server can be elsewhere, so the cell does not contain what its tools do.
+    // An MCP server can be elsewhere, so the cell does not contain what its tools do, unless a gateway stands in between.
     if is_confined
         && policy.rules.cell().is_some()
         && judgement.verdict == Verdict::Pass
-        && call.kind != ToolKind::Mcp
+        && (call.kind != ToolKind::Mcp || surroundings.gateways.carry_tool(&call.tool))
     {
         (judgement.verdict, judgement.reason) =
             (Verdict::Allow, format!("{}, and the cell contains it", judgement.reason));

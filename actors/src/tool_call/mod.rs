@@ -22,7 +22,7 @@ use checkrein_events::{
 use checkrein_projections::Alias;
 use checkrein_projections::view::{ToolCallState, ToolCallView};
 pub(crate) use decide::check_at_rest;
-pub(crate) use gate::gate_of;
+pub(crate) use gate::{gate_of, permit};
 pub(crate) use judging::{QUICK_POLICY_BYTES_MAX, Request};
 pub(crate) use policy::{approve_policy, cell_policy, policy_of};
 

@@ -124,7 +124,7 @@ pub(crate) fn within_bounds(terms: &Terms, action: &Action) -> Result<()> {
             let allowed: Vec<&str> = capabilities.iter().map(Name::as_str).collect();
             refuse(format!("`{}`", action.capability), allowed.join(", "))
         }
-        (Some(allowed), Some(program)) if !allowed.contains(program) => {
+        (Some(allowed), Some(program)) if !allowed.iter().any(|it| action.is_admitted_by(it)) => {
             refuse(format!("the program `{}`", visible(program)), allowed.join(", "))
         }
         _ => Ok(()),

@@ -58,6 +58,12 @@ impl Link {
         self.services.adapter(self.enrolled.adapter.as_str()).is_ok_and(|it| it.profile.remote)
     }
 
+    pub fn finding_shows_rest(&self) -> bool {
+        self.services
+            .adapter(self.enrolled.adapter.as_str())
+            .is_ok_and(|it| it.profile.finding_shows_rest)
+    }
+
     pub fn opened(&self) -> Option<&Opened> {
         self.opened.get()
     }

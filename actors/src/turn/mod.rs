@@ -39,7 +39,7 @@ pub(crate) use look_up::{AwaitLookUp, LookUpNow};
 pub(crate) use orders::{AdmitMission, FinishMission, StartMission, TakeStep};
 use output::Sink;
 use queue::Queue;
-pub(crate) use read::{Permit, Probe, ReadAccount};
+pub(crate) use read::{Permit, Probe, ReadAccount, Wanted};
 pub(crate) use recover::Recover;
 pub(crate) use run::Clearance;
 use run::Run;

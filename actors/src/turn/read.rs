@@ -1,11 +1,11 @@
-//! A research read of the account.
+//! A read of the account, for research or for a gateway.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use actix::{AsyncContext, Context, Handler, Message, WrapFuture};
-use checkrein_adapters::Reading;
+use checkrein_adapters::{Reading, Step};
 use checkrein_events::{Error, Name, Result, Timestamp};
 use tokio::sync::oneshot;
 
@@ -21,6 +21,10 @@ use crate::services::Services;
 const PATIENCE: Duration = Duration::from_secs(12);
 /// JSON can take six bytes to write one of a source's.
 const JSON_BYTES_MAX: usize = 8 * Reading::BYTES_MAX;
+
+const PASSED_BYTES_MAX: usize = 8 << 20;
+/// A gateway's client has a timeout of its own, and the read ends when it leaves.
+const PASSED_PATIENCE: Duration = Duration::from_secs(3_600);
 
 /// The authority that a read was begun under.
 pub(crate) struct Permit {
@@ -59,22 +63,34 @@ impl Permit {
     }
 }
 
+pub(crate) enum Wanted {
+    Research(String),
+    /// What the account offers a gateway's client.
+    Tools,
+    Step(Step),
+}
+
 /// Reads the account as it is now. The read is dropped when its permit lapses or nobody waits for it.
 #[derive(Message)]
 #[rtype(result = "()")]
 pub(crate) struct ReadAccount {
-    pub path: String,
+    pub wanted: Wanted,
     pub permit: Permit,
     pub reply: oneshot::Sender<Result<Reading>>,
 }
 
-async fn read(link: Result<Rc<Link>>, path: &str) -> Result<Reading> {
+async fn read(link: Result<Rc<Link>>, wanted: &Wanted) -> Result<Reading> {
     let link = link?;
     let opened = link.get().await?;
     let mask = Mask::new(&opened.credentials, None);
+    let (reading, bytes_max) = match wanted {
+        Wanted::Research(path) => (opened.connection.read(path), JSON_BYTES_MAX),
+        Wanted::Tools => (opened.connection.read("tools"), PASSED_BYTES_MAX),
+        Wanted::Step(step) => (opened.connection.pass_on(step), PASSED_BYTES_MAX),
+    };
     let Reading { data, truncated } =
-        contained(opened.connection.read(path)).await?.map_err(|error| mask.error(error))?;
-    if data.to_string().len() > JSON_BYTES_MAX {
+        contained(reading).await?.map_err(|error| mask.error(error))?;
+    if data.to_string().len() > bytes_max {
         return Err(Error::failed(
             "too_large",
             "the source's answer is too large to keep",
@@ -89,15 +105,17 @@ impl Handler<ReadAccount> for Turn {
 
     fn handle(
         &mut self,
-        ReadAccount { path, permit, mut reply }: ReadAccount,
+        ReadAccount { wanted, permit, mut reply }: ReadAccount,
         context: &mut Context<Self>,
     ) {
+        let is_research = matches!(wanted, Wanted::Research(_));
         let link = self.load(context).and_then(|()| {
-            // A read changes nothing, so doubt about one lane does not keep it out.
+            // A read changes nothing, so doubt about one lane does not keep it out. Nor does any doubt keep out a
+            // gateway's client, which may be looking for what became of its write.
             let whole = self
                 .services
                 .query(|query| query.quarantine(&self.account))?
-                .filter(|it| it.lane.is_none());
+                .filter(|it| is_research && it.lane.is_none());
             admit::reachable(&self.state.state, (self.is_connected(), whole), &self.account)
                 .map(drop)
         });
@@ -106,12 +124,13 @@ impl Handler<ReadAccount> for Turn {
         let services = Rc::clone(&self.services);
         // An account that is slow to show its history is as slow to read.
         let patience = link.as_ref().map_or(PATIENCE, |link| link.own_patience().max(PATIENCE));
+        let patience = if is_research { patience } else { PASSED_PATIENCE };
         let reading = async move {
             let read = tokio::select! {
                 biased;
                 () = reply.closed() => return,
                 lapsed = permit.lapse(&services) => Err(lapsed),
-                read = read(link, &path) => read,
+                read = read(link, &wanted) => read,
                 () = tokio::time::sleep(patience) => Err(Error::unavailable("read_timed_out", "the source did not answer in time", "Try again.")),
             };
             let _ = reply.send(read);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use checkrein_adapters::{Unsettled, Work};
 use checkrein_events::event::{AccountReconciled, Cause, Cessation, Outcome, RestObserved};
-use checkrein_events::{Draft, Position, Result};
+use checkrein_events::{Draft, Position, Result, Timestamp};
 use checkrein_projections::Query;
 use checkrein_projections::view::{QuarantineView, StopView, Verdict};
 
@@ -31,7 +31,7 @@ struct Question {
 }
 
 /// What to ask the account, if an answer could lift the quarantine at `position`.
-fn question(query: &Query, position: Position) -> Result<Option<Question>> {
+fn question(query: &Query, position: Position, now: Timestamp) -> Result<Option<Question>> {
     let mission = query.quarantine_at(position)?.mission;
     // Evidence of one turn says nothing of the events that the log has lost since, or of what came after an archive.
     let is_whole = !query.has_gap_after(position) && !query.was_restored_after(position)?;
@@ -40,10 +40,11 @@ fn question(query: &Query, position: Position) -> Result<Option<Question>> {
     let stop = query.stop(mission)?.filter(|it| it.cause != Cause::Restored);
     let unknown = query.last_receipt(mission)?.filter(|it| it.outcome == Outcome::Unknown);
 
-    Ok(stop.zip(unknown).map(|(stop, it)| Question {
-        quarantine,
-        stop,
-        turn: Unsettled::new(it.receipt, it.result),
+    Ok(stop.zip(unknown).map(|(stop, it)| {
+        let mut turn = Unsettled::new(it.receipt, it.result);
+        (turn.arguments, turn.age) =
+            (it.request.arguments.unwrap_or_default(), now.since(quarantine.since));
+        Question { quarantine, stop, turn }
     }))
 }
 
@@ -62,28 +63,31 @@ pub(super) async fn search(
     handed_over: bool,
     seek_rest: bool,
 ) -> Searched {
-    let question = match services.query_content(|query| question(query, position)).await {
-        Ok(Some(question)) => question,
-        Ok(None) => return Searched::Hopeless,
-        Err(_) => return Searched::NotYet,
-    };
+    let question =
+        match services.query_content(|query| question(query, position, services.now())).await {
+            Ok(Some(question)) => question,
+            Ok(None) => return Searched::Hopeless,
+            Err(_) => return Searched::NotYet,
+        };
     let (QuarantineView { account, mission, .. }, patience) =
         (question.quarantine.clone(), link.own_patience().max(services.limits.stop_patience));
     let (mut drafts, mut rest) = (Vec::new(), String::new());
     if question.stop.cessation != Verdict::Verified && !handed_over {
         match can_see_rest(&services, &question) {
-            Ok(true) if seek_rest => {}
+            Ok(true) if seek_rest || link.finding_shows_rest() => {}
             Ok(false) => return Searched::Hopeless,
             _ => return Searched::NotYet,
         }
-        let work = Work { mission, turn: Some(question.turn.receipt) };
-        let (Cessation::Observed(_), seen) =
-            cease(Rc::clone(&link), work, services.now(), patience).await
-        else {
-            return Searched::NotYet;
-        };
+        if !link.finding_shows_rest() {
+            let work = Work { mission, turn: Some(question.turn.receipt) };
+            let (Cessation::Observed(_), seen) =
+                cease(Rc::clone(&link), work, services.now(), patience).await
+            else {
+                return Searched::NotYet;
+            };
+            rest = format!("; the work was first seen at rest: {seen}");
+        }
         drafts.push(Draft::new(RestObserved { account: account.clone(), mission }));
-        rest = format!("; the work was first seen at rest: {seen}");
     }
     let asking = async {
         let opened = link.get().await.ok()?;

@@ -11,7 +11,7 @@ mod pin;
 mod protocol;
 mod rescue;
 mod run;
-#[cfg(feature = "runtimes")]
+#[cfg(any(feature = "runtimes", feature = "gateways"))]
 pub(crate) mod served;
 mod warden;
 mod workdir;

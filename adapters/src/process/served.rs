@@ -84,6 +84,7 @@ impl Served {
     }
 
     /// The signals that its warden had to send, once it has ended.
+    #[cfg(feature = "runtimes")]
     pub fn signals_sent(&self) -> Option<String> {
         self.run.signals_sent()
     }

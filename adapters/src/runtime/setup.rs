@@ -6,6 +6,7 @@ use checkrein_events::{Error, Result, visible};
 
 use crate::Settings;
 use crate::process::enroll_dir;
+use crate::settings::bad;
 
 const KNOWN: [&str; 6] = ["command", "dir", "model", "effort", "tokens", "env.NAME"];
 
@@ -18,15 +19,6 @@ pub(super) struct Setup {
     /// The most tokens that one mission may spend.
     pub tokens: Option<u64>,
     pub variables: BTreeMap<String, String>,
-}
-
-fn bad(name: &str, message: &str, example: &str) -> Error {
-    Error::input(
-        "bad_setting",
-        format!("the setting `{name}` {message}"),
-        format!("Write it like: --set {name}={example}"),
-    )
-    .within(name)
 }
 
 impl Setup {

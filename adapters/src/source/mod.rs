@@ -7,5 +7,7 @@ mod text;
 mod web;
 
 pub use folder::FolderAdapter;
+#[cfg(any(feature = "web", feature = "gateways"))]
+pub(crate) use read_only::PATH_BYTES_MAX;
 #[cfg(feature = "web")]
 pub use web::WebAdapter;

@@ -9,7 +9,7 @@ use checkrein_events::{Error, Result};
 use crate::{Connection, Observation, Output, Reading, Reply, Turn, Work};
 
 /// The most bytes in the path of a read.
-pub(super) const PATH_BYTES_MAX: usize = 4096;
+pub(crate) const PATH_BYTES_MAX: usize = 4096;
 
 const ONLY_READ: &str = "a source has no actions: it can only be read";
 

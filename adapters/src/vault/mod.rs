@@ -45,10 +45,24 @@ impl Vault {
     ///
     /// The file must name `account` as its `USERNAME`, `BOT_USERNAME` or `USER`. No error shows any part of it.
     pub fn import(&self, account: &Name, root: &Path, file: &str) -> Result<CredentialReference> {
+        self.import_checked(account, (root, file), true)
+    }
+
+    /// Like [`import`](Self::import). Unless it `is_login`, the file need not name the account.
+    #[doc(hidden)]
+    pub fn import_checked(
+        &self,
+        account: &Name,
+        (root, file): (&Path, &str),
+        is_login: bool,
+    ) -> Result<CredentialReference> {
         let read = || {
             let root = canonical_root(root)?;
             let text = read_source(Path::new(&root), file)?;
-            check_user(account, file, &parse(file, &text)?)?;
+            let entries = parse(file, &text)?;
+            if is_login {
+                check_user(account, file, &entries)?;
+            }
             Ok((root, text))
         };
         let (root, text) = read().map_err(|error: Error| error.within("credentials"))?;

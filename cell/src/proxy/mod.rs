@@ -1,4 +1,4 @@
-//! The cell's only way out. It tunnels to the hosts that its gate permits, and reads nothing of what is sent but a request's head.
+//! The cell's only way out. It tunnels to the hosts that its gate permits, and hands those that have an account over to the gate.
 
 mod request;
 mod upstream;
@@ -24,6 +24,16 @@ pub trait Gate: Send + Sync {
 
     /// Says how it went: the address that was reached, or why none was.
     fn report(&self, id: &str, reached: Result<&str, &str>);
+
+    /// Whether the gate serves connections to this host itself. Those are not put to [`permit`](Self::permit).
+    fn takes(&self, _to: &Connection) -> bool {
+        false
+    }
+
+    /// Serves a connection that it takes, until that ends. `early` is what has been read of it already.
+    fn serve(&self, _to: &Connection, _client: TcpStream, _early: Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) struct Proxy {
@@ -72,6 +82,10 @@ impl Proxy {
             }
             None => Request::read(&mut client),
         };
+        if let Some(request) = request.as_ref().ok().filter(|it| self.gate.takes(&it.to)) {
+            client.write_all(request.acceptance())?;
+            return self.gate.serve(&request.to, client, request.first_bytes(None));
+        }
         let reached = request
             .map_err(|why| ("400 Bad Request", why))
             .and_then(|it| Ok((self.reach(&it)?, it)));

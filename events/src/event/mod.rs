@@ -6,6 +6,7 @@
 mod account;
 mod authority;
 mod erasure;
+mod gateway;
 mod host;
 mod refusal;
 mod research;
@@ -21,6 +22,7 @@ mod tools;
 pub use account::*;
 pub use authority::*;
 pub use erasure::*;
+pub use gateway::*;
 pub use host::*;
 pub use refusal::*;
 pub use research::*;
@@ -166,6 +168,8 @@ events! {
     181 1 "rest-observed" RestObserved |e| Stream::Account(e.account.clone());
     190 1 "actor-event" ActorEvent |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
     191 1 "actor-snapshot" ActorSnapshot |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
+    200 1 "mission-relayed" MissionRelayed |_| Stream::Screenings;
+    201 1 "answer-delivered" AnswerDelivered |_| Stream::Screenings;
 }
 
 impl Event {
@@ -269,6 +273,8 @@ impl Event {
             (Self::GrantIssued(event), _) => event.mission,
             (Self::StepScreened(event), _) => event.mission,
             (Self::StandingSpent(event), _) => Some(event.mission),
+            (Self::MissionRelayed(event), _) => Some(event.mission),
+            (Self::AnswerDelivered(event), _) => Some(event.mission),
             _ => None,
         }
     }

@@ -227,6 +227,8 @@ fn drafts() -> Vec<Draft> {
         .with(sealed(&"{}")),
         Draft::new(ActorSnapshot { kind, id, version: 3 }).with(sealed(&"{}")),
         Draft::new(WorkErasureFinished { subject }),
+        Draft::new(MissionRelayed { mission, session: Some(session) }),
+        Draft::new(AnswerDelivered { mission }),
     ]);
     drafts
 }

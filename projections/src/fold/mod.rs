@@ -1,5 +1,6 @@
 //! How each event changes the rows.
 
+mod gateway;
 mod short;
 mod standing;
 mod tasks;
@@ -78,6 +79,7 @@ impl Projections {
                 self.fold_mission(*mission, &stream, record)?;
             }
         }
+        self.fold_relay(record)?;
         match event.mark() {
             Some(Mark::Open(account)) => drop(self.summary.open.insert(stream, account)),
             Some(Mark::Close) => drop(self.summary.open.remove(&stream)),
@@ -243,6 +245,7 @@ impl Projections {
                 stopped_by: None,
                 reconciled: None,
                 quoted_in: Default::default(),
+                relayed: None,
             };
             // A task's turn waits for its owners, and not for an operator.
             let for_operators = row.agent.as_ref().and_then(task_of_agent).is_none();

@@ -15,6 +15,15 @@ impl Query<'_> {
         row.map(|row| self.account_view(&row)).transpose()
     }
 
+    /// The record that enrolled an account.
+    pub fn enrolment(
+        &self,
+        account: &Name,
+    ) -> Result<Option<std::sync::Arc<checkrein_events::Record>>> {
+        let row = self.rows.accounts.get(self.rows.disk.as_ref(), account.as_str().as_bytes())?;
+        row.map(|row| self.record(row.enrolled, Detail::Records)).transpose()
+    }
+
     pub(super) fn account_view(&self, row: &AccountRow) -> Result<AccountView> {
         let (record, enrolled) = event_at!(self, row.enrolled, Records, AccountEnrolled);
         let connected = row.connected.is_some_and(|at| at > self.rows.summary.writer_started);

@@ -42,6 +42,27 @@ impl Query<'_> {
         Ok(self.mission_row(mission)?.and_then(|row| row.reconciled))
     }
 
+    /// A mission's fixed steps.
+    pub fn steps_of(&self, mission: MissionId) -> Result<Vec<crate::view::StepView>> {
+        self.mission_row(mission)?
+            .map_or(Ok(Vec::new()), |row| Ok(self.mission_header(&row)?.steps))
+    }
+
+    /// Where a mission came from, if it stands for a write through a gateway.
+    pub fn relayed(&self, mission: MissionId) -> Result<Option<crate::view::RelayView>> {
+        Ok(self.mission_row(mission)?.and_then(|row| row.relayed))
+    }
+
+    /// The writes of `agent` through a gateway to `account` that an identical one would be a retry of, newest first.
+    pub fn undelivered(&self, agent: &Name, account: &Name) -> Vec<MissionId> {
+        let all = self.rows.summary.undelivered.iter().rev();
+        all.filter(|(_, it)| {
+            it.account == *account && it.agent.as_ref() == Some(agent) && self.now < it.until
+        })
+        .map(|(mission, _)| *mission)
+        .collect()
+    }
+
     /// The position of a mission's latest intent, if it has taken a turn.
     pub fn last_intent(&self, mission: MissionId) -> Result<Option<Position>> {
         Ok(self.mission_row(mission)?.and_then(|row| Some(row.turns.last()?.intended)))
@@ -111,6 +132,7 @@ impl Query<'_> {
             rejected: rejected.as_deref().map(Into::into),
             stop: self.stop_view(row)?,
             reconciliation: row.reconciled.map(|it| self.reconciliation(it)).transpose()?,
+            relayed: row.relayed,
             receipts: Vec::new(),
         })
     }

@@ -109,6 +109,10 @@ fn summary(record: &Record) -> String {
         Event::ActorEvent(e) => format!("{}/{}", e.kind, e.id),
         Event::ActorSnapshot(e) => format!("{}/{}", e.kind, e.id),
         Event::LaneChosen(e) => e.lane.clone(),
+        Event::MissionRelayed(e) => {
+            e.session.map(|it| format!("from session {}", it.short())).unwrap_or_default()
+        }
+        Event::AnswerDelivered(_) => String::new(),
         Event::AccountReconciled(e) => format!("{}: {}", e.account, word(&e.finding)),
         Event::GrantIssued(e) => {
             let allowed: Vec<&str> = e.capabilities.iter().map(|name| name.as_str()).collect();

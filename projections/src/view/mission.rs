@@ -104,8 +104,22 @@ pub struct MissionView {
     /// How the quarantine that it caused was lifted.
     #[serde(default)]
     pub reconciliation: Option<super::ReconciliationView>,
+    /// Set if it stands for a write through a gateway, which alone can start it.
+    #[serde(default)]
+    pub relayed: Option<RelayView>,
     /// Its turns, in order.
     pub receipts: Vec<ReceiptView>,
+}
+
+/// Where a write through a gateway came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct RelayView {
+    /// The session that its client ran in, if that is known.
+    pub session: Option<checkrein_events::SessionId>,
+    /// Whether the gateway has said that the client was handed the answer.
+    pub delivered: bool,
 }
 
 /// A request to an account.

@@ -247,6 +247,12 @@ pub struct SessionTally {
     pub in_doubt: CallCount,
     /// Those whose client ran something other than was judged.
     pub altered: CallCount,
+    /// How many writes reached a gateway. Each is a mission, and is in none of the other counts.
+    #[serde(default)]
+    pub writes: u64,
+    /// Up to 100 of the latest, oldest first.
+    #[serde(default)]
+    pub latest_writes: Vec<checkrein_events::MissionId>,
 }
 
 /// A number of tool calls.

@@ -8,6 +8,7 @@ mod calculation;
 mod calls;
 mod ending;
 mod erasure;
+mod gateway;
 mod grant;
 mod host;
 mod identity;
@@ -131,6 +132,8 @@ impl History {
             Event::WorkErasureBegun(event) => self.begin_work_erasure(at, &event, out),
             Event::WorkErasureFinished(event) => self.finish_work_erasure(at, event.subject, out),
             Event::StepScreened(_) => {}
+            Event::MissionRelayed(event) => self.relay(at, &event, out),
+            Event::AnswerDelivered(event) => self.deliver_answer(event.mission, out),
             Event::ActorEvent(it) => {
                 self.note_actor(at, (&it.kind, &it.id), false, it.mission, out)
             }

@@ -57,7 +57,8 @@ fn by_operator(at: &Envelope) -> bool {
 
 fn admits(capabilities: &[Name], programs: Option<&Vec<String>>, action: &Action) -> bool {
     capabilities.contains(&action.capability)
-        && programs.zip(action.program.as_ref()).is_none_or(|(known, it)| known.contains(it))
+        && (action.program.is_none()
+            || programs.is_none_or(|known| known.iter().any(|it| action.is_admitted_by(it))))
 }
 
 fn approval(parts: &WholeTurn, mission: MissionId, faults: &mut Faults) {

@@ -26,6 +26,19 @@ pub(crate) enum McpCommand {
         #[arg(long, hide = true)]
         managed_registration: bool,
     },
+    /// Serve the tools of an account on the mcp adapter, as the agent in CHECKREIN_AGENT. Each call that is no read is a turn.
+    Proxy {
+        /// The account.
+        account: Name,
+    },
+    /// Show how an account's tools have changed, and trust them as they now are.
+    Trust {
+        /// The account.
+        account: Name,
+        /// Do not ask.
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Register the server and the tool hooks in a client's settings.
     Install(Registration),
     /// Take them out again.
@@ -131,6 +144,9 @@ pub(crate) struct Launch {
     /// Write how many calls were made, blocked or left in doubt to this file, as JSON.
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+    /// Put the MCP servers in your own settings for this client behind `mcp proxy`. They then run outside the cell.
+    #[arg(long)]
+    pub proxy_mcp: bool,
     /// The agent's command and its arguments.
     #[arg(last = true, required = true, value_name = "CMD")]
     pub command: Vec<OsString>,
@@ -227,4 +243,31 @@ pub(crate) struct Undo {
     /// Go back only to the Nth of the snapshots that were taken at its prompts.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub since: Option<u32>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Link {
+    /// `github`, `npm`, or a name of your own for the account, together with --url.
+    pub service: Name,
+    /// The agent that may use it.
+    #[arg(long)]
+    pub agent: Name,
+    /// The base URL. With `github` or `npm`, that of your own server.
+    #[arg(long)]
+    pub url: Option<String>,
+    /// The account's name, if it is not the service's. A new token needs a new name.
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Take the token from this variable. Otherwise it is the service's usual one, or is read from standard input.
+    #[arg(long, value_name = "VARIABLE")]
+    pub token_from: Option<String>,
+    /// A further setting of the http adapter, such as auth=basic.
+    #[arg(long, value_name = "NAME=VALUE", value_parser = super::values::setting)]
+    pub set: Vec<(String, String)>,
+    /// Allow only these requests, each like 'GET /**' or 'POST|PUT /repos/me/*/issues'.
+    #[arg(long, value_delimiter = ',', value_name = "REQUEST,…")]
+    pub requests: Option<Vec<String>>,
+    /// How long the grant lasts.
+    #[arg(long = "for", value_parser = checkrein_events::parse_duration, default_value = "30d", value_name = "DURATION")]
+    pub lifetime: Duration,
 }

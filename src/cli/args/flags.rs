@@ -80,8 +80,8 @@ pub(crate) struct Grant {
     /// The agent that it is for; otherwise it is for the operator's own missions.
     #[arg(long)]
     pub agent: Option<Name>,
-    /// Allow only these programs, exactly as a step names them.
-    #[arg(long, value_delimiter = ',', value_name = "PROGRAM,…")]
+    /// Allow only these programs or MCP tools, exactly as a step names them, or these requests, each like 'POST /charges/*'.
+    #[arg(long, visible_alias = "requests", value_delimiter = ',', value_name = "PROGRAM,…")]
     pub programs: Option<Vec<String>>,
     /// Run all that is sent under it in a cell, which can write only the account's directory.
     #[arg(long)]

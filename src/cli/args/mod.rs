@@ -361,6 +361,8 @@ pub(super) enum Command {
         #[command(subcommand)]
         command: McpCommand,
     },
+    /// Let an agent use GitHub, npm or another API with your token, which it never sees. Each write is asked about and sent once.
+    Link(Link),
     /// Say which of an agent's own tools are allowed, ask or are denied.
     Policy {
         #[command(subcommand)]
@@ -442,6 +444,8 @@ pub(crate) enum Tour {
     Game,
     /// Let one owner's agent ask another's for work, and see both owners sign.
     Delegation,
+    /// Let a mail server send and die, and see that the client's retry sends nothing.
+    Gateway,
 }
 
 impl Command {

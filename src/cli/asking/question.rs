@@ -130,9 +130,17 @@ impl Question {
             Item::Mission(reviewed) if reviewed.obstacle.is_some() => {
                 (render::mission_question(reviewed), vec![no])
             }
-            Item::Mission(reviewed) => {
-                (render::mission_question(reviewed), vec![yes("yes, approve it"), no])
-            }
+            Item::Mission(reviewed) => (
+                render::mission_question(reviewed),
+                vec![
+                    yes(if reviewed.mission.relayed.is_some() {
+                        "yes, send it"
+                    } else {
+                        "yes, approve it"
+                    }),
+                    no,
+                ],
+            ),
             Item::Message(task, message, stage) => {
                 (render::task_question(task, message, Some(*stage), reader), vec![yes("yes"), no])
             }

@@ -1,10 +1,12 @@
 //! The command that starts an agent's client, with its tools gated.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use checkrein_actors::api::Gateways;
 use checkrein_events::{Error, Name, Result, visible};
 use tempfile::TempDir;
 
@@ -13,6 +15,7 @@ use crate::cli::render;
 use crate::clients::registration::TIMEOUT_SECONDS;
 use crate::clients::start::{Hooks, Passed, Route, Start, gap, recognise};
 use crate::clients::{CONFINING_VARIABLE, Provider};
+use crate::gateway::GATEWAYS_VARIABLE;
 use crate::hook::WAIT_VARIABLE;
 use crate::{daemon, install};
 
@@ -33,6 +36,7 @@ pub(super) fn command(
     (agent, socket): (&Name, &Path),
     wait: Duration,
     (has_preset, is_confined): (bool, bool),
+    (proxies, mut gateways): (&BTreeMap<String, Name>, Gateways),
 ) -> Result<Passing> {
     let root = OsString::from(current_directory()?);
     let own = [
@@ -56,6 +60,7 @@ pub(super) fn command(
         passed: None,
         executable: None,
         is_confined,
+        proxies: proxies.clone(),
         gaps: Vec::new(),
     };
     if let Some((provider, route)) = recognise(words) {
@@ -89,6 +94,12 @@ pub(super) fn command(
         .env(WAIT_VARIABLE, plan.wait.as_millis().to_string())
         .envs([CONFINING_VARIABLE])
         .env_remove(daemon::STORE_VARIABLE);
+    // A client that was passed nothing may have a server of its own under the same name.
+    gateways.servers = proxies.keys().filter(|_| plan.passed.is_some()).cloned().collect();
+    match gateways.is_empty() {
+        true => command.env_remove(GATEWAYS_VARIABLE),
+        false => command.env(GATEWAYS_VARIABLE, serde_json::json!(gateways).to_string()),
+    };
     let files = plan
         .executable
         .map(Into::into)
@@ -113,6 +124,7 @@ struct Plan {
     /// The binary that its hooks run.
     executable: Option<String>,
     is_confined: bool,
+    proxies: BTreeMap<String, Name>,
     /// Each reason why its tools would run unchecked.
     gaps: Vec<Error>,
 }
@@ -127,7 +139,8 @@ impl Plan {
     ) {
         let (given, installed) = (self.words.clone(), install::installed_hook(provider));
         // Someone who has neither installed the hooks nor given a newer option has not asked for this client's gate.
-        let is_wanted = has_preset || !self.wait.is_zero() || installed.is_some();
+        let is_wanted =
+            has_preset || !self.wait.is_zero() || installed.is_some() || !self.proxies.is_empty();
         let split_script: Vec<OsString>;
         let (program, arguments) = match route {
             Route::Direct(at) => given.split_at(at),
@@ -199,6 +212,7 @@ impl Plan {
             context,
             folder: folder.path(),
             is_confined: self.is_confined,
+            proxies: &self.proxies,
         };
         let passed = provider.pass(start, &hooks)?;
         (self.passed, self.executable) = (passed.as_ref().map(|_| folder), Some(executable));

@@ -14,6 +14,7 @@ use checkrein_policy::{Case, Connection, Policy, Surroundings, Verdict};
 
 use super::client::Passing;
 use super::connection::{Note, Sessions};
+use super::hosts::Hosts;
 use super::identity;
 use super::network::Network;
 use super::notices::Notices;
@@ -52,6 +53,7 @@ impl Confinement {
         (passing, given): (&Passing, &[OsString]),
         folder: &Path,
         home: Option<&Home>,
+        (hosts, censored): (Option<&Hosts>, &[(PathBuf, Vec<String>)]),
     ) -> Result<Self> {
         let Passing { command, files, .. } = passing;
         let program = command.get_program().to_string_lossy();
@@ -77,6 +79,7 @@ impl Confinement {
         }
         .needs();
         needs.shares.extend(files.iter().map(|file| (file.clone(), Share::Read)));
+        needs.censored = censored.to_vec();
         let (cell, opening) = Cell::prepare(Order {
             project: None,
             folder,
@@ -84,9 +87,13 @@ impl Confinement {
                 [command.get_program()].into_iter().chain(command.get_args()).map(Into::into),
             ),
             variables,
-            added: BTreeMap::new(),
+            added: hosts.map(Hosts::variables).unwrap_or_default(),
             rules: &policy.cell().cloned().unwrap_or_default(),
-            local_ports: policy.local_ports(),
+            local_ports: policy
+                .local_ports()
+                .into_iter()
+                .chain(hosts.into_iter().flat_map(Hosts::local_ports))
+                .collect(),
             needs: &needs,
             hidden: home.map(Home::path),
             lasting: home.map(Home::cells),
@@ -106,6 +113,10 @@ impl Confinement {
             .filter(would_ask)
             .collect();
         Ok(Self { cell, chores, opening: Some(opening), started: None, kept_out: Arc::default() })
+    }
+
+    pub fn run_folder(&self) -> PathBuf {
+        self.cell.run_folder()
     }
 
     pub fn command(&self, has_own_terminal: bool) -> Command {

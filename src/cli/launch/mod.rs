@@ -3,10 +3,12 @@
 mod client;
 mod confine;
 mod connection;
+mod hosts;
 mod identity;
 mod network;
 mod notices;
 mod pipes;
+mod proxies;
 mod pty;
 mod relay;
 mod screen;
@@ -22,13 +24,15 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use checkrein_actors::api::{Preset, ShowPolicy};
+use checkrein_actors::api::{Gateways, ListGateways, Preset, ShowPolicy};
 use checkrein_adapters::{SESSION_MARK, TreeEnded, os};
 use checkrein_events::{Clock, Error, Name, Result, SystemClock, visible};
 use checkrein_policy::Policy;
 use confine::Confinement;
 use connection::{Closed, LauncherConnection};
+use hosts::Hosts;
 use network::Network;
+use proxies::Proxies;
 use serde_json::Value;
 use snapshots::Snapshots;
 use summary::Summary;
@@ -40,6 +44,7 @@ use super::asking::Terminal;
 use super::invocation::{Invocation, current_directory};
 use super::{Exit, policies, render};
 use crate::daemon;
+use crate::gateway::Relayer;
 use crate::hook::Launched;
 
 const WAIT_WITHOUT_TERMINAL: Duration = Duration::from_secs(60);
@@ -52,7 +57,7 @@ pub(super) fn launch(invocation: &mut Invocation, flags: Launch) -> Result<Exit>
 
 /// Gives the agent's status, or `None` if it was stopped.
 fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
-    let Launch { agent, preset, wait, summary: summary_file, command } = flags;
+    let Launch { agent, preset, wait, summary: summary_file, proxy_mcp, command } = flags;
     let words: Vec<String> =
         command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let preset = preset.or(agent.is_none().then_some(Preset::Confined));
@@ -69,12 +74,33 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
     let wait = wait.unwrap_or(if has_preset { usual_wait } else { Duration::ZERO });
     let (root, home) = (current_directory()?, invocation.home().cloned());
 
+    // Only an operator can open the vault. A daemon from before an upgrade knows of no gateway.
+    let granted = is_operator
+        .then(|| invocation.call(&ListGateways { agent: agent.clone() }).ok())
+        .flatten()
+        .unwrap_or_default();
+    let (mut proxies, servers) = match proxy_mcp || granted.iter().any(|it| it.adapter == *"mcp") {
+        true => Proxies::of(&granted, &command, &root),
+        false => Default::default(),
+    };
+    if proxy_mcp {
+        proxies.adopt(invocation, servers, (&agent, &granted), &root)?;
+    }
+    let hosts = confining
+        .as_ref()
+        .zip(home.as_ref())
+        .and_then(|(policy, home)| Hosts::of(&granted, home, (policy, &root)));
+    let mut gateways = Gateways::default();
+    hosts.iter().for_each(|it| it.declare(&mut gateways, &root));
+
+    let has_gateways = hosts.is_some() || !proxies.accounts.is_empty() || !is_operator;
     let known_socket = if confining.is_some() { confine::socket() } else { socket.clone() };
     let mut passing = client::command(
         &command,
         (&agent, &known_socket),
         wait,
         (has_preset, confining.is_some()),
+        (&proxies.accounts, gateways),
     )?;
     invocation.hand_over_terminal();
     if let Some(home) = home.as_ref().filter(|_| is_operator && confining.is_none()) {
@@ -84,8 +110,15 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
         .as_ref()
         .filter(|_| has_preset && is_operator)
         .and_then(|home| Snapshots::begin(home, root.as_ref()));
-    let confine =
-        |policy| Confinement::prepare(policy, (&passing, &command), root.as_ref(), home.as_ref());
+    let confine = |policy| {
+        Confinement::prepare(
+            policy,
+            (&passing, &command),
+            root.as_ref(),
+            home.as_ref(),
+            (hosts.as_ref(), &proxies.censored),
+        )
+    };
     let mut confinement = confining.as_ref().map(confine).transpose()?;
     confinement.iter().for_each(|it| passing.command = it.command(terminal.is_some()));
 
@@ -109,14 +142,20 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
     let snapshots =
         snapshots.inspect(|it| _ = it.record_first(&sessions)).map(|it| Arc::new(Mutex::new(it)));
 
-    let mut supervisor = Supervisor::new();
+    let (mut supervisor, mut reports) = (Supervisor::new(), None);
     let run = || {
         if let Some(confinement) = &mut confinement {
             let launched = Launched { agent, socket, session: Some(connection.session), wait };
-            let network = Network { launched, root, chores: confinement.chores.clone() };
+            let open = |hosts: Hosts| {
+                let relayer = Relayer::new(launched.clone());
+                reports = Some(relayer.flush());
+                hosts.open(&confinement.run_folder(), relayer).map(Arc::new)
+            };
+            let gateway = hosts.map(open).transpose()?;
+            let network = Network { launched, root, chores: confinement.chores.clone(), gateway };
             confinement.serve(&sessions, network, snapshots.clone())?;
         }
-        let watch = Watch { sessions: sessions.clone(), since };
+        let watch = Watch { sessions: sessions.clone(), since, has_gateways };
         match terminal {
             Some(terminal) => supervisor.ask_at(
                 terminal,
@@ -132,6 +171,7 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
     };
     let ended = { run }().map_err(unstartable);
     drop(passing);
+    reports.inspect(|it| it.wait());
     let failure = confinement.as_mut().and_then(Confinement::failure);
     let evidence = match (&ended, &failure) {
         (Err(error), _) | (_, Some(error)) => error.message.clone(),
@@ -166,6 +206,9 @@ fn run(invocation: &mut Invocation, flags: Launch) -> Result<Option<u8>> {
     }
     if has_preset || summary.has_trouble() {
         summary.print(&sessions);
+    }
+    if has_gateways && is_operator {
+        let _ = summary.tell_of_earlier_doubts(&sessions);
     }
     if let Some(Err(error)) = summary_file.map(|file| summary.write(&file)) {
         render::note(&format!("warning: {}", visible(&error.message)));

@@ -1,6 +1,11 @@
 //! A cell's connections, as calls of its agent. So each is judged, asked about and recorded as any other call is.
 
+use std::io;
+use std::net::TcpStream;
+use std::sync::Arc;
+
 use checkrein_actors::api::{CheckTool, ReportTool, TallySession};
+use checkrein_adapters::gateway::Gateway;
 use checkrein_cell::Gate;
 use checkrein_events::event::Outcome;
 use checkrein_policy::Connection;
@@ -14,6 +19,7 @@ pub(super) struct Network {
     pub root: String,
     /// The client's [chores](checkrein_cell::Needs::chores) that no rule decides.
     pub chores: Vec<Connection>,
+    pub gateway: Option<Arc<Gateway>>,
 }
 
 impl Network {
@@ -26,6 +32,14 @@ impl Network {
 }
 
 impl Gate for Network {
+    fn takes(&self, to: &Connection) -> bool {
+        self.gateway.as_ref().is_some_and(|it| it.takes(to))
+    }
+
+    fn serve(&self, to: &Connection, client: TcpStream, early: Vec<u8>) -> io::Result<()> {
+        self.gateway.as_ref().map_or(Ok(()), |it| it.serve(to, client, early))
+    }
+
     fn permit(&self, connection: &Connection) -> Result<String, String> {
         if self.is_chore(connection) {
             return Err("a client in a cell does without updates and news".into());

@@ -18,7 +18,7 @@ use super::pty::Pty;
 use super::screen::AgentScreen;
 use super::watch::Watch;
 use crate::cli::asking::{
-    Decided, Decision, Dialog, Effect, Input, Item, Keyboard, Mailbox, Place, Question, Questions,
+    Decided, Decision, Dialog, Effect, Input, Keyboard, Mailbox, Place, Question, Questions,
     Sender, TICK, Terminal, await_any,
 };
 use crate::cli::invocation::Invocation;
@@ -112,9 +112,8 @@ impl Relay {
             .name("relay".into())
             .spawn(move || relaying.run(&mailbox))?;
         let (news, mut known) = (messages.clone(), Questions::new());
-        watch.start(move |calls| {
-            let items = calls.into_iter().map(|call| Item::Call(call.into()));
-            known = Question::about_each(items.collect(), &known, &reader);
+        watch.start(move |items| {
+            known = Question::about_each(items, &known, &reader);
             news.send(Message::Waiting(known.clone()))
         });
         Ok((Self { messages, thread, pipes }, own))

@@ -1,14 +1,15 @@
-//! Watching for the calls of a launched agent that wait for a person.
+//! Watching for the calls and the writes of a launched agent that wait for a person.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use checkrein_actors::api::{List, ListToolCalls};
+use checkrein_actors::api::{List, ListMissions, ListToolCalls, Review};
 use checkrein_events::{Result, Timestamp};
-use checkrein_projections::view::ToolCallView;
+use checkrein_projections::view::MissionState;
 
 use super::connection::Sessions;
 use crate::Client;
+use crate::cli::asking::Item;
 use crate::cli::render;
 
 const LOOK_EVERY: Duration = Duration::from_millis(150);
@@ -18,20 +19,20 @@ pub(super) struct Watch {
     pub sessions: Sessions,
     /// A time before the agent was started.
     pub since: Timestamp,
+    pub has_gateways: bool,
 }
 
 impl Watch {
     /// Gives `tell` the calls that wait, oldest first, whenever they change and until it returns false.
     ///
     /// None waits while there is no daemon, since a question ends with its session.
-    pub fn start(self, mut tell: impl FnMut(Vec<ToolCallView>) -> bool + Send + 'static) {
+    pub fn start(self, mut tell: impl FnMut(Vec<Item>) -> bool + Send + 'static) {
         let (mut client, mut told) = (None, Vec::new());
         std::thread::spawn(move || {
             loop {
                 let began = Instant::now();
                 let waiting = self.waiting(&mut client).unwrap_or_default();
-                let (ids, took) =
-                    (Vec::from_iter(waiting.iter().map(|call| call.receipt)), began.elapsed());
+                let (ids, took) = (Vec::from_iter(waiting.iter().map(Item::id)), began.elapsed());
                 if ids != std::mem::replace(&mut told, ids.clone()) && !tell(waiting) {
                     return;
                 }
@@ -42,7 +43,7 @@ impl Watch {
     }
 
     /// `kept` is the connection, which is dropped if it fails.
-    fn waiting(&self, kept: &mut Option<Client>) -> Result<Vec<ToolCallView>> {
+    fn waiting(&self, kept: &mut Option<Client>) -> Result<Vec<Item>> {
         let (mut client, mut calls) =
             (kept.take().map_or_else(|| self.sessions.connect(), Ok)?, Vec::new());
         // A filter by session would go through all of its calls. This one uses the index of those that wait.
@@ -56,22 +57,44 @@ impl Watch {
                 break;
             }
         }
-        *kept = Some(client);
         let own = self.sessions.ids();
-        Ok(calls
-            .into_iter()
-            .rev()
-            .filter(|call| call.session.is_some_and(|it| own.contains(&it)))
-            .collect())
+        let calls =
+            calls.into_iter().filter(|call| call.session.is_some_and(|it| own.contains(&it)));
+        let mut items = Vec::from_iter(calls.map(|call| Item::Call(call.into())));
+        if self.has_gateways {
+            // A write from an earlier session counts too, since this one's identical write would wait for it.
+            let mut list = List::default();
+            list.filter.state = Some(MissionState::Proposed);
+            for mission in client.call_once(&ListMissions(list), None, PATIENCE)?.items {
+                if mission.relayed.is_some_and(|it| {
+                    it.session.is_none_or(|it| own.contains(&it))
+                        || mission.proposed_at < self.since
+                }) {
+                    let review = Review { mission: mission.mission.to_string() };
+                    items.push(Item::Mission(client.call_once(&review, None, PATIENCE)?.into()));
+                }
+            }
+        }
+        *kept = Some(client);
+        items.reverse();
+        items.sort_by_key(Item::since);
+        Ok(items)
     }
 
     /// Says on standard error when a call begins to wait.
     pub fn announce(self) {
         let mut announced = HashSet::new();
-        self.start(move |calls| {
-            let new = calls.iter().filter(|call| !announced.contains(&call.receipt));
-            new.for_each(|call| render::note(&render::call_waits(call)));
-            announced = calls.iter().map(|call| call.receipt).collect();
+        self.start(move |items| {
+            for item in items.iter().filter(|it| !announced.contains(&it.id())) {
+                match item {
+                    Item::Call(call) => render::note(&render::call_waits(call)),
+                    Item::Mission(reviewed) => {
+                        render::note(&render::write_waits(&reviewed.mission))
+                    }
+                    Item::Message(..) | Item::Result(..) => {}
+                }
+            }
+            announced = items.iter().map(Item::id).collect();
             true
         });
     }

@@ -159,7 +159,8 @@ pub(crate) fn next_step(mission: &MissionView) -> String {
                 "Next: checkrein step {id} {action} --args JSON --key KEY\nWhen it is done: checkrein finish {id}"
             )
         }
-        (MissionState::Approved, None) => format!("Next: checkrein start {id} --wait"),
+        (MissionState::Approved, None) if mission.relayed.is_some() => "Its gateway sends it now if its client still waits, or else when the client asks again.".into(),
+(MissionState::Approved, None) => format!("Next: checkrein start {id} --wait"),
         (MissionState::Running, None) => format!(
             "Wait for it with `checkrein start {id} --wait`, or stop it with `checkrein stop {id}`."
         ),

@@ -35,6 +35,7 @@ mod team;
 mod tools;
 mod waiting;
 mod words;
+mod writes;
 
 pub(crate) use account::{account, grant, scope as grant_scope};
 pub(crate) use actors::{host_actor, inspected, restarted, tree, tree_now};
@@ -77,3 +78,4 @@ pub(crate) use team::{new_token, standing_approval, standing_draft};
 pub(crate) use tools::{session, tool_call};
 pub(crate) use waiting::Entry;
 pub(crate) use words::{bold, command_line, count, dim, plain, quoted, request, warning};
+pub(crate) use writes::{WriteCounts, earlier_doubt, write_waits};

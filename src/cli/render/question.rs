@@ -189,7 +189,12 @@ pub(crate) fn mission_question(reviewed: &Reviewed) -> (String, Vec<Line>) {
         let why = format!("It cannot be approved: {obstacle}. {}", obstacle.hint);
         body.splice(..0, [Line::indented(1, toned(Tone::Bad, visible(&why))), Line::blank()]);
     }
-    (format!("{} proposes a mission", super::words::whose(reviewed.mission.agent.as_ref())), body)
+    let wish = if reviewed.mission.relayed.is_some() {
+        "asks to send this, once"
+    } else {
+        "proposes a mission"
+    };
+    (format!("{} {wish}", super::words::whose(reviewed.mission.agent.as_ref())), body)
 }
 
 /// With no `stage`, the message is a result that waits to be accepted.

@@ -2,7 +2,9 @@
 
 use checkrein_cell::KeptOut;
 use checkrein_events::{Name, ReceiptId, SessionId, visible};
-use checkrein_projections::view::{CallCount, SessionTally, ToolCallState, ToolCallView};
+use checkrein_projections::view::{
+    CallCount, MissionView, SessionTally, ToolCallState, ToolCallView,
+};
 
 use super::layout::{Facts, columns, cut, hanging};
 use super::tools::gist;
@@ -27,10 +29,12 @@ pub(crate) fn call_waits(call: &ToolCallView) -> String {
 pub(crate) fn summary(
     (agent, sessions): (&Name, &[SessionId]),
     (tally, changed, kept_out): (&SessionTally, Option<usize>, &[KeptOut]),
+    writes: &[&MissionView],
     mut look_up: impl FnMut(ReceiptId) -> Option<ToolCallView>,
 ) -> String {
     let number = |of: u64, noun| count(of as usize, noun);
     let SessionTally { pending, denied, rejected, outward, in_doubt, altered, .. } = tally;
+    let written = super::WriteCounts::of(writes.iter().copied());
     let mut heading = format!(
         "Checkrein: {agent} made {}{}, with {} and {}.",
         number(tally.calls, "call"),
@@ -39,13 +43,17 @@ pub(crate) fn summary(
         } else {
             String::new()
         },
-        number(tally.questions, "question"),
-        number(outward.count, "outward effect"),
+        number(tally.questions + written.asked, "question"),
+        number(outward.count + written.sent, "outward effect"),
     );
     let mut warnings = Vec::new();
     let troubles = [
-        (pending.count + denied.count + rejected.count, "blocked", Tone::Bad),
-        (in_doubt.count, "in doubt", Tone::Unknown),
+        (
+            pending.count + denied.count + rejected.count + written.pending + written.rejected,
+            "blocked",
+            Tone::Bad,
+        ),
+        (in_doubt.count + written.in_doubt, "in doubt", Tone::Unknown),
         (altered.count, "altered", Tone::Unknown),
     ];
     for (how_many, state, tone) in troubles.into_iter().filter(|(how_many, ..)| *how_many > 0) {
@@ -56,6 +64,9 @@ pub(crate) fn summary(
         heading += &format!("\n{}", warnings.join(" "));
     }
     let (mut facts, room) = (Facts::default(), columns().unwrap_or(120) - MARGIN);
+    if tally.writes > 0 {
+        facts.add("Effects", super::writes::lines(writes, tally.writes, room));
+    }
     let kinds = [
         ("Outward", outward),
         ("Left pending", pending),

@@ -14,8 +14,17 @@ use similar::TextDiff;
 use crate::harness::Scene;
 
 /// These speak another protocol, or print what is not ours. The rest print JSON for scripts.
-const WITHOUT_JSON: [&str; 8] =
-    ["mcp serve", "hook", "launch", "shell", "completions", "man", "policy starter", "watch"];
+const WITHOUT_JSON: [&str; 9] = [
+    "mcp serve",
+    "mcp proxy",
+    "hook",
+    "launch",
+    "shell",
+    "completions",
+    "man",
+    "policy starter",
+    "watch",
+];
 
 /// These need a crash or an envelope from elsewhere. `tests/cli/tasks` reads their JSON.
 const NOT_TOURED: [&str; 2] = ["task settle", "task send"];

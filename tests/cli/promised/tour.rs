@@ -372,6 +372,14 @@ pub fn the_rest(shapes: &mut Shapes) {
     ] {
         tour.run(words);
     }
+    tour.with(0, "link api --agent coder --url http://127.0.0.1:9 --token-from T", |command| {
+        command.env("T", "a-token")
+    });
+    scene
+        .cli("enroll mail --adapter mcp --set")
+        .args([format!("command={} demo-mailer", crate::harness::BINARY)])
+        .text();
+    tour.run("mcp trust mail");
     tour.with(1, "run --yes -- cat missing", |command| command);
     let (_server, url) = crate::game::serve(scene);
     tour.run(&format!("game check {url}"));

@@ -1,6 +1,5 @@
 //! The `web` adapter: the pages under a base URL.
 
-mod base;
 mod fetch;
 #[cfg(test)]
 mod tests;
@@ -15,10 +14,10 @@ use url::Url;
 
 use super::read_only::{ReadOnly, Source, no_actions};
 use super::text;
+use crate::base::Base;
 use crate::process::off_thread;
 use crate::shown::quoted;
 use crate::{Account, Adapter, Connection, Prepared, Profile, Reading, Settings, Step, settings};
-use base::Base;
 use fetch::Answer;
 
 const URL: &str = "url";

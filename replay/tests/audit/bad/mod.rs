@@ -2,6 +2,7 @@
 
 mod authority;
 mod erasure;
+mod gateways;
 mod host_actors;
 mod keys;
 mod lanes;
@@ -44,6 +45,7 @@ fn cases() -> impl Iterator<Item = &'static Case> {
         salvage::CASES,
         team::CASES,
         lanes::CASES,
+        gateways::CASES,
         host_actors::CASES,
     ]
     .into_iter()

@@ -1,11 +1,11 @@
-//! A source's base URL, and which addresses lie under it.
+//! An account's base URL, and which addresses lie under it.
 
 use checkrein_events::{Error, Result};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::shown::quoted;
-use crate::source::read_only::PATH_BYTES_MAX;
+use crate::source::PATH_BYTES_MAX;
 
 /// The most layers of percent-encoding that are looked through. A path with more is refused.
 const ENCODINGS_MAX: usize = 4;
@@ -15,11 +15,11 @@ const DOTS: [char; 4] = ['.', '\u{2024}', '\u{fe52}', '\u{ff0e}'];
 const RUNS_OF_DOTS: [char; 4] = ['\u{2025}', '\u{2026}', '\u{fe19}', '\u{fe30}'];
 
 /// An http or https URL with no user, query or fragment.
-pub(super) struct Base(Url);
+pub(crate) struct Base(Url);
 
 impl Base {
     /// No error repeats `address`, which may hold a password.
-    pub(super) fn parse(address: &str) -> Result<Self> {
+    pub(crate) fn parse(address: &str) -> Result<Self> {
         let bad = |why: &str| {
             let hint = "Give an address like https://example.org/docs/";
             Error::input("bad_setting", format!("`url`: {why}"), hint).within("url")
@@ -41,12 +41,12 @@ impl Base {
         }
     }
 
-    pub(super) fn url(&self) -> &Url {
+    pub(crate) fn url(&self) -> &Url {
         &self.0
     }
 
     /// The address of a read. An empty path, or only a query, means the base itself.
-    pub(super) fn locate(&self, path: &str) -> Result<Url> {
+    pub(crate) fn locate(&self, path: &str) -> Result<Url> {
         let mut from = self.0.clone();
         if !(path.is_empty() || path.starts_with(['?', '#']) || from.path().ends_with('/')) {
             from.set_path(&format!("{}/", self.0.path()));
@@ -59,7 +59,7 @@ impl Base {
     }
 
     /// The address that a redirect from `from` leads to.
-    pub(super) fn follow(&self, from: &Url, location: &str) -> Result<Url> {
+    pub(crate) fn follow(&self, from: &Url, location: &str) -> Result<Url> {
         self.resolve(from, location).ok_or_else(|| {
             let (location, base) = (quoted(location), &self.0);
             let message = format!("the server redirects to {location}, which is not under {base}");

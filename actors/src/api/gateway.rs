@@ -1,0 +1,87 @@
+//! The requests of a gateway, which turns an agent's own traffic into steps.
+
+use std::time::Duration;
+
+use checkrein_events::{MissionId, Name, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Cx;
+use crate::gateway::{self, GatewayAccount, Judged, Relayed};
+
+/// One request of an agent's client. A read is logged, and a write is proposed, approved and sent as a mission of one step.
+///
+/// It needs no key. A write that is identical to one whose answer has not been [delivered](AnswerDelivered) is a retry of that.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Relay {
+    /// The account.
+    pub account: Name,
+    /// The arguments of its adapter's first action.
+    pub arguments: Map<String, Value>,
+    /// How long to wait for a person, up to an hour. If the caller goes away meanwhile, the question is withdrawn.
+    pub wait: Duration,
+}
+
+/// Says that the client has been handed the answer to its write.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AnswerDelivered {
+    /// The write's mission.
+    pub mission: MissionId,
+}
+
+/// Gives the tools of an MCP account: those that are trusted as `tools`, and those that are new or have changed as `changed`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ListTools {
+    /// The account.
+    pub account: Name,
+}
+
+/// Lists the accounts that an agent has a live grant on, the latest grant first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ListGateways {
+    /// The agent.
+    pub agent: Name,
+}
+
+impl Relay {
+    pub(super) async fn run(self, cx: &Cx) -> Result<Relayed> {
+        let (launched, account) = (cx.launched()?, cx.account(&self.account)?);
+        match gateway::judge(&cx.services, launched, account, self.arguments).await? {
+            Judged::Read(read) => {
+                cx.unless_abandoned(read.perform(&cx.services, launched, self.wait)).await
+            }
+            Judged::Write(write) => {
+                let _alone =
+                    cx.unless_abandoned(async { Ok(cx.alone_with(write.name()).await) }).await?;
+                write.perform(&cx.services, launched, self.wait, || cx.until_abandoned()).await
+            }
+        }
+    }
+}
+
+impl AnswerDelivered {
+    pub(super) async fn run(self, cx: &Cx) -> Result<()> {
+        gateway::note_delivery(&cx.services, cx.launched()?.0, self.mission).await
+    }
+}
+
+impl ListTools {
+    pub(super) async fn run(self, cx: &Cx) -> Result<Value> {
+        let account = cx.account(&self.account)?;
+        cx.unless_abandoned(gateway::tools(&cx.services, cx.by.agent(), &account)).await
+    }
+}
+
+impl ListGateways {
+    pub(super) async fn run(self, cx: &Cx) -> Result<Vec<GatewayAccount>> {
+        gateway::accounts_of(&cx.services, &self.agent).await
+    }
+}

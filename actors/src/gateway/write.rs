@@ -1,0 +1,148 @@
+//! A write through a gateway: a mission of one step, which is sent only while its client waits for the answer.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use checkrein_adapters::Step;
+use checkrein_events::event::{AnswerDelivered, MissionRelayed};
+use checkrein_events::{Draft, Error, Hash, MissionId, Name, Principal, Result, Subject};
+use checkrein_projections::view::{AccountView, MissionState};
+use serde_json::{Map, Value, json};
+
+use super::{Launched, Relayed};
+use crate::append::{Append, Asked};
+use crate::contain::contained_now;
+use crate::errors::no_such_mission;
+use crate::input::{at_most, sorted_json};
+use crate::limits::TITLE_BYTES_MAX;
+use crate::live::Scope;
+use crate::mission::{self, Attendance};
+use crate::services::Services;
+use crate::{session, work};
+
+const WAIT_MAX: Duration = Duration::from_secs(3_600);
+/// The hour in which a question can be answered, and another for the send.
+const LIFETIME: &str = "2h";
+/// Each write is compared with all of these.
+const UNDELIVERED_MAX: usize = 256;
+
+pub(crate) struct Write {
+    pub(super) account: AccountView,
+    pub(super) title: String,
+    pub(super) essence: Value,
+    pub(super) step: Map<String, Value>,
+}
+
+impl Write {
+    /// It is the same for identical writes. It has no salt, so it must not be stored.
+    pub fn name(&self) -> String {
+        let parts = [self.account.account.as_str(), &sorted_json(&self.essence)];
+        Hash::of("checkrein relayed write 1", &parts.map(str::as_bytes)).to_string()
+    }
+
+    /// The write that this one is a retry of.
+    async fn earlier(&self, services: &Services, agent: &Name) -> Result<Option<MissionId>> {
+        let AccountView { account, adapter, settings, .. } = &self.account;
+        let adapter = &services.adapter(adapter.as_str())?.adapter;
+        let undelivered = services.query(|query| Ok(query.undelivered(agent, account)))?;
+        for &mission in &undelivered {
+            let steps = services.query_content(|query| query.steps_of(mission)).await?;
+            let step = steps
+                .into_iter()
+                .next()
+                .and_then(|it| Some(Step::new(it.action, it.arguments?, true)));
+            let traffic = contained_now(|| adapter.traffic(account, settings, &step?))?;
+            if traffic.is_some_and(|it| it.essence == self.essence)
+                && mission::state(services, mission)? != MissionState::Expired
+            {
+                return Ok(Some(mission));
+            }
+        }
+        at_most(
+            "writes that wait for a decision or for their client",
+            undelivered.len() + 1,
+            UNDELIVERED_MAX,
+        )
+        .map(|()| None)
+    }
+
+    async fn propose(
+        &self,
+        services: &Rc<Services>,
+        (agent, origin): Launched<'_>,
+    ) -> Result<MissionId> {
+        let (session, mask) = session::identify(services, agent, origin)?;
+        let title = mask.text(self.title.clone());
+        let title = &title[..title.floor_char_boundary(TITLE_BYTES_MAX)];
+        let document = json!({"title": title, "account": self.account.account, "deadline": LIFETIME, "steps": [self.step]});
+        let by = Principal::Agent(agent.clone());
+        let asked = Asked::by(by.clone());
+        let relayed = move |mission| {
+            Append::decisions([Draft::new(MissionRelayed { mission, session }).by(by.clone())])
+        };
+        mission::propose_with(services, (&document, true), asked, relayed).await
+    }
+
+    /// `abandoned` resolves once the client has given up.
+    pub async fn perform<Left: Future<Output = ()>>(
+        self,
+        services: &Rc<Services>,
+        launched: Launched<'_>,
+        wait: Duration,
+        abandoned: impl Fn() -> Left,
+    ) -> Result<Relayed> {
+        let asked = Asked::by(Principal::Agent(launched.0.clone()));
+        let mission = match self.earlier(services, launched.0).await? {
+            Some(earlier) => earlier,
+            None => self.propose(services, launched).await?,
+        };
+        let state = || mission::state(services, mission);
+        let is_retry = !matches!(state()?, MissionState::Proposed | MissionState::Approved);
+        let sending = async {
+            if state()? == MissionState::Proposed {
+                let decided = tokio::time::timeout(
+                    wait.min(WAIT_MAX),
+                    mission::until_decided(services, mission),
+                );
+                decided.await.ok().transpose()?;
+            }
+            if state()? == MissionState::Approved {
+                let attendance = Attendance { is_gateway: true, ..Attendance::default() };
+                mission::start(services, mission, &attendance, &asked).await?;
+            }
+            mission::until_over(services, mission).await
+        };
+        tokio::select! {
+            biased;
+            () = abandoned() => {}
+            view = sending => return Ok(Relayed::Write { mission: Box::new(view?), is_retry }),
+        }
+        // What has gone out is left to end, so that its outcome is known and a retry can be given it.
+        if services.query(|query| query.last_intent(mission))?.is_none() {
+            work::stop(services, Scope::Work(Subject::Mission(mission)), &asked, None).await?;
+        }
+        Err(Error::unknown("abandoned", "the caller went away", "Ask again."))
+    }
+}
+
+/// An unknown stays undelivered, so that every retry of it is held.
+pub(crate) async fn note_delivery(
+    services: &Services,
+    agent: &Name,
+    mission: MissionId,
+) -> Result<()> {
+    let account = services
+        .query(|query| query.account_of(mission))?
+        .ok_or_else(|| no_such_mission(mission))?;
+    let is_open =
+        services.query(|query| Ok(query.undelivered(agent, &account).contains(&mission)))?;
+    let has_answer = matches!(
+        mission::state(services, mission)?,
+        MissionState::Succeeded | MissionState::Failed | MissionState::Stopped
+    );
+    if is_open && has_answer {
+        let delivered = Draft::new(AnswerDelivered { mission }).by(Principal::Agent(agent.clone()));
+        services.journal.commit(Append::facts([delivered])).await?;
+    }
+    Ok(())
+}

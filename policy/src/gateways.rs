@@ -1,0 +1,65 @@
+//! What can leave an agent only through a gateway. The gateway asks about it, so the hook does not.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::parts::{CommandPart, Part};
+
+/// These go wherever the addresses among their arguments lead.
+const FETCHERS: [&str; 6] = ["curl", "wget", "http", "https", "xh", "xhs"];
+
+/// The gateways that a launcher has put in front of its agent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Gateways {
+    /// The client's names for the MCP servers that it reaches through a proxy.
+    pub servers: BTreeSet<String>,
+    /// The hosts that its cell reaches through an account, each like `https://example.org`.
+    pub origins: BTreeSet<String>,
+    /// The commands that go to one of those unless they name another address, such as `git push`.
+    pub commands: BTreeSet<String>,
+}
+
+impl Gateways {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.servers.is_empty() && self.origins.is_empty()
+    }
+
+    /// Whether `tool` is one of those servers'.
+    pub fn carry_tool(&self, tool: &str) -> bool {
+        // With a second `__`, it could be the tool of a server whose name only begins like one of these.
+        let named = tool.strip_prefix("mcp__").and_then(|it| it.split_once("__"));
+        named.is_some_and(|(server, tool)| self.servers.contains(server) && !tool.contains("__"))
+    }
+
+    pub(crate) fn carry(&self, part: &Part) -> bool {
+        let Part::Command(CommandPart { words, start, plain, has_assignment: false, .. }) = part
+        else {
+            return false;
+        };
+        let words =
+            Vec::from_iter(plain.as_deref().unwrap_or(&words[*start..]).iter().map(|it| &*it.text));
+        let is_carried = |address: &&str| {
+            let rest = |origin| address.strip_prefix::<&str>(origin);
+            self.origins
+                .iter()
+                .any(|it| rest(it).is_some_and(|it| it.is_empty() || it.starts_with(['/', '?'])))
+        };
+        let values = words.iter().map(|it| {
+            it.strip_prefix("--").and_then(|it| it.split_once('=')).map_or(*it, |it| it.1)
+        });
+        let addresses = Vec::from_iter(
+            values.filter(|it| it.starts_with("http://") || it.starts_with("https://")),
+        );
+        let is_listed =
+            self.commands.iter().any(|it| words.starts_with(&Vec::from_iter(it.split(' '))));
+        let goes_there = words.first().is_some_and(|it| FETCHERS.contains(it))
+            || words.starts_with(&["npm", "publish"])
+            || words.starts_with(&["git", "push"]);
+        (is_listed || goes_there && !addresses.is_empty()) && addresses.iter().all(is_carried)
+    }
+}
