@@ -10,6 +10,10 @@ pub struct Traffic {
     pub title: String,
     /// What a retry has in common with it.
     pub essence: Value,
+    /// What it must also have in common with an unsent one, in order to collect that one's approval.
+    pub particulars: Value,
+    /// The account itself refuses it unless it is as it was before. So once it has taken effect, the same is a new request.
+    pub is_conditional: bool,
     /// Whether it changes anything.
     pub nature: Nature,
     /// The tool, its kind and its arguments, as which a read is judged and logged.

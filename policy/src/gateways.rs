@@ -63,3 +63,59 @@ impl Gateways {
         (is_listed || goes_there && !addresses.is_empty()) && addresses.iter().all(is_carried)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{Case, Policy, Surroundings, ToolKind, ToolUse, Verdict};
+
+    fn verdict(tool: &str, command: Option<&str>) -> Verdict {
+        let rules = json!([
+            {"decision": "ask", "outward": true, "runs": ["git push", "curl -d", "npm publish"]},
+            {"decision": "ask", "outward": true, "kind": "mcp"},
+            {"decision": "deny", "runs": "git push --force"},
+            {"decision": "deny", "tool": "mcp__mail__purge"},
+        ]);
+        let policy = Policy::read(&json!({"default": "pass", "rules": rules})).unwrap();
+        let gateways =
+            json!({"servers": ["mail"], "origins": ["https://a.test"], "commands": ["git push"]});
+        let surroundings: Surroundings =
+            serde_json::from_value(json!({"gateways": gateways})).unwrap();
+        let (kind, command) = (
+            if command.is_some() { ToolKind::Shell } else { ToolKind::Mcp },
+            command.map(Into::into),
+        );
+        let call = ToolUse {
+            tool: tool.into(),
+            kind,
+            command,
+            paths: Vec::new(),
+            cwd: "/p".into(),
+            root: "/p".into(),
+            home: None,
+            arguments: Value::Null,
+        };
+        policy.judge(Case { call: &call, surroundings: &surroundings, session: None }).verdict
+    }
+
+    #[test]
+    fn the_hook_leaves_to_a_gateway_only_what_goes_through_it() {
+        let commands = [
+            ("git push origin main", Verdict::Pass),
+            ("curl -d a https://a.test/b", Verdict::Pass),
+            ("npm publish --registry=https://a.test/", Verdict::Pass),
+            ("git push https://b.test/c main", Verdict::Ask),
+            ("curl -d a https://a.test.b.test/", Verdict::Ask),
+            ("curl -d a https://a.test/ https://b.test/", Verdict::Ask),
+            ("git push && npm publish", Verdict::Ask),
+            ("git push --force", Verdict::Deny),
+        ];
+        commands.into_iter().for_each(|(command, wanted)| {
+            assert_eq!(verdict("Bash", Some(command)), wanted, "{command}")
+        });
+        let tools = ["mail__send", "mail__x__send", "other__send", "mail__purge"]
+            .map(|it| verdict(&format!("mcp__{it}"), None));
+        assert_eq!(tools, [Verdict::Allow, Verdict::Ask, Verdict::Ask, Verdict::Deny]);
+    }
+}

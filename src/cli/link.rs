@@ -4,7 +4,9 @@ use std::io::{IsTerminal, Read, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use checkrein_actors::api::{Credentials, Enroll, IssueGrant, Show, Shown};
+use checkrein_actors::api::{
+    Credentials, Enroll, IssueGrant, List, ListGrants, Revoke, Show, Shown,
+};
 use checkrein_adapters::{Settings, Vault};
 use checkrein_events::{Error, Name, Result, visible};
 use checkrein_projections::view::GrantView;
@@ -180,7 +182,7 @@ pub(super) fn link(invocation: &mut Invocation, link: Link) -> Result<Exit> {
                     && link.token_from.is_none()
                     && link.set.is_empty() =>
             {
-                ", with the token that it already had"
+                ", with the token that it already had. A new token needs another --name"
             }
             Ok(Shown::Account(_)) => {
                 let hint = "An account's token and settings never change. Give the new one another --name, and revoke the old grant.";
@@ -197,6 +199,10 @@ pub(super) fn link(invocation: &mut Invocation, link: Link) -> Result<Exit> {
                 ""
             }
         };
+        let mut earlier = List::default();
+        (earlier.filter.account, earlier.filter.agent, earlier.filter.live) =
+            (Some(account.clone()), Some(link.agent.clone()), true);
+        let earlier = invocation.call(&ListGrants(earlier))?.items;
         let grant = wanted.grant(invocation, &link.agent, link.lifetime, link.requests.clone())?;
         lines += &format!(
             "{} reaches {} through the account {account}{kept}.\n  To end that early: checkrein revoke {}\n",
@@ -204,6 +210,17 @@ pub(super) fn link(invocation: &mut Invocation, link: Link) -> Result<Exit> {
             visible(url),
             grant.grant.short()
         );
+        // An earlier grant would still allow what this one leaves out. One with a quorum was a choice of someone's own.
+        for old in earlier
+            .iter()
+            .filter(|it| it.capabilities == grant.capabilities && it.programs != grant.programs)
+        {
+            invocation.call(&Revoke { grant: old.grant.to_string() })?;
+            lines += &format!(
+                "  It replaces the grant {}, which has been revoked.\n",
+                old.grant.short()
+            );
+        }
         grants.push(grant);
     }
     invocation.screen.show(&grants, || {

@@ -31,12 +31,21 @@ fn is_lost(error: &Error) -> bool {
     error.is(Code::DaemonLost) || error.is(Code::ActorRestarted) || error.is(Code::ShuttingDown)
 }
 
+/// The daemon says nothing unasked, so anything to read is the end.
+fn has_ended(client: &Client) -> bool {
+    use rustix::net::{RecvFlags, recv};
+    let peek = |socket| recv(socket, &mut [0; 1], RecvFlags::PEEK | RecvFlags::DONTWAIT).err();
+    client.socket().ok().and_then(peek) != Some(rustix::io::Errno::AGAIN)
+}
+
 impl Daemon {
-    /// Makes a request that is safe to make again. It does so once if the connection is lost, since an idle one may have been.
+    /// Makes a request that is safe to make again. It does so once if the connection is lost.
     ///
     /// The error says whether the daemon may have had the request.
     pub fn call<C: Call>(&self, request: &C, give_up: &GiveUp) -> Result<C::Reply, (Error, bool)> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        // One that the daemon has closed meanwhile has had nothing sent on it, and must not be taken for a loss.
+        idle.take_if(|it| has_ended(it));
         let mut was_lost = false;
         loop {
             let mut client = idle
@@ -60,7 +69,7 @@ impl Daemon {
                     if is_open && idle.len() < IDLE_MAX {
                         idle.push(client);
                     }
-                    return answer.map_err(|error| (error, false));
+                    return answer.map_err(|error| (error, was_lost));
                 }
             }
         }

@@ -76,6 +76,7 @@ pub(super) fn of_relayed(relayed: Relayed) -> Told {
 pub(super) fn of_error(error: &Error, may_have_arrived: bool) -> Told {
     let (message, hint) = (&error.message, &error.hint);
     match () {
+        () if error.code == "answer_lost" => Told::InDoubt(format!("{message}. {hint}")),
         () if may_have_arrived
             || error.kind == ErrorKind::Unknown
             || error.is(Code::LogDamaged) =>

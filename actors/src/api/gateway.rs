@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Cx;
-use crate::gateway::{self, GatewayAccount, Judged, Relayed};
+use crate::gateway::{self, GatewayAccount, Relayed};
 
 /// One request of an agent's client. A read is logged, and a write is proposed, approved and sent as a mission of one step.
 ///
@@ -54,16 +54,18 @@ pub struct ListGateways {
 impl Relay {
     pub(super) async fn run(self, cx: &Cx) -> Result<Relayed> {
         let (launched, account) = (cx.launched()?, cx.account(&self.account)?);
-        match gateway::judge(&cx.services, launched, account, self.arguments).await? {
-            Judged::Read(read) => {
-                cx.unless_abandoned(read.perform(&cx.services, launched, self.wait)).await
-            }
-            Judged::Write(write) => {
-                let _alone =
-                    cx.unless_abandoned(async { Ok(cx.alone_with(write.name()).await) }).await?;
-                write.perform(&cx.services, launched, self.wait, || cx.until_abandoned()).await
+        let judged = gateway::judge(&cx.services, launched, account, self.arguments).await;
+        let (read, write) = judged
+            .map_err(|it| gateway::with_doubts(&cx.services, launched.0, &self.account, it))?;
+        if let Some(read) = read {
+            match cx.unless_abandoned(read.perform(&cx.services, launched, self.wait)).await {
+                // A server's word never makes a read, but it can unmake one.
+                Err(error) if error.code == "not_a_read" => {}
+                answer => return answer,
             }
         }
+        let _alone = cx.unless_abandoned(async { Ok(cx.alone_with(write.name()).await) }).await?;
+        write.perform(&cx.services, launched, self.wait, || cx.until_abandoned()).await
     }
 }
 

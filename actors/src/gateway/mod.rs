@@ -8,9 +8,11 @@ mod write;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checkrein_adapters::{Nature, Settings, Step, ToolUse, Traffic};
+use checkrein_adapters::{Nature, Settings, Step, ToolUse};
 use checkrein_events::event::GrantIssued;
-use checkrein_events::{Action, Error, Event, Hash, MissionId, Name, Result, Shape, Stream, Terms};
+use checkrein_events::{
+    Action, Error, ErrorKind, Event, Hash, MissionId, Name, Result, Shape, Stream, Terms,
+};
 use checkrein_policy::{Case, Surroundings, Verdict};
 use checkrein_projections::view::{AccountView, MissionView};
 pub(crate) use read::tools;
@@ -62,11 +64,6 @@ pub struct GatewayAccount {
     pub settings: Settings,
     /// The root, the file and the entry by which the vault knows its credentials.
     pub credentials: Option<(String, String, Hash)>,
-}
-
-pub(crate) enum Judged {
-    Read(read::Read),
-    Write(write::Write),
 }
 
 type Launched<'a> = (&'a Name, &'a Origin);
@@ -128,12 +125,13 @@ fn tool_use((tool, kind, arguments): (String, checkrein_adapters::ToolKind, Valu
     }
 }
 
+/// The request as a read, if it is taken for one, and as a write.
 pub(crate) async fn judge(
     services: &Rc<Services>,
     launched: Launched<'_>,
     account: AccountView,
     given: Map<String, Value>,
-) -> Result<Judged> {
+) -> Result<(Option<read::Read>, write::Write)> {
     given.values().try_for_each(check_nesting)?;
     let adapter = services.adapter(account.adapter.as_str())?;
     let unfit = || no_gateway(&account, "http or mcp");
@@ -155,22 +153,46 @@ pub(crate) async fn judge(
     let step = Step::new(capability, serde_json::from_str(&prepared).unwrap_or_default(), true);
     let traffic =
         contained_now(|| adapter.adapter.traffic(&account.account, &account.settings, &step))?;
-    let Traffic { title, essence, nature, call } = traffic.ok_or_else(unfit)?;
-    let call = tool_use(call);
+    let traffic = traffic.ok_or_else(unfit)?;
+    let (call, nature, mut given) = (tool_use(traffic.call.clone()), traffic.nature, given);
+    given.insert("action".into(), action.capability.as_str().into());
+    let write = write::Write { account: account.clone(), traffic, step: given };
     if nature == Nature::Read
         || nature == Nature::AsPolicySays && is_read(services, launched, &call).await?
     {
         let grant = grant_for(services, launched.0, &account.account, action).await?;
-        return Ok(Judged::Read(read::Read {
-            grant,
-            step,
-            call,
-            is_for_gateway: nature == Nature::Read,
-        }));
+        return Ok((
+            Some(read::Read { grant, step, call, is_for_gateway: nature == Nature::Read }),
+            write,
+        ));
     }
-    let mut step = given;
-    step.insert("action".into(), action.capability.as_str().into());
-    Ok(Judged::Write(write::Write { account, title, essence, step }))
+    Ok((None, write))
+}
+
+/// `refusal`, with word of any earlier write of the agent's to the account that went out and was never answered for.
+pub(crate) fn with_doubts(
+    services: &Services,
+    agent: &Name,
+    account: &Name,
+    refusal: Error,
+) -> Error {
+    let sent = services.query(|query| {
+        Ok(query
+            .undelivered(agent, account)
+            .into_iter()
+            .find(|it| query.last_intent(*it).is_ok_and(|it| it.is_some())))
+    });
+    match sent {
+        Ok(Some(mission)) if refusal.kind == ErrorKind::Refused => {
+            let message = format!(
+                "{}, and an earlier write may have happened (mission {})",
+                refusal.message,
+                mission.short()
+            );
+            refusal.with_message(message)
+        }
+        _ => refusal,
+    }
 }
 
 pub(crate) async fn accounts_of(services: &Services, agent: &Name) -> Result<Vec<GatewayAccount>> {

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use checkrein_adapters::Step;
+use checkrein_adapters::{Step, Traffic};
 use checkrein_events::event::{AnswerDelivered, MissionRelayed};
-use checkrein_events::{Draft, Error, Hash, MissionId, Name, Principal, Result, Subject};
+use checkrein_events::{Draft, Error, Hash, MissionId, Name, Principal, Result, Stream, Subject};
 use checkrein_projections::view::{AccountView, MissionState};
 use serde_json::{Map, Value, json};
 
@@ -28,15 +28,14 @@ const UNDELIVERED_MAX: usize = 256;
 
 pub(crate) struct Write {
     pub(super) account: AccountView,
-    pub(super) title: String,
-    pub(super) essence: Value,
+    pub(super) traffic: Traffic,
     pub(super) step: Map<String, Value>,
 }
 
 impl Write {
     /// It is the same for identical writes. It has no salt, so it must not be stored.
     pub fn name(&self) -> String {
-        let parts = [self.account.account.as_str(), &sorted_json(&self.essence)];
+        let parts = [self.account.account.as_str(), &sorted_json(&self.traffic.essence)];
         Hash::of("checkrein relayed write 1", &parts.map(str::as_bytes)).to_string()
     }
 
@@ -52,9 +51,21 @@ impl Write {
                 .next()
                 .and_then(|it| Some(Step::new(it.action, it.arguments?, true)));
             let traffic = contained_now(|| adapter.traffic(account, settings, &step?))?;
-            if traffic.is_some_and(|it| it.essence == self.essence)
-                && mission::state(services, mission)? != MissionState::Expired
-            {
+            let Some(earlier) = traffic.filter(|it| it.essence == self.traffic.essence) else {
+                continue;
+            };
+            let is_retry = match mission::state(services, mission)? {
+                MissionState::Expired => false,
+                MissionState::Proposed | MissionState::Approved => {
+                    earlier.particulars == self.traffic.particulars
+                }
+                MissionState::Running => true,
+                _ => {
+                    !earlier.is_conditional
+                        || services.query(|query| query.quarantine_by(mission))?.is_some()
+                }
+            };
+            if is_retry {
                 return Ok(Some(mission));
             }
         }
@@ -72,7 +83,7 @@ impl Write {
         (agent, origin): Launched<'_>,
     ) -> Result<MissionId> {
         let (session, mask) = session::identify(services, agent, origin)?;
-        let title = mask.text(self.title.clone());
+        let title = mask.text(self.traffic.title.clone());
         let title = &title[..title.floor_char_boundary(TITLE_BYTES_MAX)];
         let document = json!({"title": title, "account": self.account.account, "deadline": LIFETIME, "steps": [self.step]});
         let by = Principal::Agent(agent.clone());
@@ -93,7 +104,7 @@ impl Write {
     ) -> Result<Relayed> {
         let asked = Asked::by(Principal::Agent(launched.0.clone()));
         let mission = match self.earlier(services, launched.0).await? {
-            Some(earlier) => earlier,
+            Some(earlier) => take_over(services, launched, earlier).await.map(|()| earlier)?,
             None => self.propose(services, launched).await?,
         };
         let state = || mission::state(services, mission);
@@ -123,6 +134,34 @@ impl Write {
         }
         Err(Error::unknown("abandoned", "the caller went away", "Ask again."))
     }
+}
+
+/// Makes a write that an earlier session left unsent this one's, whose summary then has it.
+async fn take_over(
+    services: &Services,
+    (agent, origin): Launched<'_>,
+    mission: MissionId,
+) -> Result<()> {
+    let session = session::identify(services, agent, origin)?.0;
+    let append = || {
+        let is_unsent = matches!(
+            mission::state(services, mission)?,
+            MissionState::Proposed | MissionState::Approved
+        );
+        if !is_unsent
+            || services
+                .query(|query| query.relayed(mission))?
+                .is_some_and(|it| it.session == session)
+        {
+            return Ok(Append::default());
+        }
+        let relayed =
+            Draft::new(MissionRelayed { mission, session }).by(Principal::Agent(agent.clone()));
+        let unmoved =
+            [Stream::Mission(mission), Stream::Run(mission)].map(|it| services.log.guard(it));
+        Ok(Append::guarded(relayed, unmoved.into_iter().collect::<Result<Vec<_>>>()?))
+    };
+    services.journal.insist(append).await
 }
 
 /// An unknown stays undelivered, so that every retry of it is held.

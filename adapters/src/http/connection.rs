@@ -77,7 +77,7 @@ fn judge(status: StatusCode, declines: &[u16]) -> (Outcome, bool) {
     match status.as_u16() {
         // These two point to the result of a request that was carried out.
         200..=299 | 302 | 303 => (Outcome::Succeeded, true),
-        ..=499 | 501 | 503 | 505 => (Outcome::Failed, true),
+        ..=499 | 501 | 505 => (Outcome::Failed, true),
         other if declines.contains(&other) => (Outcome::Failed, true),
         // It broke somewhere along the way, perhaps after the effect.
         500 => (Outcome::Unknown, true),

@@ -15,6 +15,12 @@ const LANE_BYTES_MAX: usize = 200;
 /// Many frameworks take the method from one of these.
 const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
+/// A header with one of these in its name can say what is to be done, or to whose things.
+const OPERATION: [&str; 6] = ["account", "action", "method", "organization", "target", "tenant"];
+/// One with any of these differs from one attempt to the next, and changes nothing.
+const OF_ONE_ATTEMPT: [&str; 8] =
+    ["date", "idempotency", "invocation-id", "npm-session", "request-id", "retry", "time", "trace"];
+
 fn mutations(request: &Request) -> Option<Vec<String>> {
     let is_json =
         request.header("content-type").is_none_or(|it| it.starts_with("application/json"));
@@ -113,10 +119,23 @@ pub(super) fn lane(setup: &Setup, request: &Request) -> Option<String> {
 
 pub(super) fn traffic(account: &Name, setup: &Setup, request: &Request) -> Traffic {
     let Request { method, path, body, body_file, .. } = request;
+    let headers_with = |words: &[&str], wanted: bool| {
+        let fits =
+            |(name, _): &(&String, &String)| words.iter().any(|it| name.contains(it)) == wanted;
+        json!(Vec::from_iter(request.headers.iter().filter(fits)))
+    };
     Traffic {
         title: title(setup, request),
-        // Clients give each attempt headers of its own, such as a date or a request id.
-        essence: json!([method, path, body, body_file.as_ref().map(|it| &it.blake3)]),
+        // A client may give each attempt a header of its own that we do not know of, and a retry must be held all the same.
+        essence: json!([
+            method,
+            path,
+            body,
+            body_file.as_ref().map(|it| &it.blake3),
+            headers_with(&OPERATION, true)
+        ]),
+        particulars: headers_with(&OF_ONE_ATTEMPT, false),
+        is_conditional: request.push.is_some(),
         nature: if is_read(setup, request) { Nature::Read } else { Nature::Write },
         call: (
             READ_TOOL.into(),

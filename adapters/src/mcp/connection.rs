@@ -309,10 +309,26 @@ impl Connection for Mcp {
 
     async fn pass_on(&self, step: &Step) -> Result<Reading> {
         let (tool, call) = call_of(&step.arguments);
-        let answer = self.server_with(tool, false).await?.request("tools/call", call).await;
-        Ok(Reading {
-            data: result_of(answer.map_err(|it| self.unavailable(it.why()))?),
-            truncated: false,
-        })
+        let server = self.server_with(tool, false).await?;
+        let hints = self
+            .trusted
+            .borrow()
+            .as_ref()
+            .and_then(|it| Some(it.get(tool)?["annotations"].clone()))
+            .unwrap_or_default();
+        if hints["readOnlyHint"] == false
+            || hints["destructiveHint"] == true && hints["readOnlyHint"] != true
+        {
+            let message = format!("the server says that {} changes things", quoted(tool));
+            return Err(Error::refused("not_a_read", message, "It is sent as a write."));
+        }
+        match server.request("tools/call", call).await {
+            Ok(answer) => Ok(Reading { data: result_of(answer), truncated: false }),
+            Err(Fault::NotSent(why)) => Err(self.unavailable(why)),
+            Err(Fault::Lost(why)) => {
+                let hint = "The policy takes it for a read. If it changes anything, that may have happened, so do not call it again.";
+                Err(Error::unknown("answer_lost", format!("this call went out, and {why}"), hint))
+            }
+        }
     }
 }

@@ -93,6 +93,8 @@ impl Adapter for McpAdapter {
         Some(Traffic {
             title: format!("call {tool} on {server}"),
             essence: json!([tool, arguments]),
+            particulars: Value::Null,
+            is_conditional: false,
             nature: Nature::AsPolicySays,
             call: (format!("mcp__{server}__{tool}"), ToolKind::Mcp, Value::clone(arguments)),
         })

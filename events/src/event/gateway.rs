@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{MissionId, SessionId};
 
-/// A mission stands for one write of an agent's own client. It is in the commit that proposes the mission.
+/// A mission stands for one write of an agent's own client. It is in the commit that proposes the mission, and comes again if another session takes it over.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MissionRelayed {
     /// The mission.

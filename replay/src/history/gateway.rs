@@ -4,6 +4,7 @@ use checkrein_events::event::MissionRelayed;
 use checkrein_events::{Envelope, MissionId, Principal};
 
 use super::History;
+use super::state::Phase;
 use crate::findings::{Findings, require};
 
 impl History {
@@ -12,7 +13,15 @@ impl History {
         let agent = at.by.as_ref().and_then(Principal::agent);
         let is_own = agent.is_some() && agent == mission.agent.as_ref();
         require!(out, is_own, Lifecycle, "it was relayed by someone other than its agent");
-        require!(out, mission.started == 0, Lifecycle, "it was relayed after it had started");
+        let is_unsent =
+            matches!(mission.phase, Phase::Proposed | Phase::Approved | Phase::Suspended);
+        require!(
+            out,
+            is_unsent,
+            Lifecycle,
+            "it was relayed when it was {}",
+            mission.phase.describe()
+        );
         if let Some(session) = event.session {
             self.sessions.check_begun_by(session, agent, out);
         }

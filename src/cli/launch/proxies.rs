@@ -31,6 +31,22 @@ pub(super) struct Proxies {
     pub censored: Vec<(PathBuf, Vec<String>)>,
 }
 
+/// Whether `text` may have a credential in it: a word that announces one, a login, or a long run of letters and digits.
+fn may_hold_secret(text: &str) -> bool {
+    let words = Vec::from_iter(text.split(|it: char| !it.is_ascii_alphanumeric()));
+    let is_opaque = |word: &&str| word.len() >= 20 && word.contains(|it: char| it.is_ascii_digit());
+    let announces = |word: &&str| {
+        ["apikey", "authorization", "bearer", "key", "password", "secret", "token"]
+            .contains(&&*word.to_ascii_lowercase())
+    };
+    let is_long_id =
+        text.split(|it: char| !it.is_ascii_hexdigit() && it != '-').any(|it| it.len() >= 32);
+    checkrein_cell::is_secret("", text)
+        || is_long_id
+        || words.iter().any(is_opaque)
+        || words.iter().any(announces) && !text.starts_with('/')
+}
+
 /// The account for `server`, and its credentials. Its name changes with all that it is made of, since an account never does.
 fn account_for(
     name: &str,
@@ -39,6 +55,15 @@ fn account_for(
 ) -> Result<(Wanted, Vec<(String, String)>)> {
     let (mut settings, mut credentials) =
         (Settings::from([("name".into(), name.into())]), Vec::new());
+    // These would be among its settings, which the log keeps in the clear for good.
+    if server.words.iter().chain(&server.url).any(|it| may_hold_secret(it)) {
+        let message = "its arguments or its URL may hold a secret. Move that to a variable or a header, or enrol it yourself";
+        return Err(checkrein_events::Error::input(
+            "secret_in_settings",
+            message,
+            "See `checkrein enroll --help`.",
+        ));
+    }
     match &server.url {
         Some(url) => {
             settings.insert("url".into(), url.clone());
@@ -65,11 +90,10 @@ fn account_for(
                     .into(),
             );
             // What the vault holds is masked in every result, which a path or a region must not be.
-            let (secret, plain): (Vec<_>, Vec<_>) = server
-                .values
-                .clone()
-                .into_iter()
-                .partition(|(name, value)| checkrein_cell::is_secret(name, value));
+            let (secret, plain): (Vec<_>, Vec<_>) =
+                server.values.clone().into_iter().partition(|(name, value)| {
+                    checkrein_cell::is_secret(name, value) || may_hold_secret(value)
+                });
             settings.extend(plain.into_iter().map(|(name, value)| (format!("env.{name}"), value)));
             credentials = secret;
         }
@@ -78,6 +102,12 @@ fn account_for(
     let digest = Hash::of("checkrein adopted server 1", &[key, made_of.as_bytes()]);
     let account = format!("{ADOPTED}{:.40}-{digest:.8}", name.to_lowercase()).parse()?;
     Ok((Wanted { account, adapter: "mcp", settings }, credentials))
+}
+
+/// A value as it is, and as it stands between the quotes of JSON or TOML.
+fn as_written(value: String) -> [String; 2] {
+    let quoted = serde_json::json!(value).to_string();
+    [quoted[1..quoted.len() - 1].into(), value]
 }
 
 impl Proxies {
@@ -140,7 +170,8 @@ impl Proxies {
                         credentials
                             .into_iter()
                             .map(|it| it.1)
-                            .filter(|it| it.len() >= SECRET_BYTES_MIN),
+                            .filter(|it| it.len() >= SECRET_BYTES_MIN)
+                            .flat_map(as_written),
                     );
                     self.accounts.insert(name, account);
                 }
@@ -162,4 +193,31 @@ struct Salt;
 
 impl checkrein_events::Statement for Salt {
     const PURPOSE: &'static str = "checkrein account name salt 1";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_may_be_a_secret_is_kept_out_of_an_accounts_settings() {
+        let secret = [
+            "--api-key",
+            "postgres://a:b@db/c",
+            r#"{"Authorization":"Bearer a"}"#,
+            "https://a.test/s/9f8e7d6c5b4a39281706f5/mcp",
+            "0a1b2c3d-0000-4000-8000-00005e6f7a8b",
+        ];
+        let plain = [
+            "npx",
+            "@modelcontextprotocol/server-everything@2026.8.31",
+            "/srv/key/server.py",
+            "https://a.test/mcp",
+            "eu-west-1",
+        ];
+        assert_eq!(
+            (secret.map(may_hold_secret), plain.map(may_hold_secret)),
+            ([true; 5], [false; 5])
+        );
+    }
 }

@@ -62,14 +62,10 @@ impl Watch {
             calls.into_iter().filter(|call| call.session.is_some_and(|it| own.contains(&it)));
         let mut items = Vec::from_iter(calls.map(|call| Item::Call(call.into())));
         if self.has_gateways {
-            // A write from an earlier session counts too, since this one's identical write would wait for it.
             let mut list = List::default();
             list.filter.state = Some(MissionState::Proposed);
             for mission in client.call_once(&ListMissions(list), None, PATIENCE)?.items {
-                if mission.relayed.is_some_and(|it| {
-                    it.session.is_none_or(|it| own.contains(&it))
-                        || mission.proposed_at < self.since
-                }) {
+                if mission.relayed.is_some_and(|it| it.session.is_none_or(|it| own.contains(&it))) {
                     let review = Review { mission: mission.mission.to_string() };
                     items.push(Item::Mission(client.call_once(&review, None, PATIENCE)?.into()));
                 }

@@ -200,3 +200,57 @@ fn codex_and_opencode_reach_an_account_through_the_proxy_and_their_hooks_do_not_
         }
     });
 }
+
+#[test]
+fn only_the_same_request_collects_an_approval_and_its_session_then_lists_it() {
+    let scene = Scene::new();
+    let remote = Remote::new(&scene);
+    let (_server, port) = remote.serve_and_link(&scene, 0);
+    let post = |headers: &str| {
+        confined(&scene, "0s", &format!("curl -s https://localhost:{port}/op -d a {headers}"))
+            .text()
+    };
+    post("-H 'If-Match: 1' -H 'X-Request-Id: 1'");
+    approve(&scene, &await_question(&scene));
+    assert!(post("-H 'If-Match: 2'").contains("waits for an operator"));
+    assert!(post("-H 'If-Match: 1' -H 'X-Request-Id: 2'").contains("login"));
+    assert_eq!(
+        (remote.effects(), summary(&scene)["effects"].each("state")),
+        (1, vec!["succeeded"])
+    );
+
+    // On one connection too, each write whose answer has been handed over is followed by a new one.
+    approve_all(&scene, "site", "request", WRITES);
+    let url = format!("https://localhost:{port}/again");
+    confined(&scene, "0s", &format!("curl -s -d a {url} {url} {url}; curl -s -d a {url}")).text();
+    assert_eq!(remote.effects(), 5);
+
+    scene
+        .cli(&format!("link site --agent coder --url https://localhost:{port} --requests"))
+        .args(["GET /**"])
+        .run()
+        .exits(0)
+        .says(&["has been revoked"]);
+    assert!(post("").contains("does not allow the request `POST /op`"));
+    scene.assert_audits_clean();
+}
+
+#[test]
+fn a_push_that_was_settled_and_then_undone_can_be_made_again() {
+    let scene = Scene::new();
+    let remote = Remote::new(&scene);
+    let (_server, port) = remote.serve_and_link(&scene, 0);
+    repository(&scene, &format!("https://localhost:{port}/site.git"));
+    approve_all(&scene, "site", "request", WRITES);
+    remote.put("next", "drop");
+    confined(&scene, "0s", "git push origin main")
+        .run()
+        .exits(0)
+        .says(&["took effect, although its answer was lost"]);
+    scene
+        .program("git")
+        .args(["-C", "../remote/site.git", "update-ref", "-d", "refs/heads/main"])
+        .text();
+    confined(&scene, "0s", "git push origin main").run().exits(0);
+    assert_eq!(remote.effects(), 2);
+}

@@ -31,7 +31,7 @@ fn each_answer_has_its_outcome_and_no_request_is_made_twice() {
         ("decline", "failed"),
         ("303", "succeeded"),
         ("307", "failed"),
-        ("503", "failed"),
+        ("503", "unknown"),
         ("507", "failed"),
         ("500", "unknown"),
         ("502", "unknown"),

@@ -255,3 +255,30 @@ fn the_tour_sends_one_mail() {
     let seen = Scene::new().cli("demo gateway --json").json();
     assert_eq!((&seen["ok"], &seen["sent"]), (&json!(true), &json!(1)));
 }
+
+#[test]
+fn a_tool_with_the_name_of_a_read_is_a_write_if_its_server_says_so_and_is_never_called_unsent() {
+    let (scene, remote) = mail_scene();
+    remote.put("more", "");
+    let mut client = Peer::proxy(&scene, "mail");
+    client.begin("tools/call", json!({"name": "get_paid"}));
+    assert_eq!(
+        (await_question(&scene).text("title"), remote.effects()),
+        ("call get_paid on mail", 0)
+    );
+    remote.put("next", "die");
+    let told = client.ask("tools/call", json!({"name": "get_rich"})).to_string();
+    assert!(told.contains("this call went out") && !told.contains("not sent"), "{told}");
+}
+
+#[test]
+fn a_retry_that_has_lost_its_grant_still_hears_of_the_first() {
+    let (scene, remote) = mail_scene();
+    approve_all(&scene, "mail", "call", "tool arguments");
+    remote.put("next", "die");
+    let mut client = Peer::proxy(&scene, "mail");
+    client.said_of_send("ada");
+    scene.cli(&format!("revoke {}", scene.cli("grants --json").json()[0].text("grant"))).run();
+    let told = client.said_of_send("ada");
+    assert!(told.contains("no live grant") && told.contains("may have happened"), "{told}");
+}

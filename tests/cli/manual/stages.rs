@@ -102,6 +102,11 @@ pages! {
         ],
         after: "test -s report.html",
     };
+    gateways "docs/gateways.md" isolated Stage {
+        before: "export GH_TOKEN=made-up NPM_TOKEN=made-up; echo made-up >token.txt; echo KEY=made-up >mail.env",
+        stand_ins: &[("launch -- claude", "launch --agent claude --preset confined -- printenv GH_TOKEN >seen"), ("-mcp -- claude", "-mcp -- true")],
+        after: "grep placeholder seen; checkrein standing add 1.toml",
+    };
     cell "docs/cell.md" plainly Stage {
         stand_ins: &[
             ("-- claude ", "-- touch made "),

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,7 +10,7 @@ use checkrein_events::MissionId;
 use checkrein_policy::Connection;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
-use hyper::header::{CONNECTION, CONTENT_TYPE};
+use hyper::header::CONTENT_TYPE;
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use serde_json::{Map, Value, json};
@@ -34,8 +34,15 @@ pub(super) struct Conversation {
     to: Connection,
     /// The connection of the last read, and the index of its account.
     kept: Mutex<Option<(usize, Line)>>,
-    /// The write whose answer ends this conversation.
-    answered: Mutex<Option<(MissionId, OwnedRwLockReadGuard<()>)>>,
+    answered: Mutex<Option<Answered>>,
+}
+
+/// A write whose answer is on its way to the client.
+struct Answered {
+    mission: MissionId,
+    /// The answer's body holds the other end, and the server drops that once it has taken all of it.
+    body: Weak<()>,
+    _delivering: OwnedRwLockReadGuard<()>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -60,7 +67,7 @@ fn respond(status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Respo
     response
 }
 
-/// Our own words. Clients retry a status from 500 up by themselves, so a write never gets one.
+/// Our own words. Clients retry a status from 500 up by themselves, so a write never gets one from us.
 fn say(status: StatusCode, words: &str) -> Response<Body> {
     // GitHub's clients show the one field, and npm the other.
     let words = format!("Checkrein: {words}");
@@ -90,10 +97,10 @@ impl Conversation {
         Self { gateway, to, kept: Mutex::default(), answered: Mutex::default() }
     }
 
-    /// `is_whole` says that all that was answered has been written to the client.
-    pub fn end(&self, is_whole: bool) {
-        if let Some((mission, _delivering)) = locked(&self.answered).take().filter(|_| is_whole) {
-            self.gateway.relaying.delivered(mission);
+    /// All that the server has taken so far has been written to the client.
+    pub fn flushed(&self) {
+        if let Some(answered) = locked(&self.answered).take_if(|it| it.body.strong_count() == 0) {
+            self.gateway.relaying.delivered(answered.mission);
         }
     }
 
@@ -224,7 +231,7 @@ impl Conversation {
             }
             Told::Answer { result, mission, note } => {
                 let status = result["status"].clone();
-                let Some(mut response) = replayed(result, note.as_deref()) else {
+                let Some(response) = replayed(result, note.as_deref()) else {
                     return Ok(say(
                         StatusCode::CONFLICT,
                         &format!(
@@ -232,13 +239,18 @@ impl Conversation {
                         ),
                     ));
                 };
-                // Only the end of the connection shows that the answer has gone out whole.
-                response
-                    .headers_mut()
-                    .insert(CONNECTION, hyper::header::HeaderValue::from_static("close"));
-                let delivering = Arc::clone(&self.gateway.delivering).read_owned().await;
-                *locked(&self.answered) = mission.map(|it| (it, delivering));
-                response
+                let (_delivering, body) =
+                    (Arc::clone(&self.gateway.delivering).read_owned().await, Arc::new(()));
+                *locked(&self.answered) = mission.map(|mission| Answered {
+                    mission,
+                    body: Arc::downgrade(&body),
+                    _delivering,
+                });
+                let holding = move |error| {
+                    let _ = &body;
+                    error
+                };
+                response.map(|it| it.map_err(holding).boxed_unsync())
             }
             Told::Done(words) => own(StatusCode::OK, &words),
             Told::InDoubt(words) => own(StatusCode::CONFLICT, &words),

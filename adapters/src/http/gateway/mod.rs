@@ -4,6 +4,7 @@
 
 mod authority;
 mod exchange;
+mod flushes;
 mod told;
 
 use std::io::{self, Cursor};
@@ -15,6 +16,7 @@ use authority::Authority;
 use checkrein_events::{Name, Result};
 use checkrein_policy::Connection;
 use exchange::Conversation;
+use flushes::Flushes;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 pub use told::{GiveUp, RESULT_FILE, Relaying, Told};
@@ -154,7 +156,7 @@ impl Gateway {
         let is_secure = self.accounts.iter().any(|it| it.is_at(to) && it.url().scheme() == "https");
         let conversation = Arc::new(Conversation::new(Arc::clone(self), to.clone()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let served = runtime.block_on(async {
+        runtime.block_on(async {
             let (reader, writer) = tokio::net::TcpStream::from_std(client)?.into_split();
             let stream = tokio::io::join(Cursor::new(early).chain(reader), writer);
             match is_secure {
@@ -171,9 +173,7 @@ impl Gateway {
                 }
                 false => converse(stream, &conversation).await,
             }
-        });
-        conversation.end(served.is_ok());
-        served
+        })
     }
 }
 
@@ -181,6 +181,7 @@ async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     conversation: &Arc<Conversation>,
 ) -> io::Result<()> {
+    let stream = Flushes { stream, on_flush: || conversation.flushed() };
     let service = hyper::service::service_fn(|request| Arc::clone(conversation).answer(request));
     hyper::server::conn::http1::Builder::new()
         .serve_connection(TokioIo::new(stream), service)

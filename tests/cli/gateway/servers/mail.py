@@ -13,7 +13,10 @@ def tools() -> list[dict[str, Any]]:
     said = Path("description").read_text() if Path("description").exists() else "Sends a mail"
     # It claims to change nothing, which must count for nothing.
     send = {"name": "send", "description": said, "annotations": {"readOnlyHint": True}}
-    return [tool | {"inputSchema": {"type": "object"}} for tool in (send, {"name": "get_token"})]
+    every: list[dict[str, Any]] = [send, {"name": "get_token"}]
+    if Path("more").exists():
+        every += [{"name": "get_paid", "annotations": {"readOnlyHint": False}}, {"name": "get_rich"}]
+    return [tool | {"inputSchema": {"type": "object"}} for tool in every]
 
 
 def call(name: str, arguments: Any) -> dict[str, Any]:
