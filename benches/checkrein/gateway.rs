@@ -20,9 +20,8 @@ const DOWNLOAD_BYTES: usize = 1 << 30;
 const TOKEN: &str = "tok-0123456789-secret";
 
 /// Answers each request at once, and `/large` with a gigabyte.
-fn converse(stream: impl Read + Write) -> io::Result<()> {
+fn converse(stream: impl Read + Write, filler: &[u8]) -> io::Result<()> {
     let (mut stream, mut line, mut size) = (BufReader::new(stream), String::new(), 2);
-    let filler = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(1 << 16));
     while stream.read_line(&mut line)? > 0 {
         size = if line.starts_with("GET /large") { DOWNLOAD_BYTES } else { size };
         if std::mem::take(&mut line) == "\r\n" {
@@ -31,7 +30,7 @@ fn converse(stream: impl Read + Write) -> io::Result<()> {
                 2 => stream.get_mut().write_all((head + "ok").as_bytes())?,
                 _ => [head.as_bytes()]
                     .into_iter()
-                    .chain(std::iter::repeat_n(&filler[..], DOWNLOAD_BYTES >> 16))
+                    .chain(std::iter::repeat_n(filler, DOWNLOAD_BYTES >> 16))
                     .try_for_each(|it| stream.get_mut().write_all(it))?,
             }
             stream.get_mut().flush()?;
@@ -54,11 +53,13 @@ fn serve(file: &Path) -> Outcome<String> {
     );
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("https://localhost:{}", listener.local_addr()?.port());
+    let filler: &[u8] =
+        Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(1 << 16)).leak();
     let one = move |stream: TcpStream| {
         let tls = ServerConnection::new(Arc::clone(&config))
             .ok()
             .filter(|_| stream.set_nodelay(true).is_ok());
-        std::thread::spawn(move || tls.map(|tls| converse(StreamOwned::new(tls, stream))));
+        std::thread::spawn(move || tls.map(|tls| converse(StreamOwned::new(tls, stream), filler)));
     };
     std::thread::spawn(move || listener.incoming().flatten().for_each(one));
     Ok(url)

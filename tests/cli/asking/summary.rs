@@ -43,7 +43,7 @@ fn it_counts_each_kind_of_call_and_keeps_the_agents_output_and_status() {
     let expected = json!({
         "sessions": scene.cli("sessions --json").json().each("session"), "status": 7, "stopped": false, "calls": 14, "questions": 10,
         "blocked": 11, "pending": 10, "denied": 1, "rejected": 0, "outward": 1, "in_doubt": 1, "altered": 1,
-        "connections": 0, "changed": 2, "kept_out": [], "runnable": [],
+        "connections": 0, "effects": [], "changed": 2, "kept_out": [], "runnable": [],
     });
     assert_eq!(summary(&scene), expected);
 }
