@@ -55,6 +55,8 @@ codes! {
     Quarantined "quarantined" Refused;
     /// The runtime is ending.
     ShuttingDown "shutting_down" Unavailable;
+    /// A call that was taken for a read is none, by its server's word.
+    NotARead "not_a_read" Refused;
     /// Another process has the log open.
     StoreLocked "store_locked" Unavailable;
     /// The database did not answer, and may later.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checkrein_events::{MissionId, Name, Result};
+use checkrein_events::{Code, MissionId, Name, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -60,7 +60,7 @@ impl Relay {
         if let Some(read) = read {
             match cx.unless_abandoned(read.perform(&cx.services, launched, self.wait)).await {
                 // A server's word never makes a read, but it can unmake one.
-                Err(error) if error.code == "not_a_read" => {}
+                Err(error) if error.is(Code::NotARead) => {}
                 answer => return answer,
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Name, ReceiptId, Result, visible};
+use checkrein_events::{Code, Error, Name, ReceiptId, Result, visible};
 use serde_json::{Map, Value, json};
 
 use super::server::{Fault, News, Server, Transport};
@@ -320,7 +320,7 @@ impl Connection for Mcp {
             || hints["destructiveHint"] == true && hints["readOnlyHint"] != true
         {
             let message = format!("the server says that {} changes things", quoted(tool));
-            return Err(Error::refused("not_a_read", message, "It is sent as a write."));
+            return Err(Code::NotARead.error(message, "It is sent as a write."));
         }
         match server.request("tools/call", call).await {
             Ok(answer) => Ok(Reading { data: result_of(answer), truncated: false }),

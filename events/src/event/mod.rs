@@ -168,8 +168,8 @@ events! {
     181 1 "rest-observed" RestObserved |e| Stream::Account(e.account.clone());
     190 1 "actor-event" ActorEvent |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
     191 1 "actor-snapshot" ActorSnapshot |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
-    200 1 "mission-relayed" MissionRelayed |_| Stream::Screenings;
-    201 1 "answer-delivered" AnswerDelivered |_| Stream::Screenings;
+    195 1 "mission-relayed" MissionRelayed |_| Stream::Screenings;
+    196 1 "answer-delivered" AnswerDelivered |_| Stream::Screenings;
 }
 
 impl Event {

@@ -441,6 +441,17 @@ stories! {
         log.end(second, Ending::Succeeded, None);
     }
 
+    fn a_write_through_a_gateway_is_delivered_after_its_end(log) {
+        let (grant, agent) = (GrantId([77; 16]), name("coder"));
+        log.grant(grant, |it| it.agent = Some(agent.clone()));
+        let mission = log.propose(fixed(1), |it| it.agent = Some(agent.clone()));
+        log.push(Draft::new(MissionRelayed { mission, session: None }).by(Principal::Agent(agent)));
+        log.approve(mission, |it| it.grant = grant);
+        log.start(mission);
+        log.end(mission, Ending::Stopped, stop(Cessation::NothingSent));
+        log.add(AnswerDelivered { mission });
+    }
+
     fn a_hosts_actor_proposes_a_mission_and_is_erased(log) {
         let mission = log.propose(fixed(1), |_| {});
         let positions = vec![log.actor_event("A-1", Some(mission)), log.actor_snapshot("A-1")];
