@@ -33,6 +33,8 @@ mod role;
 
 mod mask;
 
+mod runbook;
+
 mod progress;
 
 mod behaviour;

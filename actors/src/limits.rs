@@ -58,3 +58,11 @@ pub const TOKENS_MAX: usize = 10_000;
 pub const STANDING_MAX: usize = 1_000;
 /// The size of a standing approval's terms.
 pub const STANDING_BYTES_MAX: usize = 64 << 10;
+/// A runbook's parameters.
+pub const PARAMETERS_MAX: usize = 64;
+/// The pattern of a parameter or of a step's output, and the text that shows a service to be up.
+pub const PATTERN_BYTES_MAX: usize = 1_000;
+/// A value that is put into a step.
+pub const VALUE_BYTES_MAX: usize = 4_096;
+/// The placeholders in one step.
+pub const PLACEHOLDERS_MAX: usize = 256;

@@ -67,6 +67,16 @@ pub trait Adapter {
         None
     }
 
+    /// The arguments of a runbook's step that values may be put into. It fails if a placeholder in them would not stay data.
+    #[doc(hidden)]
+    fn fillable(
+        &self,
+        _step: &Step,
+        _has_placeholder: &dyn Fn(&str) -> bool,
+    ) -> Result<&'static [&'static str]> {
+        Ok(&[])
+    }
+
     /// Opens the account. For an adapter that holds a login, only an operator's `connect` leads here.
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>>;
 }
@@ -160,6 +170,9 @@ pub struct Profile {
     /// Its credentials are a login, whose file must name the account as its user.
     #[doc(hidden)]
     pub credentials_name_account: bool,
+    /// If it takes runbooks, the fields of its steps. It then heeds [`Turn::service`] and [`Turn::is_attached`].
+    #[doc(hidden)]
+    pub runbook_fields: Option<&'static [&'static str]>,
 }
 
 impl Profile {
@@ -182,6 +195,7 @@ impl Profile {
             can_confine: false,
             finding_shows_rest: false,
             credentials_name_account: true,
+            runbook_fields: None,
         }
     }
 
@@ -300,6 +314,12 @@ pub struct Turn {
     /// If its grant requires a cell, the policy that describes it, as JSON. If that is empty, it is the `confined` preset.
     #[doc(hidden)]
     pub cell: Option<std::sync::Arc<str>>,
+    /// Set if its work is to stay up after its reply.
+    #[doc(hidden)]
+    pub service: Option<crate::Service>,
+    /// It is to be carried out by the process that started its mission.
+    #[doc(hidden)]
+    pub is_attached: bool,
 }
 
 impl Turn {
@@ -318,6 +338,8 @@ impl Turn {
             environment: None,
             time_left: None,
             cell: None,
+            service: None,
+            is_attached: false,
         }
     }
 }
@@ -373,6 +395,9 @@ pub struct Reply {
     pub attachments: Vec<Attachment>,
     /// A protection was breached, so the mission must be stopped. The evidence says which.
     pub breach: bool,
+    /// The work goes on, until a stop is aimed at this turn.
+    #[doc(hidden)]
+    pub stays_up: bool,
 }
 
 impl Reply {
@@ -384,6 +409,7 @@ impl Reply {
             result: None,
             attachments: Vec::new(),
             breach: false,
+            stays_up: false,
         }
     }
 
@@ -408,6 +434,10 @@ pub enum Channel {
 pub trait Output {
     /// Passes on `bytes`. It waits for a slow watcher, except during a stop.
     async fn write(&self, channel: Channel, bytes: &[u8]);
+
+    /// Counts `bytes` more that were written, in the middle of the stream, and that were not passed on.
+    #[doc(hidden)]
+    fn skip(&self, _channel: Channel, _bytes: u64) {}
 
     /// Whether `value` has in it something that would be masked.
     fn holds_secret(&self, _value: &Value) -> bool {

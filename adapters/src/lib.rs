@@ -12,6 +12,7 @@ mod browser;
 mod game;
 #[cfg(feature = "gateways")]
 mod http;
+mod kept;
 #[cfg(feature = "gateways")]
 mod mcp;
 mod noop;
@@ -21,6 +22,7 @@ mod rs;
 #[cfg(feature = "runtimes")]
 mod runtime;
 mod secrets;
+mod service;
 mod settings;
 mod shown;
 mod snapshots;
@@ -52,13 +54,15 @@ pub use http::HttpAdapter;
 #[cfg(feature = "gateways")]
 #[doc(hidden)]
 pub use http::gateway;
+#[doc(hidden)]
+pub use kept::Kept;
 #[cfg(feature = "gateways")]
 pub use mcp::McpAdapter;
 pub use noop::NoopAdapter;
 #[doc(hidden)]
 pub use process::{
-    AskedWardens, OwnTerminal, SESSION_MARK, TreeEnded, kill_sessions, limits as process_limits,
-    run_at_terminal, sessions_with_processes,
+    AskedWardens, AttachedWarden, Caller, OwnTerminal, SESSION_MARK, TreeEnded, kill_sessions,
+    limits as process_limits, plan_words, run_at_terminal, sessions_with_processes,
 };
 pub use process::{ProcessAdapter, warden_main};
 #[cfg(feature = "game")]
@@ -66,6 +70,8 @@ pub use rs::RsAdapter;
 #[cfg(feature = "runtimes")]
 pub use runtime::{Bridge, RuntimeAdapter};
 pub use secrets::Secrets;
+#[doc(hidden)]
+pub use service::Service;
 #[doc(hidden)]
 pub use snapshots::SnapshotsAdapter;
 pub use source::FolderAdapter;

@@ -49,6 +49,10 @@ impl Daemon {
         memory_mb(self.process.id(), field)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn signal(&self, signal: Signal) -> Outcome<()> {
         Ok(kill_process(Pid::from_child(&self.process), signal)?)
     }
@@ -58,7 +62,11 @@ impl Daemon {
     }
 
     pub fn open_lane(&self, number: usize) -> Outcome<(Client, Lane)> {
-        let (mut client, lane) = (self.client()?, Lane::new(number)?);
+        self.open(Lane::new(number)?)
+    }
+
+    pub fn open(&self, lane: Lane) -> Outcome<(Client, Lane)> {
+        let mut client = self.client()?;
         client.call(&lane.enroll)?;
         client.call(&lane.grant)?;
         Ok((client, lane))
@@ -75,6 +83,14 @@ impl Daemon {
 
     /// Runs missions one after another on each of `lanes` accounts, each over its own connection.
     pub fn drive(&self, lanes: usize, until: Until) -> Outcome<Measured> {
+        self.drive_these((0..lanes).map(Lane::new), until)
+    }
+
+    pub fn drive_these(
+        &self,
+        lanes: impl Iterator<Item = Outcome<Lane>>,
+        until: Until,
+    ) -> Outcome<Measured> {
         let start = OnceLock::new();
         let latencies: Vec<Vec<Duration>> = self.in_lanes(lanes, |mut client, lane| {
             let (began, mut latencies) = (*start.get_or_init(Instant::now), Vec::new());
@@ -90,13 +106,13 @@ impl Daemon {
         Ok(Measured { latencies: latencies.concat(), elapsed })
     }
 
-    /// Opens `lanes` accounts, and then calls `run` for all of them at once.
+    /// Opens the accounts of `lanes`, and then calls `run` for all of them at once.
     pub fn in_lanes<T: Send>(
         &self,
-        lanes: usize,
+        lanes: impl Iterator<Item = Outcome<Lane>>,
         run: impl Fn(Client, Lane) -> Outcome<T> + Sync,
     ) -> Outcome<Vec<T>> {
-        let lanes = (0..lanes).map(|number| self.open_lane(number)).collect::<Outcome<Vec<_>>>()?;
+        let lanes = lanes.map(|lane| self.open(lane?)).collect::<Outcome<Vec<_>>>()?;
         std::thread::scope(|scope| {
             let threads: Vec<_> =
                 lanes.into_iter().map(|(client, lane)| scope.spawn(|| run(client, lane))).collect();

@@ -1,6 +1,7 @@
 //! Checkrein's benchmarks. `benches/run` says how to call them.
 
 mod cell;
+mod commands;
 mod compute;
 mod console;
 mod daemon;
@@ -47,6 +48,9 @@ fn run(words: &[&str]) -> Outcome {
     let seconds = |text: &str| Outcome::Ok(Duration::try_from_secs_f64(text.parse()?)?);
     match words {
         ["missions", lanes, window] => missions(lanes.parse()?, seconds(window)?),
+        ["commands", lanes, window] => commands::missions(lanes.parse()?, seconds(window)?),
+        ["spawns", lanes, window] => commands::spawns(lanes.parse()?, seconds(window)?),
+        ["exec"] => commands::exec(),
         ["embedded", lanes, window] => embedded::run(lanes.parse()?, seconds(window)?),
         ["lanes", calls, lanes, callers] => service::lanes(calls.parse()?, lanes.parse()?, callers.parse()?),
 ["actors", ids, window] => service::actors(ids.parse()?, seconds(window)?),
@@ -64,7 +68,7 @@ fn run(words: &[&str]) -> Outcome {
 ["gateway"] => gateway::run(),
 ["tools"] => gateway::serve_tools(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | compute | hook | gateway | cell | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|commands|spawns|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | exec | compute | hook | gateway | cell | takeover DURATION".into()),
     }
 }
 

@@ -19,7 +19,7 @@ pub fn run(missions: usize) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let daemon = Daemon::start(scratch.path())?;
     // One step each, since it is the number of missions that a search would feel.
-    daemon.in_lanes(LANES, |mut client, lane| {
+    daemon.in_lanes((0..LANES).map(crate::workload::Lane::new), |mut client, lane| {
         let steps = json!([{"action": "echo", "payload": 1}]);
         let propose = Propose::new(json!({"account": lane.enroll.account, "steps": steps}));
         for _ in 0..missions.div_ceil(LANES) {

@@ -1,5 +1,6 @@
-//! The peers' workload: missions of ten steps that each return a 200-byte payload.
+//! The peers' workloads: missions of ten steps that each return a 200-byte payload, or that each run a command.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use checkrein::api::{Enroll, IssueGrant, Propose};
@@ -9,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::Outcome;
 
-const STEPS: usize = 10;
+pub const STEPS: usize = 10;
+pub const COMMAND: &str = "/bin/true";
 const PAYLOAD_BYTES: usize = 200;
 pub const WARM_UP: Duration = Duration::from_secs(2);
 /// Proposal, approval, start, lease and end, and an intent and an outcome for each step.
@@ -20,7 +22,8 @@ pub struct Lane {
     pub enroll: Enroll,
     pub grant: IssueGrant,
     pub propose: Propose,
-    payload: Value,
+    /// The result of each step.
+    result: Value,
 }
 
 impl Lane {
@@ -34,13 +37,27 @@ impl Lane {
                 json!({"title": "Benchmark", "account": account, "deadline": "10m", "steps": steps}),
             ),
             grant: IssueGrant::new(account, &["echo", "wait"], Duration::from_secs(3_600)),
-            payload,
+            result: payload,
+        })
+    }
+
+    /// An account in `folder` whose missions have `steps` that each run `argv`.
+    pub fn of_commands(number: usize, folder: &Path, argv: &[&str], steps: usize) -> Outcome<Self> {
+        let account: Name = format!("commands-{number}").parse()?;
+        let steps = vec![json!({"action": "exec", "argv": argv}); steps];
+        Ok(Self {
+            enroll: Enroll::new(account.clone(), "process", &[("dir", &folder.to_string_lossy())]),
+            propose: Propose::new(
+                json!({"title": "Benchmark", "account": account, "deadline": "10m", "steps": steps}),
+            ),
+            grant: IssueGrant::new(account, &["exec"], Duration::from_secs(3_600)),
+            result: json!({"exit_code": 0, "signal": null}),
         })
     }
 
     pub fn check(&self, ended: &MissionView) -> Outcome<()> {
         let echoed =
-            ended.receipts.iter().filter(|receipt| receipt.result.as_ref() == Some(&self.payload));
+            ended.receipts.iter().filter(|receipt| receipt.result.as_ref() == Some(&self.result));
         if ended.state != MissionState::Succeeded || echoed.count() != STEPS {
             return Err(format!("a mission went wrong: {ended:?}").into());
         }

@@ -59,7 +59,7 @@ fn serve(control: &UnixStream) -> io::Result<u32> {
 fn run(words: &[OsString]) -> io::Result<ExitCode> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // The command runs as the same user, and must not take the control socket out of this process.
-    inherited::close_descriptors_on_exec()?;
+    inherited::close_descriptors_on_exec();
     os::process::forbid_inspection()?;
     let control = UnixStream::connect(Path::new(RUN_FOLDER).join(control::SOCKET))?;
     if let most @ 1.. = serve(&control)? {
@@ -67,7 +67,7 @@ fn run(words: &[OsString]) -> io::Result<ExitCode> {
         setrlimit(Resource::Nproc, Rlimit { current: most, maximum: most })?;
     }
     // bubblewrap was started with some blocked, so that it outlasts them. A first process gets no signal that it does not handle.
-    inherited::unblock_signals()?;
+    checkrein_events::os::signals::SignalSet::NONE.block_only();
     let (passed, own): (Vec<_>, Vec<_>) = std::env::vars_os()
         .partition(|(name, _)| name.as_bytes().starts_with(PASSED_ON.as_bytes()));
     let passed = passed

@@ -16,7 +16,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 16;
+pub(crate) const VERSION: u32 = 17;
 
 /// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
 pub type Lane = Option<String>;
@@ -42,7 +42,7 @@ pub(crate) struct Summary {
     pub last_gap: Position,
     /// Whether dispatch has not been resumed since that.
     pub gap_is_fresh: bool,
-    /// The most turns that any one mission has taken.
+    /// The highest number that any turn has.
     pub turns_max: u32,
     /// The enrolments of the accounts that have credentials in the vault.
     pub with_credentials: Vec<Position>,
@@ -216,17 +216,27 @@ impl MissionRow {
     }
 
     pub fn turn(&self, number: u32) -> Option<&TurnRow> {
-        self.turns.get(usize::try_from(number).ok()?.checked_sub(1)?)
+        self.turns.get(self.turns.binary_search_by_key(&number, |turn| turn.number).ok()?)
+    }
+
+    /// The number of its latest turn, or 0.
+    pub fn last_turn(&self) -> u32 {
+        self.turns.last().map_or(0, |turn| turn.number)
     }
 
     /// Each turn with its number.
     pub fn numbered_turns(&self) -> impl DoubleEndedIterator<Item = (u32, &TurnRow)> {
-        self.turns.iter().enumerate().map(|(index, turn)| (index as u32 + 1, turn))
+        self.turns.iter().map(|turn| (turn.number, turn))
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TurnRow {
+    pub number: u32,
+    /// Whether its intent holds its arguments.
+    pub has_arguments: bool,
+    /// Whether its work stayed up until the mission's stop.
+    pub is_service: bool,
     pub intended: Position,
     pub intended_at: Timestamp,
     pub ended: Option<Position>,

@@ -90,6 +90,7 @@ impl Auditor {
         if let Some(history) = &mut self.history {
             history.tasks.apply(&envelope, hash, &event, &mut notes);
             history.check_signatures(&envelope, &event, &mut notes);
+            history.latest_arguments = notes.arguments.take();
             if let Event::MissionProposed(_) = event {
                 history.latest_plan = notes.plan.take();
             }

@@ -43,6 +43,8 @@ pub(crate) struct Notes {
     pub signer: Option<PublicKey>,
     /// A proposal's plan, if it is there.
     pub plan: Option<Content>,
+    /// The arguments that an intent holds, if they are there.
+    pub arguments: Option<Content>,
 }
 
 impl Notes {
@@ -72,6 +74,7 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
     asker(&record, &mut notes);
     match &record.event {
         Event::MissionProposed(event) => digest(event, envelope, genuine, &mut notes),
+        Event::TurnIntended(_) => notes.arguments = genuine.cloned(),
         Event::MissionApproved(event) => signature(&event.signed, &event.approval, &mut notes),
         Event::MissionSigned(event) => signature(&event.signed, &event.approval, &mut notes),
         Event::StandingApproved(event) => signature(&event.signed, &event.terms, &mut notes),

@@ -23,6 +23,7 @@ mod bounds;
 mod checkpoint;
 mod erasure_state;
 mod examine;
+mod filled;
 mod findings;
 mod history;
 mod json;

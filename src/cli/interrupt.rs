@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use checkrein_actors::api::Stop;
-use checkrein_adapters::os::procfs::is_ignored;
+use checkrein_adapters::os::signals::is_ignored;
 use checkrein_events::{Error, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use checkrein_actors::api::{Call, ListOperators};
-use checkrein_adapters::Secrets;
+use checkrein_adapters::os::state::ProcessState;
+use checkrein_adapters::{Caller, Secrets};
 use checkrein_events::{Code, Error, ErrorKind, Name, OperatorKey, Result, visible};
 
 use super::args::{Cli, RequestKeyFlag};
@@ -101,6 +102,11 @@ impl Invocation {
     /// The command has started what it runs for a long time, so nothing more is said about waiting.
     pub fn hand_over_terminal(&mut self) {
         self.silence = None;
+    }
+
+    /// Begins to say when the daemon keeps the command waiting, for a command that could not have that thread at first.
+    pub fn watch_for_silence(&mut self) {
+        self.silence = Some(Silence::watch(self.screen, IfFrozen::Wait));
     }
 
     fn rely_on_daemon(&self) {
@@ -297,8 +303,13 @@ impl Invocation {
     /// The environment that an operator's missions inherit, without the database's URL. An agent passes none, and
     /// none goes to another machine.
     pub fn environment(&self) -> Option<Secrets> {
+        self.environment_of(&Caller { state: ProcessState::own(), warden: None })
+    }
+
+    /// The same, with whatever else `caller` lends.
+    pub fn environment_of(&self, caller: &Caller) -> Option<Secrets> {
         let passed = std::env::vars_os().filter(|(name, _)| name != daemon::STORE_VARIABLE);
-        (self.agent.is_none() && self.remote.is_none()).then(|| passed.collect())
+        (self.agent.is_none() && self.remote.is_none()).then(|| caller.lent_with(passed))
     }
 }
 

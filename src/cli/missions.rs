@@ -1,25 +1,15 @@
 //! The steps of `run` that send nothing, one by one.
 
-use std::path::Path;
-
-use checkrein_actors::api::{
-    Approvable, AwaitDecision, Call, Propose, Reject, RejectToolCall, ReviewAny,
-};
+use checkrein_actors::api::{Approvable, AwaitDecision, Call, Reject, RejectToolCall, ReviewAny};
 use checkrein_events::event::Manner;
 use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
-use serde_json::Value;
 
-use super::args::RequestKeyFlag;
+use super::args::{self, RequestKeyFlag};
 use super::invocation::Invocation;
 use super::policies::{self, Reach};
+use super::proposal::Proposal;
 use super::{Exit, render};
-use crate::document::Document;
-
-/// The current directory, if `mission` names no account.
-pub(super) fn directory_for(invocation: &Invocation, mission: &Value) -> Result<Option<String>> {
-    mission.get("account").is_none_or(Value::is_null).then(|| invocation.directory()).transpose()
-}
 
 fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Reviewed) {
     invocation.screen.show(&reviewed.mission, || {
@@ -32,17 +22,10 @@ fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Review
     });
 }
 
-pub(super) fn propose(
-    invocation: &mut Invocation,
-    file: &Path,
-    key: &RequestKeyFlag,
-) -> Result<Exit> {
-    let document = Document::read(file)?;
-    let propose = Propose {
-        directory: directory_for(invocation, &document.value)?,
-        ..Propose::new(document.value.clone())
-    };
-    let reviewed = invocation.call_about(Some(&document), &propose, key)?;
+pub(super) fn propose(invocation: &mut Invocation, flags: args::Propose) -> Result<Exit> {
+    let proposal =
+        Proposal::read(invocation, flags.file.as_deref(), &flags.runbook, flags.key.key)?;
+    let reviewed = proposal.call(invocation, &proposal.request, &proposal.key)?;
     show_review(invocation, &reviewed);
     Ok(Exit::Done)
 }

@@ -9,6 +9,7 @@ mod changes;
 mod console;
 mod doctor;
 mod evidence;
+mod exec;
 mod files;
 pub(crate) mod game;
 mod inbox;
@@ -24,6 +25,7 @@ mod operators;
 mod partitions;
 mod policies;
 mod project;
+mod proposal;
 mod pulse;
 mod receipts;
 mod reconcile;
@@ -44,6 +46,7 @@ mod tokens;
 mod tools;
 mod trust;
 mod undo;
+mod unread_input;
 
 use std::process::ExitCode;
 
@@ -51,7 +54,7 @@ pub(crate) use args::Tour;
 use args::{Cli, Command, McpCommand};
 use checkrein_events::store::SledStore;
 use checkrein_events::{Error, ErrorKind, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use invocation::Invocation;
 use render::Screen;
 
@@ -102,6 +105,10 @@ pub fn main() -> ExitCode {
         std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
     let screen = Screen { json: wants_json };
     let ended = match Cli::try_parse() {
+        Ok(ref cli @ Cli { command: Command::Exec(ref flags), .. }) => {
+            return exec::exec(cli, flags);
+        }
+        Err(error) if error.use_stderr() && is_exec() => return exec::misused(&error, screen),
         Ok(cli) => {
             quiet_expected_panics();
             dispatch(cli)
@@ -114,6 +121,12 @@ pub fn main() -> ExitCode {
         error.kind.into()
     });
     ExitCode::from(exit as u8)
+}
+
+/// Whether a command line that has a fault was meant for `exec`.
+fn is_exec() -> bool {
+    let matches = Cli::command().ignore_errors(true).try_get_matches();
+    matches.is_ok_and(|it| it.subcommand_name() == Some("exec"))
 }
 
 fn usage_error(error: &clap::Error) -> Error {
@@ -203,7 +216,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
             &key,
         ),
         Command::Grant(grant) => accounts::grant(invocation, grant),
-        Command::Propose { file, key } => missions::propose(invocation, &file, &key),
+        Command::Propose(flags) => missions::propose(invocation, flags),
+        Command::Exec(_) => unreachable!("it has statuses of its own, and so never comes here"),
         Command::Review { mission, wait } => missions::review(invocation, mission, wait),
         Command::Approve { mission, digest, reach, key } => {
             missions::approve(invocation, mission, digest, policies::Reach::of(&reach), &key)

@@ -35,9 +35,16 @@ pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Re
     let lifted = invocation.call_keyed(&decision, &key)?;
     // A retry gets its first answer, which says nothing of a quarantine that came later.
     let later = quarantines(invocation, &lifted.account, None)?.pop();
+    let rest = lifted
+        .mission
+        .if_any()
+        .filter(|it| invocation.call(&api::DraftRemaining::new(it.to_string())).is_ok());
+    let rest = rest.map(|it| {
+        format!("\nFor the steps that are left: checkrein run --remaining {}", it.short())
+    });
     invocation.screen.show(&lifted, || {
         let (account, outcome) = (&lifted.account, word(&lifted.outcome));
-        match (quarantine.filter(|it| it.lane.is_some() && it.mission == lifted.mission), later) {
+        let settled = match (quarantine.filter(|it| it.lane.is_some() && it.mission == lifted.mission), later) {
             (Some(lane), _) => format!("Settled as {outcome}: {}.", lane.what()),
             (None, None) => format!("{account} is settled as {outcome}, and can be used again."),
             (None, Some(later)) => format!(
@@ -45,7 +52,8 @@ pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Re
                 later.mission.short(),
                 later.hint
             ),
-        }
+        };
+        settled + &rest.unwrap_or_default()
     });
     Ok(Exit::Done)
 }

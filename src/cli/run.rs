@@ -1,6 +1,7 @@
 //! The commands that send turns and watch them: `run`, `start` and `step`.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use checkrein_actors::api::{
     self, ApproveAndStart, Call, DryRun, Propose, Reject, Review, Reviewed, Start, Wait,
@@ -9,27 +10,16 @@ use checkrein_adapters::Fields;
 use checkrein_events::event::{Manner, Outcome};
 use checkrein_events::{Error, Result};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Exit;
 use super::args::{RequestKeyFlag, Run, Step};
 use super::interrupt::{stop_on_signal, was_interrupted};
 use super::invocation::Invocation;
-use super::missions::directory_for;
+use super::proposal::{Proposal, one_command};
 use super::render::{self, Live};
+use super::unread_input::UnreadInput;
 use crate::document::Document;
-
-/// A title is for lists. The step itself shows the whole command.
-const TITLE_CHARS_MAX: usize = 80;
-
-fn one_command(run: &Run) -> Value {
-    let title: String = render::command_line(&run.command).chars().take(TITLE_CHARS_MAX).collect();
-    let mut step = json!({"action": "exec", "argv": run.command});
-    if !run.pin.is_empty() {
-        step["pin"] = json!(run.pin);
-    }
-    json!({"title": title, "account": run.account, "deadline": run.deadline, "steps": [step]})
-}
 
 pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
     if let Some(file) = run.file.as_ref().filter(|_| !run.stray.is_empty()) {
@@ -41,27 +31,37 @@ pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
             format!("To run that as a command: checkrein run -- {program} {arguments}"),
         ));
     }
-    let document =
-        run.file.as_deref().map(Document::read).transpose().map_err(|error| match &run.file {
-            Some(file) if !file.exists() => {
-                error.with_hint("Check the path. To run a command, put `--` before it.")
-            }
-            _ => error,
-        })?;
-    let mission =
-        document.as_ref().map_or_else(|| one_command(&run), |document| document.value.clone());
-    let (screen, directory) = (invocation.screen, directory_for(invocation, &mission)?);
+    let proposal = if run.command.is_empty() {
+        let is_missing =
+            run.file.as_ref().is_some_and(|file| !file.exists() && *file != Path::new("-"));
+        Proposal::read(invocation, run.file.as_deref(), &run.runbook, run.key.key).map_err(
+            |error| match is_missing {
+                true => error.with_hint("Check the path. To run a command, put `--` before it."),
+                false => error,
+            },
+        )?
+    } else {
+        let mission =
+            one_command(&run.command, &run.pin, run.account.as_ref(), run.deadline.as_deref());
+        Proposal::of(invocation, mission, run.key.key)?
+    };
+    let proposal = proposal.on(run.account.as_ref())?;
+    let (screen, Propose { mission, directory, .. }) =
+        (invocation.screen, proposal.request.clone());
     if run.dry_run {
-        let checked = invocation.call_about(
-            document.as_ref(),
+        let checked = proposal.call(
+            invocation,
             &DryRun { mission, directory },
             &RequestKeyFlag { key: None },
         )?;
         screen.show(&checked, || render::dry_run(&checked));
         return Ok(Exit::Done);
     }
-    let propose = Propose { mission, directory, ready_now: true };
-    let reviewed = invocation.call_about(document.as_ref(), &propose, &run.key)?;
+    let reviewed = proposal.call(
+        invocation,
+        &Propose { mission, directory, ready_now: true },
+        &proposal.key,
+    )?;
     let id = reviewed.mission.mission.to_string();
     if reviewed.mission.state.is_over() {
         screen.say(|| "This key was used before, so nothing is run again.\n".into());
@@ -73,6 +73,7 @@ pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
             return Ok(exit);
         }
     }
+    let _unread = UnreadInput::watch();
     stop_on_signal(invocation, id.clone())?;
     let ran = approve_and_start(
         invocation,
@@ -189,7 +190,7 @@ pub(super) fn exit_of(mission: &MissionView) -> Exit {
         | MissionState::Approved
         | MissionState::Running
         | MissionState::Succeeded => Exit::Done,
-        MissionState::Failed => mission.receipts.last().map_or(Exit::Failed, exit_for),
+        MissionState::Failed => render::failed_turn(mission).map_or(Exit::Failed, exit_for),
         MissionState::Stopped => Exit::Failed,
         MissionState::Rejected | MissionState::Expired => Exit::Refused,
         MissionState::Unknown => Exit::Unknown,

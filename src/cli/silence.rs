@@ -44,6 +44,7 @@ impl IfFrozen {
         Some(match command {
             Review { wait: true, .. }
             | Log(super::args::Log { reconnect: true, .. })
+            | Exec(_)
             | Serve { .. }
             | Shell
             | Mcp { .. }

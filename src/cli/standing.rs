@@ -3,8 +3,10 @@
 use checkrein_actors::api::{
     AddStanding, DraftStanding, List, ListGrants, ListStanding, RevokeStanding,
 };
-use checkrein_events::Result;
 use checkrein_events::event::StandingTerms;
+use checkrein_events::{Error, Result};
+use serde_json::Value;
+use std::path::Path;
 
 use super::args::{RequestKeyFlag, StandingCommand};
 use super::invocation::Invocation;
@@ -28,11 +30,7 @@ pub(super) fn standing(invocation: &mut Invocation, command: StandingCommand) ->
         StandingCommand::Add { file, dry_run, key } => {
             invocation.check_operator("standing add")?;
             let document = Document::read(&file)?;
-            let terms = invocation.call_about(
-                Some(&document),
-                &DraftStanding::new(document.value.clone()),
-                &no_key,
-            )?;
+            let terms = draft(invocation, &document, &file)?;
             warn_of_no_grant(invocation, &terms)?;
             if dry_run {
                 invocation
@@ -52,6 +50,35 @@ pub(super) fn standing(invocation: &mut Invocation, command: StandingCommand) ->
             Ok(Exit::Done)
         }
     }
+}
+
+/// The terms that `document` asks for. Its `runbook` names a mission file, beside its own, whose steps it is to have.
+fn draft(invocation: &mut Invocation, document: &Document, file: &Path) -> Result<StandingTerms> {
+    const PLAN: [&str; 3] = ["steps", "parameters", "on_failure"];
+    let mut wanted = document.value.clone();
+    let runbook = match wanted.as_object_mut().and_then(|it| Some((it.remove("runbook")?, it))) {
+        None => None,
+        Some((Value::String(name), own)) if !PLAN.iter().any(|it| own.contains_key(*it)) => {
+            let runbook = Document::read(&file.with_file_name("").join(name))?;
+            for field in PLAN.into_iter().chain(["title", "account"]) {
+                own.entry(field).or_insert(runbook.value.get(field).cloned().unwrap_or_default());
+            }
+            Some(runbook)
+        }
+        Some(_) => {
+            let message = "`runbook` is the path of a mission file, and takes the place of steps";
+            return Err(document.locate(
+                Error::input("bad_standing", message, r#"Write: runbook = "release.toml""#)
+                    .within("runbook"),
+            ));
+        }
+    };
+    invocation.client()?;
+    invocation.call(&DraftStanding::new(wanted)).map_err(|error| {
+        let is_of_plan =
+            error.field.as_ref().is_some_and(|field| PLAN.iter().any(|it| field.starts_with(it)));
+        runbook.as_ref().filter(|_| is_of_plan).unwrap_or(document).locate(error)
+    })
 }
 
 /// A standing approval allows nothing by itself, which would otherwise come to light only when it is needed.

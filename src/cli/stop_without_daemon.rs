@@ -47,7 +47,7 @@ impl WithoutDaemon {
     pub fn stop_all(socket: &Path, daemon: Option<i32>) -> Self {
         // The order comes first, or a daemon that woke could go on to a mission's next step.
         let ordered = leave_order(socket);
-        let wardens = daemon.map(AskedWardens::ask);
+        let wardens = daemon.map(|daemon| AskedWardens::ask(daemon, socket));
         let commands = wardens.map(|wardens| (wardens.count(), wardens.wait()));
         let is_obeyed = daemon.is_some_and(|pid| Unanswered::beside(socket).is_read_by(pid));
         // It is on disk well enough for anything but a power cut, which ends the work too.

@@ -123,8 +123,6 @@ fn start(home: &Home, ambition: Ambition) -> Result<()> {
             format!("See {}.", path.display()),
         )
     };
-    // A daemon that kept a pipe of its starter's shell open would hang whoever reads that pipe.
-    let _ = os::inherited::close_descriptors_on_exec();
     let kept = std::env::vars_os().filter(|(name, _)| {
         name.to_str().is_some_and(|name| {
             KEPT_VARIABLES.contains(&name)
@@ -144,7 +142,18 @@ fn start(home: &Home, ambition: Ambition) -> Result<()> {
         .current_dir("/")
         .stdin(Stdio::null())
         .stderr(log);
-    spawn_ready(&mut daemon, &failed).map(drop)
+    spawn_ready(without_descriptors(&mut daemon), &failed).map(drop)
+}
+
+/// A daemon that kept a pipe of its starter's shell open would hang whoever reads that pipe.
+#[allow(unsafe_code)]
+fn without_descriptors(daemon: &mut Command) -> &mut Command {
+    let before_exec = || {
+        os::inherited::close_descriptors_on_exec();
+        Ok(())
+    };
+    // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(daemon, before_exec) }
 }
 
 /// Starts `daemon`, and waits for it to say that it is ready, or why it is not.

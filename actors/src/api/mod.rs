@@ -57,7 +57,7 @@ pub use operators::{
 };
 pub use policies::{ApprovePolicy, ShowPolicy};
 pub use proposals::{
-    Approvable, Approve, AwaitDecision, DryRun, Propose, Reject, Review, ReviewAny,
+    Approvable, Approve, AwaitDecision, DraftRemaining, DryRun, Propose, Reject, Review, ReviewAny,
 };
 pub(crate) use queue::RequestQueue;
 pub use reads::{

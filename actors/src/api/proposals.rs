@@ -40,6 +40,32 @@ pub struct DryRun {
     pub directory: Option<String>,
 }
 
+/// Answers with the proposal of the steps that a mission did not get to. It records nothing.
+///
+/// A step whose outcome was unknown is among them unless it was reconciled as applied. The outputs of the steps that are done
+/// become parameters, and their services are started again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DraftRemaining {
+    /// The mission, which is over.
+    pub mission: String,
+}
+
+impl DraftRemaining {
+    /// A request for what is left of `mission`.
+    pub fn new(mission: impl Into<String>) -> Self {
+        Self { mission: mission.into() }
+    }
+
+    pub(super) async fn run(self, cx: &Cx) -> Result<Propose> {
+        let (mission, directory) =
+            mission::remaining(&cx.services, cx.mission(&self.mission).await?).await?;
+        Ok(Propose { directory, ..Propose::new(mission) })
+    }
+}
+
 /// Shows a mission with what an approval of it would sign.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

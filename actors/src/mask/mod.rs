@@ -10,7 +10,7 @@ use memchr::memmem;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-const MASKED: &str = "[masked]";
+pub(crate) const MASKED: &str = "[masked]";
 /// A shorter value would be found all over ordinary text.
 const CREDENTIAL_BYTES_MIN: usize = 4;
 const VARIABLE_BYTES_MIN: usize = 6;

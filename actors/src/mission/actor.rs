@@ -6,8 +6,8 @@ use std::sync::Arc;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use checkrein_events::content::Plan;
 use checkrein_events::event::{
-    GrantIssued, Manner, MissionApproved, MissionProposed, MissionRejected, MissionSigned,
-    Screening, StepScreened,
+    FailureStepsNamed, GrantIssued, Manner, MissionApproved, MissionProposed, MissionRejected,
+    MissionSigned, Screening, StepScreened,
 };
 use checkrein_events::{Approval, Hash, MissionId, Position, Result, Signed, Stream, Terms};
 
@@ -52,7 +52,8 @@ impl Mission {
     }
 
     fn propose(&mut self, propose: ProposeMission) -> Result<(MissionId, Append)> {
-        let ProposeMission { mut terms, plan, screenings, asked, only_with } = propose;
+        let ProposeMission { mut terms, plan, screenings, first_on_failure, asked, only_with } =
+            propose;
         let last = self.services.log.read(|projections| Ok(projections.last_mission()))?;
         let mission =
             MissionId::after(last.max(self.last_id), self.services.now(), &*self.services.entropy);
@@ -66,6 +67,9 @@ impl Mission {
         };
         let mut append =
             Append::facts([asked.answer(MissionProposed { terms, digest }).with(plan)]);
+        append.facts.extend(
+            first_on_failure.map(|first| asked.aside(FailureStepsNamed { mission, first })),
+        );
         append.facts.extend(screenings.into_iter().map(screened));
         if let Some(mut whole) = only_with.map(|other| other(mission, digest)) {
             whole.decisions.splice(..0, append.facts);
@@ -153,6 +157,8 @@ pub(crate) struct ProposeMission {
     pub plan: Plan,
     /// The verdicts on an agent's steps, by turn.
     pub screenings: Vec<(u32, Screening)>,
+    /// The number of its first step that is for a failure, if it has any.
+    pub first_on_failure: Option<u32>,
     pub asked: Asked,
     /// Decisions, made from its id and its digest, that follow it in the same commit. If their guards fail, it is not recorded either.
     pub only_with: Option<Box<dyn FnOnce(MissionId, Hash) -> Append + Send>>,

@@ -4,11 +4,13 @@ mod actor;
 mod approve;
 mod decide;
 mod propose;
+mod remaining;
 mod run;
 mod screening;
 mod spec;
 pub(crate) mod standing;
 mod state;
+mod steps;
 
 use std::rc::Rc;
 
@@ -20,9 +22,10 @@ use checkrein_projections::view::{MissionState, MissionView};
 pub(crate) use decide::{approval_for, check_approval};
 use futures_util::FutureExt;
 pub(crate) use propose::{dry_run, propose, propose_with};
+pub(crate) use remaining::remaining;
 pub(crate) use run::{Attendance, finish, start, step, until_over, until_turn_ends};
 pub use spec::Checked;
-pub(crate) use spec::prepare_step;
+pub(crate) use steps::prepare_step;
 
 use crate::cancellation;
 use crate::directory::ask;

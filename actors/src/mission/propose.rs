@@ -21,6 +21,7 @@ use crate::cancellation::{self, CheckNotStopped};
 use crate::contain::contained_now;
 use crate::directory::ask;
 use crate::grant::{self, ChooseGrant};
+use crate::runbook::Directions;
 use crate::services::{Registered, Services};
 use crate::turn::{self, AdmitMission};
 
@@ -45,6 +46,7 @@ struct Vetted {
     terms: Arc<Terms>,
     plan: Plan,
     screenings: Vec<(u32, Screening)>,
+    first_on_failure: Option<u32>,
     target: Target,
     grant: Arc<GrantIssued>,
 }
@@ -127,6 +129,10 @@ async fn vet(
     }
     let plan;
     (terms.shape, plan) = spec.prepare(adapter, &target.settings).await?;
+    let directions = Directions::of(&adapter.profile, &plan);
+    if directions.iter().any(|step| step.attached) {
+        super::run::check_may_attach(services, by)?;
+    }
     let terms = Arc::new(terms);
     let grant = ask(&grant::actor(services), ChooseGrant(Arc::clone(&terms))).await?;
     grant::check_proposer(Quorum::of(&grant.capabilities), &services.roster(), by)?;
@@ -141,7 +147,8 @@ async fn vet(
                 .await?;
         }
     }
-    Ok(Vetted { terms, plan, screenings, target, grant })
+    let first_on_failure = Directions::before_failure_steps(&directions).map(|count| count + 1);
+    Ok(Vetted { terms, plan, screenings, first_on_failure, target, grant })
 }
 
 /// Records a proposal. With `ready_now`, it is also refused if it could not be started now.
@@ -192,11 +199,14 @@ async fn record(
     asked: Asked,
     with: Option<With>,
 ) -> Result<MissionId> {
-    let Vetted { terms, plan, screenings, grant, .. } = vetted;
+    let Vetted { terms, plan, screenings, first_on_failure, grant, .. } = vetted;
     if !standing::may_cover(services, &terms)? {
         let (terms, only_with) = (Arc::unwrap_or_clone(terms), together(None, with));
-        return ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with })
-            .await;
+        return ask(
+            &actor(services),
+            ProposeMission { terms, plan, screenings, first_on_failure, asked, only_with },
+        )
+        .await;
     }
     // One at a time, or a crowd of proposals would keep losing to each other's spending.
     let _turn = services.spending.lock().await;
@@ -205,7 +215,11 @@ async fn record(
             together(standing::cover(services, &terms, &plan, grant.grant).await?, with.clone());
         let (terms, plan, screenings, asked) =
             (Terms::clone(&terms), plan.clone(), screenings.clone(), asked.clone());
-        ask(&actor(services), ProposeMission { terms, plan, screenings, asked, only_with }).await
+        ask(
+            &actor(services),
+            ProposeMission { terms, plan, screenings, first_on_failure, asked, only_with },
+        )
+        .await
     };
     services.journal.retrying(attempt).await
 }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checkrein_adapters::{Secrets, Step};
+use checkrein_adapters::{Caller, Secrets, Step};
 use checkrein_events::content::Plan;
-use checkrein_events::event::{CONFINED, Outcome, Quorum, Versions};
+use checkrein_events::event::{CONFINED, GrantIssued, Outcome, Quorum, Versions};
 use checkrein_events::{Code, Error, MissionId, Principal, Result, Shape, Terms};
 use checkrein_projections::view::{MissionState, MissionView, ReceiptView};
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::actor::{CheckApproval, actor};
 use super::decide::check_not_delegated;
 use super::screening::Screener;
-use super::spec::prepare_step;
+use super::steps::prepare_step;
 use crate::account;
 use crate::append::Asked;
 use crate::cancellation::{self, CheckNotStopped};
@@ -22,8 +22,9 @@ use crate::errors::{present, was_stopped};
 use crate::grant::{self, CheckGrant};
 use crate::log::Topic;
 use crate::progress::Watcher;
+use crate::runbook::Directions;
 use crate::services::Services;
-use crate::turn::{self, Clearance, FinishMission, StartMission, TakeStep};
+use crate::turn::{self, AdmitMission, Clearance, FinishMission, StartMission, TakeStep};
 
 /// What the caller who runs a mission lends to it.
 #[derive(Default)]
@@ -58,6 +59,37 @@ impl Attendance {
             })?;
         Ok(has_one_approver.then(|| environment.clone()))
     }
+
+    /// The environment for a mission whose step is attached. Its plan says so, and so whoever allowed it has allowed that.
+    fn for_attached(
+        &self,
+        services: &Services,
+        terms: &Terms,
+        grant: &GrantIssued,
+        by: &Principal,
+    ) -> Result<Secrets> {
+        check_may_attach(services, by)?;
+        if grant.capabilities.iter().any(|it| *it == *CONFINED) {
+            let message = "the grant has each command run in a cell, and `exec` runs its command in its caller's place";
+            return Err(Error::refused("needs_cell", message, "Use `checkrein run`."));
+        }
+        self.environment.clone().filter(|it| Caller::of(Some(it)).warden.is_some()).ok_or_else(|| {
+            let message = format!("only `checkrein exec` can start mission {}, since it runs the command itself", terms.mission.short());
+            Error::refused("started_by_exec", message, "Once it is approved, an `exec` that waits for it, or that repeats its key, runs it.")
+        })
+    }
+}
+
+/// The runtime takes the caller's word for what became of an attached step, and gives it the account's credentials.
+pub(super) fn check_may_attach(services: &Services, by: &Principal) -> Result<()> {
+    if by.agent().is_none() {
+        return grant::check_caller(services, by, None);
+    }
+    Err(Error::refused(
+        "operator_only",
+        "an agent cannot carry out a step itself",
+        "Leave `attached` out, and use `checkrein run`.",
+    ))
 }
 
 /// Gathers the mission's authority from the actors that own it, and takes it to the account.
@@ -94,10 +126,20 @@ async fn join_queue(
             let message = format!("the plan of mission {} is not in the log", mission.short());
             Error::refused("plan_absent", message, "Propose it again.")
         })?;
-    let lane = account::lane_for(services, &terms, &plan)?;
-    account::check_namesakes(services, &terms.account, &lane).await?;
-    let (account, environment) =
-        (terms.account.clone(), attendance.environment_for(services, &terms, &asked.by)?);
+    let (account, mut lane) = (terms.account.clone(), account::lane_for(services, &terms, &plan)?);
+    account::check_namesakes(services, &account, &lane).await?;
+    let profile = &services.adapter(account::view(services, &account)?.adapter.as_str())?.profile;
+    let directions = Directions::of(profile, &plan);
+    let environment = if directions.iter().any(|step| step.attached) {
+        let lent = attendance.for_attached(services, &terms, &grant, &asked.by)?;
+        // Such commands run side by side as they would alone, in a pipeline or under `make -j`, so each has a lane of its
+        // own. Nothing says that they act on different things, so a quarantine of any lane keeps a new one out.
+        ask(&turn::actor(services, &account), AdmitMission(Arc::clone(&terms), None)).await?;
+        lane = Some(format!("exec-{}", mission.short()));
+        Some(lent)
+    } else {
+        attendance.environment_for(services, &terms, &asked.by)?
+    };
     let cell = match grant.capabilities.iter().any(|it| *it == *CONFINED) {
         true => Some(
             crate::tool_call::cell_policy(services, [terms.agent.as_ref(), Some(&terms.account)])
@@ -109,6 +151,7 @@ async fn join_queue(
     let clearance = Clearance {
         terms,
         arguments: plan.arguments,
+        directions,
         lane,
         grant,
         expires: approval.expires,

@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use checkrein_adapters::{Fields, Settings, Step};
 use checkrein_events::content::Plan;
-use checkrein_events::{
-    Action, Error, GrantId, Name, Result, Shape, Timestamp, nearest, parse_duration,
-};
+use checkrein_events::{Error, GrantId, Name, Result, Shape, Timestamp, parse_duration};
 use checkrein_projections::view::{BoundsView, StepView};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::contain::contained;
-use crate::input::{at_most, check_nesting, check_programs, sorted_json};
-use crate::limits::{MISSION_BYTES_MAX, NAME_BYTES_MAX, STEPS_MAX, TITLE_BYTES_MAX, TURNS_MAX};
+use super::steps::{Steps, read_step};
+use crate::input::{at_most, check_nesting, check_programs};
+use crate::limits::{STEPS_MAX, TITLE_BYTES_MAX, TURNS_MAX};
+use crate::runbook::Values;
 use crate::services::Registered;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(24 * 3_600);
@@ -28,7 +27,7 @@ pub(super) struct Spec<'a> {
 }
 
 enum Body<'a> {
-    Steps(&'a [Value]),
+    Steps(Steps<'a>),
     Bounds(&'a Map<String, Value>),
 }
 
@@ -38,8 +37,20 @@ impl<'a> Spec<'a> {
         let object = mission
             .as_object()
             .ok_or_else(|| Fields::wrong_type("mission", "a table of names and values", mission))?;
-        let fields =
-            Fields::new(object, &["title", "account", "deadline", "pilot", "steps", "bounds"])?;
+        let fields = Fields::new(
+            object,
+            &[
+                "title",
+                "account",
+                "deadline",
+                "pilot",
+                "steps",
+                "bounds",
+                "parameters",
+                "on_failure",
+                "$schema",
+            ],
+        )?;
         let title = fields.text("title")?.filter(|title| !title.trim().is_empty());
         let title = title.unwrap_or("Untitled mission");
         at_most("bytes in the title", title.len(), TITLE_BYTES_MAX)
@@ -55,7 +66,16 @@ impl<'a> Spec<'a> {
             }
         };
         let body = match (fields.list("steps")?, fields.table("bounds")?) {
-            (Some(steps @ [_, ..]), None) => Body::Steps(steps),
+            (Some(steps @ [_, ..]), None) => Body::Steps(Steps::read(steps, fields)?),
+            (None, Some(_)) if let Some(field) = Steps::runbook_field(fields) => {
+                let message = format!("an open mission cannot have `{field}`");
+                return Err(Error::input(
+                    "bad_runbook",
+                    message,
+                    "Give it fixed steps in place of its bounds.",
+                )
+                .within(field));
+            }
             (None, Some(bounds)) => Body::Bounds(bounds),
             (Some(_), Some(_)) => {
                 let message = "a mission has fixed steps or bounds, not both";
@@ -81,7 +101,7 @@ impl<'a> Spec<'a> {
     /// The fixed steps that can be read, each with its index. Preparing them names the fault in any other.
     pub fn steps(&self, adapter: &Registered) -> impl Iterator<Item = (usize, Step)> {
         let steps = match self.body {
-            Body::Steps(steps) => steps,
+            Body::Steps(steps) => steps.usual,
             Body::Bounds(_) => &[],
         };
         let read = |(index, step): (usize, &Value)| {
@@ -96,30 +116,17 @@ impl<'a> Spec<'a> {
         adapter: &Registered,
         settings: &Settings,
     ) -> Result<(Shape, Plan)> {
-        let mut plan = Plan { title: self.title.to_owned(), arguments: Vec::new() };
-        let steps = match self.body {
-            Body::Steps(steps) => steps,
+        let (shape, arguments) = match self.body {
+            Body::Steps(steps) => {
+                let (actions, arguments) =
+                    steps.prepare(adapter, settings, Values::Required).await?.into_iter().unzip();
+                (Shape::Fixed(actions), arguments)
+            }
             Body::Bounds(bounds) => {
-                return Ok((read_bounds(bounds, adapter).map_err(|e| e.within("bounds"))?, plan));
+                (read_bounds(bounds, adapter).map_err(|e| e.within("bounds"))?, Vec::new())
             }
         };
-        at_most("steps", steps.len(), STEPS_MAX).map_err(|error| error.within("steps"))?;
-        let (mut actions, mut bytes) = (Vec::new(), 0);
-        for (index, step) in steps.iter().enumerate() {
-            let place = || format!("steps[{index}]");
-            let step = step
-                .as_object()
-                .ok_or_else(|| Fields::wrong_type(&place(), "a table with an `action`", step))?;
-            let prepared =
-                async { prepare_step(adapter, settings, read_step(step, adapter)?).await };
-            let (action, arguments) = prepared.await.map_err(|error| error.within(place()))?;
-            bytes += arguments.len();
-            at_most("bytes in the mission", bytes, MISSION_BYTES_MAX)
-                .map_err(|error| error.within(place()))?;
-            actions.push(action);
-            plan.arguments.push(arguments);
-        }
-        Ok((Shape::Fixed(actions), plan))
+        Ok((shape, Plan { title: self.title.to_owned(), arguments }))
     }
 }
 
@@ -168,44 +175,6 @@ fn read_bounds(bounds: &Map<String, Value>, adapter: &Registered) -> Result<Shap
         fields.texts("programs")?.map(|names| names.into_iter().map(Into::into).collect());
     programs.as_deref().map_or(Ok(()), check_programs).map_err(|error| error.within("programs"))?;
     Ok(Shape::Open { turns, capabilities, programs })
-}
-
-pub(super) fn read_step(step: &Map<String, Value>, adapter: &Registered) -> Result<Step> {
-    let mut arguments = step.clone();
-    let capability = match arguments.remove("action") {
-        Some(Value::String(action)) => {
-            adapter.capability(&action).map_err(|error| error.within("action"))?
-        }
-        Some(other) => return Err(Fields::wrong_type("action", "text in quotes", &other)),
-        None => {
-            let first = adapter.profile.capabilities.first().map_or("", Name::as_str);
-            return Err(match step.keys().find(|name| nearest(name, ["action"]).is_some()) {
-                Some(slip) => {
-                    Error::not_one_of("unknown_field", "field", slip, ["action"]).within(slip)
-                }
-                None => Fields::missing("action", &format!("\"{first}\"")),
-            });
-        }
-    };
-    Ok(Step::new(capability, arguments, true))
-}
-
-/// The step's action, and its prepared arguments as JSON.
-pub(crate) async fn prepare_step(
-    adapter: &Registered,
-    settings: &Settings,
-    step: Step,
-) -> Result<(Action, String)> {
-    let capability = step.capability.clone();
-    let prepared = contained(adapter.adapter.prepare(settings, step)).await??;
-    let arguments = sorted_json(&Value::Object(prepared.arguments));
-    at_most("bytes in the step", arguments.len(), MISSION_BYTES_MAX)?;
-    at_most(
-        "bytes in the program's name",
-        prepared.program.as_ref().map_or(0, String::len),
-        NAME_BYTES_MAX,
-    )?;
-    Ok((Action { capability, program: prepared.program }, arguments))
 }
 
 /// A mission that policy would allow now, and of which nothing was recorded or sent.

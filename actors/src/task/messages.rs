@@ -103,6 +103,7 @@ pub(super) async fn take_in(
     }
     let (terms, plan) = turn_mission(services, gathered, envelope).await?;
     let propose = ProposeMission {
+        first_on_failure: None,
         terms,
         plan,
         screenings: Vec::new(),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use actix::{ActorContext, ActorFutureExt, AsyncContext, Context, WrapFuture};
-use checkrein_adapters::Reply;
+use checkrein_adapters::{Reply, Service};
 use checkrein_events::event::{Cause, Outcome, TurnIntended};
 use checkrein_events::{Draft, Error, Event, MissionId, Result};
 use tracing::Instrument;
@@ -16,6 +16,7 @@ use super::{Turn, Work, admit, decide, flight};
 use crate::append::{Committed, conflict};
 use crate::live::{StopState, Traffic};
 use crate::progress::Progress;
+use crate::runbook::Directions;
 use crate::{fence, supervisor};
 
 /// The events of an append that is in flight.
@@ -188,10 +189,16 @@ impl Turn {
             Some(Order::Step { arguments, .. }) => Some(arguments),
             _ => clearance.arguments.get(number as usize - 1),
         };
-        let arguments =
-            arguments.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let planned =
+            || arguments.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let arguments = clearance.filled(number, &work.run.outputs).unwrap_or_else(planned);
         let capability = intent.action.capability.clone();
         let mut turn = checkrein_adapters::Turn::new(mission, number, capability, arguments);
+        if let Some(directions) = clearance.directions_of(number) {
+            Directions::remove_from(&mut turn.arguments);
+            turn.service = directions.service.then(|| Service { ready: directions.ready.clone() });
+            turn.is_attached = directions.attached;
+        }
         turn.environment = work.environment.clone();
         turn.cell.clone_from(&clearance.cell);
         turn.time_left = Some(clearance.expires.since(self.services.now()));
@@ -241,16 +248,32 @@ impl Work {
     pub(super) fn land(&mut self, reply: Result<Reply>) -> Option<actix::SpawnHandle> {
         let (sink, task) = self.sending.take()?;
         self.run.breached |= reply.as_ref().is_ok_and(|reply| reply.breach);
-        let (outcome, report) = match flight::land(&sink, reply) {
+        self.run.landed_stays_up =
+            reply.as_ref().is_ok_and(|reply| reply.stays_up && reply.outcome == Outcome::Succeeded);
+        let (mut outcome, mut report) = match flight::land(&sink, reply) {
             // Only a stop of ours interrupts. Anything else that cuts a turn short is a failure.
             (Outcome::Interrupted, report) if self.run.stop.is_none() => (Outcome::Failed, report),
             landed => landed,
         };
+        let directions =
+            self.run.clearance.as_ref().and_then(|it| it.directions_of(self.run.logged.turns));
+        match directions
+            .filter(|_| outcome == Outcome::Succeeded)
+            .map(|it| it.output_in(&report.stdout))
+        {
+            Some(Ok(output)) => self.run.outputs.extend(output),
+            Some(Err(why)) => {
+                (outcome, report.evidence) =
+                    (Outcome::Failed, format!("{}, but {why}", report.evidence))
+            }
+            None => {}
+        }
         self.run.flight = Flight::Landed(outcome, report);
         Some(task)
     }
 
     fn turn_recorded(&mut self, turn: u32) {
+        self.run.landed_stays_up = false;
         if let Flight::Landed(outcome, report) = std::mem::take(&mut self.run.flight) {
             let mission = self.run.mission;
             tracing::debug!(%mission, turn = %mission.receipt(turn), ?outcome, "turn ended");

@@ -7,6 +7,7 @@ use checkrein_adapters::{Channel, Observation, Reply, Turn, Work};
 use checkrein_events::content::{Attachment, Refusal, Report};
 use checkrein_events::event::{Cessation, Outcome};
 use checkrein_events::{Error, Result, Timestamp, format_duration};
+use futures_util::future::{join, join_all};
 use tokio::time::Instant;
 
 use super::link::Link;
@@ -73,6 +74,38 @@ pub(super) async fn send(
 
 pub(super) fn held_back() -> Reply {
     Reply::new(Outcome::NotSent, "it was stopped before the send began")
+}
+
+/// Like [`cease`], and at the same time for each of `services`, which has a turn's number and its step's name.
+///
+/// A service's evidence may quote its output, so it also passes through `mask`.
+pub(super) async fn cease_with(
+    services: Vec<(u32, Option<String>)>,
+    mask: Mask,
+    link: Rc<Link>,
+    work: Work,
+    (began, patience): (Timestamp, Duration),
+) -> (Cessation, String) {
+    let look = |turn| cease(Rc::clone(&link), Work { turn, ..work }, began, patience);
+    let of_services = services.iter().map(|(turn, _)| look(Some(work.mission.receipt(*turn))));
+    let (own, of_services) = join(look(work.turn), join_all(of_services)).await;
+    let named = services.into_iter().zip(of_services).map(|((turn, name), (cessation, seen))| {
+        let name = name.map_or(format!("of step {turn}"), |name| format!("`{name}`"));
+        (cessation, format!("the service {name}: {}", mask.text(seen)))
+    });
+    let worst = |(first, said): (Cessation, String), (next, seen): (Cessation, String)| {
+        let cessation = match (first, next) {
+            (Cessation::Observed(first), Cessation::Observed(next)) => {
+                Cessation::Observed(first.max(next))
+            }
+            _ => Cessation::Unknown,
+        };
+        (cessation, format!("{said}. And {seen}"))
+    };
+    // With no turn at large, the first look has nothing to tell of but its own failure.
+    let is_idle = work.turn.is_none() && own.0 != Cessation::Unknown;
+    let all = (!is_idle).then(|| own.clone()).into_iter().chain(named).reduce(worst).unwrap_or(own);
+    (all.0, bounded(all.1))
 }
 
 /// Asks `work` to stop, and looks until a fresh observation shows it at rest or `patience` runs out.

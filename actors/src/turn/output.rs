@@ -1,9 +1,8 @@
 //! A turn's output: masked, passed to its watcher and kept within bounds.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::VecDeque;
 
-use checkrein_adapters::{Channel, Output, async_trait};
+use checkrein_adapters::{Channel, Kept, Output, async_trait};
 use checkrein_events::content::Captured;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -18,20 +17,7 @@ const KEPT_BYTES: usize = 512 << 10;
 struct Capture {
     /// Bytes that may turn out to be the start of a secret.
     pending: Vec<u8>,
-    head: Vec<u8>,
-    omitted: u64,
-    tail: VecDeque<u8>,
-}
-
-impl Capture {
-    fn keep(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
-        self.head.extend_from_slice(head);
-        self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(KEPT_BYTES);
-        self.tail.drain(..excess);
-        self.omitted += excess as u64;
-    }
+    kept: Kept<KEPT_BYTES>,
 }
 
 pub(super) struct Sink {
@@ -63,7 +49,7 @@ impl Sink {
         let capture = &mut self.captures.borrow_mut()[channel as usize];
         capture.pending.extend_from_slice(bytes);
         let masked = self.mask().drain(&mut capture.pending, last);
-        capture.keep(&masked);
+        capture.kept.add(&masked);
         masked
     }
 
@@ -73,14 +59,16 @@ impl Sink {
         if let Some((watcher, _)) = &self.watcher {
             watcher.output(channel, rest, None);
         }
-        let capture = std::mem::take(&mut self.captures.borrow_mut()[channel as usize]);
-        let (head, tail) = (capture.head.into(), Vec::from(capture.tail).into());
-        Captured { head, omitted: capture.omitted, tail }
+        std::mem::take(&mut self.captures.borrow_mut()[channel as usize]).kept.finish()
     }
 }
 
 #[async_trait(?Send)]
 impl Output for Sink {
+    fn skip(&self, channel: Channel, bytes: u64) {
+        self.captures.borrow_mut()[channel as usize].kept.skip(bytes);
+    }
+
     fn holds_secret(&self, value: &Value) -> bool {
         self.mask().json(value.clone()) != *value
     }

@@ -1,5 +1,6 @@
 //! One mission as its account's actor knows it: what the log says, and what has happened since.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use checkrein_events::content::Report;
@@ -7,8 +8,11 @@ use checkrein_events::event::{Cause, Cessation, GrantIssued, Outcome, Screening,
 use checkrein_events::{Action, MissionId, Stream, Terms, Timestamp};
 use checkrein_projections::Lane;
 
+use serde_json::{Map, Value};
+
 use super::state::RunState;
 use crate::append::{Asked, Conflict, Guard};
+use crate::runbook::{self, Directions};
 
 /// The authority under which a mission runs, as it stood when the mission was started.
 #[derive(Debug)]
@@ -16,6 +20,8 @@ pub(crate) struct Clearance {
     pub terms: Arc<Terms>,
     /// Each fixed step's arguments, as JSON.
     pub arguments: Vec<String>,
+    /// Their directions, if the adapter takes runbooks.
+    pub directions: Vec<Directions>,
     pub lane: Lane,
     pub grant: Arc<GrantIssued>,
     /// The approval's expiry, which is no later than the deadline or the grant's.
@@ -26,6 +32,21 @@ pub(crate) struct Clearance {
 }
 
 impl Clearance {
+    pub(super) fn directions_of(&self, turn: u32) -> Option<&Directions> {
+        self.directions.get((turn as usize).checked_sub(1)?)
+    }
+
+    /// The arguments of a fixed step as they are sent, if they have placeholders.
+    pub(super) fn filled(
+        &self,
+        turn: u32,
+        outputs: &BTreeMap<String, String>,
+    ) -> Option<Map<String, Value>> {
+        let values =
+            self.directions_of(turn).filter(|it| it.patterns.is_some())?.values_with(outputs)?;
+        Some(runbook::fill(self.arguments.get(turn as usize - 1)?, &values))
+    }
+
     pub(super) fn guards(&self) -> Vec<Guard> {
         let (mission, versions) = (self.terms.mission, self.versions);
         vec![
@@ -97,6 +118,10 @@ pub(super) struct Run {
     pub stop: Option<StopProgress>,
     /// Its adapter has reported a breach of a protection.
     pub breached: bool,
+    /// The values that its steps have given, by name.
+    pub outputs: BTreeMap<String, String>,
+    /// The turn that has landed is a service that stays up.
+    pub landed_stays_up: bool,
     /// The other node that it ran on before a takeover.
     pub ran_on: Option<String>,
 }
@@ -112,7 +137,15 @@ impl Run {
             order: None,
             stop: None,
             breached: false,
+            outputs: BTreeMap::new(),
+            landed_stays_up: false,
             ran_on: None,
         }
+    }
+
+    /// The turns whose work has stayed up, whether or not that is recorded yet.
+    pub fn services(&self) -> impl Iterator<Item = u32> {
+        let landed = self.landed_stays_up && matches!(self.flight, Flight::Landed(..));
+        self.logged.services.iter().copied().chain(landed.then_some(self.logged.turns))
     }
 }

@@ -38,13 +38,15 @@ pub(super) struct RunState {
     pub started: Option<Position>,
     pub lane: Lane,
     pub leased: bool,
-    /// The spend: how many intents it has recorded.
+    /// The number of its latest intent, which for an open mission is its spend.
     pub turns: u32,
     /// The time of the intent that has no outcome yet.
     pub open_turn: Option<Timestamp>,
     pub last_outcome: Option<Outcome>,
     /// The time of the last intent under this lease that reached the account.
     pub last_sent: Option<Timestamp>,
+    /// The turns whose work has stayed up.
+    pub services: Vec<u32>,
     pub ended: bool,
 }
 
@@ -54,6 +56,7 @@ impl RunState {
         match event {
             Event::MissionStarted(_) => self.started = Some(position),
             Event::LaneChosen(chosen) => self.lane = Some(chosen.lane.clone()),
+            Event::ServiceLeftUp(service) => self.services.push(service.turn),
             Event::LeaseTaken(_) => self.leased = true,
             Event::TurnIntended(intent) => (self.turns, self.open_turn) = (intent.turn, Some(time)),
             Event::TurnEnded(ended) => {

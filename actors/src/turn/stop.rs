@@ -16,6 +16,7 @@ use super::run::{Flight, Run, StopProgress};
 use super::state::RunState;
 use super::{Turn, Work, flight};
 use crate::live::{StopState, Stopping};
+use crate::mask::Mask;
 
 /// Says that a fence has closed the gate of one of the account's missions.
 #[derive(Message)]
@@ -113,7 +114,12 @@ impl Turn {
         let target = checkrein_adapters::Work { mission, turn: work.turn_at_large() };
         let patience = self.services.limits.stop_patience;
         let until = Instant::now() + patience;
-        let looking = flight::cease(Rc::clone(link), target, began, patience).instrument(span);
+        let name = |turn| work.run.clearance.as_ref()?.directions_of(turn)?.name.clone();
+        let services = work.run.services().map(|turn| (turn, name(turn))).collect();
+        let mask = Mask::new(&Default::default(), work.environment.as_ref());
+        let looking =
+            flight::cease_with(services, mask, Rc::clone(link), target, (began, patience))
+                .instrument(span);
         work.looking = Some(context.spawn(actix::fut::wrap_future(looking).map(
             move |looked, this: &mut Self, context| {
                 this.looked(mission, looked, until, context);

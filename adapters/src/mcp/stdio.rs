@@ -17,11 +17,11 @@ use tokio::task::spawn_local;
 use super::server::{Fault, MESSAGE_BYTES_MAX, News};
 use super::setup::Program;
 use crate::http::mask::Mask;
+use crate::process::INHERITED;
 use crate::process::served::Served;
 use crate::{Observation, Secrets};
 
 /// What a server gets of the runtime's own variables. None holds a secret.
-const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"];
 const REPORT_FILE: &str = "warden-report.json";
 const LAST_WORDS_BYTES: usize = 500;
 const LOOK_EVERY: Duration = Duration::from_millis(20);

@@ -1,101 +1,126 @@
 //! An open directory: sends its turns, and finds the ones that a stop is aimed at.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::path::Path;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use checkrein_cell::Needs;
-use checkrein_events::{ReceiptId, Result};
+use checkrein_events::{MissionId, ReceiptId, Result};
 
 use super::exec::Exec;
-use super::link::{Link, Pipes};
+use super::link::{Link, Warden};
+use super::pipes::{LastOutput, Pipes};
+use super::pool::Pool;
 use super::protocol::{CellOrder, Order, WardenReport};
 use super::run::Run;
-use super::{environment, off_thread, pin, workdir};
-use crate::{Account, Connection, Observation, Output, Reply, Turn, Work};
+use super::{Caller, environment, off_thread, pin, watch, workdir};
+use crate::{Account, Connection, Observation, Output, Reply, Secrets, Turn, Work};
 
-/// How many turns are remembered after they end. An older one counts as never sent, which errs toward unknown.
+/// How many turns are remembered once nothing waits to hear of them. An older one counts as never sent, which errs toward unknown.
 const REMEMBERED_MAX: usize = 16;
 
 pub(super) struct ProcessConnection {
-    warden: Vec<OsString>,
+    wardens: Arc<Pool>,
     root: String,
     account: Account,
-    /// Recent turns, oldest first.
-    runs: RefCell<VecDeque<Rc<Run>>>,
-    /// The latest turn sent, and earlier ones that were still live then. An earlier unknown is left out: nothing is
-    /// sent to an account until that has been reconciled.
-    current: RefCell<Vec<Rc<Run>>>,
+    /// Oldest first.
+    turns: RefCell<VecDeque<Rc<Known>>>,
 }
 
-/// Abandons its turn when the send's future is dropped.
-struct Sending(Rc<Run>);
+/// A turn that was sent, or that a stop was aimed at.
+struct Known {
+    run: Run,
+    mission: MissionId,
+    /// Set if it is a service.
+    last_output: Option<LastOutput>,
+    /// Whether a look has found that it is no longer active.
+    was_seen: Cell<bool>,
+}
+
+impl Known {
+    fn can_be_forgotten(&self) -> bool {
+        let is_awaited = self.last_output.is_some() || self.run.stop_was_asked();
+        !self.run.is_live() && (self.was_seen.get() || !is_awaited)
+    }
+
+    async fn observe(&self) -> Observation {
+        let mut seen = self.run.observe().await;
+        self.was_seen.set(!matches!(seen, Observation::Active(_)));
+        if let (Observation::Ceased { evidence, .. }, Some(last)) = (&mut seen, &self.last_output)
+            && let last = last.text()
+            && !last.is_empty()
+        {
+            *evidence += &format!("; its last output was: {last}");
+        }
+        seen
+    }
+}
+
+/// Abandons its turn when the send's future is dropped, unless that is a service which is up.
+struct Sending(Option<Rc<Known>>);
 
 impl Drop for Sending {
     fn drop(&mut self) {
-        self.0.abandon();
+        self.0.iter().for_each(|known| known.run.abandon());
     }
 }
 
 impl ProcessConnection {
-    pub fn new(warden: Vec<OsString>, root: String, account: Account) -> Self {
-        Self { warden, root, account, runs: RefCell::default(), current: RefCell::default() }
+    pub fn new(wardens: Arc<Pool>, root: String, account: Account) -> Self {
+        Self { wardens, root, account, turns: RefCell::default() }
     }
 
-    fn find(&self, turn: ReceiptId) -> Option<Rc<Run>> {
-        self.runs.borrow().iter().find(|run| run.turn == turn).cloned()
+    fn find(&self, turn: ReceiptId) -> Option<Rc<Known>> {
+        self.turns.borrow().iter().find(|known| known.run.turn == turn).cloned()
     }
 
-    fn remember(&self, run: Run) -> Rc<Run> {
-        let mut runs = self.runs.borrow_mut();
-        if runs.len() >= REMEMBERED_MAX
-            && let Some(oldest) = runs.iter().position(|run| !run.is_live())
-        {
-            runs.remove(oldest);
-        }
-        let run = Rc::new(run);
-        runs.push_back(run.clone());
-        run
+    fn remember(&self, run: Run, mission: MissionId, last_output: Option<LastOutput>) -> Rc<Known> {
+        let mut turns = self.turns.borrow_mut();
+        let mut excess =
+            turns.iter().filter(|it| it.can_be_forgotten()).count().saturating_sub(REMEMBERED_MAX);
+        turns.retain(|known| {
+            let is_forgotten = excess > 0 && known.can_be_forgotten();
+            excess -= usize::from(is_forgotten);
+            !is_forgotten && known.run.turn != run.turn
+        });
+        let known = Rc::new(Known { run, mission, last_output, was_seen: Cell::new(false) });
+        turns.push_back(known.clone());
+        known
     }
 
-    fn begin(&self, turn: ReceiptId) -> Sending {
-        let earlier = self.find(turn);
-        self.runs.borrow_mut().retain(|run| run.turn != turn);
-        let run = self.remember(Run::pending(turn));
+    fn begin(&self, turn: &Turn) -> Rc<Known> {
+        let run = Run::pending(turn.receipt);
         // A stop may have overtaken the send.
-        if earlier.is_some_and(|earlier| earlier.stop_was_asked()) {
+        if self.find(turn.receipt).is_some_and(|earlier| earlier.run.stop_was_asked()) {
             run.ask_to_stop();
         }
-        let mut current = self.current.borrow_mut();
-        current.retain(|run| run.is_live());
-        current.push(run.clone());
-        Sending(run)
+        self.remember(run, turn.mission, turn.service.as_ref().map(|_| LastOutput::default()))
     }
 
-    fn aimed_at(&self, work: Work) -> Vec<Rc<Run>> {
-        match work.turn {
-            Some(turn) => {
-                vec![self.find(turn).unwrap_or_else(|| self.remember(Run::foreign(turn)))]
-            }
-            None => self.current.borrow().iter().filter(|run| !run.has_ceased()).cloned().collect(),
+    /// A service is reached only through its own turn.
+    fn aimed_at(&self, Work { mission, turn }: Work) -> Vec<Rc<Known>> {
+        if let Some(turn) = turn {
+            return vec![
+                self.find(turn).unwrap_or_else(|| self.remember(Run::foreign(turn), mission, None)),
+            ];
         }
+        let is_meant = |it: &&Rc<Known>| {
+            it.mission == mission && it.last_output.is_none() && !it.run.has_ceased()
+        };
+        self.turns.borrow().iter().filter(is_meant).cloned().collect()
     }
 
-    fn start(&self, run: &Run, turn: &Turn) -> Result<Pipes, WardenReport> {
-        if run.stop_was_asked() {
-            return Err(WardenReport::Forestalled);
-        }
-        let exec = Exec::read(&turn.arguments).map_err(|error| {
-            WardenReport::Unstartable(format!("the step is not valid: {error}"))
-        })?;
-        let base = environment::base(turn);
+    async fn start(&self, run: &Run, turn: &Turn, exec: Exec) -> Result<Pipes, String> {
+        // An attached command has its caller's variables already.
+        let base = if turn.is_attached { Secrets::default() } else { environment::base(turn) };
         let (mut cell, mut own) = (CellOrder::of(turn, &self.account, Needs::default()), exec.env);
         cell.iter_mut().for_each(|cell| cell.added = std::mem::take(&mut own));
+        let Caller { state, warden } = Caller::of(turn.environment.as_ref());
         let order = Order {
             cell,
             search_path: environment::search_path(&base),
@@ -105,13 +130,61 @@ impl ProcessConnection {
             cwd: exec.cwd,
             report_file: None,
             time_left: turn.time_left,
+            turn: Some(turn.receipt),
+            input: exec.input,
+            state,
+            announces: turn.service.is_some(),
         };
-        let (link, stdout, stderr) = Link::start(&self.warden, turn.receipt, &order, None)
-            .map_err(|cause| {
-                WardenReport::Unstartable(format!("cannot start a warden for the command: {cause}"))
-            })?;
-        run.follow(link);
-        Ok(Pipes::new(stdout, stderr))
+        let (link, pipes) = match warden.filter(|_| turn.is_attached) {
+            Some(socket) => Warden::attached(socket.as_ref())
+                .and_then(|warden| Link::give(warden, &order))
+                .map_err(|cause| {
+                    format!("the process that was to run the command cannot be reached: {cause}")
+                })?,
+            None if turn.is_attached => {
+                return Err("no `checkrein exec` is there to run the command".into());
+            }
+            None => {
+                let given = self.wardens.give(&order, turn.mission).await;
+                given.map_err(|cause| format!("cannot start a warden for the command: {cause}"))?
+            }
+        };
+        let has_secrets =
+            turn.environment.is_some() || self.account.credentials != Secrets::default();
+        let (wardens, kept_for) = (Arc::clone(&self.wardens), has_secrets.then_some(turn.mission));
+        run.follow(link, move |warden| wardens.take_back(warden, kept_for));
+        Ok(pipes)
+    }
+
+    async fn perform(
+        &self,
+        Known { run, last_output, .. }: &Known,
+        turn: &Turn,
+        output: &dyn Output,
+    ) -> Reply {
+        let start = async {
+            let exec = Exec::read(&turn.arguments)
+                .map_err(|error| format!("the step is not valid: {error}"))?;
+            Ok((exec.timeout.as_ref().map(|(_, it)| *it), self.start(run, turn, exec).await?))
+        };
+        let started = tokio::select! {
+            biased;
+            () = run.until_stop_is_asked() => Err(WardenReport::Forestalled),
+            started = start => started.map_err(WardenReport::Unstartable),
+        };
+        let (timeout, mut pipes) = match started {
+            Ok(started) => started,
+            Err(report) => {
+                run.end_unstarted(report);
+                return run.reply().await;
+            }
+        };
+        let reply =
+            watch::until_reply(run, &mut pipes, output, turn.service.as_ref(), timeout).await;
+        if let Some(last) = last_output.as_ref().filter(|_| reply.stays_up) {
+            pipes.keep_last(last);
+        }
+        reply
     }
 }
 
@@ -136,33 +209,30 @@ impl Connection for ProcessConnection {
         'turn: 'future,
         'output: 'future,
     {
-        let sending = self.begin(turn.receipt);
+        let known = self.begin(turn);
+        let mut sending = Sending(Some(Rc::clone(&known)));
         Box::pin(async move {
-            let Sending(run) = &sending;
-            match self.start(run, turn) {
-                Ok(pipes) => pipes.relay(output, run.reply()).await,
-                Err(report) => {
-                    run.end_unstarted(report);
-                    run.reply().await
-                }
-            }
+            let reply = self.perform(&known, turn, output).await;
+            sending.0.take_if(|_| reply.stays_up);
+            drop(sending);
+            reply
         })
     }
 
     async fn stop(&self, work: Work) {
-        let runs = self.aimed_at(work);
-        runs.iter().for_each(|run| run.ask_to_stop());
-        for run in runs {
+        let turns = self.aimed_at(work);
+        turns.iter().for_each(|known| known.run.ask_to_stop());
+        for known in turns {
             // Where there is no warden to ask, the look does the killing.
-            run.observe().await;
+            known.run.observe().await;
         }
     }
 
     async fn observe(&self, work: Work) -> Observation {
         let evidence = "no command is running".to_owned();
         let mut worst = Observation::Ceased { evidence, age: Duration::ZERO };
-        for run in self.aimed_at(work) {
-            match run.observe().await {
+        for known in self.aimed_at(work) {
+            match known.observe().await {
                 active @ Observation::Active(_) => return active,
                 _ if matches!(worst, Observation::Unknowable(_)) => {}
                 seen => worst = seen,

@@ -1,16 +1,21 @@
 //! The variables that a command starts with.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, OsStr, OsString};
 
+use super::Caller;
 use crate::{Secrets, Turn};
 
 /// Holds the turn's receipt in every process of a command, unless that process drops it.
 pub(super) const TURN_MARK: &str = "CHECKREIN_TURN";
 /// Holds the turn's receipt in its warden.
-pub(super) const WARDEN_MARK: &str = "CHECKREIN_WARDEN";
+pub(super) const WARDEN_MARK: &CStr = c"CHECKREIN_WARDEN";
+/// What that holds between turns. It is as long as a receipt's id, which is written over it.
+pub(super) const NO_TURN: &str = "--------------------------------";
+/// Set in the process that wardens are forked from.
+pub(super) const PARENT_MARK: &str = "CHECKREIN_WARDEN_PARENT";
 
-const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"];
+pub(crate) const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"];
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The operator's environment, or else the few of our own variables that hold no secret.
@@ -38,5 +43,6 @@ pub(super) fn layered(
     let mark = (OsStr::new(TURN_MARK), OsStr::new(&receipt));
     let mut layers = BTreeMap::new();
     layers.extend(base.iter().chain(credentials.iter()).chain(step).chain([mark]));
+    layers.remove(OsStr::new(Caller::VARIABLE));
     layers.into_iter().collect()
 }

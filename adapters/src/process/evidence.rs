@@ -12,7 +12,9 @@ const NONE_LEFT: &str = "the kernel reports no descendant left";
 pub(super) fn reply(report: &WardenReport) -> Reply {
     let (outcome, evidence, exit) = match report {
         WardenReport::Forestalled => (Outcome::NotSent, cessation(report), None),
-        WardenReport::Unstartable(reason) => (Outcome::NotSent, reason.clone(), None),
+        WardenReport::Unstartable(reason) | WardenReport::Unrunnable(reason, _) => {
+            (Outcome::NotSent, reason.clone(), None)
+        }
         WardenReport::Ran { exit, interrupted: true, .. } => {
             (Outcome::Interrupted, format!("after a stop, {}", exited(*exit)), Some(*exit))
         }
@@ -27,7 +29,7 @@ pub(super) fn reply(report: &WardenReport) -> Reply {
         }
     };
     let evidence = match report {
-        WardenReport::Ran { cell: Some(cell), .. } => format!("{evidence}; {cell}"),
+        WardenReport::Ran { extras, .. } => [&[evidence], &extras.remarks[..]].concat().join("; "),
         _ => evidence,
     };
     let (exit_code, signal) = match exit {
@@ -39,6 +41,13 @@ pub(super) fn reply(report: &WardenReport) -> Reply {
     if let Some(sent) = signals_sent(report).filter(|_| outcome != Outcome::Interrupted) {
         result["ended_by_adapter"] = format!("it left processes behind: {sent}").into();
     }
+    match report {
+        WardenReport::Ran { extras, .. } if let Some(input) = &extras.input => {
+            result["input"] = input.clone()
+        }
+        WardenReport::Unrunnable(_, status) => result["shell_status"] = (*status).into(),
+        _ => {}
+    }
     Reply::new(outcome, evidence).with_result(result)
 }
 
@@ -46,7 +55,7 @@ pub(super) fn reply(report: &WardenReport) -> Reply {
 pub(super) fn signals_sent(report: &WardenReport) -> Option<String> {
     match report {
         WardenReport::Ran { signalled, .. } => signals(signalled),
-        WardenReport::Forestalled | WardenReport::Unstartable(_) => None,
+        _ => None,
     }
 }
 
@@ -54,7 +63,9 @@ pub(super) fn signals_sent(report: &WardenReport) -> Option<String> {
 pub(super) fn cessation(report: &WardenReport) -> String {
     match report {
         WardenReport::Forestalled => "the stop came before the command started".to_owned(),
-        WardenReport::Unstartable(_) => "the command never started".to_owned(),
+        WardenReport::Unstartable(_) | WardenReport::Unrunnable(..) => {
+            "the command never started".to_owned()
+        }
         WardenReport::Ran { exit, signalled, .. } => match signals(signalled) {
             Some(sent) => format!("{sent}; {NONE_LEFT}"),
             None => format!("the command had ended ({}); {NONE_LEFT}", exited(*exit)),
@@ -106,8 +117,12 @@ mod tests {
     #[test]
     fn evidence_counts_every_process_and_names_a_few() {
         let signalled = Signalled { term: (40..43).collect(), kill: (41..43).collect() };
-        let report =
-            WardenReport::Ran { exit: Exit::Signal(9), interrupted: true, signalled, cell: None };
+        let report = WardenReport::Ran {
+            exit: Exit::Signal(9),
+            interrupted: true,
+            signalled,
+            extras: Box::default(),
+        };
         assert_eq!(
             cessation(&report),
             "sent TERM to 3 processes, then KILL to 2 (pids 41, 42); the kernel reports no descendant left"

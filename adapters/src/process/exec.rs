@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use checkrein_events::{Error, Result, visible};
+use checkrein_events::{Error, Result, parse_duration, visible};
 use serde_json::{Map, Value};
+use std::time::Duration;
 
 use super::limits::{self, at_most};
 use super::pin::{Digest, Pins};
 use crate::Fields;
 use crate::shown::quoted;
 
-pub(super) const FIELDS: &[&str] = &["argv", "cwd", "env", "pin"];
+pub(super) const FIELDS: &[&str] = &["argv", "cwd", "env", "pin", "input", "timeout"];
 const ARGV_EXAMPLE: &str = r#"["make", "publish"]"#;
 const USE_A_FILE: &str = "Put the data in a file and pass its path.";
 
@@ -22,6 +23,10 @@ pub(super) struct Exec {
     pub cwd: Option<String>,
     pub env: BTreeMap<String, String>,
     pub pins: Pins,
+    /// The file that is its standard input. It is among the pins.
+    pub input: Option<String>,
+    /// As it was written, and as a duration.
+    pub timeout: Option<(String, Duration)>,
 }
 
 impl Exec {
@@ -29,15 +34,24 @@ impl Exec {
     pub fn read(arguments: &Map<String, Value>) -> Result<Self> {
         let fields = Fields::new(arguments, FIELDS)?;
         let cwd = fields.text("cwd")?;
+        let argv = read_argv(fields)?;
+        let input = fields
+            .text("input")?
+            .map(read_path)
+            .transpose()
+            .map_err(|error| error.within("input"))?;
+        let mut pins = read_pins(fields)?;
+        input.iter().for_each(|file| _ = pins.entry(file.clone()).or_default());
         Ok(Self {
-            argv: read_argv(fields)?,
+            argv,
             cwd: cwd.map(read_path).transpose().map_err(|error| error.within("cwd"))?,
             env: read_env(fields)?,
-            pins: read_pins(fields)?,
+            pins,
+            input,
+            timeout: fields.text("timeout")?.map(read_timeout).transpose()?,
         })
     }
 
-    /// The form that the digest covers. Empty parts are left out, so that equal steps have equal bytes.
     /// The program as a grant sees it. A relative path includes `cwd`, or a step could choose which file that names.
     pub fn program(&self) -> Option<String> {
         let program = self.argv.first()?;
@@ -49,6 +63,7 @@ impl Exec {
         })
     }
 
+    /// The form that the digest covers. Empty parts are left out, so that equal steps have equal bytes.
     pub fn into_arguments(self) -> Map<String, Value> {
         let mut arguments = Map::from_iter([("argv".to_owned(), self.argv.into())]);
         if let Some(cwd) = self.cwd {
@@ -57,12 +72,18 @@ impl Exec {
         if !self.env.is_empty() {
             arguments.insert("env".to_owned(), self.env.into_iter().collect());
         }
+        arguments.extend(self.input.map(|file| ("input".to_owned(), file.into())));
+        arguments.extend(self.timeout.map(|(text, _)| ("timeout".to_owned(), text.into())));
         if !self.pins.is_empty() {
             let pins = self.pins.into_iter().map(|(path, it)| (path, it.map(|it| it.to_string())));
             arguments.insert("pin".to_owned(), pins.collect());
         }
         arguments
     }
+}
+
+fn read_timeout(text: &str) -> Result<(String, Duration)> {
+    Ok((text.to_owned(), parse_duration(text).map_err(|error| error.within("timeout"))?))
 }
 
 fn read_argv(fields: Fields) -> Result<Vec<String>> {

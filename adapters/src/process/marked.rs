@@ -99,8 +99,9 @@ enum Role {
 
 /// Looks at every process, and with `kill` kills the turn's. A warden is spared, since it also ends unmarked ones.
 pub(super) fn sweep(turn: ReceiptId, kill: bool) -> io::Result<Found> {
-    let marks = [(TURN_MARK, Role::Command), (WARDEN_MARK, Role::Warden)]
-        .map(|(name, role)| (format!("{name}={turn}"), role));
+    let marks =
+        [(TURN_MARK, Role::Command), (WARDEN_MARK.to_str().unwrap_or_default(), Role::Warden)]
+            .map(|(name, role)| (format!("{name}={turn}"), role));
     let role_of = |pid: i32| {
         mark_of(pid, |it| {
             marks.iter().find(|(mark, _)| it == mark.as_bytes()).map(|&(_, role)| role)

@@ -1,5 +1,6 @@
 //! The `process` adapter: commands in a directory, each under a warden that can end all that it started.
 
+mod caller;
 mod connection;
 mod environment;
 mod evidence;
@@ -8,45 +9,55 @@ pub mod limits;
 mod link;
 mod marked;
 mod pin;
+mod pipes;
+mod pool;
 mod protocol;
 mod rescue;
 mod run;
 #[cfg(any(feature = "runtimes", feature = "gateways"))]
 pub(crate) mod served;
+mod shells;
 mod warden;
+mod watch;
 mod workdir;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use checkrein_events::{Error, Result};
 
 use crate::{Account, Adapter, Connection, Prepared, Profile, Settings, Step, settings};
+pub use caller::Caller;
 use connection::ProcessConnection;
+#[cfg(feature = "gateways")]
+pub(crate) use environment::INHERITED;
 use exec::Exec;
 pub use marked::{SESSION_MARK, kill_sessions, sessions_with_processes};
 #[cfg(feature = "runtimes")]
 pub(crate) use protocol::CellOrder;
 pub use rescue::AskedWardens;
-pub use warden::{OwnTerminal, TreeEnded, run_at_terminal, warden_main};
+pub use warden::{
+    AttachedWarden, OwnTerminal, TreeEnded, plan_words, run_at_terminal, warden_main,
+};
 
 const DIR: &str = "dir";
 const EXEC: &str = "exec";
 
 /// The `process` adapter. Its account is the directory `dir`, and `exec` runs one command there.
 ///
-/// A step has `argv`, and may have `cwd`, `env` and `pin`. The directory is where a command starts, not a sandbox.
+/// A step has `argv`, and may have `cwd`, `env`, `pin`, `input` and `timeout`. The directory is where a command starts, not a sandbox.
 #[derive(Debug, Clone)]
 pub struct ProcessAdapter {
-    warden: Vec<OsString>,
+    wardens: Arc<pool::Pool>,
 }
 
 impl ProcessAdapter {
-    /// `warden` is the command line of a program that calls [`warden_main`]. Each turn starts one.
+    /// `warden` is the command line of a program that calls [`warden_main`]. It is started on first use, and the wardens are forked from it.
     pub fn new(warden: Vec<OsString>) -> Self {
-        Self { warden }
+        Self { wardens: pool::Pool::new(warden) }
     }
 }
 
@@ -55,6 +66,7 @@ impl Adapter for ProcessAdapter {
     fn profile(&self) -> Profile {
         Profile {
             can_confine: true,
+            runbook_fields: Some(exec::FIELDS),
             directory_setting: Some("dir"),
             remote: false,
             ..Profile::new("process", &[EXEC])
@@ -79,18 +91,28 @@ impl Adapter for ProcessAdapter {
             let hint = "Leave `env` out, or propose the step in a mission with fixed steps.";
             return Err(Error::refused("env_not_reviewed", message, hint).within("env"));
         }
-        off_thread(move || {
+        let looks_at_files = exec.cwd.is_some() || !exec.pins.is_empty();
+        let prepare = move || {
             let root = Path::new(&root);
             let cwd = workdir::planned(root, exec.cwd.as_deref())?;
             pin::complete(&mut exec.pins, root, &cwd)?;
             Ok(Prepared { program: exec.program(), arguments: exec.into_arguments() })
-        })
-        .await
+        };
+        if looks_at_files { off_thread(prepare).await } else { prepare() }
+    }
+
+    fn fillable(
+        &self,
+        step: &Step,
+        has_placeholder: &dyn Fn(&str) -> bool,
+    ) -> Result<&'static [&'static str]> {
+        shells::check_placeholders(&Exec::read(&step.arguments)?.argv, has_placeholder)
+            .map(|()| &["argv", "env"][..])
     }
 
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>> {
         let root = dir(&account.settings)?.to_owned();
-        Ok(Rc::new(ProcessConnection::new(self.warden.clone(), root, account)))
+        Ok(Rc::new(ProcessConnection::new(Arc::clone(&self.wardens), root, account)))
     }
 }
 

@@ -100,14 +100,21 @@ fn blake3(path: &Path) -> io::Result<[u8; 32]> {
     Ok(hasher.finalize().into())
 }
 
-fn read(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+/// Opens a regular file for reading, and refuses anything else.
+pub(super) fn open(path: &Path) -> io::Result<File> {
     // Non-blocking, or opening a FIFO would wait for a writer.
     let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
+    if !file.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    Ok(file)
+}
+
+fn read(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let file = open(path)?;
+    let metadata = file.metadata()?;
     if metadata.len() > PIN_FILE_BYTES_MAX {
         return Err(io::Error::other(format!("it is over {} GiB", PIN_FILE_BYTES_MAX >> 30)));
     }

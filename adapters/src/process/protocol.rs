@@ -1,13 +1,16 @@
-//! What the adapter and a warden say to each other, over a socket pair that is the warden's standard input.
+//! What the adapter and a warden say to each other, over a Unix socket.
 //!
-//! The adapter sends one [`Order`] as a line of JSON, and the warden answers with one [`WardenReport`]. The end of the
+//! The adapter sends an [`Order`] as a line of JSON, and the warden answers with a [`WardenReport`]. The end of the
 //! adapter's half is the request to stop, so a daemon that is killed asks in the same way as one that means to.
 //! Unlike a pipe, a socket cannot be opened again through `/proc`, so a command cannot write the answer that way.
+//!
+//! A report ends in a newline only if the warden will take another order. An empty line says that the command has started.
+//! A library of an earlier release may give the order, so every field that it lacks has a default.
 
 use std::ffi::OsString;
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,10 +22,14 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
+use checkrein_events::ReceiptId;
+use zeroize::Zeroizing;
+
+use crate::os::state::ProcessState;
 use crate::{Account, Secrets, Turn};
 
 /// The command to run.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Order {
     pub argv: Vec<String>,
     pub root: String,
@@ -36,6 +43,18 @@ pub(super) struct Order {
     pub time_left: Option<Duration>,
     #[serde(default)]
     pub cell: Option<CellOrder>,
+    /// The turn, for a warden that was not started for one. Such a warden may take another order afterwards.
+    #[serde(default)]
+    pub turn: Option<ReceiptId>,
+    /// The file that is the command's standard input.
+    #[serde(default)]
+    pub input: Option<String>,
+    /// The state of the process that started the mission.
+    #[serde(default)]
+    pub state: Option<ProcessState>,
+    /// Whether the warden is to say when the command has started.
+    #[serde(default)]
+    pub announces: bool,
 }
 
 /// The cell that a command is to run in.
@@ -65,29 +84,62 @@ impl CellOrder {
     }
 }
 
-/// Gives the command a standard input. It travels with a space, which goes before the order.
-pub(super) fn offer_input(socket: &UnixStream, input: BorrowedFd) -> io::Result<()> {
-    let (mut space, input) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [input]);
+/// Sends the start of `bytes` together with up to two descriptors, and says how many bytes went.
+pub(super) fn send_with(
+    socket: impl AsFd,
+    bytes: &[u8],
+    descriptors: &[BorrowedFd],
+) -> io::Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut rights = SendAncillaryBuffer::new(&mut space);
-    rights.push(SendAncillaryMessage::ScmRights(&input));
-    Ok(net::sendmsg(socket, &[IoSlice::new(b" ")], &mut rights, SendFlags::empty()).map(drop)?)
+    rights.push(SendAncillaryMessage::ScmRights(descriptors));
+    Ok(net::sendmsg(socket, &[IoSlice::new(bytes)], &mut rights, SendFlags::NOSIGNAL)?)
 }
 
-/// Waits for the first byte, leaves it unread, and takes the input that came with it, if any did.
-pub(super) fn offered_input(socket: &UnixStream) -> Option<OwnedFd> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+/// Waits for bytes, and gives their count and the descriptors that came with them. The count is 0 at the end.
+pub(super) fn receive_with(socket: &UnixStream, bytes: &mut [u8]) -> (usize, Vec<OwnedFd>) {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
-    net::recvmsg(
-        socket,
-        &mut [IoSliceMut::new(&mut [0])],
-        &mut rights,
-        RecvFlags::PEEK | RecvFlags::CMSG_CLOEXEC,
-    )
-    .ok()?;
-    rights.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    })
+    let received = rustix::io::retry_on_intr(|| {
+        net::recvmsg(socket, &mut [IoSliceMut::new(bytes)], &mut rights, RecvFlags::CMSG_CLOEXEC)
+    });
+    let descriptors = rights.drain().flat_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(descriptors) => descriptors.collect(),
+        _ => Vec::new(),
+    });
+    (received.map_or(0, |it| it.bytes), descriptors.collect())
+}
+
+/// The descriptors that come with an order. One alone is the command's input, and two are its output and its errors.
+#[derive(Default)]
+pub(super) struct Offered {
+    pub input: Option<OwnedFd>,
+    pub outputs: Option<[OwnedFd; 2]>,
+}
+
+impl Order {
+    /// Waits for the next order. The error is the report to give in place of carrying it out.
+    pub fn receive(socket: &UnixStream) -> Result<(Self, Offered), WardenReport> {
+        let mut line = Zeroizing::new(vec![0; 4 << 10]);
+        let (count, descriptors) = receive_with(socket, &mut line);
+        line.truncate(count);
+        if !line.ends_with(b"\n") {
+            let _ = BufReader::new(socket).read_until(b'\n', &mut line);
+        }
+        if !line.ends_with(b"\n") {
+            return Err(WardenReport::Forestalled);
+        }
+        let order = serde_json::from_slice(&line).map_err(|_| {
+            WardenReport::Unstartable("the warden cannot read its order".to_owned())
+        })?;
+        Ok((
+            order,
+            match descriptors.try_into() {
+                Ok(outputs) => Offered { input: None, outputs: Some(outputs) },
+                Err(mut one) => Offered { input: Vec::pop(&mut one), outputs: None },
+            },
+        ))
+    }
 }
 
 /// What became of the command. A warden reports only once it has no descendant left.
@@ -97,16 +149,38 @@ pub(super) enum WardenReport {
     Forestalled,
     /// The command could not be started, for this reason.
     Unstartable(String),
+    /// An attached command could not be started, for this reason. A shell would have given this status.
+    Unrunnable(String, u8),
     /// The command ran.
     Ran {
         exit: Exit,
         /// A stop signalled the command itself.
         interrupted: bool,
         signalled: Signalled,
-        /// If it ran in a cell, what was seen of that, in words.
         #[serde(default)]
-        cell: Option<String>,
+        extras: Box<Extras>,
     },
+}
+
+/// What a report says of only some commands.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Extras {
+    /// What else was seen, in words.
+    pub remarks: Vec<String>,
+    /// What an attached command's input was.
+    pub input: Option<serde_json::Value>,
+    /// How many bytes were left out of the middle of the copy of its output, and of its errors.
+    pub omitted: [u64; 2],
+}
+
+impl WardenReport {
+    /// Adds to what it says, if the command ran.
+    pub fn with(mut self, add: impl FnOnce(&mut Extras)) -> Self {
+        if let Self::Ran { extras, .. } = &mut self {
+            add(extras);
+        }
+        self
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,11 +5,12 @@ use std::time::Instant;
 use rustix::event::Timespec;
 use rustix::process::Signal;
 
-use super::environment::WARDEN_MARK;
+use super::environment::{NO_TURN, WARDEN_MARK};
 use super::marked::mark_of;
-use super::warden::GRACE;
+use super::warden::{AttachedWarden, GRACE};
 use crate::os::pidfd::ProcessHandle;
 use crate::os::procfs::{self, Stat};
+use std::path::Path;
 
 /// The wardens that have been asked to end their commands.
 pub struct AskedWardens(Vec<Stat>);
@@ -20,19 +21,27 @@ fn handle_of(warden: &Stat) -> Option<ProcessHandle> {
 }
 
 impl AskedWardens {
-    /// Asks each warden of the process `daemon` to end its command. Their reports wait for the daemon to read them.
-    pub fn ask(daemon: i32) -> Self {
-        let mark = format!("{WARDEN_MARK}=");
-        let is_warden =
-            |pid| mark_of(pid, |it| it.starts_with(mark.as_bytes()).then_some(())).is_some();
-        let children = procfs::pids().into_iter().flatten().filter_map(Stat::of);
-        let wardens =
-            Vec::from_iter(children.filter(|it| it.parent == daemon && is_warden(it.pid)));
-        for warden in wardens.iter().filter_map(handle_of) {
-            warden.signal(Signal::TERM);
-            // It may have been suspended along with the daemon.
-            warden.signal(Signal::CONT);
-        }
+    /// Asks each warden of the process `daemon`, and each that is attached beside its `socket`, to end its command. Their
+    /// reports wait for the daemon to read them.
+    pub fn ask(daemon: i32, socket: &Path) -> Self {
+        let is_at_work = |pid| {
+            let turn = |it: &[u8]| {
+                Some(
+                    it.strip_prefix(WARDEN_MARK.to_bytes())?.strip_prefix(b"=")?
+                        != NO_TURN.as_bytes(),
+                )
+            };
+            mark_of(pid, turn) == Some(true)
+        };
+        let is_its = |it: &Stat| {
+            it.parent == daemon || Stat::of(it.parent).is_some_and(|parent| parent.parent == daemon)
+        };
+        let all = procfs::pids().into_iter().flatten().filter_map(Stat::of);
+        let mut wardens = Vec::from_iter(all.filter(|it| is_its(it) && is_at_work(it.pid)));
+        wardens.iter().filter_map(handle_of).for_each(|warden| _ = warden.signal(Signal::TERM));
+        wardens.extend(AttachedWarden::stop_all(socket).into_iter().filter_map(Stat::of));
+        // They may have been suspended along with the daemon.
+        wardens.iter().filter_map(handle_of).for_each(|warden| _ = warden.signal(Signal::CONT));
         Self(wardens)
     }
 

@@ -9,7 +9,7 @@ use checkrein_events::event::Outcome;
 use tokio::sync::watch;
 
 use super::evidence::{self, processes};
-use super::link::Link;
+use super::link::{Link, Warden};
 use super::marked::{self, Found};
 use super::protocol::WardenReport;
 use crate::{Observation, Reply};
@@ -19,6 +19,8 @@ enum State {
     /// `send` has been called and has not started a warden yet.
     Pending,
     Running,
+    /// It runs, and its warden has said that the command started. It says that only of a service.
+    Started,
     /// Nothing of it is left.
     Ended(WardenReport),
     /// No warden will report on it, for this reason.
@@ -49,7 +51,7 @@ impl Run {
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(*self.state.borrow(), State::Pending | State::Running)
+        matches!(*self.state.borrow(), State::Pending | State::Running | State::Started)
     }
 
     pub fn has_ceased(&self) -> bool {
@@ -57,7 +59,6 @@ impl Run {
     }
 
     /// The signals that its warden had to send, once it has ended.
-    #[cfg(feature = "runtimes")]
     pub fn signals_sent(&self) -> Option<String> {
         match &*self.state.borrow() {
             State::Ended(report) => evidence::signals_sent(report),
@@ -75,14 +76,40 @@ impl Run {
     }
 
     /// Follows the warden in a task of its own, so that it is heard and reaped whatever becomes of the send.
-    pub fn follow(&self, link: Link) {
+    ///
+    /// `take_back` is given the warden if that can take another order.
+    pub fn follow(&self, link: Link, take_back: impl FnOnce(Warden) + Send + 'static) {
         self.state.send_replace(State::Running);
         let (state, stop) = (self.state.clone(), self.stop.subscribe());
         tokio::spawn(async move {
-            state.send_replace(
-                link.finish(stop).await.map_or_else(State::Unaccounted, State::Ended),
-            );
+            let ended = match link.finish(stop, || _ = state.send_replace(State::Started)).await {
+                Ok((report, warden)) => {
+                    if let Some(warden) = warden {
+                        take_back(warden);
+                    }
+                    State::Ended(report)
+                }
+                Err(why) => State::Unaccounted(why),
+            };
+            state.send_replace(ended);
         });
+    }
+
+    /// Resolves once the command is known to have started and has not yet ended.
+    pub async fn until_started(&self) {
+        let _ = self.state.subscribe().wait_for(|state| *state == State::Started).await;
+    }
+
+    pub async fn until_stop_is_asked(&self) {
+        let _ = self.stop.subscribe().wait_for(|asked| *asked).await;
+    }
+
+    /// How many bytes its warden left out of the copy of its output, and of its errors.
+    pub fn omitted(&self) -> [u64; 2] {
+        match &*self.state.borrow() {
+            State::Ended(WardenReport::Ran { extras, .. }) => extras.omitted,
+            _ => [0; 2],
+        }
     }
 
     /// Waits for what came of the turn.
@@ -90,7 +117,7 @@ impl Run {
         let mut state = self.state.subscribe();
         loop {
             match &*state.borrow_and_update() {
-                State::Pending | State::Running => {}
+                State::Pending | State::Running | State::Started => {}
                 State::Ended(report) => return evidence::reply(report),
                 State::Unaccounted(why) => return Reply::new(Outcome::Unknown, why),
             }
@@ -104,7 +131,7 @@ impl Run {
         let state = self.state.borrow().clone();
         match state {
             State::Pending => self.end_unstarted(WardenReport::Forestalled),
-            State::Running => self.ask_to_stop(),
+            State::Running | State::Started => self.ask_to_stop(),
             State::Ended(_) | State::Unaccounted(_) => {}
         }
     }
@@ -119,7 +146,7 @@ impl Run {
         let state = self.state.borrow().clone();
         match state {
             State::Pending => Observation::Active("the command is about to start".into()),
-            State::Running => {
+            State::Running | State::Started => {
                 Observation::Active("the command or a process it started still runs".into())
             }
             State::Ended(report) => {

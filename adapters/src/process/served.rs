@@ -2,16 +2,19 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::process::Stdio;
 use std::time::Duration;
 
 use checkrein_events::ReceiptId;
 use tokio::net::unix::pipe;
-use tokio::process::{ChildStderr, ChildStdout};
+use tokio::process::{ChildStderr, ChildStdout, Command};
 
 use super::environment::{self, TURN_MARK};
 use super::evidence;
-use super::link::Link;
+use super::link::{Link, Warden, warden_command};
 use super::protocol::{CellOrder, Order};
 use super::run::Run;
 use crate::{Observation, Secrets};
@@ -65,10 +68,18 @@ impl Served {
             report_file: self.report_file.clone(),
             time_left: self.time_left,
             cell,
+            ..Order::default()
         };
         let input = pipe::Sender::from_owned_fd(writer.into())?;
-        let (link, stdout, stderr) = Link::start(warden, turn, &order, Some(reader.into()))?;
-        self.run.follow(link);
+        // It runs for long, so it is worth a warden that is loaded for it alone, whose pipes end when it does.
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_nonblocking(true)?;
+        let link = Link::new(Warden { socket, process: None }, &order, &[reader.as_fd()])?;
+        let mut command = Command::from(warden_command(warden, &mark, theirs)?);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (stdout, stderr) =
+            child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        self.run.follow(link.with_child(child), drop);
         Ok((input, stdout, stderr))
     }
 

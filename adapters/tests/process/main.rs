@@ -24,6 +24,10 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--as-warden"] => checkrein_adapters::warden_main(),
+        ["--as-warden-with-a-thread"] => {
+            std::thread::spawn(|| std::thread::sleep(Duration::MAX));
+            checkrein_adapters::warden_main()
+        }
         ["--as-daemon", turn, script] => {
             block_on(stopping::act_as_daemon(turn, script));
             ExitCode::SUCCESS
@@ -40,7 +44,10 @@ fn run_cases(arguments: &[&str]) -> ExitCode {
             output_of_any_bytes_and_size_arrives_whole,
             the_largest_argv_runs,
             a_command_inherits_nothing_by_accident,
-            many_turns_leave_no_zombie_or_descriptor;
+            many_turns_leave_no_zombie_or_descriptor,
+            a_warden_that_had_secrets_serves_only_the_same_mission_and_then_leaves,
+            wardens_come_even_if_their_parent_is_killed_or_has_threads,
+            a_warden_takes_the_order_of_the_first_release;
         steps:
             the_directory_is_checked_and_kept_canonical,
             cwd_cannot_leave_the_account,

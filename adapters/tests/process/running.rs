@@ -1,13 +1,15 @@
 //! Commands that end by themselves.
 
+use checkrein_adapters::Turn;
 use std::fs;
+use std::io::Write;
 
 use checkrein_adapters::process_limits::{ARGV_BYTES_MAX, ITEM_BYTES_MAX};
 use checkrein_events::event::Outcome::{Failed, NotSent, Succeeded};
 use rustix::process::{WaitOptions, wait};
 use serde_json::json;
 
-use crate::scene::{Scene, between_turns, pids, work};
+use crate::scene::{Scene, between_turns, is_running, pids, state, until, work};
 
 pub async fn the_exit_decides_the_outcome() {
     let scene = Scene::new().await;
@@ -98,8 +100,49 @@ pub async fn many_turns_leave_no_zombie_or_descriptor() {
         let (reply, _) = scene.run(&scene.turn(json!({"argv": ["true"]})).await).await;
         assert_eq!(reply.outcome, Succeeded);
     }
-    assert_eq!(descriptors(), before);
-    assert_eq!(wait(WaitOptions::NOHANG).err(), Some(rustix::io::Errno::CHILD));
+    until(|| descriptors() <= before).await;
     // Memory is bounded, so the first has been forgotten.
     scene.unknowable(work(&first)).await;
+    drop(scene);
+    assert_eq!(wait(WaitOptions::NOHANG).err(), Some(rustix::io::Errno::CHILD));
+}
+
+async fn warden_of(scene: &Scene, change: impl FnOnce(&mut Turn)) -> i32 {
+    let mut turn = scene.shell("echo $PPID").await;
+    change(&mut turn);
+    scene.run(&turn).await.1.pids().await[0]
+}
+
+pub async fn a_warden_that_had_secrets_serves_only_the_same_mission_and_then_leaves() {
+    let scene = Scene::new().await;
+    let mission = scene.shell("true").await.mission;
+    let first = warden_of(&scene, |turn| turn.mission = mission).await;
+    assert_eq!(warden_of(&scene, |turn| turn.mission = mission).await, first);
+    assert_ne!(warden_of(&scene, |_| {}).await, first);
+    until(|| state(first).is_none()).await;
+}
+
+pub async fn wardens_come_even_if_their_parent_is_killed_or_has_threads() {
+    for flag in ["--as-warden", "--as-warden-with-a-thread"] {
+        let scene = Scene::with_warden(&["/proc/self/exe", flag]).await;
+        let kill = "parent=$(cut -d' ' -f4 /proc/$PPID/stat); echo $parent; kill -KILL $parent";
+        let (reply, output) = scene.run(&scene.shell(kill).await).await;
+        assert_eq!(reply.outcome, Succeeded);
+        let parent = output.pids().await[0];
+        until(|| !is_running(parent)).await;
+        assert_eq!(scene.run(&scene.shell("true").await).await.0.outcome, Succeeded);
+    }
+}
+
+pub async fn a_warden_takes_the_order_of_the_first_release() {
+    let (mut socket, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    let mut warden = std::process::Command::new("/proc/self/exe");
+    let warden = warden.arg("--as-warden").stdin(std::os::fd::OwnedFd::from(theirs));
+    let order = json!({"argv": ["/bin/echo", "old"], "root": "/", "cwd": null, "search_path": {"Unix": []}, "environment": [], "will": null});
+    writeln!(socket, "{order}").unwrap();
+    assert_eq!(warden.output().unwrap().stdout, b"old\n");
+    socket.set_nonblocking(true).unwrap();
+    let report =
+        serde_json::Deserializer::from_reader(socket).into_iter::<serde_json::Value>().next();
+    assert_eq!(report.unwrap().unwrap()["Ran"]["exit"], json!({"Status": 0}));
 }

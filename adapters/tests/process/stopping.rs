@@ -148,7 +148,10 @@ pub async fn a_killed_warden_leaves_an_unknown_and_the_mark_is_swept() {
     let mut bystander = bystander.spawn().unwrap();
 
     let (reply, output) = scene.run(&turn).await;
-    assert!(reply.outcome == Outcome::Unknown && reply.evidence.contains("SIGKILL"), "{reply:?}");
+    assert!(
+        reply.outcome == Outcome::Unknown && reply.evidence.contains("without reporting"),
+        "{reply:?}"
+    );
     let [command, detached] = output.pids().await[..] else { panic!() };
     until(|| !is_running(command) && state(detached) == Some('S')).await;
     assert!(matches!(scene.connection.observe(work(&turn)).await, Observation::Active(_)));
@@ -163,9 +166,10 @@ pub async fn a_killed_warden_leaves_an_unknown_and_the_mark_is_swept() {
     assert!(bystander.try_wait().unwrap().is_none());
     bystander.kill().await.unwrap();
 
-    // Another send means that the unknown has been reconciled.
-    scene.run(&scene.shell("true").await).await;
-    scene.ceased(between_turns(&turn)).await;
+    // It does not count against another mission.
+    let other = scene.shell("true").await;
+    scene.run(&other).await;
+    scene.ceased(between_turns(&other)).await;
 }
 
 pub async fn a_killed_daemon_leaves_nothing_running() {

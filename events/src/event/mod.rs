@@ -11,6 +11,7 @@ mod host;
 mod refusal;
 mod research;
 mod run;
+mod runbook;
 mod salvage;
 mod screening;
 mod standing;
@@ -27,6 +28,7 @@ pub use host::*;
 pub use refusal::*;
 pub use research::*;
 pub use run::*;
+pub use runbook::*;
 pub use salvage::*;
 pub use screening::*;
 pub use standing::*;
@@ -170,6 +172,8 @@ events! {
     191 1 "actor-snapshot" ActorSnapshot |e| Subject::Actor(ActorId::of(&e.kind, &e.id)).stream();
     195 1 "mission-relayed" MissionRelayed |_| Stream::Screenings;
     196 1 "answer-delivered" AnswerDelivered |_| Stream::Screenings;
+    197 1 "failure-steps-named" FailureStepsNamed |e| Stream::Mission(e.mission);
+    198 1 "service-left-up" ServiceLeftUp |e| Stream::Run(e.mission);
 }
 
 impl Event {

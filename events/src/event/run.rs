@@ -47,12 +47,13 @@ pub struct Versions {
 
 /// A turn is about to be sent, at most once.
 ///
-/// Content, for an open mission: the step's arguments as JSON, a `String`. A fixed step's arguments are in the plan.
+/// Content, for an open mission: the step's arguments as JSON, a `String`. A fixed step's arguments are in the plan, and are
+/// repeated here, as they were sent, only if values were put into them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TurnIntended {
     /// The mission.
     pub mission: MissionId,
-    /// The turn's number, counted from 1.
+    /// The turn's number, counted from 1. Among fixed steps it is that of the step, so it passes over any that are not taken.
     pub turn: u32,
     /// What it does.
     pub action: Action,

@@ -75,6 +75,8 @@ pub enum Cause {
     Disconnected,
     /// One of its turns breached a protection of its account.
     Protection,
+    /// It had no step left to take, and a service of its was still up. It ends as its steps decided.
+    StepsOver,
 }
 
 /// Whether stopped work is known to have ceased.

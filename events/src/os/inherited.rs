@@ -1,48 +1,35 @@
-//! Undoes what a process inherits by accident, from whatever started the daemon.
+//! What a process inherits: noting what Rust's runtime would hide, and undoing what came by accident.
 
-use std::{fs, io, mem, ptr};
+use std::sync::OnceLock;
 
-/// The number of signals that Linux has, and so the bits in the kernel's signal set.
-const SIGNALS: libc::c_long = 64;
+static AT_START: OnceLock<AtStart> = OnceLock::new();
 
-/// Unblocks every signal. It is safe between `fork` and `exec`.
-#[allow(unsafe_code)]
-pub fn unblock_signals() -> io::Result<()> {
-    // SAFETY: a signal set is plain data, which `sigemptyset` initialises, and the old mask may be null.
-    let status = unsafe {
-        let mut none = mem::zeroed();
-        libc::sigemptyset(&raw mut none);
-        libc::sigprocmask(libc::SIG_SETMASK, &raw const none, ptr::null_mut())
-    };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+/// What this process was started with, where Rust's runtime changes that before `main`.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct AtStart {
+    /// Whether SIGPIPE was ignored.
+    pub ignores_broken_pipes: bool,
+    /// Which of standard input, output and error were closed.
+    pub closed: [bool; 3],
 }
 
-/// Gives every signal its default action, since an ignored one stays ignored across `exec`. It is safe between `fork`
-/// and `exec`.
-#[allow(unsafe_code)]
-pub fn default_signal_actions() {
-    // The C library refuses to touch two signals that its own `posix_spawn` leaves ignored, hence the raw call.
-    let default = [0_u64; 4];
-    for signal in 1..=SIGNALS {
-        // SAFETY: `default` is as large as the kernel's `sigaction`, in which all zeroes mean the default action, and
-        // the old action may be null. It fails only for KILL and STOP.
-        unsafe {
-            let old = ptr::null_mut::<u64>();
-            libc::syscall(libc::SYS_rt_sigaction, signal, default.as_ptr(), old, SIGNALS / 8);
-        }
+impl AtStart {
+    /// A binary lists this in its `.init_array`, so that it is called before the runtime is.
+    #[allow(unsafe_code)]
+    pub extern "C" fn note() {
+        // SAFETY: it touches no memory and changes nothing.
+        let closed =
+            [0, 1, 2].map(|descriptor| unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0);
+        AT_START.get_or_init(|| Self {
+            ignores_broken_pipes: super::signals::is_ignored(libc::SIGPIPE),
+            closed,
+        });
     }
-}
 
-/// Keeps every descriptor but the standard three from reaching the programs that this process starts.
-#[allow(unsafe_code)]
-pub fn close_descriptors_on_exec() -> io::Result<()> {
-    for entry in fs::read_dir("/proc/self/fd")? {
-        if let Some(descriptor @ 3..) = entry?.file_name().to_str().and_then(|it| it.parse().ok()) {
-            // SAFETY: it touches no memory and closes nothing now, so no owner of the descriptor is affected.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
+    /// What was noted, or else what is usual.
+    pub fn noted() -> Self {
+        AT_START.get().copied().unwrap_or_default()
     }
-    Ok(())
 }
 
 /// Closes every descriptor from `first` up. It is safe between `fork` and `exec`.
@@ -56,20 +43,29 @@ pub unsafe fn close_descriptors_from(first: i32) {
     unsafe {
         // Before Linux 5.9 each has to be closed by itself.
         if libc::syscall(libc::SYS_close_range, first, libc::c_uint::MAX, 0) != 0 {
-            let end = libc::sysconf(libc::_SC_OPEN_MAX).clamp(1 << 10, 1 << 20) as i32;
-            (first..end).for_each(|descriptor| _ = libc::close(descriptor));
+            (first..descriptors_max()).for_each(|descriptor| _ = libc::close(descriptor));
         }
     }
 }
 
-/// Blocks `signals`, which stay blocked across `exec`. It is safe between `fork` and `exec`.
+/// Keeps every descriptor but the standard three from reaching the programs that this process starts. It is safe between
+/// `fork` and `exec`.
 #[allow(unsafe_code)]
-pub fn block_signals(signals: &[i32]) {
-    // SAFETY: a signal set is plain data, which `sigemptyset` initialises, and the old mask may be null.
+pub fn close_descriptors_on_exec() {
+    // SAFETY: these calls touch no memory and close nothing now.
     unsafe {
-        let mut set = mem::zeroed();
-        libc::sigemptyset(&raw mut set);
-        signals.iter().for_each(|signal| _ = libc::sigaddset(&raw mut set, *signal));
-        libc::sigprocmask(libc::SIG_BLOCK, &raw const set, ptr::null_mut());
+        // Before Linux 5.11 each has to be marked by itself.
+        if libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC)
+            != 0
+        {
+            (3..descriptors_max()).for_each(|descriptor| {
+                _ = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC)
+            });
+        }
     }
+}
+
+fn descriptors_max() -> i32 {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.unwrap_or(u64::MAX).clamp(1 << 10, 1 << 20) as i32
 }

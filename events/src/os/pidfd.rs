@@ -12,6 +12,7 @@ pub fn check_support() -> io::Result<()> {
 }
 
 /// Refers to one process, whatever later becomes of its pid.
+#[derive(Debug)]
 pub struct ProcessHandle(OwnedFd);
 
 impl ProcessHandle {
@@ -30,6 +31,15 @@ impl ProcessHandle {
     /// Whether the signal was sent.
     pub fn signal(&self, signal: Signal) -> bool {
         pidfd_send_signal(&self.0, signal).is_ok()
+    }
+
+    /// Sends the signal with this number, which may be a real-time one.
+    #[allow(unsafe_code)]
+    pub fn signal_by_number(&self, signal: i32) {
+        let (handle, no_details) =
+            (std::os::fd::AsRawFd::as_raw_fd(&self.0), std::ptr::null::<u8>());
+        // SAFETY: it touches no memory, since the details may be null.
+        unsafe { libc::syscall(libc::SYS_pidfd_send_signal, handle, signal, no_details, 0) };
     }
 
     /// Blocks until the process has exited, or for at most `timeout`. It does not reap the process.

@@ -39,3 +39,36 @@ pub fn name_thread(name: &CStr) -> io::Result<()> {
 pub fn lower_thread_priority(niceness: i32) -> io::Result<()> {
     Ok(process::nice(niceness).map(drop)?)
 }
+
+/// Splits this process in two. It returns the child's pid in the parent, and `None` in the child.
+///
+/// It fails if there is another thread, since a lock that it held would stay locked in the child.
+#[allow(unsafe_code)]
+pub fn fork() -> io::Result<Option<process::Pid>> {
+    if !super::procfs::has_one_thread() {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    // SAFETY: there is no other thread.
+    match unsafe { libc::fork() } {
+        ..0 => Err(io::Error::last_os_error()),
+        pid => Ok(process::Pid::from_raw(pid)),
+    }
+}
+
+/// Changes what others see of the variable `name` in `/proc/PID/environ`, which is the memory that it had at the start.
+///
+/// It does nothing unless `value` is as long as the one that it replaces.
+///
+/// # Safety
+///
+/// No other thread may use the environment meanwhile.
+#[allow(unsafe_code)]
+pub unsafe fn overwrite_variable(name: &CStr, value: &[u8]) {
+    // SAFETY: `getenv` gives null or a string of this process's, and no more is written than that string holds.
+    unsafe {
+        let old = libc::getenv(name.as_ptr());
+        if !old.is_null() && libc::strlen(old) == value.len() {
+            old.cast::<u8>().copy_from_nonoverlapping(value.as_ptr(), value.len());
+        }
+    }
+}

@@ -32,13 +32,9 @@ pub fn shows_own_pids() -> io::Result<bool> {
     Ok(fs::read_link("/proc/self")? == *std::process::id().to_string())
 }
 
-/// Whether this process ignores `signal`, as one that `nohup` started ignores SIGHUP.
-pub fn is_ignored(signal: i32) -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+/// Whether this process has only one thread, so that a fork of it can go on as if it were the same program.
+pub fn has_one_thread() -> bool {
+    fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1)
 }
 
 /// The pids of the calling thread's children. The list is empty if it cannot be read.

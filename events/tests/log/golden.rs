@@ -229,6 +229,8 @@ fn drafts() -> Vec<Draft> {
         Draft::new(WorkErasureFinished { subject }),
         Draft::new(MissionRelayed { mission, session: Some(session) }),
         Draft::new(AnswerDelivered { mission }),
+        Draft::new(FailureStepsNamed { mission, first: 2 }),
+        Draft::new(ServiceLeftUp { mission, turn: 1 }),
     ]);
     drafts
 }

@@ -274,7 +274,7 @@ impl Projections {
             }
         }
         row.apply(record);
-        self.summary.turns_max = self.summary.turns_max.max(row.turns.len() as u32);
+        self.summary.turns_max = self.summary.turns_max.max(row.last_turn());
         let unstarted = matches!(row.phase, Phase::Proposed | Phase::Approved);
         self.summary.unstarted.set(mission.0, unstarted.then_some(row.expires));
         if row.phase != before && matches!(stream, Stream::Run(_)) {
@@ -346,12 +346,18 @@ impl MissionRow {
             Event::MissionSuspended(_) => (self.phase, self.lane) = (Phase::Approved, None),
             Event::MissionEnded(event) => self.phase = Phase::Ended(position, event.ending),
             Event::StopRequested(_) => self.stopped_by = Some(position),
-            Event::TurnIntended(_) => self.turns.push(TurnRow {
+            Event::TurnIntended(event) => self.turns.push(TurnRow {
+                number: event.turn,
+                is_service: false,
+                has_arguments: record.envelope.content.is_some(),
                 intended: position,
                 intended_at: record.envelope.time,
                 ended: None,
                 outcome: Outcome::Unknown,
             }),
+            Event::ServiceLeftUp(_) => {
+                self.turns.last_mut().into_iter().for_each(|it| it.is_service = true)
+            }
             Event::TurnEnded(event) => {
                 if let Some(turn) = self.turns.last_mut() {
                     (turn.ended, turn.outcome) = (Some(position), event.outcome);

@@ -172,8 +172,8 @@ impl Query<'_> {
 
     /// A mission's latest turn, with its output.
     pub fn last_receipt(&self, mission: MissionId) -> Result<Option<ReceiptView>> {
-        let turns = self.mission_row(mission)?.map_or(0, |row| row.turns.len());
-        self.receipt(mission, turns as u32)
+        let turns = self.mission_row(mission)?.map_or(0, |row| row.last_turn());
+        self.receipt(mission, turns)
     }
 
     pub(super) fn receipt_view(
@@ -185,7 +185,7 @@ impl Query<'_> {
         depth: Depth,
     ) -> Result<ReceiptView> {
         let detail = if depth == Depth::Outline { Detail::Records } else { Detail::WithContent };
-        let request = match mission.steps.get(number as usize - 1) {
+        let request = match mission.steps.get(number as usize - 1).filter(|_| !turn.has_arguments) {
             Some(fixed) => fixed.clone(),
             None => {
                 let record = self.record(turn.intended, detail)?;
@@ -203,8 +203,8 @@ impl Query<'_> {
             .and_then(|record| record.open_content::<Report>());
         let evidence = report.as_ref().map(|report| report.evidence.clone());
         let report = report.unwrap_or_default();
-        let is_last = number as usize == row.turns.len();
-        let reconciled = row.reconciled.filter(|_| is_last);
+        let is_last = number == row.last_turn();
+        let reconciled = row.reconciled.filter(|_| is_last || turn.is_service);
         let is_its_own =
             |at: &Position| [row.proposed, turn.intended].contains(at) || turn.ended == Some(*at);
         Ok(ReceiptView {
@@ -232,7 +232,7 @@ impl Query<'_> {
                 .into_iter()
                 .map(|file| AttachmentView::new(file, depth == Depth::Output))
                 .collect(),
-            stop: mission.stop.as_ref().filter(|_| is_last).cloned(),
+            stop: mission.stop.as_ref().filter(|_| is_last || turn.is_service).cloned(),
             reconciliation: reconciled.map(|position| self.reconciliation(position)).transpose()?,
         })
     }

@@ -113,6 +113,8 @@ fn summary(record: &Record) -> String {
             e.session.map(|it| format!("from session {}", it.short())).unwrap_or_default()
         }
         Event::AnswerDelivered(_) => String::new(),
+        Event::FailureStepsNamed(e) => format!("from step {}", e.first),
+        Event::ServiceLeftUp(e) => format!("turn {}", e.turn),
         Event::AccountReconciled(e) => format!("{}: {}", e.account, word(&e.finding)),
         Event::GrantIssued(e) => {
             let allowed: Vec<&str> = e.capabilities.iter().map(|name| name.as_str()).collect();

@@ -53,7 +53,7 @@ pub struct ReceiptView {
     pub stderr: Option<OutputView>,
     /// The files that were kept with it, such as a screenshot.
     pub attachments: Vec<AttachmentView>,
-    /// The stop that reached its mission, on the mission's last turn.
+    /// The stop that reached its mission, on the mission's last turn and on each service.
     pub stop: Option<StopView>,
     /// How the quarantine that followed it was lifted.
     pub reconciliation: Option<ReconciliationView>,

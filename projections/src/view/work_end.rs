@@ -5,6 +5,8 @@ use serde_json::Value;
 
 /// The key under which any adapter's result says, in a sentence, what work the adapter itself had to end.
 const ENDED_BY_ADAPTER: &str = "ended_by_adapter";
+/// The key under which a service's result says that its work goes on.
+const STAYS_UP: &str = "stays_up";
 /// Receipts that 0.1.0 stored lack that key. Their evidence has the same sentence, which begins with one of these.
 const OLDER_OPENINGS: [&str; 2] = ["it left processes behind: ", "it was ended, because "];
 
@@ -13,7 +15,7 @@ const OLDER_OPENINGS: [&str; 2] = ["it left processes behind: ", "it was ended, 
 #[doc(hidden)]
 pub enum WorkEnd<'a> {
     NeverSent,
-    /// The turn was cut short or lost, and the stop that would show its work at rest is not recorded yet.
+    /// The turn was cut short, lost or left up as a service, and the stop that would show its work at rest is not recorded yet.
     Unknown,
     /// The adapter ended some of the work, as this sentence says.
     ByAdapter(&'a str),
@@ -29,6 +31,7 @@ impl<'a> WorkEnd<'a> {
         match (outcome, stated.or_else(|| older(evidence?))) {
             (Outcome::NotSent, _) => Self::NeverSent,
             (Outcome::Interrupted | Outcome::Unknown, _) => Self::Unknown,
+            _ if result.is_some_and(|result| result[STAYS_UP] == true) => Self::Unknown,
             (_, Some(how)) => Self::ByAdapter(how),
             (_, None) if evidence.is_some() => Self::ByItself,
             (_, None) => Self::NotShown,

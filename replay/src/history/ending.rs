@@ -61,11 +61,18 @@ fn check_ending(mission: &Mission, event: &MissionEnded, known: bool, out: &mut 
         require!(out, known, Ending, "its ending hides an unknown outcome or cessation");
     }
     if let (Ending::Succeeded, AllowedSteps::Fixed(steps)) = (event.ending, &mission.allowed) {
-        let done = !turns.any_unsuccessful && turns.count as usize >= steps.len();
+        let done = turns.last_unsuccessful.is_none()
+            && turns.count as usize >= mission.usual_steps(steps.len());
         require!(out, done, Ending, "it claims success, but not every step succeeded");
     }
     if !stopped {
         require!(out, event.ending != Ending::Stopped, Ending, "it ended stopped, with no stop");
+        require!(
+            out,
+            !mission.runbook.has_service,
+            Cessation,
+            "it ended with a service up, and no stop"
+        );
         require!(out, !turns.interrupted, Ending, "a turn was interrupted, with no stop");
         let started = matches!(mission.phase, Phase::Queued | Phase::Running);
         require!(out, started, Ending, "it ended with no stop while {}", mission.phase.describe());

@@ -24,6 +24,7 @@ mod research;
 mod restore;
 mod review;
 mod roles;
+mod runbook;
 mod salvage;
 mod scope;
 mod session;
@@ -117,6 +118,8 @@ impl History {
             Event::StandingRevoked(event) => self.standing.end(event.standing, out),
             Event::MissionCovered(event) => self.cover(at, &event, out),
             Event::MissionRejected(event) => self.reject(event.mission, out),
+            Event::FailureStepsNamed(event) => self.name_failure_steps(at, &event, out),
+            Event::ServiceLeftUp(event) => self.leave_service_up(&event, out),
             Event::LaneChosen(event) => self.choose_lane(event, out),
             Event::MissionStarted(event) => self.start(at, &event, out),
             Event::LeaseTaken(event) => self.take_lease(at, event.mission, out),

@@ -37,6 +37,7 @@ impl History {
             lane: None,
             lease: None,
             turns: Turns::default(),
+            runbook: super::runbook::Runbook::with(self.latest_plan.as_ref()),
             quarantined: false,
             review_version: at.position,
             run_version: 0,

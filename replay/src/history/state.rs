@@ -38,6 +38,8 @@ pub(crate) struct History {
     pub(super) standing: StandingApprovals,
     /// The plan of the latest proposal, unless it is absent.
     pub latest_plan: Option<Content>,
+    /// The arguments that the latest intent holds, unless they are absent.
+    pub latest_arguments: Option<Content>,
     pub(super) restoring: Restoring,
     pub(super) accounts: Accounts,
     pub(super) grants: Grants,
@@ -132,6 +134,7 @@ pub(super) struct Mission {
     pub lane: Lane,
     pub lease: Option<Lease>,
     pub turns: Turns,
+    pub runbook: super::runbook::Runbook,
     pub quarantined: bool,
     pub review_version: Position,
     pub run_version: Position,

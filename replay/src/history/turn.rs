@@ -32,8 +32,8 @@ pub(super) struct Turns {
     /// The number of the latest turn.
     pub count: u32,
     pub open: Option<OpenTurn>,
-    /// A turn has ended without succeeding.
-    pub any_unsuccessful: bool,
+    /// The latest turn that ended without succeeding.
+    pub last_unsuccessful: Option<u32>,
     pub interrupted: bool,
     /// The turn whose outcome is unknown.
     pub unknown: Option<u32>,
@@ -50,7 +50,8 @@ impl History {
     pub(super) fn intend_turn(&mut self, at: &Envelope, event: TurnIntended, out: &mut Findings) {
         let Some(mission) = self.missions.unsettled(event.mission, out) else { return };
         let TurnIntended { turn, action, relied_on, .. } = event;
-        check_sequence(&mission.turns, turn, out);
+        check_sequence(mission, turn, out);
+        mission.runbook.check_sent(turn, self.latest_arguments.take(), out);
         check_step(mission, turn, &action, out);
         self.dispatch.check_unstopped(mission, out);
 
@@ -111,7 +112,9 @@ impl History {
         if let Some(lease) = mission.lease.as_mut().filter(|_| outcome != Outcome::NotSent) {
             lease.last_sent = Some(intended);
         }
-        mission.turns.any_unsuccessful |= outcome != Outcome::Succeeded;
+        if outcome != Outcome::Succeeded {
+            mission.turns.last_unsuccessful = Some(number);
+        }
         match outcome {
             Outcome::Succeeded if mission.pilot => {
                 self.accounts
@@ -126,12 +129,19 @@ impl History {
     }
 }
 
-fn check_sequence(turns: &Turns, turn: u32, out: &mut Findings) {
+fn check_sequence(Mission { turns, runbook, .. }: &Mission, turn: u32, out: &mut Findings) {
     if let Some(OpenTurn { number, .. }) = turns.open {
         out.flag(Rule::TurnOrder, format!("turn {turn} was intended with turn {number} open"));
     }
     let next = u64::from(turns.count) + 1;
-    require!(out, u64::from(turn) == next, TurnOrder, "turn {turn} came where turn {next} belongs");
+    let may_pass_over =
+        runbook.first_on_failure.is_some_and(|first| turn >= first) && turn > turns.count;
+    require!(
+        out,
+        u64::from(turn) == next || may_pass_over,
+        TurnOrder,
+        "turn {turn} came where turn {next} belongs"
+    );
     require!(out, turns.unknown.is_none(), Quarantine, "turn {turn} follows an unknown outcome");
 }
 
@@ -150,13 +160,24 @@ fn check_step(mission: &Mission, turn: u32, action: &Action, out: &mut Findings)
                     describe(step)
                 );
             }
-            let any_unsuccessful = mission.turns.any_unsuccessful;
-            require!(
-                out,
-                !any_unsuccessful,
-                Action,
-                "turn {turn} follows a step that did not succeed"
-            );
+            let (usual, unsuccessful) =
+                (mission.usual_steps(count), mission.turns.last_unsuccessful);
+            if (usual + 1..=count).contains(&(turn as usize)) {
+                let is_due = unsuccessful.is_some_and(|it| it as usize <= usual);
+                require!(
+                    out,
+                    is_due,
+                    Action,
+                    "turn {turn} is for a failure, and does not follow a known failure of a usual step"
+                );
+            } else {
+                require!(
+                    out,
+                    unsuccessful.is_none(),
+                    Action,
+                    "turn {turn} follows a step that did not succeed"
+                );
+            }
         }
         AllowedSteps::Open { turns_max, bounds } => {
             require!(

@@ -215,7 +215,13 @@ fn arguments(parts: &WholeTurn, plan: Option<&Plan>) -> Result<Option<Value>, St
         (Shape::Open { .. }, _) => parts.intent.open::<String>()?,
         (Shape::Fixed(_), None) => None,
         (Shape::Fixed(steps), Some(plan)) if plan.arguments.len() == steps.len() => {
-            plan.arguments.get((parts.intent.event.turn as usize).wrapping_sub(1)).cloned()
+            let planned = plan.arguments.get((parts.intent.event.turn as usize).wrapping_sub(1));
+            let sent = parts.intent.open::<String>()?;
+            planned
+                .zip(sent.as_ref())
+                .map_or(Ok(()), |(planned, sent)| crate::filled::check(planned, sent))?;
+            // Where values were put in, the plan alone does not say what was sent.
+            if parts.intent.at.content.is_some() { sent } else { planned.cloned() }
         }
         (Shape::Fixed(_), Some(_)) => return Err("the plan does not fit the steps".into()),
     };

@@ -189,8 +189,10 @@ fn end(WholeTurn { intent, outcome, end, .. }: &WholeTurn, faults: &mut Faults) 
     };
     let ceased = event.stop.is_none_or(|stop| stop.cessation != Cessation::Unknown);
     let known = ceased && outcome.event.outcome != Outcome::Unknown;
+    // A service's mission has later turns, and the unknown may be one of theirs.
+    let may_be_anothers = known && at.previous_in_stream != outcome.at.position;
     faults.unless(
-        known == (event.ending != Ending::Unknown)
+        (known == (event.ending != Ending::Unknown) || may_be_anothers)
             && (event.stop.is_some() || event.ending != Ending::Stopped),
         "the ending does not agree with the outcome and the stop",
     );

@@ -21,6 +21,8 @@ pub(super) struct TurnSelection {
     intent: Option<(Position, Position)>,
     outcome: Option<Position>,
     last_turn: u32,
+    /// The turn left a service up, so the mission's stop is also its own.
+    is_service: bool,
     end: Option<Position>,
     quarantine: Option<Position>,
     reconciliation: Option<Position>,
@@ -46,6 +48,7 @@ impl TurnSelection {
             intent: None,
             outcome: None,
             last_turn: 0,
+            is_service: false,
             end: None,
             quarantine: None,
             reconciliation: None,
@@ -94,6 +97,7 @@ impl Selection for TurnSelection {
                 }
             }
             Event::TurnEnded(event) if event.turn == self.turn => self.outcome = Some(position),
+            Event::ServiceLeftUp(event) => self.is_service |= event.turn == self.turn,
             Event::MissionEnded(_) => self.end = Some(position),
             Event::AccountQuarantined(_) => self.quarantine = Some(position),
             Event::AccountReconciled(_) => self.reconciliation = Some(position),
@@ -129,6 +133,7 @@ impl Selection for TurnSelection {
             positions
                 .extend([self.end, self.quarantine, self.reconciliation].into_iter().flatten());
         }
+        positions.extend(self.end.filter(|_| self.is_service && turn != last_turn));
         positions.extend(&self.behind_approval);
         let mut keys = self.keys.chain(approver, self.signer).unwrap_or_default();
         // A task's turn is signed by an owner, whom the log gives no name.

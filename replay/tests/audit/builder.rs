@@ -146,10 +146,19 @@ impl Log {
         shape: Shape,
         change: impl FnOnce(&mut Terms),
     ) -> (MissionId, Draft) {
+        let steps = if let Shape::Fixed(steps) = &shape { steps.len() } else { 0 };
+        self.proposal_of(shape, vec!["{}".into(); steps], change)
+    }
+
+    pub fn proposal_of(
+        &mut self,
+        shape: Shape,
+        arguments: Vec<String>,
+        change: impl FnOnce(&mut Terms),
+    ) -> (MissionId, Draft) {
         self.last_mission += 1;
         let mission = MissionId((self.last_mission << 32).to_be_bytes());
-        let steps = if let Shape::Fixed(steps) = &shape { steps.len() } else { 0 };
-        let plan = Plan { title: "Build".into(), arguments: vec!["{}".into(); steps] };
+        let plan = Plan { title: "Build".into(), arguments };
         let plan = Content::seal([1; 16], &plan);
         let mut terms = Terms {
             mission,
@@ -277,6 +286,13 @@ impl Log {
         turn: u32,
         change: impl FnOnce(&mut TurnIntended),
     ) {
+        let mut event = self.intent(mission, turn);
+        change(&mut event);
+        self.add(event);
+    }
+
+    /// An intent, not yet in the log.
+    pub fn intent(&self, mission: MissionId, turn: u32) -> TurnIntended {
         let version = |stream| self.versions.get(&stream).copied().unwrap_or(0);
         let relied_on = Versions {
             grant: version(Stream::Grant(self.grants.get(&mission).copied().unwrap_or(GRANT))),
@@ -284,9 +300,7 @@ impl Log {
             stop: version(Stream::Stop(mission)),
             dispatch: version(Stream::Dispatch),
         };
-        let mut event = TurnIntended { mission, turn, action: exec("make"), relied_on };
-        change(&mut event);
-        self.add(event);
+        TurnIntended { mission, turn, action: exec("make"), relied_on }
     }
 
     pub fn intend(&mut self, mission: MissionId, turn: u32) {

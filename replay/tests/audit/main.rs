@@ -7,6 +7,7 @@ mod honest;
 mod keys;
 mod reading;
 mod research;
+mod runbook;
 mod tasks;
 mod team;
 mod tools;

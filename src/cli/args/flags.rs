@@ -21,36 +21,6 @@ pub(crate) struct RequestKeyFlag {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Run {
-    /// The mission file, in TOML or JSON; `-` reads standard input.
-    #[arg(required_unless_present = "command", conflicts_with = "command")]
-    pub file: Option<PathBuf>,
-    /// Caught only to say that a command goes after `--`.
-    #[arg(hide = true, conflicts_with = "command")]
-    pub stray: Vec<String>,
-    /// A command and its arguments. No shell is implied.
-    #[arg(last = true, value_name = "CMD")]
-    pub command: Vec<String>,
-    /// Approve without asking.
-    #[arg(long, short)]
-    pub yes: bool,
-    /// Check policy, and record and send nothing.
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Run the command on this account, not in the current directory.
-    #[arg(long, conflicts_with = "file")]
-    pub account: Option<Name>,
-    /// Stop the command after this long; by default 24h.
-    #[arg(long, conflicts_with = "file", value_name = "DURATION")]
-    pub deadline: Option<String>,
-    /// Refuse the command if this file changes after approval.
-    #[arg(long, conflicts_with = "file", value_name = "FILE")]
-    pub pin: Vec<String>,
-    #[command(flatten)]
-    pub key: RequestKeyFlag,
-}
-
-#[derive(Debug, Args)]
 pub(crate) struct Enroll {
     /// The account's name.
     pub account: Name,

@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 mod agents;
+mod commands;
 mod flags;
 mod tasks;
 mod team;
@@ -13,6 +14,7 @@ pub(super) use agents::*;
 use checkrein_events::{Hash, Name};
 use checkrein_projections::view::MissionState;
 use clap::{Parser, Subcommand, ValueEnum};
+pub(super) use commands::*;
 pub(super) use flags::*;
 pub(super) use tasks::{TaskCommand, TaskFilter, Words};
 pub(super) use team::*;
@@ -72,6 +74,9 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Propose, review, approve and run a mission file or one command.
     Run(Run),
+    /// Run one command as if directly, with its input, output, terminal and exit status, and keep a receipt.
+    #[command(after_help = EXEC_STATUSES)]
+    Exec(Exec),
     /// Take an offline tour in a scratch home.
     Demo {
         /// The tour. Leave it out to list them.
@@ -254,12 +259,7 @@ pub(super) enum Command {
         key: RequestKeyFlag,
     },
     /// Put a mission file up for approval.
-    Propose {
-        /// The mission file, in TOML or JSON; `-` reads standard input.
-        file: PathBuf,
-        #[command(flatten)]
-        key: RequestKeyFlag,
-    },
+    Propose(Propose),
     /// Show everything that an approval of a mission or a tool call would cover.
     Review {
         /// The mission or tool call.

@@ -82,7 +82,8 @@ impl<'a> Live<'a> {
                 super::screen::count_as_spoken();
                 if let Some(step) = self.steps.get(turn as usize - 1) {
                     let counter = dim(format_args!("[{turn}/{}] ", self.steps.len()));
-                    let request = bold(words::request(step).swap_remove(0));
+                    let request =
+                        bold(words::step_label(step) + &words::request(step).swap_remove(0));
                     self.screen
                         .say(|| format!("\n{}", hanging(&counter, &request, width(&counter))));
                 }

@@ -2,8 +2,9 @@
 
 use checkrein_actors::api::{Checked, Reviewed};
 use checkrein_adapters::Settings;
+use checkrein_events::event::Outcome;
 use checkrein_events::{Name, visible};
-use checkrein_projections::view::{BoundsView, MissionState, MissionView, StepView};
+use checkrein_projections::view::{BoundsView, MissionState, MissionView, ReceiptView, StepView};
 
 use super::layout::Facts;
 use super::table::table;
@@ -114,20 +115,33 @@ pub(crate) fn dry_run(checked: &Checked) -> String {
         + "\n\nPolicy allows this now. Nothing was recorded or sent."
 }
 
+/// Whom a proposed mission waits for, and what they are to type.
+pub(crate) fn approvers_needed(mission: &MissionView) -> String {
+    let waits = mission
+        .quorum
+        .as_ref()
+        .map_or("It waits for an operator to approve it".into(), team::still_needs);
+    format!("{waits}:\n  checkrein approve {} --digest {}", mission.mission.short(), mission.digest)
+}
+
 pub(crate) fn how_to_approve(mission: &MissionView, mention_yes: bool) -> String {
-    let (id, digest) = (mission.mission.short(), mission.digest);
     let yes = if mention_yes {
         "\nWith no terminal to ask on, `run` approves only with --yes."
     } else {
         ""
     };
-    let waits = mission
-        .quorum
-        .as_ref()
-        .map_or("It waits for an operator to approve it".into(), team::still_needs);
     format!(
-        "{waits}:\n  checkrein approve {id} --digest {digest}\n  checkrein start {id} --wait{yes}"
+        "{}\n  checkrein start {} --wait{yes}",
+        approvers_needed(mission),
+        mission.mission.short()
     )
+}
+
+/// What became of a mission, and of its stop.
+pub(crate) fn fate(mission: &MissionView) -> String {
+    let stop =
+        mission.stop.as_ref().map(|stop| receipt::stop(stop, mission.reconciliation.as_ref()));
+    Vec::from_iter([headline(mission)].into_iter().chain(stop)).join("\n")
 }
 
 pub(crate) fn headline(mission: &MissionView) -> String {
@@ -147,7 +161,7 @@ pub(crate) fn headline(mission: &MissionView) -> String {
 
 pub(crate) fn next_step(mission: &MissionView) -> String {
     let id = mission.mission.short();
-    let last = mission.receipts.last();
+    let last = failed_turn(mission);
     match (mission.state, &mission.bounds) {
         (MissionState::Proposed, _) => match &mission.quorum {
             Some(quorum) => format!("{}.", team::still_needs(quorum)),
@@ -175,6 +189,14 @@ pub(crate) fn next_step(mission: &MissionView) -> String {
     }
 }
 
+/// The turn that a mission failed by. Among fixed steps, any that follow it are those for a failure.
+pub(crate) fn failed_turn(mission: &MissionView) -> Option<&ReceiptView> {
+    let first = mission.receipts.iter().find(|it| it.outcome != Outcome::Succeeded);
+    first
+        .filter(|_| mission.bounds.is_none() && mission.state == MissionState::Failed)
+        .or(mission.receipts.last())
+}
+
 /// The receipts, the stop and the next step. `watched` says that each turn's evidence has already been shown.
 pub(crate) fn ending(mission: &MissionView, watched: bool) -> String {
     let mut parts = Vec::new();
@@ -183,8 +205,12 @@ pub(crate) fn ending(mission: &MissionView, watched: bool) -> String {
         parts.push(table(&mission.receipts, &["ACCOUNT"]) + "\n");
     }
     parts.push(headline(mission));
-    if let Some(last) = last.filter(|_| !watched && mission.state == MissionState::Failed) {
-        parts.push(format!("Turn {}: {}", last.turn, content(last.evidence.as_deref())));
+    let was_last_seen =
+        |failed: &&ReceiptView| watched && last.is_some_and(|last| last.turn == failed.turn);
+    if let Some(failed) = failed_turn(mission)
+        .filter(|it| mission.state == MissionState::Failed && !was_last_seen(it))
+    {
+        parts.push(format!("Turn {}: {}", failed.turn, content(failed.evidence.as_deref())));
     }
     let settled = last.and_then(|last| last.reconciliation.as_ref());
     parts.extend(mission.stop.iter().map(|stop| receipt::stop(stop, settled)));

@@ -48,7 +48,10 @@ pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;
 pub(crate) use listing::Listing;
 pub(crate) use live::Live;
-pub(crate) use mission::{dry_run, ending, headline, how_to_approve, mission, next_step, review};
+pub(crate) use mission::{
+    approvers_needed, dry_run, ending, failed_turn, fate, headline, how_to_approve, mission,
+    next_step, review,
+};
 pub(crate) use partition::{not_reached, reached};
 pub(crate) use policy::{
     Change, Difference, Trial, added_rules, difference, new_policy, policy, rules, trial,
@@ -64,7 +67,7 @@ pub(crate) use research::{
 };
 pub(crate) use salvage::{restored_with_gap, salvage};
 pub(crate) use screen::{
-    ProgressBar, Screen, confirm, has_spoken, leave_full_screen, note, reader_has_left,
+    ProgressBar, Screen, confirm, confirm_on, has_spoken, leave_full_screen, note, reader_has_left,
 };
 pub(crate) use sheet::{Format, Sheet};
 pub(crate) use shell::{

@@ -50,10 +50,19 @@ pub(crate) fn leave_full_screen() {
 
 /// Asks a question whose answer is no unless it is clearly yes.
 pub(crate) fn confirm(question: &str) -> bool {
+    confirm_on(anstream::stderr(), std::io::stdin().lock(), question)
+}
+
+/// The same, on `screen` and `keyboard`.
+pub(crate) fn confirm_on(
+    mut screen: impl Write,
+    mut keyboard: impl BufRead,
+    question: &str,
+) -> bool {
     count_as_spoken();
-    let _ = write!(anstream::stderr(), "{question} [y/N] ");
+    let _ = write!(screen, "{question} [y/N] ");
     let mut answer = String::new();
-    let _ = std::io::stdin().lock().read_line(&mut answer);
+    let _ = keyboard.read_line(&mut answer);
     ["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str())
 }
 

@@ -138,6 +138,20 @@ pub(crate) fn request(step: &StepView) -> Vec<String> {
     request_lines(&step.action, arguments)
 }
 
+/// What a runbook calls a step, to put before its command.
+pub(super) fn step_label(step: &StepView) -> String {
+    let Some(arguments) = step.arguments.as_ref().filter(|_| step.action == *"exec") else {
+        return String::new();
+    };
+    let name =
+        arguments.get("name").and_then(|it| it.as_str()).map(|it| format!("{}: ", visible(it)));
+    format!(
+        "{}{}",
+        if arguments.contains_key("on_failure") { "on failure, " } else { "" },
+        name.unwrap_or_default()
+    )
+}
+
 /// The way out of a quarantine, with its command on a line of its own.
 pub(super) fn way_out(account: &Name) -> String {
     command_apart(&checkrein_projections::view::way_out(account))

@@ -52,8 +52,12 @@ impl Mission {
         &self.mission.receipts[self.earlier_turns()..]
     }
 
+    fn steps_passed(&self) -> usize {
+        self.mission.receipts.last().map_or(0, |last| last.turn as usize)
+    }
+
     fn unsent(&self) -> &[StepView] {
-        self.mission.steps.get(self.mission.receipts.len()..).unwrap_or_default()
+        self.mission.steps.get(self.steps_passed()..).unwrap_or_default()
     }
 
     fn next_steps(&self) -> &[StepView] {

@@ -60,7 +60,8 @@ fn usage(action: &str) -> &'static str {
         "exec" => {
             "Runs a program in the account's directory, with no shell. Arguments: argv (array of strings, required; \
              argv[0] must be among the grant's programs, if it lists any), cwd (a directory inside), env (object; \
-             fixed steps only), pin (array of files that must not change after approval)."
+             fixed steps only), pin (array of files that must not change after approval), input (a file, which is pinned), \
+             timeout (such as 10m)."
         }
         "prompt" | "prompt_with_tools" => {
             "Sends one prompt to an agent runtime; its answer is the receipt's output. Arguments: text (required), \

@@ -73,9 +73,15 @@ pages! {
         ],
         after: r#"test -s daemon.pem && [[ $(pick "[-1]['state']" missions) == proposed ]]"#,
     };
+    exec "docs/exec.md" plainly Stage { after: r#"[[ $(pick ".__len__()" receipts) == 2 && $(<value.txt) == new ]]"#, ..NOTHING };
+    runbooks "docs/runbooks.md" plainly Stage {
+        stand_ins: &[("version=1.0.0", "version=1.0.0 --yes"), ("checkrein standing add", "cp ../2.toml nightly.toml; checkrein standing add")],
+        after: r#"[[ $(readlink live) == guestbook-1.0.2* ]]"#,
+        ..NOTHING
+    };
     readme "README.md" plainly Stage {
         // `scripts/test-install` runs the installation.
-        stand_ins: &[("cargo install --locked --path .", ":"), ("checkrein run -- ", "git init -q && checkrein run --yes -- "), ("scripts/test ", ": ")],
+        stand_ins: &[("cargo install --locked --path .", ":"), ("checkrein exec -- ", "git init -q && checkrein exec --yes -- "), ("scripts/test ", ": ")],
         after: "test -f snapshot.tar.gz",
         ..NOTHING
     };

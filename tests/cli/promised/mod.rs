@@ -14,7 +14,8 @@ use similar::TextDiff;
 use crate::harness::Scene;
 
 /// These speak another protocol, or print what is not ours. The rest print JSON for scripts.
-const WITHOUT_JSON: [&str; 9] = [
+const WITHOUT_JSON: [&str; 10] = [
+    "exec",
     "mcp serve",
     "mcp proxy",
     "hook",

@@ -4,17 +4,31 @@ use std::time::Duration;
 
 use checkrein_adapters::Fields;
 use checkrein_events::event::{ArgumentLimit, ArgumentRule, StandingTerms, StepRule};
-use checkrein_events::{Error, GrantId, Name, Principal, Result, codec, parse_duration, visible};
+use checkrein_events::{
+    Action, Error, GrantId, Name, Principal, Result, codec, parse_duration, visible,
+};
 use serde_json::{Map, Value};
 
 use crate::account;
 use crate::input::{at_most, check_nesting, sorted_json};
 use crate::limits::{NESTING_MAX, STANDING_BYTES_MAX, STEPS_MAX, TITLE_BYTES_MAX};
-use crate::mission::spec::{prepare_step, read_deadline, read_step};
+use crate::mission::spec::read_deadline;
+use crate::mission::steps::{Steps, read_step};
+use crate::runbook::{VALUES, Values};
 use crate::services::{Registered, Services};
 
-const FIELDS: &[&str] =
-    &["title", "account", "agent", "expires", "period", "count", "actions", "steps"];
+const FIELDS: &[&str] = &[
+    "title",
+    "account",
+    "agent",
+    "expires",
+    "period",
+    "count",
+    "actions",
+    "steps",
+    "parameters",
+    "on_failure",
+];
 const LIMITS: &[&str] = &["any", "one_of", "min", "max", "total"];
 
 fn bad(message: impl Into<String>, hint: &str) -> Error {
@@ -53,7 +67,9 @@ pub(crate) async fn draft(
         .transpose()
         .map_err(|error| error.within("period"))?;
     let (field, listed) = match (fields.list("actions")?, fields.list("steps")?) {
-        (Some(actions @ [_, ..]), None) => ("actions", actions),
+        (Some(actions @ [_, ..]), None) if Steps::runbook_field(fields).is_none() => {
+            ("actions", actions)
+        }
         (None, Some(steps @ [_, ..])) => ("steps", steps),
         _ => {
             let hint = "Add an [[actions]] table for each action with its limits, or else the [[steps]] of one exact plan.";
@@ -63,17 +79,20 @@ pub(crate) async fn draft(
         }
     };
     at_most(field, listed.len(), STEPS_MAX).map_err(|error| error.within(field))?;
-    let (exact, mut rules) = (field == "steps", Vec::new());
-    for (index, entry) in listed.iter().enumerate() {
-        let place = format!("{field}[{index}]");
-        let entry = table_of(entry, &place)?;
-        let rule = if exact {
-            exact_rule(adapter, &account.settings, entry).await
-        } else {
-            action_rule(adapter, entry)
+    let exact = field == "steps";
+    let rules = if exact {
+        // The adapter prepares them as it will a mission's, which fixes any pinned files.
+        let steps = Steps::read(listed, fields)?
+            .prepare(adapter, &account.settings, Values::MayBeOpen)
+            .await?;
+        steps.into_iter().map(|step| exact_rule(step, adapter)).collect()
+    } else {
+        let rule = |(index, entry)| {
+            let place = format!("actions[{index}]");
+            action_rule(adapter, table_of(entry, &place)?).map_err(|error| error.within(place))
         };
-        rules.push(rule.map_err(|error| error.within(place))?);
-    }
+        listed.iter().enumerate().map(rule).collect::<Result<_>>()?
+    };
     let terms = StandingTerms {
         log: services.log_id.get(),
         standing: GrantId::new(now, &*services.entropy),
@@ -93,22 +112,25 @@ pub(crate) async fn draft(
     check_terms(&terms).map(|()| terms)
 }
 
-/// The rule that only this very step fits. The adapter prepares it as it will a mission's, which fixes any pinned files.
-async fn exact_rule(
-    adapter: &Registered,
-    settings: &checkrein_adapters::Settings,
-    step: &Map<String, Value>,
-) -> Result<StepRule> {
-    let (action, arguments) = prepare_step(adapter, settings, read_step(step, adapter)?).await?;
-    let arguments: Map<String, Value> = serde_json::from_str(&arguments).unwrap_or_default();
-    let exactly = |(name, value): (String, Value)| ArgumentRule {
-        path: vec![name],
-        limit: ArgumentLimit::OneOf(vec![sorted_json(&value)]),
-    };
-    Ok(StepRule {
-        action: action.capability,
-        arguments: arguments.into_iter().map(exactly).collect(),
-    })
+/// The rule that only this very step fits. A runbook's parameter that is left open can have any value, since the step's
+/// pattern for it is fixed, and no mission is proposed whose values do not match its patterns.
+fn exact_rule((action, arguments): (Action, String), adapter: &Registered) -> StepRule {
+    let exactly = |value: &Value| ArgumentLimit::OneOf(vec![sorted_json(value)]);
+    let mut rules = Vec::new();
+    for (name, value) in serde_json::from_str::<Map<String, Value>>(&arguments).unwrap_or_default()
+    {
+        match value
+            .as_object()
+            .filter(|_| name == VALUES && adapter.profile.runbook_fields.is_some())
+        {
+            Some(values) => rules.extend(values.iter().map(|(parameter, value)| ArgumentRule {
+                path: vec![name.clone(), parameter.clone()],
+                limit: if value.is_null() { ArgumentLimit::Any } else { exactly(value) },
+            })),
+            None => rules.push(ArgumentRule { path: vec![name], limit: exactly(&value) }),
+        }
+    }
+    StepRule { action: action.capability, arguments: rules }
 }
 
 fn action_rule(adapter: &Registered, entry: &Map<String, Value>) -> Result<StepRule> {

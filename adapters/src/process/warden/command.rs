@@ -1,34 +1,38 @@
 //! Finds and starts the ordered program.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use rustix::fs::Access;
 use rustix::io::Errno;
-use rustix::process::{getpid, getppid};
+use rustix::process::{Pid, getpid, getppid, setpgid};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::confined::Confined;
-use crate::os::{self, inherited};
-use crate::process::protocol::Order;
-use crate::process::workdir;
+use crate::os;
+use crate::os::signals::SignalSet;
+use crate::os::spawn::Program;
+use crate::process::protocol::{Offered, Order};
+use crate::process::{pin, workdir};
 use crate::shown::quoted;
 
 /// A command that is ready to start. An error's text becomes the evidence of a turn that was not sent.
 pub(super) struct Launch<'a> {
+    order: &'a Order,
     name: &'a str,
+    /// It is never started itself, and only holds the program, the arguments and the variables.
     command: Command,
-    is_confined: bool,
+    input: OwnedFd,
+    outputs: Option<[OwnedFd; 2]>,
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(
-        order: &'a Order,
-        input: Option<OwnedFd>,
-    ) -> Result<(Self, Option<Confined>), String> {
+    pub fn new(order: &'a Order, offered: Offered) -> Result<(Self, Option<Confined>), String> {
         let (name, arguments) = order.argv.split_first().ok_or("`argv` names no program")?;
         let cwd = workdir::existing(Path::new(&order.root), order.cwd.as_deref())
             .map_err(|error| error.to_string())?;
@@ -40,13 +44,14 @@ impl<'a> Launch<'a> {
         // The warden moves too, so that a relative program means the same here as in the command.
         std::env::set_current_dir(&cwd)
             .map_err(|cause| format!("cannot enter the working directory: {cause}"))?;
+        let input = match (offered.input, &order.input) {
+            (Some(input), _) => Ok(input),
+            (None, Some(file)) => pin::open(file.as_ref()).map(Into::into),
+            (None, None) => File::open("/dev/null").map(Into::into),
+        };
+        let input = input.map_err(|cause| format!("cannot open the command's input: {cause}"))?;
         let mut command = Command::new(&program);
-        command
-            .arg0(name)
-            .args(arguments)
-            .env_clear()
-            .envs(order.environment.iter())
-            .env("PWD", &cwd);
+        command.args(arguments).env_clear().envs(order.environment.iter()).env("PWD", &cwd);
         let confine = |cell| Confined::prepare(cell, order.root.as_ref(), (&cwd, &mut command));
         let cell = order
             .cell
@@ -54,30 +59,60 @@ impl<'a> Launch<'a> {
             .map(confine)
             .transpose()
             .map_err(|error| format!("{error}. {}", error.hint))?;
-        command.stdin(input.map_or_else(Stdio::null, Stdio::from)).process_group(0);
-        Ok((Self { name, command, is_confined: cell.is_some() }, cell))
+        Ok((Self { order, name, command, input, outputs: offered.outputs }, cell))
     }
 
-    /// Starts it and returns its pid. The caller reaps it.
-    pub fn spawn(mut self) -> Result<i32, String> {
-        let outlasted: &[i32] = if self.is_confined { &[libc::SIGTERM] } else { &[] };
-        block(tie(&mut self.command), outlasted)
-            .spawn()
-            .map(|child| child.id().cast_signed())
-            .map_err(|cause| {
-                let exists = Path::new(self.command.get_program()).exists();
-                let why = match cause.kind() {
-                    io::ErrorKind::NotFound if exists => {
-                        "its interpreter was not found; check its #! line and line endings"
-                            .to_owned()
-                    }
-                    io::ErrorKind::NotFound => "it was not found".to_owned(),
-                    io::ErrorKind::PermissionDenied => "it is not executable".to_owned(),
-                    _ => cause.to_string(),
-                };
-                format!("cannot run {}: {why}", quoted(self.name))
-            })
+    /// Starts it, and returns its pid with a remark on any of its caller's state that it could not be given. The caller reaps it.
+    #[allow(unsafe_code)]
+    pub fn spawn(self) -> Result<(i32, Option<String>), String> {
+        let (file, is_confined) = (self.command.get_program(), self.order.cell.is_some());
+        let argv = [if is_confined { file } else { self.name.as_ref() }]
+            .into_iter()
+            .chain(self.command.get_args());
+        let variables = self.command.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        let (warden, mut missed) = (getpid(), [None; 5]);
+        let mut before_exec = || {
+            tie_to(warden, SignalSet::NONE)?;
+            setpgid(None, None)?;
+            dup2_stdin(&self.input)?;
+            if let Some([stdout, stderr]) = &self.outputs {
+                dup2_stdout(stdout).and(dup2_stderr(stderr))?;
+            }
+            self.order.state.iter().for_each(|state| missed = state.adopt());
+            // As in `block`.
+            SignalSet::NONE.with(libc::SIGTERM, is_confined).block_only();
+            Ok(())
+        };
+        // SAFETY: the closure only makes system calls, and `tie_to` takes the handlers away first.
+        let pid = Program::new(file, argv, variables)
+            .and_then(|it| unsafe { it.spawn(&mut before_exec) });
+        let pid = pid.map_err(|cause| cannot_run(self.name, Path::new(file).exists(), &cause))?;
+        let missed = Vec::from_iter(missed.into_iter().flatten()).join(", ");
+        let remark = format!(
+            "the daemon may not give a command its caller's {missed}, so it had the nearest"
+        );
+        Ok((pid.as_raw_pid(), (!missed.is_empty()).then_some(remark)))
     }
+}
+
+pub(super) fn cannot_run(name: &str, exists: bool, cause: &io::Error) -> String {
+    let why = match cause.kind() {
+        io::ErrorKind::NotFound if exists => {
+            "its interpreter was not found; check its #! line and line endings".to_owned()
+        }
+        io::ErrorKind::NotFound => "it was not found".to_owned(),
+        io::ErrorKind::PermissionDenied => "it is not executable".to_owned(),
+        _ => cause.to_string(),
+    };
+    format!("cannot run {}: {why}", quoted(name))
+}
+
+/// Has this new process die with the thread of `warden` that started it, and ignore only `ignored`. It is safe before `exec`.
+pub(super) fn tie_to(warden: Pid, ignored: SignalSet) -> io::Result<()> {
+    ignored.ignore_only();
+    os::process::die_with_parent()?;
+    // A warden that died before that call would never set the signal off.
+    if getppid() == Some(warden) { Ok(()) } else { Err(Errno::SRCH.into()) }
 }
 
 /// Has `command` start with `signals` blocked.
@@ -86,7 +121,7 @@ impl<'a> Launch<'a> {
 #[allow(unsafe_code)]
 pub(super) fn block<'a>(command: &'a mut Command, signals: &'static [i32]) -> &'a mut Command {
     let before_exec = move || {
-        inherited::block_signals(signals);
+        SignalSet::of(signals.iter().copied()).block_only();
         Ok(())
     };
     // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
@@ -97,12 +132,7 @@ pub(super) fn block<'a>(command: &'a mut Command, signals: &'static [i32]) -> &'
 #[allow(unsafe_code)]
 pub(super) fn tie(command: &mut Command) -> &mut Command {
     let warden = getpid();
-    let before_exec = move || {
-        inherited::default_signal_actions();
-        os::process::die_with_parent()?;
-        // A warden that died before that call would never set the signal off.
-        if getppid() == Some(warden) { Ok(()) } else { Err(Errno::SRCH.into()) }
-    };
+    let before_exec = move || tie_to(warden, SignalSet::NONE);
     // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
     unsafe { command.pre_exec(before_exec) }
 }

@@ -137,7 +137,9 @@ impl Confined {
 
     /// Adds what was seen of the cell to `report`.
     pub fn close(self, report: WardenReport) -> WardenReport {
-        let WardenReport::Ran { exit, interrupted, signalled, .. } = report else { return report };
+        if !matches!(report, WardenReport::Ran { .. }) {
+            return report;
+        }
         let runnable = self.cell.close().runnable;
         if self.started.try_recv().is_err() {
             let why = checkrein_cell::check_support(self.search_path.as_deref())
@@ -154,10 +156,7 @@ impl Confined {
         let runnable = runnable.iter().take(NAMED_MAX).map(|it| {
             format!("made {}, which can run by itself", crate::shown::quoted(&it.to_string_lossy()))
         });
-        let cell = Vec::from_iter(
-            ["it ran in a cell".into()].into_iter().chain(connections).chain(runnable),
-        )
-        .join("; ");
-        WardenReport::Ran { exit, interrupted, signalled, cell: Some(cell) }
+        let remarks = ["it ran in a cell".into()].into_iter().chain(connections).chain(runnable);
+        report.with(|extras| extras.remarks.extend(remarks))
     }
 }

@@ -7,12 +7,13 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::{io, mem, ptr};
+use std::{io, mem};
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions, getpid, getppid};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
+use crate::os::signals::{SignalSet, act_by_default};
 use crate::os::{self, inherited};
 
 /// A pseudoterminal for a command, and what is needed to put the person's terminal back if the warden is killed.
@@ -45,13 +46,9 @@ impl OwnTerminal {
         let leader = process::setsid()?;
         process::ioctl_tiocsctty(&self.device)?;
         // A stop sends TERM to the leader too. It must outlast that, or the command would lose its time to clean up.
-        // SAFETY: a signal set is plain data, and this process has one thread.
-        let forked = unsafe {
-            let mut all = mem::zeroed();
-            libc::sigfillset(&raw mut all);
-            libc::sigprocmask(libc::SIG_SETMASK, &raw const all, ptr::null_mut());
-            libc::fork()
-        };
+        SignalSet::ALL.block_only();
+        // SAFETY: this process has one thread.
+        let forked = unsafe { libc::fork() };
         if forked < 0 {
             return Err(io::Error::last_os_error());
         }
@@ -64,7 +61,8 @@ impl OwnTerminal {
         }
         process::setpgid(None, None)?;
         tcsetpgrp(&self.device, getpid())?;
-        inherited::unblock_signals()
+        SignalSet::NONE.block_only();
+        Ok(())
     }
 
     #[allow(unsafe_code)]
@@ -96,7 +94,7 @@ impl OwnTerminal {
                 Ok(Some((_, status))) => {
                     // A leader's end hangs up the foreground group. What is left there is the warden's to end.
                     let _ = tcsetpgrp(device, getpid());
-                    status.terminating_signal().into_iter().for_each(die_of);
+                    status.terminating_signal().into_iter().for_each(act_by_default);
                     exit(status.exit_status().unwrap_or(1));
                 }
                 Ok(None) => await_child_or_hang_up(),
@@ -124,20 +122,6 @@ fn await_child_or_hang_up() {
         libc::sigaddset(&raw mut awaited, libc::SIGCHLD);
         libc::sigaddset(&raw mut awaited, libc::SIGHUP);
         libc::sigwait(&raw const awaited, &raw mut which);
-    }
-}
-
-#[allow(unsafe_code)]
-fn die_of(signal: i32) {
-    // This also keeps it from leaving a core dump of its own.
-    let _ = os::process::forbid_inspection();
-    // SAFETY: a signal set is plain data, which `sigemptyset` initialises. Only this signal is let in, since others may be waiting.
-    unsafe {
-        let mut only = mem::zeroed();
-        libc::sigemptyset(&raw mut only);
-        libc::sigaddset(&raw mut only, signal);
-        libc::kill(libc::getpid(), signal);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &raw const only, ptr::null_mut());
     }
 }
 

@@ -1,38 +1,39 @@
-//! The warden: a process that runs one command and outlives everything that the command starts.
+//! The warden: a process that runs one command at a time, and outlives everything that the command starts.
 //!
 //! It is a subreaper, so a descendant that detaches is handed to it and not to init. When `wait` says that it has no
 //! child, the kernel has therefore said that the whole tree is gone.
 
+mod attached;
 mod command;
 mod confined;
 mod leader;
+mod parent;
 mod terminal;
 mod tree;
 mod wakeups;
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+pub use attached::{AttachedWarden, plan_words};
+pub use leader::OwnTerminal;
 use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions};
-use zeroize::Zeroizing;
-
-use super::protocol::{Exit, Order, Signalled, WardenReport, offered_input};
-use crate::os::procfs::Stat;
-use crate::os::{self, inherited};
-pub use leader::OwnTerminal;
 pub use terminal::{TreeEnded, run_at_terminal};
 use wakeups::Wakeups;
 
+use super::environment::{NO_TURN, PARENT_MARK, WARDEN_MARK};
+use super::protocol::{Exit, Offered, Order, Signalled, WardenReport};
+use crate::os::procfs::Stat;
+use crate::os::signals::SignalSet;
+use crate::os::{self, inherited};
+
 /// How long processes have between TERM and KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
-/// A runtime that works stops a command at its deadline and records why. The warden acts only if that has not come by now.
-const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
 /// The pause between rounds of KILL grows, since a process that cannot be killed may stay for days.
 const KILL_PAUSE_FIRST: Duration = Duration::from_millis(2);
 const KILL_PAUSE_MAX: Duration = Duration::from_secs(1);
@@ -50,62 +51,94 @@ pub fn warden_main() -> ExitCode {
             writeln!(io::stderr(), "A warden is started by Checkrein itself, for each command.");
         return ExitCode::from(2);
     };
-    let mut report_file = None;
-    let answer = run(&socket, &mut report_file).and_then(|report| serde_json::to_vec(&report).ok());
-    if let (Some(report_file), Some(answer)) = (report_file, &answer) {
-        let _ = std::fs::write(report_file, answer);
+    let socket = if std::env::var_os(PARENT_MARK).is_some() {
+        parent::make_wardens(socket)
+    } else {
+        Some(socket)
+    };
+    socket.map_or(ExitCode::SUCCESS, |socket| take_orders(&socket))
+}
+
+fn take_orders(mut socket: &UnixStream) -> ExitCode {
+    let mut charge = take_charge().map_err(|it| unsupported(&it));
+    loop {
+        let order = charge.as_mut().map_err(|report| report.clone()).and_then(|wakeups| {
+            wakeups.until_order(socket).then_some(()).ok_or(WardenReport::Forestalled)?;
+            Ok((Order::receive(socket)?, wakeups))
+        });
+        let (report, report_file, stays) = match order {
+            Ok(((order, offered), wakeups)) => {
+                let report = run(socket, wakeups, &order, offered);
+                // A cell leaves threads behind.
+                let stays =
+                    order.turn.is_some() && order.cell.is_none() && !wakeups.stop_is_asked(socket);
+                (report, order.report_file, stays)
+            }
+            Err(report) => (Some(report), None, false),
+        };
+        let Some(mut answer) = report.and_then(|it| serde_json::to_vec(&it).ok()) else {
+            return ExitCode::FAILURE;
+        };
+        report_file.into_iter().for_each(|file| _ = std::fs::write(file, &answer));
+        if stays {
+            show_turn(NO_TURN);
+            // Otherwise it would keep the directory's file system from being unmounted.
+            let _ = std::env::set_current_dir("/");
+            answer.push(b'\n');
+        }
+        match socket.write_all(&answer) {
+            Ok(()) if stays => {}
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(_) => return ExitCode::FAILURE,
+        }
     }
-    match answer.map(|answer| (&socket).write_all(&answer)) {
-        Some(Ok(())) => ExitCode::SUCCESS,
-        _ => ExitCode::FAILURE,
-    }
+}
+
+fn unsupported(cause: &io::Error) -> WardenReport {
+    WardenReport::Unstartable(format!("not started, since it could not be stopped here: {cause}"))
+}
+
+/// Lets a later daemon, or a stop that has no daemon, see which turn this warden is at work on.
+#[allow(unsafe_code)]
+fn show_turn(turn: &str) {
+    // SAFETY: only a cell starts threads here. That comes after this call, and its warden takes no further order.
+    unsafe { os::process::overwrite_variable(WARDEN_MARK, turn.as_bytes()) };
 }
 
 /// `None` if the command's end was not seen, which must come out as unknown.
-fn run(socket: &UnixStream, report_file: &mut Option<PathBuf>) -> Option<WardenReport> {
-    let (wakeups, command, cell) = match start(socket, report_file) {
-        Ok(started) => started,
-        Err(report) => return Some(report),
+fn run(
+    mut socket: &UnixStream,
+    wakeups: &mut Wakeups,
+    order: &Order,
+    offered: Offered,
+) -> Option<WardenReport> {
+    order.turn.inspect(|turn| show_turn(&turn.to_string()));
+    wakeups.stop_after(order.time_left);
+    let started = command::Launch::new(order, offered).and_then(|(command, cell)| {
+        Ok(((!wakeups.stop_is_asked(socket)).then(|| command.spawn()).transpose()?, cell))
+    });
+    let ((command, remark), cell) = match started {
+        Ok((Some(command), cell)) => (command, cell),
+        Ok((None, _)) => return Some(WardenReport::Forestalled),
+        Err(why) => return Some(WardenReport::Unstartable(why)),
     };
+    if order.announces {
+        let _ = socket.write_all(b"\n");
+    }
     let report =
-        ProcessTree { command, is_stand_in: false, exit: None }.watch(&wakeups, socket, || ())?;
+        ProcessTree { command, is_stand_in: false, exit: None }.watch(wakeups, socket, || ())?;
+    let report = report.with(|extras| extras.remarks.extend(remark));
     Some(cell.into_iter().fold(report, |report, cell| cell.close(report)))
-}
-
-fn start(
-    socket: &UnixStream,
-    report_file: &mut Option<PathBuf>,
-) -> Result<(Wakeups, i32, Option<confined::Confined>), WardenReport> {
-    let mut wakeups = take_charge().map_err(|cause| {
-        WardenReport::Unstartable(format!(
-            "not started, since it could not be stopped here: {cause}"
-        ))
-    })?;
-    let input = offered_input(socket);
-    let mut line = Zeroizing::new(Vec::new());
-    let _ = BufReader::new(socket).read_until(b'\n', &mut line);
-    if !line.ends_with(b"\n") {
-        return Err(WardenReport::Forestalled);
-    }
-    let order: Order = serde_json::from_slice(&line)
-        .map_err(|_| WardenReport::Unstartable("the warden cannot read its order".to_owned()))?;
-    report_file.clone_from(&order.report_file);
-    wakeups.stop_after(order.time_left.map(|left| left.saturating_add(DEADLINE_MARGIN)));
-    let (command, cell) = command::Launch::new(&order, input).map_err(WardenReport::Unstartable)?;
-    if wakeups.stop_is_asked(socket) {
-        return Err(WardenReport::Forestalled);
-    }
-    Ok((wakeups, command.spawn().map_err(WardenReport::Unstartable)?, cell))
 }
 
 fn take_charge() -> io::Result<Wakeups> {
     let wakeups = Wakeups::stopped_by(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT])?;
-    inherited::unblock_signals()?;
+    SignalSet::NONE.block_only();
     rustix::process::setsid()?;
     os::process::adopt_orphans()?;
     // Otherwise `ps` would call it `exe`.
     let _ = os::process::name_thread(c"warden");
-    inherited::close_descriptors_on_exec()?;
+    inherited::close_descriptors_on_exec();
     tree::check_support()?;
     Ok(wakeups)
 }
@@ -132,7 +165,7 @@ impl ProcessTree {
             on_news();
         }
         let (interrupted, signalled) = self.end(wakeups);
-        Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled, cell: None })
+        Some(WardenReport::Ran { exit: self.exit?, interrupted, signalled, extras: Box::default() })
     }
 
     /// Reaps the children that have ended. False once the kernel says that there is no child.

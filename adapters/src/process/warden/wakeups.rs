@@ -12,30 +12,42 @@ use crate::os::machine::since_boot;
 /// A wait does not count the time for which the machine is suspended, so the deadline is looked at this often.
 const WAIT_MAX: Duration = Duration::from_secs(5);
 
+/// A runtime that works stops a command at its deadline and records why. The warden acts only if that has not come by now.
+const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
+
 /// Sockets that signal handlers write to, so that no signal is missed between a check and a wait.
 pub(super) struct Wakeups {
     children: UnixStream,
     /// Never read, so it stays readable once a stop has been asked.
     stops: UnixStream,
+    /// The other end of `stops`, which would read as a stop if it were closed.
+    _asker: UnixStream,
     /// As a time since boot, which goes on while the machine is suspended.
     deadline: Option<Duration>,
 }
 
 impl Wakeups {
     pub fn stopped_by(signals: &[c_int]) -> io::Result<Self> {
-        Ok(Self { children: listen(&[SIGCHLD])?, stops: listen(signals)?, deadline: None })
+        let (stops, _asker) = listen(signals)?;
+        Ok(Self { children: listen(&[SIGCHLD])?.0, stops, _asker, deadline: None })
     }
 
-    /// Makes the passing of `time` count as a request to stop.
+    /// Makes the passing of `time`, and of a margin, count as a request to stop.
     pub fn stop_after(&mut self, time: Option<Duration>) {
-        self.deadline = time.map(|time| since_boot().saturating_add(time));
+        self.deadline =
+            time.map(|time| since_boot().saturating_add(time).saturating_add(DEADLINE_MARGIN));
     }
 
     fn time_left(&self) -> Option<Duration> {
         self.deadline.map(|deadline| deadline.saturating_sub(since_boot()))
     }
 
-    /// Nothing follows the order on `control`, so it is readable only once it has ended.
+    /// Waits for an order on `control`, or for its end. False if a signal asks for a stop first.
+    pub fn until_order(&self, control: &UnixStream) -> bool {
+        readable([&self.stops, control], None) && !readable([&self.stops], Some(Duration::ZERO))
+    }
+
+    /// Nothing follows an order on `control` before the report, so it is readable only once it has ended.
     pub fn stop_is_asked(&self, control: &UnixStream) -> bool {
         readable([&self.stops, control], Some(Duration::ZERO))
             || self.time_left() == Some(Duration::ZERO)
@@ -62,13 +74,13 @@ impl Wakeups {
     }
 }
 
-fn listen(signals: &[c_int]) -> io::Result<UnixStream> {
+fn listen(signals: &[c_int]) -> io::Result<(UnixStream, UnixStream)> {
     let (reader, writer) = UnixStream::pair()?;
     reader.set_nonblocking(true)?;
     for &signal in signals {
         signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
     }
-    Ok(reader)
+    Ok((reader, writer))
 }
 
 fn readable<const N: usize>(sockets: [&UnixStream; N], timeout: Option<Duration>) -> bool {

@@ -97,6 +97,8 @@ impl Trial {
             environment: None,
             time_left: None,
             cell: None,
+            service: None,
+            is_attached: false,
         };
         self.character.check(&turn).await.unwrap();
         self.character.send(&turn, &*self.page).await

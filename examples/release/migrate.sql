@@ -1,0 +1,1 @@
+create table if not exists entries (guest text not null, message text not null);
