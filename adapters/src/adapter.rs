@@ -398,6 +398,9 @@ pub struct Reply {
     /// The work goes on, until a stop is aimed at this turn.
     #[doc(hidden)]
     pub stays_up: bool,
+    /// Why it was not sent, if the reason is one that [`Connection::check`] could have given.
+    #[doc(hidden)]
+    pub refusal: Option<Error>,
 }
 
 impl Reply {
@@ -410,6 +413,7 @@ impl Reply {
             attachments: Vec::new(),
             breach: false,
             stays_up: false,
+            refusal: None,
         }
     }
 

@@ -213,7 +213,7 @@ impl Projections {
         detail: Detail,
     ) -> Result<Arc<Record>> {
         match self.recent.get(position) {
-            Some(record) => Ok(Arc::clone(record)),
+            Some(record) => Ok(record),
             None if detail == Detail::Records && self.summary.has_records => {
                 let copy = self.records.get(self.disk.as_ref(), &position.to_be_bytes())?;
                 let decode = |it: Arc<Bytes>| {
@@ -222,7 +222,9 @@ impl Projections {
                 let lacking = || disk::damaged(format!("they lack event {position}"));
                 copy.and_then(decode).map(Arc::new).ok_or_else(lacking)
             }
-            None => read_record(store, position, detail).map(Arc::new),
+            None => read_record(store, position, detail)
+                .map(Arc::new)
+                .inspect(|it| self.recent.note_read(it)),
         }
     }
 

@@ -24,7 +24,10 @@ const LOOK_INTERVAL_MAX: Duration = Duration::from_millis(100);
 /// The turn's outcome and its report, with whatever output there has been.
 pub(super) fn land(sink: &Sink, reply: Result<Reply>) -> (Outcome, Report) {
     let mask = sink.mask();
-    let (reply, refusal) = match reply.map_err(|error| mask.error(error)) {
+    let (reply, refusal) = match reply
+        .and_then(|mut reply| reply.refusal.take().map_or(Ok(reply), Err))
+        .map_err(|error| mask.error(error))
+    {
         Ok(reply) => (reply, None),
         Err(error) => {
             let refusal =

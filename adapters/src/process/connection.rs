@@ -28,6 +28,8 @@ pub(super) struct ProcessConnection {
     wardens: Arc<Pool>,
     root: String,
     account: Account,
+    /// What a command gets if its mission was lent no environment.
+    own_variables: Secrets,
     /// Oldest first.
     turns: RefCell<VecDeque<Rc<Known>>>,
 }
@@ -72,7 +74,13 @@ impl Drop for Sending {
 
 impl ProcessConnection {
     pub fn new(wardens: Arc<Pool>, root: String, account: Account) -> Self {
-        Self { wardens, root, account, turns: RefCell::default() }
+        Self {
+            wardens,
+            root,
+            account,
+            own_variables: environment::own(),
+            turns: RefCell::default(),
+        }
     }
 
     fn find(&self, turn: ReceiptId) -> Option<Rc<Known>> {
@@ -117,7 +125,11 @@ impl ProcessConnection {
 
     async fn start(&self, run: &Run, turn: &Turn, exec: Exec) -> Result<Pipes, String> {
         // An attached command has its caller's variables already.
-        let base = if turn.is_attached { Secrets::default() } else { environment::base(turn) };
+        let base = if turn.is_attached {
+            Secrets::default()
+        } else {
+            turn.environment.clone().unwrap_or_else(|| self.own_variables.clone())
+        };
         let (mut cell, mut own) = (CellOrder::of(turn, &self.account, Needs::default()), exec.env);
         cell.iter_mut().for_each(|cell| cell.added = std::mem::take(&mut own));
         let Caller { state, warden } = Caller::of(turn.environment.as_ref());
@@ -192,6 +204,10 @@ impl ProcessConnection {
 impl Connection for ProcessConnection {
     async fn check(&self, turn: &Turn) -> Result<()> {
         let (exec, root) = (Exec::read(&turn.arguments)?, self.root.clone());
+        // The warden looks at the account's directory anyway, which spares most steps a trip to another thread.
+        if exec.pins.is_empty() && exec.cwd.is_none() {
+            return Ok(());
+        }
         off_thread(move || {
             pin::verify(&exec.pins, &workdir::existing(Path::new(&root), exec.cwd.as_deref())?)
         })

@@ -18,12 +18,10 @@ pub(super) const PARENT_MARK: &str = "CHECKREIN_WARDEN_PARENT";
 pub(crate) const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"];
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// The operator's environment, or else the few of our own variables that hold no secret.
-pub(super) fn base(turn: &Turn) -> Secrets {
+/// The few of our own variables that hold no secret.
+pub(super) fn own() -> Secrets {
     let inherited = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
-    turn.environment.clone().unwrap_or_else(|| {
-        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited)).collect()
-    })
+    std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited)).collect()
 }
 
 /// Where a bare program name is looked up. A step has no say, or it could get round a grant's list of programs.

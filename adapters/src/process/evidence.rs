@@ -12,6 +12,12 @@ const NONE_LEFT: &str = "the kernel reports no descendant left";
 pub(super) fn reply(report: &WardenReport) -> Reply {
     let (outcome, evidence, exit) = match report {
         WardenReport::Forestalled => (Outcome::NotSent, cessation(report), None),
+        WardenReport::Refused(error) => {
+            return Reply {
+                refusal: Some(error.clone()),
+                ..Reply::new(Outcome::NotSent, error.to_string())
+            };
+        }
         WardenReport::Unstartable(reason) | WardenReport::Unrunnable(reason, _) => {
             (Outcome::NotSent, reason.clone(), None)
         }
@@ -63,7 +69,7 @@ pub(super) fn signals_sent(report: &WardenReport) -> Option<String> {
 pub(super) fn cessation(report: &WardenReport) -> String {
     match report {
         WardenReport::Forestalled => "the stop came before the command started".to_owned(),
-        WardenReport::Unstartable(_) | WardenReport::Unrunnable(..) => {
+        WardenReport::Unstartable(_) | WardenReport::Unrunnable(..) | WardenReport::Refused(_) => {
             "the command never started".to_owned()
         }
         WardenReport::Ran { exit, signalled, .. } => match signals(signalled) {

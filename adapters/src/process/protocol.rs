@@ -22,7 +22,7 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-use checkrein_events::ReceiptId;
+use checkrein_events::{Error, ReceiptId};
 use zeroize::Zeroizing;
 
 use crate::os::state::ProcessState;
@@ -149,6 +149,8 @@ pub(super) enum WardenReport {
     Forestalled,
     /// The command could not be started, for this reason.
     Unstartable(String),
+    /// Its directory is not as it was planned. Only an order that names its turn gets this answer.
+    Refused(Error),
     /// An attached command could not be started, for this reason. A shell would have given this status.
     Unrunnable(String, u8),
     /// The command ran.

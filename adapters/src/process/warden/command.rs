@@ -17,8 +17,8 @@ use super::confined::Confined;
 use crate::os;
 use crate::os::signals::SignalSet;
 use crate::os::spawn::Program;
+use crate::process::pin;
 use crate::process::protocol::{Offered, Order};
-use crate::process::{pin, workdir};
 use crate::shown::quoted;
 
 /// A command that is ready to start. An error's text becomes the evidence of a turn that was not sent.
@@ -28,38 +28,40 @@ pub(super) struct Launch<'a> {
     /// It is never started itself, and only holds the program, the arguments and the variables.
     command: Command,
     input: OwnedFd,
-    outputs: Option<[OwnedFd; 2]>,
+    outputs: Option<&'a [OwnedFd; 2]>,
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(order: &'a Order, offered: Offered) -> Result<(Self, Option<Confined>), String> {
+    pub fn new(
+        order: &'a Order,
+        cwd: &Path,
+        offered: &'a mut Offered,
+    ) -> Result<(Self, Option<Confined>), String> {
         let (name, arguments) = order.argv.split_first().ok_or("`argv` names no program")?;
-        let cwd = workdir::existing(Path::new(&order.root), order.cwd.as_deref())
-            .map_err(|error| error.to_string())?;
         let program = if name.contains('/') {
             PathBuf::from(name)
         } else {
-            search(name, &order.search_path).ok_or_else(|| not_on_path(name, &cwd))?
+            search(name, &order.search_path).ok_or_else(|| not_on_path(name, cwd))?
         };
         // The warden moves too, so that a relative program means the same here as in the command.
-        std::env::set_current_dir(&cwd)
+        std::env::set_current_dir(cwd)
             .map_err(|cause| format!("cannot enter the working directory: {cause}"))?;
-        let input = match (offered.input, &order.input) {
+        let input = match (offered.input.take(), &order.input) {
             (Some(input), _) => Ok(input),
             (None, Some(file)) => pin::open(file.as_ref()).map(Into::into),
             (None, None) => File::open("/dev/null").map(Into::into),
         };
         let input = input.map_err(|cause| format!("cannot open the command's input: {cause}"))?;
         let mut command = Command::new(&program);
-        command.args(arguments).env_clear().envs(order.environment.iter()).env("PWD", &cwd);
-        let confine = |cell| Confined::prepare(cell, order.root.as_ref(), (&cwd, &mut command));
+        command.args(arguments).env_clear().envs(order.environment.iter()).env("PWD", cwd);
+        let confine = |cell| Confined::prepare(cell, order.root.as_ref(), (cwd, &mut command));
         let cell = order
             .cell
             .as_ref()
             .map(confine)
             .transpose()
             .map_err(|error| format!("{error}. {}", error.hint))?;
-        Ok((Self { order, name, command, input, outputs: offered.outputs }, cell))
+        Ok((Self { order, name, command, input, outputs: offered.outputs.as_ref() }, cell))
     }
 
     /// Starts it, and returns its pid with a remark on any of its caller's state that it could not be given. The caller reaps it.
@@ -75,7 +77,7 @@ impl<'a> Launch<'a> {
             tie_to(warden, SignalSet::NONE)?;
             setpgid(None, None)?;
             dup2_stdin(&self.input)?;
-            if let Some([stdout, stderr]) = &self.outputs {
+            if let Some([stdout, stderr]) = self.outputs {
                 dup2_stdout(stdout).and(dup2_stderr(stderr))?;
             }
             self.order.state.iter().for_each(|state| missed = state.adopt());

@@ -28,6 +28,7 @@ use wakeups::Wakeups;
 
 use super::environment::{NO_TURN, PARENT_MARK, WARDEN_MARK};
 use super::protocol::{Exit, Offered, Order, Signalled, WardenReport};
+use super::workdir;
 use crate::os::procfs::Stat;
 use crate::os::signals::SignalSet;
 use crate::os::{self, inherited};
@@ -66,15 +67,16 @@ fn take_orders(mut socket: &UnixStream) -> ExitCode {
             wakeups.until_order(socket).then_some(()).ok_or(WardenReport::Forestalled)?;
             Ok((Order::receive(socket)?, wakeups))
         });
-        let (report, report_file, stays) = match order {
-            Ok(((order, offered), wakeups)) => {
-                let report = run(socket, wakeups, &order, offered);
+        // The output's pipes stay open until the report has gone, so that the daemon wakes once for all three.
+        let (report, report_file, stays, _offered) = match order {
+            Ok(((order, mut offered), wakeups)) => {
+                let report = run(socket, wakeups, &order, &mut offered);
                 // A cell leaves threads behind.
                 let stays =
                     order.turn.is_some() && order.cell.is_none() && !wakeups.stop_is_asked(socket);
-                (report, order.report_file, stays)
+                (report, order.report_file, stays, Some(offered))
             }
-            Err(report) => (Some(report), None, false),
+            Err(report) => (Some(report), None, false, None),
         };
         let Some(mut answer) = report.and_then(|it| serde_json::to_vec(&it).ok()) else {
             return ExitCode::FAILURE;
@@ -110,11 +112,16 @@ fn run(
     mut socket: &UnixStream,
     wakeups: &mut Wakeups,
     order: &Order,
-    offered: Offered,
+    offered: &mut Offered,
 ) -> Option<WardenReport> {
     order.turn.inspect(|turn| show_turn(&turn.to_string()));
     wakeups.stop_after(order.time_left);
-    let started = command::Launch::new(order, offered).and_then(|(command, cell)| {
+    let cwd = match workdir::existing(order.root.as_ref(), order.cwd.as_deref()) {
+        Ok(cwd) => cwd,
+        Err(error) if order.turn.is_some() => return Some(WardenReport::Refused(error)),
+        Err(error) => return Some(WardenReport::Unstartable(error.to_string())),
+    };
+    let started = command::Launch::new(order, &cwd, offered).and_then(|(command, cell)| {
         Ok(((!wakeups.stop_is_asked(socket)).then(|| command.spawn()).transpose()?, cell))
     });
     let ((command, remark), cell) = match started {
