@@ -170,6 +170,9 @@ pub struct Profile {
     /// Its credentials are a login, whose file must name the account as its user.
     #[doc(hidden)]
     pub credentials_name_account: bool,
+    /// Its accounts have tools, which a gateway lists for its client and calls with the first of its capabilities.
+    #[doc(hidden)]
+    pub lists_tools: bool,
     /// If it takes runbooks, the fields of its steps. It then heeds [`Turn::service`] and [`Turn::is_attached`].
     #[doc(hidden)]
     pub runbook_fields: Option<&'static [&'static str]>,
@@ -195,6 +198,7 @@ impl Profile {
             can_confine: false,
             finding_shows_rest: false,
             credentials_name_account: true,
+            lists_tools: false,
             runbook_fields: None,
         }
     }
@@ -438,6 +442,12 @@ pub enum Channel {
 pub trait Output {
     /// Passes on `bytes`. It waits for a slow watcher, except during a stop.
     async fn write(&self, channel: Channel, bytes: &[u8]);
+
+    /// Takes what a service writes once its turn has its reply.
+    #[doc(hidden)]
+    fn after_reply(&self) -> Option<Rc<dyn Output>> {
+        None
+    }
 
     /// Counts `bytes` more that were written, in the middle of the stream, and that were not passed on.
     #[doc(hidden)]

@@ -308,7 +308,12 @@ impl Invocation {
 
     /// The same, with whatever else `caller` lends.
     pub fn environment_of(&self, caller: &Caller) -> Option<Secrets> {
-        let passed = std::env::vars_os().filter(|(name, _)| name != daemon::STORE_VARIABLE);
+        // An attached command has the database's URL anyway. Under a name that looks secret, it is masked in that one's output.
+        let passed =
+            std::env::vars_os().filter_map(|(name, value)| match name == daemon::STORE_VARIABLE {
+                true => caller.warden.is_some().then(|| ("CHECKREIN_STORE_SECRET".into(), value)),
+                false => Some((name, value)),
+            });
         (self.agent.is_none() && self.remote.is_none()).then(|| caller.lent_with(passed))
     }
 }

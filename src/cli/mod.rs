@@ -21,6 +21,7 @@ mod link;
 mod lists;
 mod manual;
 mod missions;
+mod nesting;
 mod operators;
 mod partitions;
 mod policies;
@@ -125,8 +126,11 @@ pub fn main() -> ExitCode {
 
 /// Whether a command line that has a fault was meant for `exec`.
 fn is_exec() -> bool {
-    let matches = Cli::command().ignore_errors(true).try_get_matches();
-    matches.is_ok_and(|it| it.subcommand_name() == Some("exec"))
+    let command = Cli::command();
+    std::env::args_os()
+        .skip(1)
+        .find_map(|word| command.find_subcommand(word))
+        .is_some_and(|it| it.get_name() == "exec")
 }
 
 fn usage_error(error: &clap::Error) -> Error {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrein_actors::api::{Call, DraftRemaining, Propose, Review};
+use checkrein_actors::api::{Call, DraftRemaining, Propose};
 use checkrein_events::{Error, Name, Result};
 use serde_json::{Value, json};
 
@@ -64,12 +64,13 @@ impl Proposal {
                 Self { document: Some(document), ..proposal }
             }
             None => {
-                let given = flags.remaining.clone().unwrap_or_default();
-                let mission = invocation.call(&Review { mission: given })?.mission.mission;
-                let request = invocation.call(&DraftRemaining::new(mission.to_string()))?;
-                // Typing the command twice must not take the steps twice.
-                let key = Some(key.unwrap_or_else(|| format!("remaining-{mission}")));
-                Self { request, key: RequestKeyFlag { key }, document: None }
+                let rest = invocation
+                    .call(&DraftRemaining::new(flags.remaining.clone().unwrap_or_default()))?;
+                Self {
+                    request: rest.propose,
+                    key: RequestKeyFlag { key: Some(rest.key) },
+                    document: None,
+                }
             }
         };
         flags
@@ -104,7 +105,11 @@ impl Proposal {
         request: &C,
         key: &RequestKeyFlag,
     ) -> Result<C::Reply> {
-        invocation.call_about(self.document.as_ref(), request, key)
+        let is_rest = key.key.as_ref().is_some_and(|it| it.starts_with("remaining-"));
+        invocation.call_about(self.document.as_ref(), request, key).map_err(|error| match is_rest && error.code == "key_conflict" {
+            true => error.with_hint("These steps were proposed before, with other values. If that mission has not run, reject it first."),
+            false => error,
+        })
     }
 }
 

@@ -172,6 +172,9 @@ fn watch(
     waits: bool,
     key: Option<&str>,
 ) -> Result<MissionView> {
+    if waits {
+        super::nesting::check_not_inside(invocation, mission)?;
+    }
     let mut live = Live::new(invocation.screen, &mission.steps);
     let mut show = |progress| live.show(progress);
     let ended = invocation.client()?.call_with(start, key, waits.then_some(&mut show));

@@ -57,7 +57,8 @@ pub use operators::{
 };
 pub use policies::{ApprovePolicy, ShowPolicy};
 pub use proposals::{
-    Approvable, Approve, AwaitDecision, DraftRemaining, DryRun, Propose, Reject, Review, ReviewAny,
+    Approvable, Approve, AwaitDecision, DraftRemaining, DryRun, Propose, Reject, Remaining, Review,
+    ReviewAny,
 };
 pub(crate) use queue::RequestQueue;
 pub use reads::{

@@ -59,11 +59,23 @@ impl DraftRemaining {
         Self { mission: mission.into() }
     }
 
-    pub(super) async fn run(self, cx: &Cx) -> Result<Propose> {
-        let (mission, directory) =
-            mission::remaining(&cx.services, cx.mission(&self.mission).await?).await?;
-        Ok(Propose { directory, ..Propose::new(mission) })
+    pub(super) async fn run(self, cx: &Cx) -> Result<Remaining> {
+        let earlier = cx.mission(&self.mission).await?;
+        let key = mission::key_for_remaining(&cx.services, &cx.by, earlier)?;
+        let (mission, directory) = mission::remaining(&cx.services, earlier).await?;
+        Ok(Remaining { propose: Propose { directory, ..Propose::new(mission) }, key })
     }
+}
+
+/// What is left of a mission.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Remaining {
+    /// Its proposal.
+    pub propose: Propose,
+    /// The request key to propose it under, so that those steps are not taken twice.
+    pub key: String,
 }
 
 /// Shows a mission with what an approval of it would sign.

@@ -143,7 +143,7 @@ calls! {
     "standing" [AGENT READ STANDBY] ListStanding -> Page<StandingView>;
     "propose" [AGENT APPROVER] Propose -> Reviewed;
     "dry-run" [AGENT READ] DryRun -> Checked;
-    "draft-remaining" [AGENT READ] DraftRemaining -> Propose;
+    "draft-remaining" [AGENT READ] DraftRemaining -> Remaining;
     "review" [AGENT READ STANDBY] Review -> Reviewed;
     "review-any" [AGENT STANDBY ANY_ROLE] ReviewAny -> Approvable;
     "await-decision" [AGENT READ] AwaitDecision -> MissionView;

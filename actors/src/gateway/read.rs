@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use checkrein_adapters::{Step, ToolUse};
 use checkrein_events::event::{GrantIssued, Outcome};
-use checkrein_events::{Action, Name, ReceiptId, Result, Stream, Timestamp};
+use checkrein_events::{Action, ErrorKind, Name, ReceiptId, Result, Stream, Timestamp};
 use checkrein_projections::view::AccountView;
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -50,10 +50,13 @@ pub(crate) async fn tools(
     agent: Option<&Name>,
     account: &AccountView,
 ) -> Result<Value> {
-    if account.adapter != *"mcp" {
-        return Err(no_gateway(account, "mcp"));
-    }
-    let action = Action { capability: Name::literal("call"), program: None };
+    let profile = &services.adapter(account.adapter.as_str())?.profile;
+    let capability = profile
+        .capabilities
+        .first()
+        .filter(|_| profile.lists_tools)
+        .ok_or_else(|| no_gateway(account, "mcp"))?;
+    let action = Action { capability: capability.clone(), program: None };
     let grant = match agent {
         Some(agent) => Some(grant_for(services, agent, &account.account, action).await?),
         None => None,
@@ -77,6 +80,9 @@ impl Read {
             read(services, &self.grant.account, Some(&self.grant), Wanted::Step(self.step)).await;
         let (outcome, evidence) = match &result {
             Ok(_) => (Outcome::Succeeded, format!("{} answered", self.grant.account)),
+            Err(error) if error.kind == ErrorKind::Unknown => {
+                (Outcome::Unknown, format!("{:.500}", error.message))
+            }
             Err(error) => (Outcome::Failed, format!("{:.500}", error.message)),
         };
         let (services, agent, origin) = (Rc::clone(services), agent.clone(), origin.clone());

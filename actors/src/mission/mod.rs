@@ -22,7 +22,7 @@ use checkrein_projections::view::{MissionState, MissionView};
 pub(crate) use decide::{approval_for, check_approval};
 use futures_util::FutureExt;
 pub(crate) use propose::{dry_run, propose, propose_with};
-pub(crate) use remaining::remaining;
+pub(crate) use remaining::{key_for_remaining, remaining};
 pub(crate) use run::{Attendance, finish, start, step, until_over, until_turn_ends};
 pub use spec::Checked;
 pub(crate) use steps::prepare_step;

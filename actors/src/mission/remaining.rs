@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use checkrein_events::event::{Finding, Outcome};
-use checkrein_events::{Code, Error, MissionId, Result, format_duration};
+use checkrein_events::{Code, Error, MissionId, Principal, Result, format_duration};
 use checkrein_projections::view::{MissionState, MissionView, StepView};
 use serde_json::{Map, Value, json};
 
@@ -12,6 +12,36 @@ use crate::errors::present;
 use crate::limits::TITLE_BYTES_MAX;
 use crate::runbook::{Directions, last_line};
 use crate::services::Services;
+
+/// The request key under which `by` proposes what is left of `mission`. It is a new one only if no earlier one has sent anything.
+pub(crate) fn key_for_remaining(
+    services: &Services,
+    by: &Principal,
+    mission: MissionId,
+) -> Result<String> {
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        let key = format!("remaining-{mission}-{attempt}");
+        let Some(position) = services.log.read(|rows| rows.answer_to(by, &key))? else {
+            return Ok(key);
+        };
+        let next =
+            super::outline(services, present(services.log.record(position)?.event.mission())?)?;
+        if !next.state.is_over() || next.state == MissionState::Succeeded {
+            return Ok(key);
+        }
+        if next.receipts.iter().any(|it| it.outcome != Outcome::NotSent) {
+            let (mission, next) = (mission.short(), next.mission.short());
+            let hint = format!("For what is left now: checkrein run --remaining {next}");
+            return Err(Error::refused(
+                "already_continued",
+                format!("mission {next} has gone on from mission {mission}"),
+                hint,
+            ));
+        }
+    }
+}
 
 /// The mission file of what is left of `mission`, and the directory that it is for if it names no account.
 pub(crate) async fn remaining(

@@ -248,6 +248,8 @@ impl Work {
     pub(super) fn land(&mut self, reply: Result<Reply>) -> Option<actix::SpawnHandle> {
         let (sink, task) = self.sending.take()?;
         self.run.breached |= reply.as_ref().is_ok_and(|reply| reply.breach);
+        self.service_outputs
+            .extend(sink.later.get().map(|later| (self.run.logged.turns, Rc::clone(later))));
         self.run.landed_stays_up =
             reply.as_ref().is_ok_and(|reply| reply.stays_up && reply.outcome == Outcome::Succeeded);
         let (mut outcome, mut report) = match flight::land(&sink, reply) {

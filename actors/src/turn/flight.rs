@@ -79,22 +79,30 @@ pub(super) fn held_back() -> Reply {
     Reply::new(Outcome::NotSent, "it was stopped before the send began")
 }
 
-/// Like [`cease`], and at the same time for each of `services`, which has a turn's number and its step's name.
-///
-/// A service's evidence may quote its output, so it also passes through `mask`.
+/// A service that a stop must reach.
+pub(super) struct UpService {
+    pub turn: u32,
+    pub name: Option<String>,
+    pub output: Option<Rc<Sink>>,
+}
+
+/// Like [`cease`], and at the same time for each of `services`.
 pub(super) async fn cease_with(
-    services: Vec<(u32, Option<String>)>,
-    mask: Mask,
+    services: Vec<UpService>,
     link: Rc<Link>,
     work: Work,
-    (began, patience): (Timestamp, Duration),
+    began: Timestamp,
+    patience: Duration,
 ) -> (Cessation, String) {
     let look = |turn| cease(Rc::clone(&link), Work { turn, ..work }, began, patience);
-    let of_services = services.iter().map(|(turn, _)| look(Some(work.mission.receipt(*turn))));
+    let of_services = services.iter().map(|it| look(Some(work.mission.receipt(it.turn))));
     let (own, of_services) = join(look(work.turn), join_all(of_services)).await;
-    let named = services.into_iter().zip(of_services).map(|((turn, name), (cessation, seen))| {
-        let name = name.map_or(format!("of step {turn}"), |name| format!("`{name}`"));
-        (cessation, format!("the service {name}: {}", mask.text(seen)))
+    let named = services.into_iter().zip(of_services).map(|(service, (cessation, seen))| {
+        let name =
+            service.name.map_or(format!("of step {}", service.turn), |name| format!("`{name}`"));
+        let last = service.output.map(|it| it.last_words()).filter(|it| !it.is_empty());
+        let last = last.map(|it| format!("; its last output was: {it}")).unwrap_or_default();
+        (cessation, format!("the service {name}: {seen}{last}"))
     });
     let worst = |(first, said): (Cessation, String), (next, seen): (Cessation, String)| {
         let cessation = match (first, next) {

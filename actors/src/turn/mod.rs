@@ -66,6 +66,8 @@ struct Work {
     /// The log has failed, so its stop can be reported but not recorded.
     unrecordable: bool,
     sending: Option<(Rc<Sink>, SpawnHandle)>,
+    /// What each of its services has written since it was up, by turn.
+    service_outputs: BTreeMap<u32, Rc<Sink>>,
     /// The task that is stopping it.
     looking: Option<SpawnHandle>,
     environment: Option<Secrets>,
@@ -136,6 +138,7 @@ impl Turn {
             recording: false,
             unrecordable: false,
             sending: None,
+            service_outputs: BTreeMap::new(),
             looking: None,
             environment: None,
             watcher: None,

@@ -1,6 +1,7 @@
 //! A turn's output: masked, passed to its watcher and kept within bounds.
 
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use checkrein_adapters::{Channel, Kept, Output, async_trait};
 use checkrein_events::content::Captured;
@@ -13,6 +14,9 @@ use crate::progress::Watcher;
 /// Each stream keeps this much of its beginning, and as much of its end.
 const KEPT_BYTES: usize = 512 << 10;
 
+/// The evidence of a service's stop has this much of the end of each stream.
+const LAST_BYTES: usize = 512;
+
 #[derive(Default)]
 struct Capture {
     /// Bytes that may turn out to be the start of a secret.
@@ -24,6 +28,8 @@ pub(super) struct Sink {
     /// Set once the account is open and its credentials are known.
     pub mask: OnceCell<Mask>,
     captures: RefCell<[Capture; 2]>,
+    /// What a service has written since its reply.
+    pub later: OnceCell<Rc<Sink>>,
     /// The watcher, and whether a stop has begun.
     watcher: Option<(Watcher, watch::Sender<bool>)>,
 }
@@ -31,7 +37,12 @@ pub(super) struct Sink {
 impl Sink {
     pub fn new(watcher: Option<Watcher>) -> Self {
         let watcher = watcher.map(|watcher| (watcher, watch::Sender::new(false)));
-        Self { mask: OnceCell::new(), captures: RefCell::default(), watcher }
+        Self {
+            mask: OnceCell::new(),
+            captures: RefCell::default(),
+            later: OnceCell::new(),
+            watcher,
+        }
     }
 
     pub fn mask(&self) -> &Mask {
@@ -53,6 +64,16 @@ impl Sink {
         masked
     }
 
+    /// Ends both streams, and gives the end of each as text. They are masked by now, so no cut can uncover a secret.
+    pub fn last_words(&self) -> String {
+        let ends = [Channel::Stdout, Channel::Stderr].map(|channel| {
+            let Captured { head, tail, .. } = self.finish(channel);
+            let kept = [head, tail].concat();
+            String::from_utf8_lossy(&kept[kept.len().saturating_sub(LAST_BYTES)..]).into_owned()
+        });
+        ends.concat().trim().into()
+    }
+
     /// Ends a stream and returns what was kept of it.
     pub fn finish(&self, channel: Channel) -> Captured {
         let rest = self.take_in(channel, &[], true);
@@ -65,6 +86,12 @@ impl Sink {
 
 #[async_trait(?Send)]
 impl Output for Sink {
+    fn after_reply(&self) -> Option<Rc<dyn Output>> {
+        let later =
+            self.later.get_or_init(|| Rc::new(Self { mask: self.mask.clone(), ..Self::new(None) }));
+        Some(Rc::<Self>::clone(later))
+    }
+
     fn skip(&self, channel: Channel, bytes: u64) {
         self.captures.borrow_mut()[channel as usize].kept.skip(bytes);
     }

@@ -10,13 +10,12 @@ use checkrein_projections::view::StopView;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::flight::held_back;
+use super::flight::{UpService, held_back};
 use super::link::Link;
 use super::run::{Flight, Run, StopProgress};
 use super::state::RunState;
 use super::{Turn, Work, flight};
 use crate::live::{StopState, Stopping};
-use crate::mask::Mask;
 
 /// Says that a fence has closed the gate of one of the account's missions.
 #[derive(Message)]
@@ -115,11 +114,14 @@ impl Turn {
         let patience = self.services.limits.stop_patience;
         let until = Instant::now() + patience;
         let name = |turn| work.run.clearance.as_ref()?.directions_of(turn)?.name.clone();
-        let services = work.run.services().map(|turn| (turn, name(turn))).collect();
-        let mask = Mask::new(&Default::default(), work.environment.as_ref());
+        let service = |turn| UpService {
+            turn,
+            name: name(turn),
+            output: work.service_outputs.get(&turn).cloned(),
+        };
+        let services = work.run.services().map(service).collect();
         let looking =
-            flight::cease_with(services, mask, Rc::clone(link), target, (began, patience))
-                .instrument(span);
+            flight::cease_with(services, Rc::clone(link), target, began, patience).instrument(span);
         work.looking = Some(context.spawn(actix::fut::wrap_future(looking).map(
             move |looked, this: &mut Self, context| {
                 this.looked(mission, looked, until, context);

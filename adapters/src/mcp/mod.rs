@@ -41,6 +41,7 @@ impl Adapter for McpAdapter {
         let mut profile = Profile::new("mcp", &["call", "trust"]);
         // The protocol has no way to ask what became of a call, so there is nothing to try again.
         (profile.remote, profile.credentials_name_account) = (false, false);
+        profile.lists_tools = true;
         profile
     }
 

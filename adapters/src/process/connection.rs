@@ -14,7 +14,7 @@ use checkrein_events::{MissionId, ReceiptId, Result};
 
 use super::exec::Exec;
 use super::link::{Link, Warden};
-use super::pipes::{LastOutput, Pipes};
+use super::pipes::Pipes;
 use super::pool::Pool;
 use super::protocol::{CellOrder, Order, WardenReport};
 use super::run::Run;
@@ -38,27 +38,20 @@ pub(super) struct ProcessConnection {
 struct Known {
     run: Run,
     mission: MissionId,
-    /// Set if it is a service.
-    last_output: Option<LastOutput>,
+    is_service: bool,
     /// Whether a look has found that it is no longer active.
     was_seen: Cell<bool>,
 }
 
 impl Known {
     fn can_be_forgotten(&self) -> bool {
-        let is_awaited = self.last_output.is_some() || self.run.stop_was_asked();
+        let is_awaited = self.is_service || self.run.stop_was_asked();
         !self.run.is_live() && (self.was_seen.get() || !is_awaited)
     }
 
     async fn observe(&self) -> Observation {
-        let mut seen = self.run.observe().await;
+        let seen = self.run.observe().await;
         self.was_seen.set(!matches!(seen, Observation::Active(_)));
-        if let (Observation::Ceased { evidence, .. }, Some(last)) = (&mut seen, &self.last_output)
-            && let last = last.text()
-            && !last.is_empty()
-        {
-            *evidence += &format!("; its last output was: {last}");
-        }
         seen
     }
 }
@@ -87,7 +80,7 @@ impl ProcessConnection {
         self.turns.borrow().iter().find(|known| known.run.turn == turn).cloned()
     }
 
-    fn remember(&self, run: Run, mission: MissionId, last_output: Option<LastOutput>) -> Rc<Known> {
+    fn remember(&self, run: Run, mission: MissionId, is_service: bool) -> Rc<Known> {
         let mut turns = self.turns.borrow_mut();
         let mut excess =
             turns.iter().filter(|it| it.can_be_forgotten()).count().saturating_sub(REMEMBERED_MAX);
@@ -96,7 +89,7 @@ impl ProcessConnection {
             excess -= usize::from(is_forgotten);
             !is_forgotten && known.run.turn != run.turn
         });
-        let known = Rc::new(Known { run, mission, last_output, was_seen: Cell::new(false) });
+        let known = Rc::new(Known { run, mission, is_service, was_seen: Cell::new(false) });
         turns.push_back(known.clone());
         known
     }
@@ -107,19 +100,19 @@ impl ProcessConnection {
         if self.find(turn.receipt).is_some_and(|earlier| earlier.run.stop_was_asked()) {
             run.ask_to_stop();
         }
-        self.remember(run, turn.mission, turn.service.as_ref().map(|_| LastOutput::default()))
+        self.remember(run, turn.mission, turn.service.is_some())
     }
 
     /// A service is reached only through its own turn.
     fn aimed_at(&self, Work { mission, turn }: Work) -> Vec<Rc<Known>> {
         if let Some(turn) = turn {
             return vec![
-                self.find(turn).unwrap_or_else(|| self.remember(Run::foreign(turn), mission, None)),
+                self.find(turn)
+                    .unwrap_or_else(|| self.remember(Run::foreign(turn), mission, false)),
             ];
         }
-        let is_meant = |it: &&Rc<Known>| {
-            it.mission == mission && it.last_output.is_none() && !it.run.has_ceased()
-        };
+        let is_meant =
+            |it: &&Rc<Known>| it.mission == mission && !it.is_service && !it.run.has_ceased();
         self.turns.borrow().iter().filter(is_meant).cloned().collect()
     }
 
@@ -168,12 +161,7 @@ impl ProcessConnection {
         Ok(pipes)
     }
 
-    async fn perform(
-        &self,
-        Known { run, last_output, .. }: &Known,
-        turn: &Turn,
-        output: &dyn Output,
-    ) -> Reply {
+    async fn perform(&self, run: &Run, turn: &Turn, output: &dyn Output) -> Reply {
         let start = async {
             let exec = Exec::read(&turn.arguments)
                 .map_err(|error| format!("the step is not valid: {error}"))?;
@@ -193,8 +181,10 @@ impl ProcessConnection {
         };
         let reply =
             watch::until_reply(run, &mut pipes, output, turn.service.as_ref(), timeout).await;
-        if let Some(last) = last_output.as_ref().filter(|_| reply.stays_up) {
-            pipes.keep_last(last);
+        if let Some(later) = reply.stays_up.then(|| output.after_reply()).flatten() {
+            // It must not keep the turn alive, since dropping that is what ends the service if the connection goes.
+            let ended = run.until_ended();
+            tokio::task::spawn_local(async move { pipes.relay(&*later, ended).await });
         }
         reply
     }
@@ -228,7 +218,7 @@ impl Connection for ProcessConnection {
         let known = self.begin(turn);
         let mut sending = Sending(Some(Rc::clone(&known)));
         Box::pin(async move {
-            let reply = self.perform(&known, turn, output).await;
+            let reply = self.perform(&known.run, turn, output).await;
             sending.0.take_if(|_| reply.stays_up);
             drop(sending);
             reply

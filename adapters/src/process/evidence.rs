@@ -6,6 +6,7 @@ use serde_json::json;
 use super::protocol::{Exit, Signalled, Tally, WardenReport};
 use crate::Reply;
 
+pub(super) const AFTER_A_STOP: &str = "after a stop, ";
 const NONE_LEFT: &str = "the kernel reports no descendant left";
 
 /// What came of the send.
@@ -22,7 +23,7 @@ pub(super) fn reply(report: &WardenReport) -> Reply {
             (Outcome::NotSent, reason.clone(), None)
         }
         WardenReport::Ran { exit, interrupted: true, .. } => {
-            (Outcome::Interrupted, format!("after a stop, {}", exited(*exit)), Some(*exit))
+            (Outcome::Interrupted, format!("{AFTER_A_STOP}{}", exited(*exit)), Some(*exit))
         }
         WardenReport::Ran { exit, signalled, .. } => {
             let outcome =

@@ -1,7 +1,6 @@
 //! A command's output on its way to the runtime. It does not pass through the warden, so a slow reader cannot hold the warden up.
 
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use tokio::io::AsyncReadExt;
@@ -10,33 +9,8 @@ use tokio::net::unix::pipe::Receiver;
 use crate::{Channel, Output};
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// The evidence of a service's stop ends with at most this much of its output.
-const LAST_BYTES_MAX: usize = 1 << 10;
 
 pub(super) struct Pipes([Pipe; 2]);
-
-/// The end of what a service has written since it was up.
-#[derive(Clone, Default)]
-pub(super) struct LastOutput(Arc<Mutex<Vec<u8>>>);
-
-impl LastOutput {
-    fn add(&self, bytes: &[u8]) {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.extend_from_slice(bytes);
-        // Only whole lines are dropped, since the rest of a secret that was cut in two would not be masked.
-        if let Some(excess @ 1..) = last.len().checked_sub(LAST_BYTES_MAX) {
-            let line_end = last[excess..].iter().position(|byte| *byte == b'\n');
-            let dropped = line_end.map_or(last.len(), |end| excess + end + 1);
-            last.drain(..dropped);
-        }
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
-            .trim()
-            .into()
-    }
-}
 
 impl Pipes {
     /// The pipes, and their ends for the command's output and errors.
@@ -59,20 +33,6 @@ impl Pipes {
         stdout.drain(output).await;
         stderr.drain(output).await;
         ended
-    }
-
-    /// Goes on reading in the background, so that a service never waits for room.
-    pub fn keep_last(self, last: &LastOutput) {
-        for mut pipe in self.0 {
-            let last = last.clone();
-            tokio::spawn(async move {
-                while pipe.reader.is_some() {
-                    pipe.fill().await;
-                    last.add(&pipe.buffer);
-                    pipe.buffer.clear();
-                }
-            });
-        }
     }
 }
 

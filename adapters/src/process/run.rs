@@ -100,6 +100,13 @@ impl Run {
         let _ = self.state.subscribe().wait_for(|state| *state == State::Started).await;
     }
 
+    pub fn until_ended(&self) -> impl Future<Output = ()> + use<> {
+        let mut state = self.state.subscribe();
+        async move {
+            drop(state.wait_for(|it| matches!(it, State::Ended(_) | State::Unaccounted(_))).await)
+        }
+    }
+
     pub async fn until_stop_is_asked(&self) {
         let _ = self.stop.subscribe().wait_for(|asked| *asked).await;
     }

@@ -9,6 +9,7 @@ use checkrein_events::event::Outcome;
 use checkrein_events::format_duration;
 use tokio::sync::Notify;
 
+use super::evidence::AFTER_A_STOP;
 use super::pipes::Pipes;
 use super::run::Run;
 use crate::shown::quoted;
@@ -95,7 +96,7 @@ fn timed_out(mut reply: Reply, timeout: Duration, run: &Run) -> Reply {
         let sent = run.signals_sent().unwrap_or_default();
         let ended = format!("it ran past its timeout of {}: {sent}", format_duration(timeout));
         reply.outcome = Outcome::Failed;
-        reply.evidence = format!("{ended}; {}", reply.evidence);
+        reply.evidence = format!("{ended}; {}", reply.evidence.trim_start_matches(AFTER_A_STOP));
         reply
             .result
             .iter_mut()

@@ -75,7 +75,7 @@ pub enum Cause {
     Disconnected,
     /// One of its turns breached a protection of its account.
     Protection,
-    /// It had no step left to take, and a service of its was still up. It ends as its steps decided.
+    /// It had no step left to take, and it had started a service. It ends as its steps decided.
     StepsOver,
 }
 

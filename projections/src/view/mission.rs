@@ -267,7 +267,7 @@ pub fn because(cause: Cause) -> &'static str {
         Cause::Quarantined => "its account was quarantined while it waited",
         Cause::Disconnected => "its account's login was lost",
         Cause::Protection => "a protection was breached",
-        Cause::StepsOver => "its steps were over, and a service was still up",
+        Cause::StepsOver => "its steps were over, and it had started a service",
         Cause::Halted => "the runtime halted",
         Cause::Restored => "the log was restored from an archive",
         _ => unreachable!("every cause has an arm"),

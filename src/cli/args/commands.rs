@@ -39,7 +39,7 @@ pub(crate) struct Exec {
 #[derive(Debug, Args)]
 pub(crate) struct RunbookFlags {
     /// In place of a file: the steps that this mission did not get to.
-    #[arg(long, value_name = "MISSION", conflicts_with = "file")]
+    #[arg(long, value_name = "MISSION", conflicts_with_all = ["file", "key"])]
     pub remaining: Option<String>,
     /// The value of one of the mission's parameters.
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]

@@ -38,10 +38,16 @@ impl Ending {
 
 /// What to say on standard error. Where the command simply ran, only a person at a terminal is told anything, since cron
 /// mails whatever it is told.
-pub(super) fn words(mission: &MissionView, was_started: bool, is_watched: bool) -> Vec<String> {
+pub(super) fn words(
+    mission: &MissionView,
+    (was_started, was_over): (bool, bool),
+    is_watched: bool,
+) -> Vec<String> {
     let (receipt, mut said) = (mission.receipts.last(), Vec::new());
     let was_sent = receipt.is_some_and(|it| it.outcome != Outcome::NotSent);
-    if was_sent && !was_started {
+    if was_over && !was_sent {
+        said.push("checkrein: this key was used before, and the command did not run. A new try needs a new key.".into());
+    } else if was_sent && !was_started {
         said.push("checkrein: this key was used before, so nothing is run again.".into());
     }
     match receipt {

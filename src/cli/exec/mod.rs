@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use checkrein_actors::api::{
-    ApproveAndStart, AwaitDecision, Progress, Propose, Reject, Reviewed, Show, Shown, Start,
+    ApproveAndStart, AwaitDecision, Progress, Propose, Reject, Reviewed, Show, Shown, Start, Stop,
 };
 use checkrein_adapters::os::signals::act_by_default;
 use checkrein_adapters::{AttachedWarden, plan_words};
@@ -22,6 +22,7 @@ use serde_json::json;
 
 use super::args::{Cli, Exec};
 use super::invocation::{Invocation, current_directory};
+use super::nesting::check_not_inside;
 use super::proposal::{Proposal, one_command};
 use super::render::{self, Screen, note};
 
@@ -33,14 +34,14 @@ pub(super) fn exec(cli: &Cli, flags: &Exec) -> ExitCode {
     };
     let ended = carry_out(&mut invocation, flags, &mut warden);
     let was_started = warden.dismiss();
-    let mission = match ended {
-        Ok(mission) => mission,
+    let (mission, was_over) = match ended {
+        Ok(ended) => ended,
         Err(error) => return fail(screen, &error, if was_started { UNKNOWN } else { NOT_RUN }),
     };
     if screen.json {
         note(&json!(mission).to_string());
     } else {
-        ending::words(&mission, was_started, std::io::stderr().is_terminal())
+        ending::words(&mission, (was_started, was_over), std::io::stderr().is_terminal())
             .iter()
             .for_each(|it| note(it));
     }
@@ -111,12 +112,12 @@ fn place_in(invocation: &mut Invocation, account: &Name) -> Result<Option<String
     Ok((!inside.is_empty()).then(|| inside.to_owned()))
 }
 
-/// The mission once it is over.
+/// The mission once it is over, and whether it already was under this key.
 fn carry_out(
     invocation: &mut Invocation,
     flags: &Exec,
     warden: &mut AttachedWarden,
-) -> Result<MissionView> {
+) -> Result<(MissionView, bool)> {
     let mut mission = one_command(
         &plan_words(&flags.command),
         &flags.pin,
@@ -129,14 +130,23 @@ fn carry_out(
     }
     let Proposal { request, key, .. } = Proposal::of(invocation, mission, flags.key.key.clone())?;
     let reviewed = invocation.call_keyed(&Propose { ready_now: true, ..request }, &key)?;
+    if reviewed.mission.state.is_over() {
+        return Ok((reviewed.mission, true));
+    }
+    start(invocation, &reviewed, flags, warden).map(|mission| (mission, false))
+}
+
+fn start(
+    invocation: &mut Invocation,
+    reviewed: &Reviewed,
+    flags: &Exec,
+    warden: &mut AttachedWarden,
+) -> Result<MissionView> {
     let (mut mission, environment) =
         (reviewed.mission.clone(), invocation.environment_of(&warden.caller()));
     let id = mission.mission.to_string();
-    if mission.state.is_over() {
-        return Ok(mission);
-    }
     let manner = if mission.state == MissionState::Proposed {
-        decide(invocation, &reviewed, flags)?
+        decide(invocation, reviewed, flags)?
     } else {
         None
     };
@@ -146,12 +156,19 @@ fn carry_out(
         .and_then(|key| reviewed.approve(&key));
     invocation.hand_over_terminal();
     warden.stand_in().map_err(no_warden)?;
+    let mut other = invocation.another();
     let mut watch = |progress| {
-        if let Progress::Waiting { behind } = progress {
-            note(&format!(
+        let Progress::Waiting { behind } = progress else { return };
+        match check_not_inside(&mut other, &reviewed.mission) {
+            Ok(()) => note(&format!(
                 "checkrein: waiting for mission {} to finish with the account…",
                 behind.short()
-            ));
+            )),
+            // What it waits for is itself waiting for the command that this is part of.
+            Err(error) => {
+                note(&format!("checkrein: {error}."));
+                let _ = other.call(&Stop { mission: reviewed.mission.mission.to_string() });
+            }
         }
     };
     if let Some((approve, manner)) = approve.zip(manner) {

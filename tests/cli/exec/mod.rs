@@ -45,7 +45,7 @@ fn the_command_has_its_callers_state_even_when_it_starts_the_daemon() {
     assert!(shown.contains("kept") && shown.matches("same").count() == 2, "{shown}");
     assert_eq!(
         scene.cli("receipts --limit 2 --json").json()[0]["request"]["arguments"]["argv"][2],
-        r"\xff"
+        "\u{fffd}ff"
     );
     scene.assert_audits_clean();
 }
@@ -62,6 +62,7 @@ fn the_status_is_the_commands_and_ours_are_apart() {
         ("exec --yes -- ./plain", 126, "not executable"),
         ("exec --yes -- no-such-program", 127, "not found"),
         ("exec --nonsense -- true", 125, "bad_usage"),
+        ("--nonsense exec -- true", 125, "bad_usage"),
         ("--json exec", 125, r#""code":"bad_usage""#),
         ("exec --yes --deadline soon -- true", 125, "not a duration"),
     ] {
@@ -81,6 +82,8 @@ fn a_repeated_key_does_nothing_and_gives_the_first_status() {
     pay().says(&["nothing is run again"]);
     scene.cli("exec --yes --key pay -- true").run().exits(125).says(&["key_conflict"]);
     assert_eq!(scene.effects(), 1);
+    scene.cli("exec --yes --key absent -- absent").run().exits(127);
+    scene.cli("exec --yes --key absent -- absent").run().exits(127).says(&["needs a new key"]);
 }
 
 #[test]
@@ -90,6 +93,24 @@ fn commands_in_one_directory_run_side_by_side_and_inside_each_other() {
     let script = "rm -f meet; mkfifo meet; $X make -j2; $X seq 100000 | $X cat | $X cat | $X wc -l";
     assert_eq!(scene.assert_transparent(script), "met\n100000\n");
     scene.assert_audits_clean();
+}
+
+#[test]
+fn a_command_that_would_wait_for_its_own_caller_is_refused() {
+    let scene = Scene::new();
+    scene
+        .with_exec(&format!("$X {BINARY} run --yes -- true"))
+        .run()
+        .exits(3)
+        .says(&["would_wait_for_itself"]);
+    let outer =
+        scene.with_exec(&format!("$X sh -c '{}; $X touch made'", crate::harness::GATED)).spawn();
+    scene.await_lines("counter", 1);
+    let between = scene.cli("run --yes -- true").spawn();
+    between.await_text("Waiting for mission");
+    scene.write("go", "");
+    outer.wait().exits(125).says(&["would wait for ever"]);
+    between.wait().exits(0);
 }
 
 #[test]

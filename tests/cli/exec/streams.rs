@@ -40,6 +40,37 @@ fn input_that_the_command_does_not_read_is_left_for_the_next() {
 }
 
 #[test]
+fn commands_that_share_a_pipe_or_nest_get_each_byte_once() {
+    let scene = Scene::new();
+    let worker = |name: &str| {
+        format!(
+            "$X sh -c 'touch {name}; until [ -e a -a -e b ]; do sleep 0.1; done; dd bs=2 status=none' <&0 &"
+        )
+    };
+    let shared = format!("rm -f a b; seq 9 | {{ {} {} wait; }} | sort", worker("a"), worker("b"));
+    assert_eq!(scene.assert_transparent(&shared).lines().count(), 9);
+    scene.assert_transparent(
+        "seq 3 | $X $X sh -c 'while read line; do echo $line; sleep 0.08; done'",
+    );
+}
+
+#[test]
+fn output_that_a_stop_keeps_from_its_reader_is_no_success() {
+    let scene = Scene::new();
+    let script = "mkfifo go; { $X sh -c 'head -c 100000 /dev/zero; echo $$ > pids'; echo $? > status; } | cat go";
+    let running = scene.with_exec(script).spawn();
+    let pid = scene.await_lines("pids", 1)[0].parse().unwrap();
+    crate::harness::eventually("the command to be reaped", || {
+        crate::harness::Process::find(pid).is_none()
+    });
+    scene.cli("stop --all").text();
+    assert_eq!(scene.await_lines("status", 1), ["121"]);
+    assert!(scene.last_receipt()["evidence"].to_string().contains("never reached its reader"));
+    scene.write("go", "");
+    running.wait();
+}
+
+#[test]
 fn live_output_is_untouched_and_only_the_stored_copy_is_masked() {
     let scene = Scene::new();
     for destination in ["| cat", ">out; cat out", ">>out; tail -1 out"] {

@@ -140,3 +140,25 @@ fn after_an_unknown_nothing_runs_until_a_reconcile_and_then_the_rest_runs_once()
         scene.assert_audits_clean();
     }
 }
+
+#[test]
+fn the_rest_of_a_mission_is_not_taken_twice_by_way_of_a_second_try() {
+    let scene = Scene::new();
+    let steps = [step("test -e one", json!({})), mark("charged"), step("test -e two", json!({}))];
+    let first = scene.runbook(&json!({"steps": steps}), "").run().exits(1).json();
+    let rest = |of: &Value, command: &str| {
+        scene.cli(&format!("{command} --json --remaining {}", of.text("mission")))
+    };
+    scene.cli(&format!("reject {}", rest(&first, "propose").json().text("mission"))).text();
+    scene.write("one", "");
+    let second = rest(&first, "run --yes").run().exits(1).json();
+    scene.write("two", "");
+    assert!(
+        rest(&first, "run --yes")
+            .fails(3, "already_continued")
+            .text("hint")
+            .contains(&second.text("mission")[..10])
+    );
+    rest(&second, "run --yes").json();
+    assert_eq!(scene.lines("trail"), ["charged"]);
+}

@@ -117,7 +117,7 @@ fn input_is_a_file_that_cannot_change_after_approval() {
     assert_eq!(scene.lines("trail"), ["one"]);
 }
 
-const SERVER: &str = "echo $$ >> pids; printf 'lis'; sleep 0.05; echo tening; until [ -e asked ]; do sleep 0.01; done; echo served $API_TOKEN; touch served; exec sleep 300";
+const SERVER: &str = "echo $$ >> pids; printf 'lis'; sleep 0.05; echo tening; until [ -e asked ]; do sleep 0.01; done; echo \"served $API_TOKEN\"; touch served; exec sleep 300";
 
 #[test]
 fn a_service_stays_up_for_later_steps_and_is_stopped_with_evidence() {
@@ -131,7 +131,10 @@ fn a_service_stays_up_for_later_steps_and_is_stopped_with_evidence() {
         "touch asked; until [ -e served ]; do sleep 0.01; done; kill -0 $(cat pids)",
         json!({}),
     ));
-    let ran = scene.runbook(&json!({"steps": steps}), "").env("API_TOKEN", "hunter22").json();
+    let ran = scene
+        .runbook(&json!({"steps": steps}), "")
+        .env("API_TOKEN", "a line of a key\n".repeat(200))
+        .json();
     assert_eq!(
         (ran.text("state"), ran["stop"].text("cause"), ran["stop"].text("cessation")),
         ("succeeded", "steps-over", "verified")

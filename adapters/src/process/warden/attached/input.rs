@@ -1,27 +1,21 @@
 //! The digest of an attached command's input, taken so that the command and whoever reads after it notice nothing.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeWriter, Seek, Write};
+use std::io::{self, IsTerminal, Seek};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
-use rustix::event::PollFlags;
-use rustix::io::{Errno, ioctl_fionread};
-use rustix::net::{RecvFlags, SocketType, sockopt};
-use rustix::pipe::{SpliceFlags, fcntl_setpipe_size, tee};
+use rustix::net::{SocketType, sockopt};
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
-use super::{Ended, read_now, wait_for};
+use super::Ended;
+use super::relay::Relay;
 use crate::process::limits::PIN_FILE_BYTES_MAX;
 use crate::process::pin::Digest;
 
-/// A pipe of this size holds one piece, so it has room only when it is empty.
-const PIECE_BYTES: usize = 4_096;
 const CHUNK_BYTES: usize = 256 << 10;
-const UNREAD_PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) enum Input {
     Known(Value),
@@ -60,10 +54,12 @@ impl Input {
                 && sockopt::socket_acceptconn(&stdin) == Ok(false)
         };
         if kind.is_fifo() || kind.is_socket() && is_stream() {
-            let ((reader, writer), ended) = (io::pipe()?, Ended::clone(ended));
-            fcntl_setpipe_size(&writer, PIECE_BYTES)?;
-            let relay = std::thread::Builder::new()
-                .spawn(move || relay(&stdin, kind.is_socket(), writer, &ended))?;
+            let (relay, reader) = Relay::open(stdin, kind.is_socket(), Ended::clone(ended))?;
+            let relay = std::thread::Builder::new().spawn(move || {
+                let mut digesting = Digesting::default();
+                relay.run(|bytes| digesting.add(bytes));
+                digesting.finish("pipe")
+            })?;
             return Ok((Self::Relayed(relay), Some(reader.into())));
         }
         let known = if kind.is_file() {
@@ -108,47 +104,4 @@ fn digest_file(mut file: &File, length: u64, is_stopped: impl Fn() -> bool) -> O
 
 fn is_of_kernel(file: &File) -> bool {
     rustix::fs::fstatfs(file).is_ok_and(|it| it.f_type == rustix::fs::PROC_SUPER_MAGIC)
-}
-
-/// Shows the command a copy of what is next in `stdin`, and takes from `stdin` only what the command has read of the copy.
-///
-/// So the rest is still there for the script's next command, as in a `while read` loop.
-fn relay(stdin: &File, is_socket: bool, mut command: PipeWriter, ended: &Ended) -> Value {
-    let (mut digesting, mut buffer) = (Digesting::default(), vec![0; CHUNK_BYTES]);
-    let is_over =
-        |[_, command, ended]: [PollFlags; 3]| command.contains(PollFlags::ERR) || !ended.is_empty();
-    while !is_over(wait_for([
-        (stdin, PollFlags::IN),
-        (&command, PollFlags::empty()),
-        (&**ended, PollFlags::IN),
-    ])) {
-        let shown = match is_socket {
-            true => rustix::net::recv(
-                stdin,
-                &mut buffer[..PIECE_BYTES],
-                RecvFlags::PEEK | RecvFlags::DONTWAIT,
-            )
-            .and_then(|(count, _)| {
-                command.write_all(&buffer[..count]).map(|()| count).map_err(|_| Errno::PIPE)
-            }),
-            false => tee(stdin, &command, CHUNK_BYTES, SpliceFlags::NONBLOCK),
-        };
-        let shown = match shown {
-            Err(Errno::AGAIN | Errno::INTR) => continue,
-            Ok(0) | Err(_) => break,
-            Ok(shown) => shown,
-        };
-        let unread = || ioctl_fionread(&command).unwrap_or(0) as usize;
-        while !is_over(wait_for([
-            (&command, PollFlags::OUT),
-            (&command, PollFlags::empty()),
-            (&**ended, PollFlags::IN),
-        ])) && unread() > 0
-        {
-            // The command has made its pipe larger, so room no longer shows that it has read.
-            std::thread::sleep(UNREAD_PAUSE);
-        }
-        digesting.add(read_now(stdin, &mut buffer[..shown.saturating_sub(unread())]));
-    }
-    digesting.finish("pipe")
 }

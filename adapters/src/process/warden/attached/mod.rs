@@ -14,6 +14,7 @@
 mod caller;
 mod input;
 mod output;
+mod relay;
 mod signals;
 
 use std::ffi::OsString;
@@ -39,11 +40,14 @@ use crate::os::{self, inherited::AtStart};
 use crate::process::protocol::{Order, WardenReport};
 use crate::process::workdir;
 
-/// A command line as a plan has it. A plan is text, so a byte that is not UTF-8 is written as `\xFF`.
+/// A command line as a plan has it. A plan is text, so a byte that is not UTF-8 is written as U+FFFD and two hexadecimal digits.
 pub fn plan_words(argv: &[OsString]) -> Vec<String> {
+    let escaped =
+        |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("\u{fffd}{byte:02x}")));
+    // That character is itself written by its bytes, so that no two command lines have one plan.
+    let text = |text: &str| text.replace('\u{fffd}', &escaped("\u{fffd}".as_bytes()));
     let word = |word: &OsString| {
-        let chunks = word.as_bytes().utf8_chunks();
-        chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+        word.as_bytes().utf8_chunks().map(|it| text(it.valid()) + &escaped(it.invalid())).collect()
     };
     argv.iter().map(word).collect()
 }
@@ -138,11 +142,21 @@ impl Warden<'_> {
             processes.watch(&wakeups, daemon, || self.forwarding.follow_suspension(command));
         self.forwarding.end();
         drop(end);
-        let (input, (copies, remark)) = (input.finish(), outputs.finish(daemon, offered.outputs));
-        let report = report.map(|report| {
+        let mut remarks = Vec::from_iter(
+            outputs.has_terminal().then_some("what it wrote to the terminal was not kept"),
+        );
+        let (input, copies) = (input.finish(), outputs.finish(daemon, offered.outputs));
+        let report = report.map(|mut report| {
+            // Run directly, the command would still have been writing.
+            if let WardenReport::Ran { interrupted, .. } = &mut report
+                && copies.iter().any(|it| it.is_cut_short)
+            {
+                *interrupted = true;
+                remarks.push("the end of its output never reached its reader");
+            }
             report.with(|extras| {
                 extras.input = Some(input);
-                extras.remarks.extend(remark);
+                extras.remarks.extend(remarks.into_iter().map(String::from));
                 copies
                     .iter()
                     .for_each(|copy| extras.omitted[copy.channel as usize] = copy.omitted());

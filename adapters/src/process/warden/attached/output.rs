@@ -48,6 +48,8 @@ pub(super) struct Outputs(Vec<(Channel, Stream)>);
 /// What was kept of one stream, on its way to the daemon.
 pub(super) struct Copy {
     pub channel: Channel,
+    /// A stop came while its reader had yet to take some of it.
+    pub is_cut_short: bool,
     captured: Captured,
     pipe: OwnedFd,
 }
@@ -68,20 +70,18 @@ impl Outputs {
         Ok((Self(vec![(Channel::Stdout, first), (Channel::Stderr, second)]), [out, errors]))
     }
 
-    /// Waits until all output has been passed on, or for a stop from `daemon`. It gives the copies for `pipes`, and a remark on
-    /// any that is missing.
-    pub fn finish(
-        self,
-        daemon: &UnixStream,
-        pipes: Option<[OwnedFd; 2]>,
-    ) -> (Vec<Copy>, Option<String>) {
-        let is_shown = self.0.iter().any(|(_, stream)| matches!(stream, Stream::Unkept(true)));
-        let kept = Vec::from_iter(
-            self.0.into_iter().map(|(channel, stream)| (channel, stream.finish(daemon))),
-        );
-        let copies = kept.into_iter().zip(pipes.into_iter().flatten());
-        let copies = copies.map(|((channel, captured), pipe)| Copy { channel, captured, pipe });
-        (copies.collect(), is_shown.then(|| "what it wrote to the terminal was not kept".into()))
+    /// Waits until all output has been passed on, or for a stop from `daemon`. It gives the copies for `pipes`.
+    pub fn finish(self, daemon: &UnixStream, pipes: Option<[OwnedFd; 2]>) -> Vec<Copy> {
+        let copies =
+            self.0.into_iter().zip(pipes.into_iter().flatten()).map(|((channel, stream), pipe)| {
+                let (captured, is_cut_short) = stream.finish(daemon);
+                Copy { channel, is_cut_short, captured, pipe }
+            });
+        copies.collect()
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.0.iter().any(|(_, stream)| matches!(stream, Stream::Unkept(true)))
     }
 }
 
@@ -104,14 +104,19 @@ impl Stream {
         Ok((Self::Relayed { kept, done }, Some(writer.into())))
     }
 
-    fn finish(self, daemon: &UnixStream) -> Captured {
+    /// What was kept, and whether some of it was not passed on.
+    fn finish(self, daemon: &UnixStream) -> (Captured, bool) {
         match self {
-            Self::Unkept(_) => Captured::default(),
-            Self::File { file, start } => read_back(&file, start).unwrap_or_default(),
+            Self::Unkept(_) => Default::default(),
+            Self::File { file, start } => (read_back(&file, start).unwrap_or_default(), false),
             Self::Relayed { kept, done } => {
                 wait_for([(&done, PollFlags::IN), (daemon, PollFlags::IN)]);
-                wait_briefly(PollFd::new(&done, PollFlags::IN));
-                std::mem::take(&mut *kept.lock().unwrap_or_else(PoisonError::into_inner)).finish()
+                let is_done = wait_briefly(PollFd::new(&done, PollFlags::IN));
+                (
+                    std::mem::take(&mut *kept.lock().unwrap_or_else(PoisonError::into_inner))
+                        .finish(),
+                    !is_done,
+                )
             }
         }
     }
