@@ -28,7 +28,8 @@ pub async fn the_directory_is_checked_and_kept_canonical() {
 
     let turn = scene.shell("true").await;
     fs::remove_dir_all(&scene.dir).unwrap();
-    assert_eq!(scene.connection.check(&turn).await.unwrap_err().code, "dir_missing");
+    let (reply, _) = scene.run(&turn).await;
+    assert!(reply.outcome == Outcome::NotSent && reply.evidence.contains("account's directory"));
 }
 
 pub async fn cwd_cannot_leave_the_account() {
