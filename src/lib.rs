@@ -103,6 +103,8 @@
 //! `web`, and `cli`, which is the binary and turns the rest on.
 
 #[cfg(feature = "cli")]
+mod archives;
+#[cfg(feature = "cli")]
 mod cli;
 mod client;
 #[cfg(feature = "cli")]

@@ -1,11 +1,12 @@
 //! What the journal is asked to record, and the handle by which every actor asks it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 
 use actix::{Actor, Context, Handler, Message};
 use checkrein_events::store::AppendError;
 use checkrein_events::{
-    Code, Draft, Error, Position, Principal, RequestTag, Result, Stream, Timestamp,
+    Code, Draft, Error, Event, Position, Principal, RequestTag, Result, Stream, Timestamp,
 };
 use futures_util::future::{BoxFuture, Shared};
 use tokio::sync::oneshot;
@@ -143,6 +144,32 @@ impl<A: Actor<Context = Context<A>> + Handler<Posted<Enqueue>>> Destination for 
     }
 }
 
+/// History that is about to be pruned. The journal shows it each append for as long as it is held.
+pub(crate) struct Leaving {
+    is_needed_by: Box<dyn Fn(&Event) -> bool>,
+    was_needed: Cell<bool>,
+    is_barred: Cell<bool>,
+}
+
+impl Leaving {
+    /// Keeps out every later decision that would need it, unless an event already has. It says whether it did.
+    pub fn bar_unless_needed(&self) -> bool {
+        self.is_barred.set(!self.was_needed.get());
+        self.is_barred.get()
+    }
+
+    /// Notes whether `append` needs it, and gives the conflict if it comes too late for that.
+    pub fn conflict(&self, append: &Append) -> Option<Conflict> {
+        let needing = append
+            .facts
+            .iter()
+            .chain(&append.decisions)
+            .find(|it| (self.is_needed_by)(&it.event))?;
+        self.was_needed.set(true);
+        self.is_barred.get().then(|| Conflict::Moved(needing.event.stream()))
+    }
+}
+
 /// A batch on its way to the store.
 type Write = Shared<BoxFuture<'static, Result<(), AppendError>>>;
 
@@ -154,6 +181,7 @@ pub(crate) struct Appender {
     pub in_flight: RefCell<Option<Write>>,
     /// After a failed write nobody knows what the disk holds, so nothing more is written.
     failure: OnceCell<Error>,
+    leaving: RefCell<Weak<Leaving>>,
 }
 
 impl Appender {
@@ -162,6 +190,19 @@ impl Appender {
         journal: Mailbox<A>,
     ) {
         self.destination.get_or_init(|| Box::new(journal));
+    }
+
+    /// Begins to watch for the events that `is_needed_by` picks.
+    pub fn watch(&self, is_needed_by: impl Fn(&Event) -> bool + 'static) -> Rc<Leaving> {
+        let (was_needed, is_barred) = Default::default();
+        let leaving =
+            Rc::new(Leaving { is_needed_by: Box::new(is_needed_by), was_needed, is_barred });
+        self.leaving.replace(Rc::downgrade(&leaving));
+        leaving
+    }
+
+    pub fn leaving(&self) -> Option<Rc<Leaving>> {
+        self.leaving.borrow().upgrade()
     }
 
     pub fn failure(&self) -> Option<Error> {

@@ -103,6 +103,8 @@ impl Journal {
     fn stage(&mut self, append: Append) -> Result<Committed> {
         let time = self.services.now();
         let conflict = append.conflict(time, |stream| self.version(stream))?;
+        let conflict =
+            self.services.journal.leaving().and_then(|it| it.conflict(&append)).or(conflict);
         let decisions = if conflict.is_none() { append.decisions } else { Vec::new() };
         for draft in append.facts.into_iter().chain(decisions) {
             self.link(draft, time)?;

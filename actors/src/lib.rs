@@ -93,6 +93,8 @@ mod refusal;
 
 mod restore;
 
+mod retention;
+
 mod node;
 
 // The ways in.

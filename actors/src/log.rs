@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use checkrein_events::store::{Detail, Source, Store, damaged};
+use checkrein_events::store::{Detail, Pruned, Source, Store, damaged};
 use checkrein_events::{
     Code, Error, Event, MissionId, Name, Position, Record, Result, Stream, Subject,
 };
@@ -57,6 +57,7 @@ const FOLLOWED_AT_ONCE: usize = 4_096;
 pub(crate) struct Log {
     pub store: Arc<dyn Store>,
     readers: SideThreads,
+    long_reader: SideThreads,
     pub followers: Announcer,
     /// The keys and tokens, for other threads to check callers against.
     pub roster: watch::Sender<Arc<Roster>>,
@@ -77,6 +78,7 @@ impl Log {
             followers: Announcer::new(&store, projections.head().position),
             store,
             readers: SideThreads::new(READS_AT_ONCE),
+            long_reader: SideThreads::new(1),
             projections: RefCell::new(Ok(projections)),
             waiters: RefCell::default(),
             on_lost: Box::new(on_lost),
@@ -175,14 +177,56 @@ impl Log {
         self.readers.run_if(store.is_remote(), move || read(&*store)).await?
     }
 
+    /// Runs `read`, which may take minutes, on a thread of its own.
+    pub async fn read_at_length<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&dyn Source) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Arc::clone(&self.store);
+        self.long_reader.run_if(true, move || read(&*store)).await?
+    }
+
+    /// Puts `rows`, which were built beside the projections, in their place.
+    pub fn adopt(&self, mut rows: Projections) -> Result<()> {
+        let mut slot = self.projections.borrow_mut();
+        let own = slot.as_mut().map_err(|error| error.clone())?;
+        own.give_way_to(&mut rows, &*self.store)?;
+        self.followers.announce(own.head().position);
+        self.publish_roster(own);
+        // Closing the old file frees its blocks, which can take a while.
+        tokio::task::spawn_blocking(move || drop(rows));
+        Ok(())
+    }
+
+    /// Rebuilds the projections if another node has pruned the log.
+    async fn follow_pruning(&self) -> Result<()> {
+        let pruned = self.read_store(|store| store.pruned()).await?;
+        let (built_for, head, build) =
+            self.read(|rows| Ok((rows.pruned(), rows.head().position, rows.successor())))?;
+        if let Some(Pruned { through, .. }) = pruned.filter(|_| pruned != built_for) {
+            if head < through {
+                tracing::warn!(
+                    "this node had followed the log to event {head}, and it is now pruned through event {through}"
+                );
+            }
+            self.adopt(self.read_at_length(build).await?)?;
+            self.wake_all();
+        }
+        Ok(())
+    }
+
     /// Folds in what the store has and the projections lack, such as what another node has written.
     pub async fn follow(&self) -> Result<()> {
         loop {
+            self.follow_pruning().await?;
             let head = self.read(|rows| Ok(rows.head()))?;
             let next = move |store: &dyn Source| {
                 records_after(store, head)?.take(FOLLOWED_AT_ONCE).collect::<Result<Vec<_>>>()
             };
-            let records = self.read_store(next).await?;
+            let records = match self.read_store(next).await {
+                Err(error) if error.is(Code::HistoryPruned) => continue,
+                records => records?,
+            };
             let Some(last) = records.last() else { return Ok(()) };
             self.fold_in(&records, Projections::advance)?;
             self.followers.announce(last.envelope.position);

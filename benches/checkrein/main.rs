@@ -16,6 +16,7 @@ mod stop_all;
 mod takeover;
 mod tasks;
 mod workload;
+mod year;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -56,6 +57,7 @@ fn run(words: &[&str]) -> Outcome {
 ["actors", ids, window] => service::actors(ids.parse()?, seconds(window)?),
 ["idle-actors", ids] => service::idle_actors(ids.parse()?),
 ["history", events] => history::run(events.parse()?),
+        ["year", missions] => year::run(missions.parse()?),
         ["stop-all", missions] => stop_all::run(missions.parse()?),
         ["short-ids", missions] => short_ids::run(missions.parse()?),
         ["tasks", tasks] => tasks::run(tasks.parse()?),
@@ -68,7 +70,7 @@ fn run(words: &[&str]) -> Outcome {
 ["gateway"] => gateway::run(),
 ["tools"] => gateway::serve_tools(),
         ["season", rounds] => season::run(rounds.parse()?),
-        _ => Err("usage: benches/run missions|commands|spawns|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | exec | compute | hook | gateway | cell | takeover DURATION".into()),
+        _ => Err("usage: benches/run missions|commands|spawns|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | year MISSIONS_A_DAY | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | exec | compute | hook | gateway | cell | takeover DURATION".into()),
     }
 }
 

@@ -33,6 +33,8 @@ codes! {
     Halted "halted" Unavailable;
     /// The log is not as it was written.
     LogDamaged "log_damaged" Unavailable;
+    /// The events that were asked for have been pruned.
+    HistoryPruned "history_pruned" Refused;
     /// The mission has a tombstone.
     MissionStopped "mission_stopped" Refused;
     /// Only an agent can do this, and the caller names none.

@@ -27,7 +27,7 @@ pub enum Stream {
     Stop(MissionId),
     /// The removal of a mission's content.
     Erasure(MissionId),
-    /// The verdicts on agents' steps, and the requests that were refused.
+    /// The verdicts on agents' steps, refused requests, gateways' notes and the summaries of pruned history.
     Screenings,
     /// A research turn's reads, calculations, report and erasure.
     Research(ResearchId),

@@ -147,6 +147,11 @@ impl Case<'_> {
 }
 
 impl Policy {
+    /// Raise this whenever some policy comes to judge some call more strictly. An audit holds against a log only what
+    /// was judged by the revision that it has itself.
+    #[doc(hidden)]
+    pub const REVISION: u32 = 1;
+
     /// Reads a policy from its parsed TOML or JSON.
     pub fn read(document: &Value) -> Result<Self> {
         read::policy(document)

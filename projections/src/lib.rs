@@ -10,6 +10,7 @@ mod fold;
 mod losses;
 mod query;
 mod recent;
+pub mod retention;
 mod roster;
 mod rows;
 mod spending;
@@ -21,7 +22,7 @@ pub mod view;
 mod waiting;
 
 pub use losses::SavedRows;
-pub use query::{Contents, Fetched, Filter, Page, Query, Search};
+pub use query::{AgeCursor, Contents, Fetched, Filter, Page, Query, Search};
 pub use roster::{Holder, Roster};
 pub use rows::{ActorRow, Alias, Found, Lane};
 pub use spending::{Spending, StandingRow};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use checkrein_events::event::{Ending, Outcome};
+use checkrein_events::store::Pruned;
 use checkrein_events::{
     GrantId, Hash, Head, LogId, MissionId, Name, Position, PublicKey, ResearchId, SessionId,
     Stream, Subject, Timestamp, codec,
@@ -16,7 +17,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 17;
+pub(crate) const VERSION: u32 = 18;
 
 /// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
 pub type Lane = Option<String>;
@@ -27,6 +28,8 @@ pub(crate) struct Summary {
     pub version: u32,
     /// Whether there is a copy of each record, as there is for a remote store.
     pub has_records: bool,
+    /// How far the log was pruned when they were built.
+    pub pruned: Option<Pruned>,
     pub head: Head,
     pub log: Option<LogId>,
     pub writer_started: Position,
@@ -76,6 +79,7 @@ impl Default for Summary {
         Self {
             version: VERSION,
             has_records: false,
+            pruned: None,
             head: Head::EMPTY,
             log: None,
             writer_started: 0,

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use bytes::Bytes;
-use checkrein_events::store::{Detail, Entry, Records, Source, damaged, read_record};
+use checkrein_events::store::{
+    Detail, Entry, Origin, Pruned, Records, Source, damaged, read_record,
+};
 use checkrein_events::{
     Code, Error, Head, LogId, MissionId, Name, Position, Principal, ReceiptId, Record, Result,
     Stream, Subject, Timestamp,
@@ -35,7 +37,14 @@ pub fn records_after(store: &dyn Source, head: Head) -> Result<Records<'_>> {
     if last < head.position {
         return Err(damaged(format_args!("it had {} events, and now has {last}", head.position)));
     }
-    Ok(Records::between(store, head, last, Detail::Records))
+    match head.position {
+        0 => Ok(Origin::of(store)?.records(store, last, Detail::Records)),
+        _ => Ok(Records::between(store, head, last, Detail::Records)),
+    }
+}
+
+fn successor_of(path: &Path) -> PathBuf {
+    path.with_extension("next")
 }
 
 /// Each table is listed once, with the byte that begins its keys on disk.
@@ -50,7 +59,9 @@ macro_rules! tables {
             path: Option<PathBuf>,
             save: Option<JoinHandle<Result<()>>>,
             save_began_at: Position,
-        }
+                /// The head of the rows that were found on disk.
+                opened_at: Position,
+            }
 
         impl Projections {
             /// Empty projections that are never saved.
@@ -63,6 +74,7 @@ macro_rules! tables {
                     path: None,
                     save: None,
                     save_began_at: 0,
+                    opened_at: 0,
                 }
             }
 
@@ -144,13 +156,20 @@ impl Projections {
     }
 
     fn open_as_found(path: Option<&Path>, store: &dyn Source) -> Result<Self> {
-        let mut projections = Self::in_memory();
+        let (mut projections, pruned) = (Self::in_memory(), store.pruned()?);
+        // Saved rows would not notice that the summary is gone.
+        let through = Origin::of(store)?.head().position;
         if let Some(path) = path {
+            // A rebuild that was cut short leaves this behind.
+            let _ = std::fs::remove_file(successor_of(path));
             let disk = Disk::open(path)?;
             let summary: Summary = disk.get(SUMMARY_KEY)?.unwrap_or_default();
             let Head { position, hash } = summary.head;
             if summary.version != VERSION {
                 return Err(disk::damaged("they are from another release"));
+            }
+            if position > 0 && (summary.pruned != pruned || position <= through) {
+                return Err(disk::damaged("they do not begin where the log does"));
             }
             if position > store.head()?
                 || position > 0 && read_record(store, position, Detail::Records)?.hash != hash
@@ -160,18 +179,52 @@ impl Projections {
             if position > 0 && summary.has_records != store.is_remote() {
                 return Err(disk::damaged("they are from another kind of store"));
             }
-            projections.save_began_at = position;
+            (projections.save_began_at, projections.opened_at) = (position, position);
             projections.summary = summary;
             projections.disk = Some(disk);
             projections.path = Some(path.to_owned());
         }
-        projections.summary.has_records = store.is_remote();
+        (projections.summary.has_records, projections.summary.pruned) = (store.is_remote(), pruned);
         projections.catch_up(store).map(|()| projections)
     }
 
     /// Folds in whatever `store` has past [`Projections::head`].
     pub fn catch_up(&mut self, store: &dyn Source) -> Result<()> {
         records_after(store, self.head())?.try_for_each(|it| self.advance(&it?))
+    }
+
+    /// A job, for another thread, that builds the rows of `store` from nothing in a file beside these.
+    pub fn successor(&self) -> impl FnOnce(&dyn Source) -> Result<Self> + Send + use<> {
+        let path = self.path.as_deref().map(successor_of);
+        move |store| {
+            let mut rows = Self::open_afresh(path.as_deref(), store)?;
+            // Much may have been written while they were built.
+            rows.catch_up(store).map(|()| rows)
+        }
+    }
+
+    /// Brings a [`successor`](Self::successor) up to these rows, and changes places with it.
+    pub fn give_way_to(&mut self, next: &mut Self, store: &dyn Source) -> Result<()> {
+        for position in next.head().position + 1..=self.head().position {
+            next.advance(&*self.record(store, position, Detail::Records)?)?;
+        }
+        if let Some((from, to)) = next.path.as_ref().zip(self.path.as_ref()) {
+            // If this fails, the next open finds the old rows out of date, and rebuilds them.
+            let _ = std::fs::rename(from, to);
+        }
+        next.path = self.path.take();
+        std::mem::swap(self, next);
+        Ok(())
+    }
+
+    /// How far the head has moved since they were opened.
+    pub fn replayed(&self) -> Position {
+        self.summary.head.position - self.opened_at
+    }
+
+    /// How far the log was pruned when they were built.
+    pub fn pruned(&self) -> Option<Pruned> {
+        self.summary.pruned
     }
 
     /// Deletes the file, so that the next open rebuilds it.

@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 
 use checkrein_events::event::EventsLost;
-use checkrein_events::store::Salvaged;
+use checkrein_events::store::{Origin, Salvaged};
 use checkrein_events::{Event, Position, PublicKey, Record, Result};
 
 use crate::absence::Absences;
-use crate::checkpoint::cannot_rule_out;
+use crate::checkpoint::CheckpointCheck;
 use crate::examine::{Examined, Notes};
 use crate::findings::Findings;
 use crate::history::History;
 use crate::links::Links;
+use crate::prefix::Prefix;
+use crate::rejudge::Rejudge;
+use crate::signers::Trust;
 use crate::subject::{as_mission, subject_of};
-use crate::{Audit, Restore, Rule};
+use crate::{Audit, Beginning, Expected, Restore, Rule};
 
 pub(crate) struct Auditor {
     findings: Findings,
@@ -28,6 +31,12 @@ pub(crate) struct Auditor {
     breaks_off: bool,
     counts: Counts,
     pub absences: Absences,
+    /// What was kept of a pruned prefix, until all of that has been taken.
+    prefix: Option<Prefix>,
+    beginning: Option<Beginning>,
+    checkpoints: CheckpointCheck,
+    trust: Trust,
+    rejudge: Option<Rejudge>,
 }
 
 #[derive(Default)]
@@ -39,8 +48,8 @@ struct Counts {
 }
 
 impl Auditor {
-    pub fn new() -> Self {
-        Self {
+    pub fn new(origin: &Origin, expected: &Expected) -> Self {
+        let mut auditor = Self {
             findings: Findings::default(),
             links: Links::new(),
             history: Some(History::default()),
@@ -50,16 +59,39 @@ impl Auditor {
             breaks_off: false,
             counts: Counts::default(),
             absences: Absences::default(),
-        }
+            prefix: Prefix::of(origin),
+            beginning: origin.summary().map(Beginning::of),
+            checkpoints: CheckpointCheck::new(origin, &expected.checkpoints),
+            trust: Trust::new(&expected.signers),
+            rejudge: expected.rejudge.then(Rejudge::default),
+        };
+        auditor.step_over_pruned();
+        auditor
     }
 
-    /// How many entries have been taken.
-    pub fn taken(&self) -> Position {
-        self.counts.events
+    /// The position of the last entry that was taken.
+    pub fn reached(&self) -> Position {
+        self.links.head.position
+    }
+
+    /// Moves on to the next event that a pruned log has, and closes its prefix once that has been taken.
+    fn step_over_pruned(&mut self) {
+        let Some(prefix) = &mut self.prefix else { return };
+        match prefix.next_position() {
+            Some(next) => self.links.step_to(next),
+            None => {
+                let through = prefix.close(&mut self.findings);
+                self.links.go_on_from(through);
+                self.history.iter_mut().for_each(|it| it.forget_through(through.position));
+                self.prefix = None;
+            }
+        }
     }
 
     pub fn take(&mut self, examined: Examined) {
         self.counts.events += 1;
+        self.checkpoints.see(&examined);
+        self.prefix.iter_mut().for_each(|prefix| prefix.see(&examined));
         self.findings.set_event(self.links.next_position(), None);
         match examined {
             Examined::Known(record, notes) => self.take_known(record, notes),
@@ -77,6 +109,7 @@ impl Auditor {
                 self.history = None;
             }
         }
+        self.step_over_pruned();
     }
 
     fn take_known(&mut self, Record { envelope, event, hash, .. }: Record, mut notes: Notes) {
@@ -88,7 +121,12 @@ impl Auditor {
         let subject = subject_of(&event, envelope.position);
         self.findings.set_event(envelope.position, subject);
         if let Some(history) = &mut self.history {
+            let faults = notes.faults.len();
             history.tasks.apply(&envelope, hash, &event, &mut notes);
+            // As with all that depends on history, the pruned events may be what made this one right.
+            if self.prefix.is_some() {
+                notes.faults.truncate(faults);
+            }
             history.check_signatures(&envelope, &event, &mut notes);
             history.latest_arguments = notes.arguments.take();
             if let Event::MissionProposed(_) = event {
@@ -106,6 +144,10 @@ impl Auditor {
             self.note_gap(gap);
         }
         self.count(&event, &notes);
+        self.trust.see(&event, notes.signer, &mut self.findings);
+        if let Some(rejudge) = &mut self.rejudge {
+            rejudge.see(&envelope, &event, notes.judged.take(), &mut self.findings);
+        }
         if notes.content_present {
             self.absences.note_present();
         } else if notes.content_absent {
@@ -116,7 +158,8 @@ impl Auditor {
             self.findings.flag(rule, message);
         }
         if let Some(history) = &mut self.history {
-            history.apply(&envelope, event, subject.and_then(as_mission), &mut self.findings);
+            let findings = self.prefix.as_mut().map_or(&mut self.findings, |it| &mut it.unjudged);
+            history.apply(&envelope, event, subject.and_then(as_mission), findings);
         }
     }
 
@@ -165,7 +208,8 @@ impl Auditor {
             self.absences.report(&mut self.findings);
         }
         let complete = complete && !self.breaks_off;
-        Audit {
+        self.trust.finish(self.checkpoints.signers(), self.links.head.position, &mut self.findings);
+        let mut audit = Audit {
             ok: complete && self.findings.total == 0,
             complete,
             events,
@@ -182,10 +226,17 @@ impl Auditor {
             content_withheld: self.absences.are_withheld(),
             signers: self.signers.iter().map(PublicKey::fingerprint).collect(),
             checkpoint: None,
-            cannot_rule_out: cannot_rule_out(None),
+            checkpoints: Vec::new(),
+            cannot_rule_out: Vec::new(),
+            beginning: self.beginning,
+            rejudged: None,
             restores: self.restores,
             gaps: self.gaps,
             recomputed: None,
-        }
+        };
+        self.checkpoints.report(&mut audit);
+        audit.cannot_rule_out.extend(audit.beginning.as_ref().map(Beginning::doubt));
+        self.rejudge.into_iter().for_each(|it| it.report(&mut audit));
+        audit
     }
 }

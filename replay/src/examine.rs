@@ -32,6 +32,16 @@ pub(crate) enum Examined {
     Damaged(String),
 }
 
+impl Examined {
+    /// The record's hash, or zero if it is damaged.
+    pub fn hash(&self) -> Hash {
+        match self {
+            Self::Known(Record { hash, .. }, _) | Self::Unknown { hash, .. } => *hash,
+            Self::Damaged(_) => Hash::ZERO,
+        }
+    }
+}
+
 /// What was noticed about a known record.
 #[derive(Default)]
 pub(crate) struct Notes {
@@ -41,6 +51,8 @@ pub(crate) struct Notes {
     pub signature_checked: bool,
     /// The key that made the record's signature, if that is valid.
     pub signer: Option<PublicKey>,
+    /// A policy's text or a tool call's request, if it is there.
+    pub judged: Option<Content>,
     /// A proposal's plan, if it is there.
     pub plan: Option<Content>,
     /// The arguments that an intent holds, if they are there.
@@ -72,6 +84,9 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
     let matches = content.is_none() || genuine.is_some();
     require!(notes, matches, Content, "the content does not match its commitment");
     asker(&record, &mut notes);
+    if let Event::PolicyApproved(_) | Event::ToolCalled(_) = record.event {
+        notes.judged = genuine.cloned();
+    }
     match &record.event {
         Event::MissionProposed(event) => digest(event, envelope, genuine, &mut notes),
         Event::TurnIntended(_) => notes.arguments = genuine.cloned(),
@@ -81,6 +96,16 @@ pub(crate) fn examine(mut entry: Entry) -> Examined {
         Event::AccountReconciled(event) => decision(event, envelope, &mut notes),
         Event::SessionSettled(event) => settlement(event, envelope, &mut notes),
         Event::PolicyApproved(event) => policy(event, envelope, &mut notes),
+        Event::HistoryPruned(event) => {
+            signature(&event.signed, &event.statement(envelope.log), &mut notes);
+            let fits = event.is_in_order() && event.through.position < envelope.position;
+            require!(
+                notes,
+                fits,
+                Pruning,
+                "what it drops is not in order, and earlier than itself"
+            );
+        }
         Event::StepScreened(event) => {
             let obeyed = event.turn.is_none() || event.screening.verdict == Ruling::Allow;
             require!(notes, obeyed, Screening, "a step that was not allowed was given a turn");
@@ -110,6 +135,7 @@ fn asker(Record { envelope, event, .. }: &Record, notes: &mut Notes) {
         | Event::OperatorEndorsed(_)
         | Event::OperatorRevoked(_)
         | Event::LogRestored(_)
+        | Event::HistoryPruned(_)
         | Event::ContentLost(_)
         | Event::EventsLost(_)
         | Event::RequestKeysCarried(_)

@@ -20,6 +20,7 @@ mod absence;
 mod archive;
 mod auditor;
 mod bounds;
+mod changes;
 mod checkpoint;
 mod erasure_state;
 mod examine;
@@ -33,17 +34,24 @@ pub mod merkle;
 mod past;
 mod people;
 mod pipeline;
+mod prefix;
 mod proof;
+mod rejudge;
 mod report;
 mod rule;
+mod signers;
 mod subject;
+mod summary;
 mod task;
 
-pub use archive::{Archive, Exported, write_archive};
+pub use archive::{Archive, Exported, Joined, write_archive, write_archive_after};
 #[doc(hidden)]
 pub use archive::{Salvage, write_salvage};
+pub use changes::{Change, Changes};
+#[doc(hidden)]
+pub use checkpoint::Checkpointer;
 pub use checkpoint::{CheckedCheckpoint, Checkpoint};
-use checkrein_events::store::{Detail, Entries, Entry, Source, damaged};
+use checkrein_events::store::{Detail, Entries, Entry, Origin, Source, damaged};
 use checkrein_events::{Error, Position, Record, Result};
 pub use past::{Past, Point, Standing};
 pub use proof::{
@@ -53,11 +61,12 @@ pub use proof::{
     StopAnswer, TaskAnswers, TaskProof, TaskTurnAnswer, ToolCallAnswer, Verified, WorkAnswers,
     draft_proof, prove, prove_task, verify,
 };
-pub use report::{Audit, Recomputed, Restore, Violation};
+pub use report::{Audit, Beginning, Recomputed, Rejudged, Restore, Violation};
 pub use rule::Rule;
+#[doc(hidden)]
+pub use summary::{DraftSummary, draft_summary};
 
 use crate::auditor::Auditor;
-use crate::checkpoint::CheckpointCheck;
 
 const PROGRESS_EVENTS: u64 = 4_096;
 
@@ -69,25 +78,34 @@ pub fn audit(
     entries: impl Iterator<Item = Result<Entry>>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
-    audit_entries(entries, None, progress).map(Auditor::finish)
+    let mut auditor = Auditor::new(&Origin::default(), &Expected { rejudge: true, ..Expected::default() });
+    take_all(&mut auditor, entries, progress).map(|()| auditor.finish())
 }
 
-fn audit_entries(
+fn take_all(
+    auditor: &mut Auditor,
     entries: impl Iterator<Item = Result<Entry>>,
-    mut check: Option<&mut CheckpointCheck>,
     mut progress: impl FnMut(Position),
-) -> Result<Auditor> {
-    let mut auditor = Auditor::new();
+) -> Result<()> {
     pipeline::map_in_order(entries, examine::examine, |examined| {
-        if let Some(check) = &mut check {
-            check.see(&examined);
-        }
         auditor.take(examined);
-        if auditor.taken().is_multiple_of(PROGRESS_EVENTS) {
-            progress(auditor.taken());
+        if auditor.reached().is_multiple_of(PROGRESS_EVENTS) {
+            progress(auditor.reached());
         }
-    })?;
-    Ok(auditor)
+    })
+}
+
+/// What an auditor knows from elsewhere, and holds a log to.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Expected {
+    /// Checkpoints that the log must agree with.
+    pub checkpoints: Vec<Checkpoint>,
+    /// The fingerprints of trusted keys. If there are any, every key that signs must be one of them, or be vouched
+    /// for by one through the log's endorsements.
+    pub signers: Vec<String>,
+    /// Whether to judge each tool call against its policy again, where the content of both is present.
+    pub rejudge: bool,
 }
 
 /// Audits `store` up to its head as of this call, so a busy writer cannot keep it going.
@@ -107,10 +125,27 @@ pub fn audit_against(
     checkpoint: Option<&Checkpoint>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
+    let checkpoints = checkpoint.into_iter().copied().collect();
+    audit_expecting(
+        store,
+        &Expected { checkpoints, rejudge: true, ..Expected::default() },
+        progress,
+    )
+}
+
+/// Like [`audit_store`], and holds the log to what is `expected`.
+///
+/// # Errors
+/// Only if the store cannot be read.
+pub fn audit_expecting(
+    store: &dyn Source,
+    expected: &Expected,
+    progress: impl FnMut(Position),
+) -> Result<Audit> {
     store.damage_notes().inspect(|notes| notes.recheck(store));
-    let (head, mut check) = (store.head()?, checkpoint.map(CheckpointCheck::new));
-    let entries = Entries::new(store, 1..=head, Detail::WithContent);
-    let mut auditor = audit_entries(entries, check.as_mut(), progress)?;
+    let (origin, head) = (Origin::of(store)?, store.head()?);
+    let mut auditor = Auditor::new(&origin, expected);
+    take_all(&mut auditor, origin.entries(store, head, Detail::WithContent), progress)?;
     // An erasure that began during the audit may have removed content before the audit read it.
     if auditor.absences.unexplained() > 0 {
         for entry in Entries::new(store, head.saturating_add(1)..=store.head()?, Detail::Records) {
@@ -122,10 +157,7 @@ pub fn audit_against(
     if let Some(archive) = store.salvaged() {
         auditor.take_losses(archive)?;
     }
-    let mut audit = auditor.finish();
-    if let Some(check) = check {
-        check.report(&mut audit);
-    }
+    let audit = auditor.finish();
     note_damage(store, &audit);
     Ok(audit)
 }

@@ -25,6 +25,19 @@ impl Links {
         self.head.position.saturating_add(1)
     }
 
+    /// Expects a kept event of a pruned prefix at `position`. The one before it may be gone.
+    pub fn step_to(&mut self, position: Position) {
+        if position != self.next_position() {
+            self.head = Head { position: position - 1, hash: Hash::ZERO };
+            (self.head_trusted, self.epoch) = (false, None);
+        }
+    }
+
+    /// Expects the event that follows a pruned prefix. The prefix keeps its last writer's start, and so its epoch.
+    pub fn go_on_from(&mut self, head: Head) {
+        (self.head, self.head_trusted) = (head, true);
+    }
+
     /// Steps over a record whose envelope cannot be read. It has a hash if it is intact.
     pub fn skip(&mut self, hash: Option<Hash>) {
         self.head = Head { position: self.next_position(), hash: hash.unwrap_or(Hash::ZERO) };

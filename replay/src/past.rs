@@ -3,22 +3,66 @@
 use std::collections::VecDeque;
 
 use checkrein_events::event::EventsLost;
-use checkrein_events::store::{Detail, Records, Source, damaged};
-use checkrein_events::{Error, Head, Position, Record, Result, Timestamp};
+use checkrein_events::store::{Detail, Origin, Source, damaged, read_record};
+use checkrein_events::{Code, Error, Head, Position, Record, Result, Timestamp};
 use checkrein_projections::view::{
-    AccountView, Dispatch, EventView, GrantView, MissionView, QuarantineView,
+    AccountView, Dispatch, EventView, GrantView, MissionView, QuarantineView, RefusedRequest,
+    ResearchView, SessionView, StandingView, TaskOutline, ToolCallView,
 };
 use checkrein_projections::{Filter, Page, Projections, Query};
 use serde::{Deserialize, Serialize};
 
 /// A place in a log's history.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Point {
     /// Just after this event.
     Position(Position),
     /// Just before the first event that was stamped later than this.
     Time(Timestamp),
+}
+
+impl Point {
+    fn check_not_pruned(self, origin: &Origin) -> Result<()> {
+        let Some(summary) = origin.summary() else { return Ok(()) };
+        let (through, before) = (summary.through.position, summary.before);
+        if match self {
+            Self::Position(position) => position > through,
+            Self::Time(time) => time >= before,
+        } {
+            return Ok(());
+        }
+        let message = format!(
+            "that point is in history that was pruned: up to event {through}, before {before}"
+        );
+        Err(Code::HistoryPruned
+            .error(message, "Choose a later one, or add the archives from before the pruning."))
+    }
+
+    /// The last event of `source` that had happened, and the time by which expiry is judged there.
+    #[doc(hidden)]
+    pub fn find(self, source: &dyn Source) -> Result<(Position, Timestamp)> {
+        let (origin, head) = (Origin::of(source)?, source.head()?);
+        self.check_not_pruned(&origin)?;
+        match self {
+            Self::Position(position) if position > head => {
+                let message = format!("the log ends at position {head}, before {position}");
+                Err(Error::input("past_the_head", message, "Choose an earlier position."))
+            }
+            Self::Position(0) => Ok((0, Timestamp(0))),
+            Self::Position(at) => Ok((at, read_record(source, at, Detail::Records)?.envelope.time)),
+            // The clock may have been set back, so only a scan finds the first event that is later.
+            Self::Time(time) => {
+                for record in origin.records(source, head, Detail::Records) {
+                    let envelope = record?.envelope;
+                    if envelope.time > time {
+                        return Ok((envelope.position - 1, time));
+                    }
+                }
+                Ok((head, time))
+            }
+        }
+    }
 }
 
 /// The read models of a log at a [`Point`].
@@ -46,6 +90,24 @@ pub struct Standing {
     pub missions: Vec<MissionView>,
     /// The accounts whose true state was unknown.
     pub quarantine: Vec<QuarantineView>,
+    /// The runs of launched agents.
+    #[serde(default)]
+    pub sessions: Vec<SessionView>,
+    /// The calls of agents' own tools.
+    #[serde(default)]
+    pub tool_calls: Vec<ToolCallView>,
+    /// The research turns.
+    #[serde(default)]
+    pub research: Vec<ResearchView>,
+    /// The tasks.
+    #[serde(default)]
+    pub tasks: Vec<TaskOutline>,
+    /// The standing approvals.
+    #[serde(default)]
+    pub standing_approvals: Vec<StandingView>,
+    /// The requests that were refused.
+    #[serde(default)]
+    pub refusals: Vec<RefusedRequest>,
     /// Where the history breaks off, if this is a salvaged archive that lacks events.
     #[serde(default)]
     pub gap: Option<EventsLost>,
@@ -61,23 +123,9 @@ impl<'a> Past<'a> {
         point: Point,
         mut progress: impl FnMut(Position),
     ) -> Result<Self> {
-        let head = source.head()?;
-        let (last, mut time) = match point {
-            Point::Position(position) if position > head => {
-                let message = format!("the log ends at position {head}, before {position}");
-                return Err(Error::input("past_the_head", message, "Choose an earlier position."));
-            }
-            Point::Position(position) => (position, Timestamp(0)),
-            Point::Time(time) => (head, time),
-        };
-        let mut rows = Projections::in_memory();
-        for record in Records::between(source, Head::EMPTY, last, Detail::Records) {
+        let ((last, time), mut rows) = (point.find(source)?, Projections::in_memory());
+        for record in Origin::of(source)?.records(source, last, Detail::Records) {
             let record = record?;
-            match point {
-                Point::Time(_) if record.envelope.time > time => break,
-                Point::Time(_) => {}
-                Point::Position(_) => time = record.envelope.time,
-            }
             rows.advance(&record)?;
             if record.envelope.position.is_multiple_of(crate::PROGRESS_EVENTS) {
                 progress(record.envelope.position);
@@ -150,6 +198,20 @@ impl<'a> Past<'a> {
             missions: self.missions(filter, limit)?,
             quarantine: self
                 .latest(limit, |query, before, limit| query.quarantines(filter, before, limit))?,
+            sessions: self
+                .latest(limit, |query, before, limit| query.sessions(filter, before, limit))?,
+            tool_calls: self
+                .latest(limit, |query, before, limit| query.tool_calls(filter, before, limit))?,
+            research: self.latest(limit, |query, before, limit| {
+                query.research_turns(filter, before, limit)
+            })?,
+            tasks: self
+                .latest(limit, |query, before, limit| query.task_outlines(filter, before, limit))?,
+            standing_approvals: self.latest(limit, |query, before, limit| {
+                query.standing_approvals(filter, before, limit)
+            })?,
+            refusals: self
+                .latest(limit, |query, before, limit| query.refusals(filter, before, limit))?,
             gap: self.source.salvaged().and_then(|archive| archive.losses().gap.clone()),
             stranded: self.stranded(limit)?,
         })

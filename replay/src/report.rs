@@ -1,6 +1,6 @@
 //! What an audit found.
 
-use checkrein_events::event::{EventsLost, LogRestored};
+use checkrein_events::event::{EventsLost, HistoryPruned, LogRestored};
 use checkrein_events::{Envelope, Head, LogId, MissionId, Position, Timestamp, visible};
 use serde::{Deserialize, Serialize};
 
@@ -51,8 +51,17 @@ pub struct Audit {
     ///
     /// A log vouches for its own first key, so compare these with the operators' and owners' own.
     pub signers: Vec<String>,
-    /// The checkpoint that was given, if the log agrees with it.
+    /// The latest of the checkpoints that the log agrees with.
     pub checkpoint: Option<CheckedCheckpoint>,
+    /// All the checkpoints that were given and that the log agrees with, oldest first.
+    #[serde(default)]
+    pub checkpoints: Vec<CheckedCheckpoint>,
+    /// Where the audit began, if the log is pruned.
+    #[serde(default)]
+    pub beginning: Option<Beginning>,
+    /// What came of judging tool calls against their policies again, if that was done.
+    #[serde(default)]
+    pub rejudged: Option<Rejudged>,
     /// What even a clean audit leaves open, in sentences.
     pub cannot_rule_out: Vec<String>,
     /// The times that the log was restored from an archive, up to the latest [`Audit::RESTORES_MAX`].
@@ -84,6 +93,49 @@ impl Audit {
         self.violations_total = self.violations_total.saturating_add(1);
         self.ok = false;
     }
+}
+
+/// The summary from which the audit of a pruned log began.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Beginning {
+    /// The last position of the pruned prefix. Every later event was audited in full.
+    pub position: Position,
+    /// Every event of the prefix was recorded before this time.
+    pub before: Timestamp,
+    /// How many of them are gone.
+    pub dropped: u64,
+    /// The fingerprint of the key that signed the summary.
+    pub signer: String,
+}
+
+impl Beginning {
+    pub(crate) fn of(summary: &HistoryPruned) -> Self {
+        let dropped = summary.dropped.iter().map(|it| it.span.last - it.span.first + 1).sum();
+        let (position, signer) = (summary.through.position, summary.signed.key.fingerprint());
+        Self { position, before: summary.before, dropped, signer }
+    }
+
+    pub(crate) fn doubt(&self) -> String {
+        let Self { position, signer, .. } = self;
+        format!(
+            "Up to event {position} the log is pruned, so only key {signer} says that it was sound. Join its archives to audit that too."
+        )
+    }
+}
+
+/// How a log's tool calls fared when they were judged again.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Rejudged {
+    /// How many were treated at least as strictly as their policy says.
+    pub matched: u64,
+    /// How many were treated more leniently.
+    pub differed: u64,
+    /// How many lack their content, or their policy's.
+    pub skipped: u64,
 }
 
 /// How the calculations of a log fared when they were run again.

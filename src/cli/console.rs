@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::api::ListOperators;
@@ -13,7 +14,7 @@ use super::Exit;
 use super::invocation::{Invocation, key_lost};
 use super::render::{self, Screen};
 use crate::Home;
-use crate::console::standalone::{Daemon, Standalone};
+use crate::console::standalone::{Daemon, History, Standalone, Target};
 use crate::home::unusable;
 
 const TOKEN_FILE_BYTES_MAX: u64 = 128;
@@ -25,7 +26,6 @@ pub(super) fn console(
     listen: SocketAddr,
     origin: Option<&str>,
 ) -> Result<Exit> {
-    let home = invocation.operator_home("console")?.clone();
     let cannot_listen = |error: io::Error| {
         let message = format!("the console cannot listen on {listen}: {error}");
         Error::unavailable(
@@ -36,20 +36,34 @@ pub(super) fn console(
     };
     let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
-    let (token, startable) =
-        (metrics_token(&home)?, (!invocation.is_elsewhere()).then(|| home.clone()));
-    let key =
-        move || if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) };
-    let console = Standalone::new(
-        Daemon::new(invocation.endpoint()?, startable, key),
-        address,
-        origin,
-        token,
-    )?;
-    // This starts the daemon if need be, and fails on a socket that is not an operator's.
-    invocation.call(&ListOperators {})?;
-    invocation.operator_key("console")?;
-
+    let console = if invocation.archives.is_empty() {
+        let home = invocation.operator_home("console")?.clone();
+        let (token, startable) =
+            (metrics_token(&home)?, (!invocation.is_elsewhere()).then(|| home.clone()));
+        let key = move || {
+            if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) }
+        };
+        let daemon = Daemon::new(Target::Daemon(invocation.endpoint()?), startable, key);
+        let console = Standalone::new(daemon, address, origin, token)?;
+        // This starts the daemon if need be, and fails on a socket that is not an operator's.
+        invocation.call(&ListOperators {})?;
+        invocation.operator_key("console").map(|_| console)?
+    } else {
+        let history = Arc::new(History::open(invocation.archives.clone(), super::args::point)?);
+        let key = || {
+            Err(Error::refused(
+                "archive_read_only",
+                "this is an archive, so nothing can be signed",
+                "Make changes in a home.",
+            ))
+        };
+        Standalone::new(
+            Daemon::new(Target::Archives(history), None, key),
+            address,
+            origin,
+            fresh_token(),
+        )?
+    };
     if !address.ip().is_loopback() {
         render::note(
             "The console speaks plain HTTP: anyone who can watch this network can act as you.",
@@ -103,6 +117,10 @@ fn await_enter() -> bool {
     }
 }
 
+fn fresh_token() -> Hash {
+    Hash::of("checkrein metrics token 1", &[&OsEntropy.bytes()])
+}
+
 /// The token that opens the metrics and nothing else. It is kept, so that a scraper outlasts the console.
 fn metrics_token(home: &Home) -> Result<Hash> {
     let folder = home.private_folder("keys")?;
@@ -110,7 +128,7 @@ fn metrics_token(home: &Home) -> Result<Hash> {
     let read = || {
         if !path.exists() {
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            writeln!(file, "{}", Hash::of("checkrein metrics token 1", &[&OsEntropy.bytes()]))?;
+            writeln!(file, "{}", fresh_token())?;
             file.as_file().sync_all()?;
             // If another console got there first, its token stands.
             let _ = file.persist_noclobber(&path);

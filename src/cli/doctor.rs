@@ -1,10 +1,11 @@
 //! What is wrong, and how to fix it.
 
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use checkrein_actors::api::{ListOperators, Status, StatusView};
 use checkrein_events::store::{SledStore, Source};
-use checkrein_events::{Code, Error, Result};
+use checkrein_events::{Clock, Code, Error, Result, SystemClock, format_duration};
 use checkrein_projections::view::{Dispatch, way_out};
 use serde::Serialize;
 use serde_json::json;
@@ -12,6 +13,7 @@ use serde_json::json;
 use super::invocation::{Invocation, key_lost};
 use super::{Exit, render};
 use crate::config::{self, Config};
+use crate::daemon::Job;
 use crate::{Chromium, Home, Partition};
 
 #[derive(Serialize)]
@@ -36,10 +38,44 @@ fn check_receiver(home: &Home, receiver: &config::Receiver) -> Result<String> {
     ))
 }
 
+fn check_job(home: &Home, job: Job) -> Result<()> {
+    let hint = "Mend it. The daemon tries again by itself.";
+    job.last_failure(home).map_or(Ok(()), |why| Err(Error::failed("upkeep_failed", why, hint)))
+}
+
+/// Checkpoints are a choice, and an idle log needs no new one, so only a failure to hand one over is a fault.
+fn check_checkpoints(
+    home: &Home,
+    settings: Option<&config::Checkpoints>,
+    status: Option<&StatusView>,
+) -> Result<String> {
+    let latest = crate::daemon::latest_checkpoint(home)
+        .filter(|it| status.is_none_or(|status| status.log == it.log));
+    let age = latest.map(|it| SystemClock.now().since(it.time));
+    let said = latest.zip(age).map_or("none has been made here".into(), |(latest, age)| {
+        format!(
+            "the last is {} old, at position {}",
+            format_duration(Duration::from_secs(age.as_secs())),
+            latest.position
+        )
+    });
+    if settings.is_none() {
+        return Ok(format!("{said}; [checkpoints] in config.toml makes them at an interval"));
+    }
+    check_job(home, Job::Checkpoints).map(|()| said.clone()).map_err(|error| {
+        let message = format!("{error}, and {said}");
+        error.with_message(message)
+    })
+}
+
 pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
     let home = invocation.operator_home("doctor")?;
     let config = config::read(home);
     let receivers = config.as_ref().map(|it| it.notify.clone()).unwrap_or_default();
+    let upkeep = config
+        .as_ref()
+        .map(|it| (it.checkpoints.clone(), it.retention.clone()))
+        .unwrap_or_default();
     let mut findings: Vec<Finding> = vec![
         ("home", check_home(home)),
         ("config", config.as_ref().map_err(Error::clone).and_then(check_config)),
@@ -51,7 +87,8 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
         ("cell", check_cell()),
         ("browser", check_browser(&config.unwrap_or_default().chromium)),
     ];
-    match invocation.connect().and_then(|mut client| client.call(&Status {})) {
+    let status = invocation.connect().and_then(|mut client| client.call(&Status {}));
+    match status.clone() {
         Ok(status) => {
             findings.extend(check_running(&status, home.check_no_service().is_err()));
             findings
@@ -67,6 +104,13 @@ pub(super) fn doctor(invocation: &Invocation) -> Result<Exit> {
     }
     findings.extend(home.partition().map(|it| ("database", check_database(home, it))));
     findings.extend(receivers.iter().map(|it| ("notify", check_receiver(home, it))));
+    findings.push(("checkpoint", check_checkpoints(home, upkeep.0.as_ref(), status.as_ref().ok())));
+    if upkeep.1.content.or(upkeep.1.history).is_some() || upkeep.1.archives.is_some() {
+        findings.push((
+            "retention",
+            check_job(home, Job::Retention).map(|()| "its latest run did not fail".into()),
+        ));
+    }
     findings.extend(crate::install::check());
     let checks: Vec<Check> = findings
         .iter()
@@ -209,6 +253,7 @@ fn check_log(home: &Home) -> Result<String> {
     }
     let store = SledStore::open(home.path())?;
     let events = store.head()?;
+    checkrein_events::store::Origin::of(&store)?;
     home.damage_notes().recheck(&store);
     store.close().map(|()| {
         format!("{}; `checkrein audit` checks them all", render::count(events as usize, "event"))

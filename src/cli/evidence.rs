@@ -1,43 +1,67 @@
 //! The commands that make evidence and check it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use checkrein_actors::api::{self, Erase, Progress, Prove};
-use checkrein_events::store::{Detail, Source};
-use checkrein_events::{Clock, Error, ErrorKind, Result, Subject, SystemClock, visible};
+use checkrein_actors::api::{self, Progress, Prove};
+use checkrein_events::store::{Detail, Source, head_at};
+use checkrein_events::{Clock, Error, ErrorKind, Position, Result, Subject, SystemClock};
 use checkrein_projections::Filter;
-use checkrein_replay::{Archive, Checkpoint, Past, Point, Provable, audit_against, write_archive};
+use checkrein_replay::{
+    Checkpoint, Expected, Past, Point, Provable, audit_expecting, write_archive_after,
+};
 use serde_json::json;
 
-use super::args::{Audit, Replay, RequestKeyFlag, Target};
-use super::files::{
-    check_replaceable, open_archive, open_log, progress, read_small, write_text, write_whole,
-};
+use super::args::{Audit, Export, Replay, Target};
+use super::files::{check_replaceable, open_log, progress, read_small, write_text, write_whole};
 use super::invocation::Invocation;
 use super::render::{self, ProgressBar, quoted};
 use super::{Exit, lists};
+use crate::archives;
+
+/// More than ten years of one an hour.
+const CHECKPOINTS_MAX: usize = 100_000;
 
 fn name_of(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 
-pub(super) fn export(
-    invocation: &mut Invocation,
-    Target { file, force }: &Target,
-    no_content: bool,
-) -> Result<Exit> {
+/// The position that `--after` names, itself or as the end of an earlier archive of `log`.
+fn position_after(given: &Path, log: &dyn Source) -> Result<Position> {
+    if let Some(position) =
+        given.to_str().and_then(|it| it.parse().ok()).filter(|_| !given.exists())
+    {
+        return Ok(position);
+    }
+    let earlier = archives::open(given)?;
+    let end = head_at(&earlier, earlier.head()?)?;
+    if end.position <= log.head()? && head_at(log, end.position)? == end {
+        return Ok(end.position);
+    }
+    let message = format!("{} is not an archive of this log's history", name_of(given));
+    Err(Error::input("archives_differ", message, "Begin a new chain: export without --after."))
+}
+
+pub(super) fn export(invocation: &mut Invocation, flags: &Export) -> Result<Exit> {
+    let (Target { file, force }, no_content) = (&flags.to, flags.no_content);
     check_replaceable(file, *force)?;
     // An export is the way out of a database that was set back.
     let log = super::files::open_log_as_it_is(invocation)?;
+    let after = flags.after.as_deref().map_or(Ok(0), |given| position_after(given, &*log))?;
     let (detail, progress) = (
         if no_content { Detail::Records } else { Detail::WithContent },
         progress("Exporting", &*log)?,
     );
-    let exported = write_whole(file, |out| write_archive(&*log, detail, out, progress))?;
+    let exported =
+        write_whole(file, |out| write_archive_after(&*log, after, detail, out, progress))?;
     invocation.screen.show(&exported, || {
-        let (events, size) = (render::count(exported.head.position as usize, "event"), bytesize::ByteSize(exported.bytes));
+        let (last, size) = (exported.head.position, bytesize::ByteSize(exported.bytes));
+        let (events, others) = match after {
+            0 if log.pruned().is_ok_and(|it| it.is_some()) => (format!("the pruned log up to event {last}"), ""),
+            0 => (render::count(last as usize, "event"), ""),
+            _ => (format!("events {} to {last}", after + 1), "EARLIER… "),
+        };
         let (content, file) = (if no_content { "without" } else { "with" }, name_of(file));
-        format!("Wrote {events}, {content} content, to {file} ({size}).\nAnyone can check it with: checkrein audit {file}")
+        format!("Wrote {events}, {content} content, to {file} ({size}).\nAnyone can check it with: checkrein audit {others}{file}")
     });
     Ok(Exit::Done)
 }
@@ -47,9 +71,12 @@ pub(super) fn checkpoint(
     Target { file, force }: &Target,
 ) -> Result<Exit> {
     check_replaceable(file, *force)?;
-    let (key, log) = (invocation.operator_key("checkpoint")?, open_log(invocation, None)?);
+    let (key, log) = (invocation.operator_key("checkpoint")?, open_log(invocation)?);
     let checkpoint = Checkpoint::make(&*log, &key, SystemClock.now(), progress("Hashing", &*log)?)?;
     write_text(file, checkpoint.to_json())?;
+    if let Some(home) = invocation.home().filter(|_| invocation.archives.is_empty()) {
+        crate::daemon::note_checkpoint(home, &checkpoint);
+    }
     invocation.screen.show(&checkpoint, || {
         let (head, signer, file) = (checkpoint.position, key.public().fingerprint(), name_of(file));
         format!("Wrote a checkpoint at position {head}, signed by {signer}, to {file}.\nKeep it where this machine cannot change it. Later: checkrein audit [ARCHIVE] --checkpoint {file}")
@@ -136,14 +163,28 @@ pub(super) fn audit(invocation: &mut Invocation, flags: &Audit) -> Result<Exit> 
     Ok(if audit.ok { Exit::Done } else { Exit::Failed })
 }
 
+/// The checkpoints in `paths`, where a folder stands for all that is in it.
+fn read_checkpoints(paths: &[PathBuf]) -> Result<Vec<Checkpoint>> {
+    let read = |file: &PathBuf| {
+        Checkpoint::parse(&read_small(file)?).map_err(|error| {
+            let message = format!("{}: {error}", name_of(file));
+            error.with_message(message)
+        })
+    };
+    super::files::each_file(paths, ("checkpoint", CHECKPOINTS_MAX))?.iter().map(read).collect()
+}
+
 fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrein_replay::Audit> {
-    let checkpoint = flags
-        .checkpoint
-        .as_deref()
-        .map(|file| Checkpoint::parse(&read_small(file)?))
-        .transpose()?;
-    let plain = checkpoint.is_none() && flags.html.is_none() && !flags.recompute;
-    if plain && flags.archive.is_none() && invocation.partition().is_none() {
+    let mut expected = Expected::default();
+    (expected.checkpoints, expected.signers) =
+        (read_checkpoints(&flags.checkpoint)?, flags.signer.clone());
+    expected.rejudge = true;
+    let paths = [std::mem::take(&mut invocation.archives), flags.archive.clone()].concat();
+    let plain = flags.checkpoint.is_empty()
+        && flags.signer.is_empty()
+        && flags.html.is_none()
+        && !flags.recompute;
+    if plain && paths.is_empty() && invocation.partition().is_none() {
         // The daemon has the files at hand, which is several times faster than the socket.
         let mut watch = watch_reading("Auditing");
         return invocation.client()?.call_with(&api::Audit {}, None, Some(&mut watch));
@@ -153,13 +194,12 @@ fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrei
             "Only an earlier report is replaced. To audit an archive, name it before --html.";
         check_replaceable(page, false).map_err(|error| error.with_hint(hint))?;
     }
-    let archive = flags.archive.as_deref().map(open_archive).transpose()?;
-    let claims_content = archive.as_ref().is_some_and(Archive::with_content);
-    let log = match archive {
-        Some(archive) => Box::new(archive),
-        None => open_log(invocation, None)?,
+    let live = (paths.is_empty() || flags.with_log).then(|| open_log(invocation)).transpose()?;
+    let (claims_content, log): (_, Box<dyn Source>) = match live {
+        Some(live) if paths.is_empty() => (false, live),
+        live => archives::join(&paths, live).map(|it| (it.with_content(), Box::new(it) as _))?,
     };
-    let mut audit = audit_against(&*log, checkpoint.as_ref(), progress("Auditing", &*log)?)?;
+    let mut audit = audit_expecting(&*log, &expected, progress("Auditing", &*log)?)?;
     check_content_as_claimed(claims_content, &audit)?;
     if flags.recompute {
         let setup = invocation.config()?.compute;
@@ -186,42 +226,40 @@ pub(super) fn check_content_as_claimed(
 fn report(log: &dyn Source, audit: &checkrein_replay::Audit) -> Result<String> {
     // A log that cannot be folded still gets its page, which then says why it has no timeline.
     let past = Past::at(log, Point::Position(log.head()?), progress("Replaying", log)?);
-    let standing =
-        past.and_then(|past| past.standing(&Filter::default(), crate::report::MISSIONS_MAX));
-    crate::report::page(audit, standing.as_ref()).map_err(|error| {
+    crate::report::page(audit, log, past).map_err(|error| {
         Error::failed("bad_report", format!("the report cannot be made: {error}"), "This is a bug.")
     })
 }
 
 pub(super) fn replay(invocation: &mut Invocation, flags: Replay) -> Result<Exit> {
-    let log = open_log(invocation, flags.archive.as_deref())?;
+    invocation.archives.extend(flags.archive);
+    let log = open_log(invocation)?;
     let point = flags.at.map_or_else(|| log.head().map(Point::Position), Ok)?;
     let mut filter = Filter::default();
     filter.account = flags.account;
+    if let Some(from) = flags.from {
+        let at = |point| {
+            Past::at(&*log, point, progress("Replaying", &*log)?)?.standing(&filter, usize::MAX)
+        };
+        let (earlier, later) = (at(from)?, at(point)?);
+        if earlier.head.position > later.head.position {
+            let message = format!(
+                "--from is at position {}, which is after {}",
+                earlier.head.position, later.head.position
+            );
+            return Err(Error::input(
+                "bad_usage",
+                message,
+                "Give the earlier point with --from, and the later with --at.",
+            ));
+        }
+        let changes = later.changes_since(&earlier);
+        invocation.screen.show(&changes, || render::changes_between(&changes));
+        return Ok(Exit::Done);
+    }
     let limit = usize::try_from(lists::limit(invocation, flags.limit)).unwrap_or(usize::MAX);
     let standing =
         Past::at(&*log, point, progress("Replaying", &*log)?)?.standing(&filter, limit)?;
     invocation.screen.show(&standing, || render::standing(&standing, limit));
-    Ok(Exit::Done)
-}
-
-pub(super) fn erase(
-    invocation: &mut Invocation,
-    mission: String,
-    key: &RequestKeyFlag,
-) -> Result<Exit> {
-    let erased = invocation.call_keyed(&Erase { mission: mission.clone() }, key)?;
-    invocation.screen.show(&erased, || {
-        // A session can have thousands of calls, so those are counted and not named.
-        let (calls, named): (Vec<_>, Vec<_>) = erased.subjects.iter().enumerate().partition(|(index, it)| *index > 0 && matches!(it, Subject::ToolCall(_)));
-        let named = named.iter().map(|(_, it)| match it {
-            Subject::Task(_) => format!("task {}", visible(mission.trim_start_matches("task:"))),
-            Subject::Actor(_) => visible(&mission).to_string(),
-            _ => it.short(),
-        });
-        let calls = (!calls.is_empty()).then(|| format!("its {}", render::count(calls.len(), "tool call")));
-        let (what, events) = (render::in_a_row(&Vec::from_iter(named.chain(calls))), render::count(erased.events, "event"));
-        format!("The content of {what} is gone from this home ({events}). Its records stay, and the log still verifies.\nArchives, proofs and backups that were made before still hold it.")
-    });
     Ok(Exit::Done)
 }

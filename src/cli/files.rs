@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use checkrein_actors::api::{Call, ReadEntries, Status};
-use checkrein_events::store::{DamageNotes, Detail, Entry, PostgresStore, Source};
+use checkrein_events::store::{DamageNotes, Detail, Entry, PostgresStore, Pruned, Source};
 use checkrein_events::{Error, Position, Result, visible};
 use checkrein_projections::view::{AttachmentView, ReceiptView};
-use checkrein_replay::Archive;
 
 use super::invocation::Invocation;
 use super::render::ProgressBar;
@@ -23,10 +22,14 @@ fn shown(path: &Path) -> String {
 }
 
 /// The log of a running daemon.
-struct DaemonLog(Mutex<Client>);
+pub(crate) struct DaemonLog(Mutex<Client>);
 
 impl DaemonLog {
-    fn call<C: Call>(&self, request: &C) -> Result<C::Reply> {
+    pub fn new(client: Client) -> Self {
+        Self(Mutex::new(client))
+    }
+
+    pub fn call<C: Call>(&self, request: &C) -> Result<C::Reply> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).call(request)
     }
 }
@@ -36,6 +39,10 @@ impl Source for DaemonLog {
         Ok(self.call(&Status {})?.head.position)
     }
 
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.call(&Status {})?.pruned)
+    }
+
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         let request = ReadEntries { from, limit, with_content: detail == Detail::WithContent };
         Ok(self.call(&request)?.into_iter().map(Entry::from).collect())
@@ -43,11 +50,12 @@ impl Source for DaemonLog {
 }
 
 /// A log that is being written, up to its head as it was at first.
-struct Snapshot(Arc<dyn Source>, Position);
+struct Snapshot(Arc<dyn Source>, Position, Option<Pruned>);
 
 fn snapshot(log: Arc<dyn Source>) -> Result<Box<dyn Source>> {
-    let head = log.head()?;
-    Ok(Box::new(Snapshot(log, head)))
+    // In this order, the head is no earlier than the summary.
+    let (pruned, head) = (log.pruned()?, log.head()?);
+    Ok(Box::new(Snapshot(log, head, pruned)))
 }
 
 impl Source for Snapshot {
@@ -60,23 +68,42 @@ impl Source for Snapshot {
         self.0.read(from, limit.min(left), detail)
     }
 
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.2)
+    }
+
     fn damage_notes(&self) -> Option<&DamageNotes> {
         self.0.damage_notes()
     }
 }
 
-pub(super) fn open_archive(path: &Path) -> Result<Archive> {
-    let mut bar = ProgressBar::new("Reading");
-    Archive::open(path, |position| bar.count(position))
+/// The files that `paths` name, up to a limit. A folder stands for all that is in it and is not hidden.
+pub(crate) fn each_file(paths: &[PathBuf], (noun, most): (&str, usize)) -> Result<Vec<PathBuf>> {
+    let is_shown = |it: &std::fs::DirEntry| !it.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = Vec::new();
+    for path in paths {
+        let Ok(folder) = path.read_dir() else {
+            files.push(path.clone());
+            continue;
+        };
+        let before = files.len();
+        files.extend(folder.flatten().filter(is_shown).map(|it| it.path()).take(most + 1));
+        if files.len() == before {
+            let message = format!("the folder {} has no {noun} in it", shown(path));
+            return Err(Error::input("file_unreadable", message, "Check the path."));
+        }
+    }
+    if files.len() > most {
+        let message = format!("at most {most} {noun}s can be read together");
+        return Err(Error::input("too_many_files", message, "Name fewer."));
+    }
+    Ok(files)
 }
 
-/// The archive at `path`, which needs no daemon and no home, or else the log of the command's home.
-pub(super) fn open_log(
-    invocation: &mut Invocation,
-    archive: Option<&Path>,
-) -> Result<Box<dyn Source>> {
-    if let Some(path) = archive {
-        return Ok(Box::new(open_archive(path)?));
+/// The command's archives, which need no daemon and no home, or else the log of its home.
+pub(super) fn open_log(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
+    if !invocation.archives.is_empty() {
+        return Ok(Box::new(crate::archives::join(&invocation.archives, None)?));
     }
     super::store::check_not_set_back(invocation.home())?;
     open_unchecked(invocation)
@@ -84,6 +111,9 @@ pub(super) fn open_log(
 
 /// The log of the command's home, even if it is in a database that was set back.
 pub(super) fn open_log_as_it_is(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
+    if !invocation.archives.is_empty() {
+        return open_log(invocation);
+    }
     match super::store::check_not_set_back(invocation.home()) {
         Err(error) if error.is(checkrein_events::Code::LogDamaged) => {
             super::render::note(&format!("note: {}.", error.message));
@@ -99,7 +129,7 @@ fn open_unchecked(invocation: &mut Invocation) -> Result<Box<dyn Source>> {
         return snapshot(home.watched_if_own(Arc::new(store)));
     }
     invocation.client()?;
-    snapshot(Arc::new(DaemonLog(Mutex::new(invocation.connect()?))))
+    snapshot(Arc::new(DaemonLog::new(invocation.connect()?)))
 }
 
 /// Shows how far a pass over `log` has come.
@@ -140,7 +170,7 @@ pub(super) fn check_replaceable(path: &Path, force: bool) -> Result<()> {
 }
 
 /// Writes a private file that appears whole and durable, or not at all.
-pub(super) fn write_whole<T>(
+pub(crate) fn write_whole<T>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
@@ -163,7 +193,7 @@ pub(super) fn write_whole<T>(
     Ok(written)
 }
 
-pub(super) fn write_text(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
+pub(crate) fn write_text(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     write_whole(path, |file| {
         file.write_all(text.as_ref()).map_err(|error| unwritable(path, &error))
     })

@@ -27,6 +27,8 @@ pub(super) struct Invocation {
     pub remote: Option<Remote>,
     /// It connects as the owner who holds the home's key, and not as an operator.
     pub is_owner: bool,
+    /// The archives that it reads in place of a daemon.
+    pub archives: Vec<PathBuf>,
     only_reads: bool,
     client: Option<Client>,
     reader: Option<daemon::Reader>,
@@ -35,6 +37,15 @@ pub(super) struct Invocation {
 
 impl Invocation {
     pub fn new(cli: &Cli) -> Result<Self> {
+        let archives = cli.archives.clone();
+        if !archives.is_empty() && !cli.command.reads_archives() {
+            let message = "an archive can only be read, so this command does not take --archive";
+            return Err(Error::input(
+                "bad_usage",
+                message,
+                "It goes with lists, `show`, `why` and `console`.",
+            ));
+        }
         // A name that is set and unusable must not fall back to an operator's authority.
         let agent =
             std::env::var_os("CHECKREIN_AGENT").map(|name| name.to_string_lossy().parse::<Name>());
@@ -49,6 +60,7 @@ impl Invocation {
         // A launched agent is given a socket, and that holds whatever its launcher's environment said.
         let remote = match given_socket {
             Some(_) => None,
+            None if !archives.is_empty() => None,
             None => Remote::from_environment(&cli.command, home.as_ref().ok(), agent.as_ref())?,
         };
         let agent = agent.or_else(|| Some(remote.as_ref()?.token.as_ref()?.agent().clone()));
@@ -61,7 +73,8 @@ impl Invocation {
         };
         let (screen, only_reads) = (Screen { json: cli.json }, cli.command.only_reads());
         let shared_store = home.as_ref().is_ok_and(|home| home.partition().is_some());
-        let if_frozen = IfFrozen::of(&cli.command, agent.is_none(), shared_store);
+        let if_frozen = IfFrozen::of(&cli.command, agent.is_none(), shared_store)
+            .filter(|_| archives.is_empty());
         let silence = if_frozen.map(|if_frozen| Silence::watch(screen, if_frozen));
         Ok(Self {
             screen,
@@ -70,6 +83,7 @@ impl Invocation {
             given_socket,
             remote,
             is_owner: false,
+            archives,
             only_reads,
             client: None,
             reader: None,
@@ -86,6 +100,7 @@ impl Invocation {
             agent,
             given_socket,
             remote: self.remote.clone(),
+            archives: self.archives.clone(),
             client: None,
             reader: None,
             silence: None,
@@ -238,6 +253,9 @@ impl Invocation {
     pub fn client(&mut self) -> Result<&mut Client> {
         let client = match self.client.take() {
             Some(client) => client,
+            None if !self.archives.is_empty() => {
+                self.reader.insert(daemon::Reader::of_archives(&self.archives, None)?).connect()?
+            }
             None if self.agent.is_some() || self.is_elsewhere() => self.connect()?,
             None if self.only_reads => self.connect_to_read()?,
             None => self.start_daemon()?,

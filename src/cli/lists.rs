@@ -7,14 +7,14 @@ use checkrein_actors::api::{
     Call, Explain, List, ListAccounts, ListGrants, ListMissions, ListQuarantine, ListRefusals,
     ReadLog, Review, Show, Shown, Status, limits,
 };
-use checkrein_events::event::Outcome;
+
 use checkrein_events::{Code, Error, LogId, Position, Result, SessionId, visible};
 use checkrein_projections::Page;
-use checkrein_projections::view::{EventView, MissionState};
+use checkrein_projections::view::EventView;
 use serde::Serialize;
 
 use super::Exit;
-use super::args::{BySession, ListFlags, Log};
+use super::args::{BySession, ListFlags, Log, MissionFlags, WorkFlags};
 use super::invocation::Invocation;
 use super::render::{self, Format, Listed, Listing, Sheet};
 
@@ -111,15 +111,20 @@ impl ListQuery {
     }
 }
 
-pub(super) fn missions(
-    invocation: &mut Invocation,
-    state: Option<MissionState>,
-    outcome: Option<Outcome>,
-    flags: ListFlags,
-) -> Result<Exit> {
-    let mut wanted = List::default();
-    (wanted.filter.state, wanted.filter.outcome) = (state, outcome);
-    list(invocation, flags, wanted, ListMissions)
+/// The list that `flags` ask for.
+pub(super) fn of_work(invocation: &mut Invocation, flags: WorkFlags) -> Result<List> {
+    let (WorkFlags { session, outcome, people }, mut wanted) = (flags, List::default());
+    let filter = &mut wanted.filter;
+    (filter.session, filter.outcome) = (session_id(invocation, session)?, outcome.outcome);
+    (filter.approver, filter.proposer) = (people.approver, people.proposer);
+    filter.self_approved = people.self_approved;
+    Ok(wanted)
+}
+
+pub(super) fn missions(invocation: &mut Invocation, flags: MissionFlags) -> Result<Exit> {
+    let mut wanted = of_work(invocation, flags.work)?;
+    wanted.filter.state = flags.state;
+    list(invocation, flags.list, wanted, ListMissions)
 }
 
 pub(super) fn accounts(invocation: &mut Invocation, flags: ListFlags) -> Result<Exit> {
@@ -278,12 +283,25 @@ pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
     let format = flags.sheet.format.or(as_json);
     let mission = flags.mission.clone().map(|mission| invocation.call(&Review { mission }));
     let mission = mission.transpose()?.map(|it| it.mission.mission);
-    let all = (format.is_some() || mission.is_some()).then_some(u64::MAX);
+    let session = session_id(invocation, BySession { session: flags.session.clone() })?;
+    let is_wanted = |event: &EventView| {
+        (mission.is_none() || event.mission == mission)
+            && (session.is_none() || event.fields.session == session)
+            && flags.since.is_none_or(|since| event.time >= since)
+            && flags.until.is_none_or(|until| event.time < until)
+    };
+    let is_filtered =
+        mission.is_some() || session.is_some() || flags.since.or(flags.until).is_some();
+    let all = (format.is_some() || is_filtered).then_some(u64::MAX);
     let (screen, limit) = (invocation.screen, limit(invocation, flags.limit.or(all)));
     let status = invocation.call(&Status {})?;
     let (log, head) = (status.log, status.head.position);
-    let mut after = flags.after.unwrap_or(head.saturating_sub(limit));
-    let last = if flags.follow { u64::MAX } else { head.min(after.saturating_add(limit)) };
+    let mut after = flags.after.unwrap_or(head.saturating_sub(limit).max(status.whole_after()));
+    let last = if flags.follow && invocation.archives.is_empty() {
+        u64::MAX
+    } else {
+        head.min(after.saturating_add(limit))
+    };
     let mut sheet = format.map(Sheet::begin::<EventView>);
     while after < last {
         let limit = usize::try_from(last - after).unwrap_or(usize::MAX).min(limits::PAGE_MAX);
@@ -297,7 +315,7 @@ pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
         for event in events {
             after = event.position;
             match &mut sheet {
-                _ if mission.is_some() && event.mission != mission => {}
+                _ if !is_wanted(&event) => {}
                 Some(sheet) => sheet.push(&event),
                 None => screen.show(&event, || render::event(&event)),
             }

@@ -10,7 +10,7 @@ mod console;
 mod doctor;
 mod evidence;
 mod exec;
-mod files;
+pub(crate) mod files;
 pub(crate) mod game;
 mod inbox;
 mod interrupt;
@@ -34,6 +34,7 @@ mod remote;
 pub(crate) mod render;
 mod research;
 mod restore;
+mod retention;
 mod run;
 mod salvage;
 mod shell;
@@ -181,12 +182,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Reconcile(reconcile) => reconcile::reconcile(invocation, reconcile),
         Command::Why { receipt } => lists::why(invocation, receipt),
         Command::Show { id, save } => lists::show(invocation, id, save.as_deref()),
-        Command::Missions { state, outcome, list } => {
-            lists::missions(invocation, state, outcome.outcome, list)
-        }
-        Command::Receipts { sheet, session, outcome, list } => {
-            receipts::receipts(invocation, sheet.format, outcome.outcome, session, list)
-        }
+        Command::Missions(flags) => lists::missions(invocation, flags),
+        Command::Receipts(flags) => receipts::receipts(invocation, flags),
         Command::Accounts(list) => lists::accounts(invocation, list),
         Command::Grants { live, list } => lists::grants(invocation, live, list),
         Command::Quarantine(list) => lists::quarantine(invocation, list),
@@ -194,13 +191,14 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Log(log) => lists::log(invocation, &log),
         Command::Audit(audit) => evidence::audit(invocation, &audit),
         Command::Replay(replay) => evidence::replay(invocation, replay),
-        Command::Export { to, salvage: true, .. } => salvage::salvage(invocation, &to),
-        Command::Export { to, no_content, .. } => evidence::export(invocation, &to, no_content),
-        Command::Restore { file } => restore::restore(invocation, &file),
+        Command::Export(flags) if flags.salvage => salvage::salvage(invocation, &flags.to),
+        Command::Export(flags) => evidence::export(invocation, &flags),
+        Command::Restore { files } => restore::restore(invocation, &files),
         Command::Checkpoint(to) => evidence::checkpoint(invocation, &to),
         Command::Prove { receipt, to } => evidence::prove(invocation, receipt, &to),
         Command::Verify { file, signer } => evidence::verify(invocation, &file, signer.as_deref()),
-        Command::Erase { mission, key } => evidence::erase(invocation, mission, &key),
+        Command::Erase(flags) => retention::erase(invocation, flags),
+        Command::Prune(flags) => retention::prune(invocation, &flags),
         Command::Operator { command } => operators::operator(invocation, command),
         Command::Join { invitation } => remote::join(invocation, invitation),
         Command::Token { command } => tokens::token(invocation, command),
@@ -248,12 +246,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Undo(flags) => undo::undo(invocation, flags),
         Command::Inbox(flags) => inbox::inbox(invocation, flags),
         Command::Policy { command } => policies::policy(invocation, command),
-        Command::Calls { pending, session, outcome, list } => {
-            tools::calls(invocation, pending, outcome.outcome, session, list)
-        }
-        Command::Sessions(list) => {
-            lists::list(invocation, list, Default::default(), crate::api::ListSessions)
-        }
+        Command::Calls(flags) => tools::calls(invocation, flags),
+        Command::Sessions(flags) => tools::sessions(invocation, flags),
         Command::Mcp { command } => mcp(invocation, command),
         Command::Link(link) => link::link(invocation, link),
         Command::Hook { .. } => Err(Error::input(

@@ -43,12 +43,13 @@ fn reach(command: &Command) -> Reach {
         | Man => Reach::Ignores,
         Operator { command: Some(OperatorCommand::Key) }
         | Mcp { command: McpCommand::Install(_) | McpCommand::Uninstall(_) } => Reach::Ignores,
-        Audit(flags) if flags.archive.is_some() => Reach::Ignores,
-        Replay(flags) if flags.archive.is_some() => Reach::Ignores,
+        Audit(flags) if !flags.archive.is_empty() && !flags.with_log => Reach::Ignores,
+        Replay(flags) if !flags.archive.is_empty() => Reach::Ignores,
         Up(_) | Down | Doctor | Partitions | Launch(_) | Changes(_) | Undo(_) | Restore { .. } => {
             Reach::Refuses
         }
-        Export { salvage: true, .. } | Stop { every_partition: true, .. } => Reach::Refuses,
+        Export(flags) if flags.salvage => Reach::Refuses,
+        Stop { every_partition: true, .. } => Reach::Refuses,
         _ => Reach::Remote,
     }
 }

@@ -1,15 +1,15 @@
 //! Making a working home from an archive.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use checkrein_actors::api::Status;
 use checkrein_events::event::EventsLost;
 use checkrein_events::store::{Detail, PostgresStore, SledStore, Source, Store, read_record};
 use checkrein_events::{Clock, Error, Head, Result, SystemClock};
-use checkrein_replay::{Archive, audit_store};
+use checkrein_replay::{Expected, Joined, audit_expecting};
 use serde::Serialize;
 
-use super::files::{open_archive, progress};
+use super::files::progress;
 use super::invocation::Invocation;
 use super::{Exit, lifecycle, render};
 use crate::Home;
@@ -45,7 +45,7 @@ fn check_empty(home: &Home) -> Result<()> {
     }
 }
 
-fn check_sound(archive: &Archive) -> Result<()> {
+fn check_sound(archive: &Joined) -> Result<()> {
     if !archive.with_content() {
         let message = "the archive was exported with --no-content, so it is not a backup";
         return Err(Error::input(
@@ -54,7 +54,7 @@ fn check_sound(archive: &Archive) -> Result<()> {
             "Restore one that has its content.",
         ));
     }
-    let audit = audit_store(archive, progress("Auditing", archive)?)?;
+    let audit = audit_expecting(archive, &Expected::default(), progress("Auditing", archive)?)?;
     super::evidence::check_content_as_claimed(true, &audit)?;
     match audit.violations.first() {
         None => Ok(()),
@@ -69,12 +69,15 @@ fn check_sound(archive: &Archive) -> Result<()> {
     }
 }
 
-pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> {
+pub(super) fn restore(invocation: &mut Invocation, files: &[PathBuf]) -> Result<Exit> {
     let home = invocation.operator_home("restore")?.clone();
     // The settings may name the store, so ignoring a mistake in them could restore the log to the wrong place.
     invocation.config()?;
     check_empty(&home)?;
-    let archive = open_archive(file)?;
+    let archive = crate::archives::join(files, None)?;
+    let names = render::in_a_row(&Vec::from_iter(
+        files.iter().map(|it| render::quoted(&it.to_string_lossy())),
+    ));
     check_sound(&archive)?;
     let restored = {
         // No client can start a daemon on the empty home meanwhile.
@@ -94,12 +97,11 @@ pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> 
     }
     invocation.screen.say(|| {
         if let Some(gap) = &gap {
-            return render::restored_with_gap(&render::quoted(&file.to_string_lossy()), gap);
+            return render::restored_with_gap(&names, gap);
         }
         format!(
             "Restored {}, with head {:.16} at event {}.\nWhatever came after its export is lost, so before `checkrein resume`:\n  - repeat any later revocation or erasure (see `checkrein grants` and `checkrein operator list`);\n  - settle each unknown (see `checkrein quarantine`);\n  - reject any proposal that has run since (see `checkrein missions --state proposed`);\n  - bring vault/ and accounts/ from the old home: no archive holds credentials, logins or local games.\n",
-            render::quoted(&file.to_string_lossy()),
-            restored.hash,
+            names, restored.hash,
             restored.position
         )
     });
@@ -109,7 +111,7 @@ pub(super) fn restore(invocation: &mut Invocation, file: &Path) -> Result<Exit> 
 /// The log is built aside and moved in whole. Part of one, with dispatch enabled, could repeat effects.
 ///
 /// It returns the archive's head, as read back from the new store.
-fn fill(home: &Home, archive: &Archive) -> Result<Head> {
+fn fill(home: &Home, archive: &Joined) -> Result<Head> {
     if let Some(partition) = home.partition() {
         let store = PostgresStore::draft(&partition.database, partition.name.clone())?;
         let head = copy(home, archive, &store)?;
@@ -128,7 +130,7 @@ fn fill(home: &Home, archive: &Archive) -> Result<Head> {
     Ok(head)
 }
 
-fn copy(home: &Home, archive: &Archive, store: &dyn Store) -> Result<Head> {
+fn copy(home: &Home, archive: &Joined, store: &dyn Store) -> Result<Head> {
     let (key, name) = (home.operator_key()?.public(), crate::daemon::own_user_name());
     let progress = progress("Restoring", archive)?;
     let copy = checkrein_actors::restore(archive, store, key, &name, SystemClock.now(), progress);

@@ -16,9 +16,9 @@ use crate::document::Document;
 pub(super) fn standing(invocation: &mut Invocation, command: StandingCommand) -> Result<Exit> {
     let no_key = RequestKeyFlag { key: None };
     match command {
-        StandingCommand::List { live, list } => {
+        StandingCommand::List { live, approver, list } => {
             let mut wanted = List::default();
-            wanted.filter.live = live;
+            (wanted.filter.live, wanted.filter.approver) = (live, approver);
             lists::list(invocation, list, wanted, ListStanding::new)
         }
         StandingCommand::Revoke { standing } => stops::request(

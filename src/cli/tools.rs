@@ -1,22 +1,20 @@
-//! The list of agents' own tool calls.
+//! The lists of agents' own tool calls, and of their sessions.
 
-use checkrein_actors::api::{List, ListToolCalls};
+use checkrein_actors::api::{List, ListSessions, ListToolCalls};
 use checkrein_events::Result;
-use checkrein_events::event::Outcome;
 
-use super::args::{BySession, ListFlags};
+use super::args::{CallFlags, SessionFlags};
 use super::invocation::Invocation;
 use super::{Exit, lists};
 
-pub(super) fn calls(
-    invocation: &mut Invocation,
-    pending: bool,
-    outcome: Option<Outcome>,
-    session: BySession,
-    flags: ListFlags,
-) -> Result<Exit> {
+pub(super) fn calls(invocation: &mut Invocation, flags: CallFlags) -> Result<Exit> {
+    let mut wanted = lists::of_work(invocation, flags.work)?;
+    wanted.filter.pending = flags.pending;
+    lists::list(invocation, flags.list, wanted, ListToolCalls)
+}
+
+pub(super) fn sessions(invocation: &mut Invocation, flags: SessionFlags) -> Result<Exit> {
     let mut wanted = List::default();
-    (wanted.filter.pending, wanted.filter.outcome) = (pending, outcome);
-    wanted.filter.session = lists::session_id(invocation, session)?;
-    lists::list(invocation, flags, wanted, ListToolCalls)
+    wanted.filter.outcome = flags.outcome.outcome;
+    lists::list(invocation, flags.list, wanted, ListSessions)
 }

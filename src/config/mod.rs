@@ -1,6 +1,7 @@
 //! The settings in a home's `config.toml`.
 
 mod team;
+mod upkeep;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -13,6 +14,7 @@ use checkrein_events::store::Database;
 use checkrein_events::{Error, Name, Result, parse_duration, visible};
 use serde_json::{Map, Value};
 pub(crate) use team::{NetworkSettings, Receiver};
+pub(crate) use upkeep::{Checkpoints, Retention};
 
 use crate::Home;
 use crate::document::Document;
@@ -41,6 +43,8 @@ const SETTINGS: &[&str] = &[
     "tls_certificate",
     "tls_key",
     "notify",
+    "checkpoints",
+    "retention",
 ];
 const COMPUTE_SETTINGS: &[&str] =
     &["heap", "time", "output", "script", "module", "workers", "queue", "reads", "calculations"];
@@ -61,6 +65,8 @@ pub(crate) struct Config {
     pub store: StoreSettings,
     pub network: NetworkSettings,
     pub notify: Vec<Receiver>,
+    pub checkpoints: Option<Checkpoints>,
+    pub retention: Retention,
     /// The most bytes that snapshots of projects may take, if not the usual.
     pub snapshot_space: Option<u64>,
 }
@@ -141,6 +147,17 @@ fn settings(config: &Value) -> Result<Config> {
             .table("notify")?
             .map_or(Ok(Vec::new()), team::receivers)
             .map_err(|error| error.within("notify"))?,
+        checkpoints: table
+            .0
+            .table("checkpoints")?
+            .map(upkeep::checkpoints)
+            .transpose()
+            .map_err(|error| error.within("checkpoints"))?,
+        retention: table
+            .0
+            .table("retention")?
+            .map_or(Ok(Retention::default()), upkeep::retention)
+            .map_err(|error| error.within("retention"))?,
         snapshot_space: table.size("snapshot_space", 0..=u64::MAX)?,
     })
 }

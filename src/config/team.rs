@@ -61,18 +61,22 @@ pub(super) fn network(fields: Fields) -> Result<NetworkSettings> {
     Ok(NetworkSettings { listen, url: url.map(|(url, _)| url), tls })
 }
 
+/// The program and the arguments in the setting `command`.
+pub(super) fn command(fields: &Fields) -> Result<Option<Vec<String>>> {
+    let Some(argv) = fields.texts("command")? else { return Ok(None) };
+    if argv.first().is_none_or(|program| program.is_empty()) {
+        return Err(bad(
+            "command",
+            "it names no program",
+            "Write it like [\"/usr/local/bin/page\", \"--urgent\"].",
+        ));
+    }
+    Ok(Some(argv.into_iter().map(Into::into).collect()))
+}
+
 pub(super) fn receivers(given: &Map<String, Value>) -> Result<Vec<Receiver>> {
     let (fields, mut receivers) = (Fields::new(given, &["command", "url"])?, Vec::new());
-    if let Some(argv) = fields.texts("command")? {
-        if argv.first().is_none_or(|program| program.is_empty()) {
-            return Err(bad(
-                "command",
-                "it names no program",
-                "Write it like [\"/usr/local/bin/page\", \"--urgent\"].",
-            ));
-        }
-        receivers.push(Receiver::Command(argv.into_iter().map(Into::into).collect()));
-    }
+    receivers.extend(command(&fields)?.map(Receiver::Command));
     if let Some(text) = fields.text("url")? {
         let url = Url::parse(text.trim())
             .ok()

@@ -75,6 +75,9 @@ pub struct Console {
     /// Present where no host does the authentication.
     #[cfg(feature = "cli")]
     login: Option<Arc<standalone::Login>>,
+    /// Present if it reads archives, and not a runtime.
+    #[cfg(feature = "cli")]
+    history: Option<Arc<standalone::History>>,
 }
 
 impl Console {
@@ -95,7 +98,18 @@ impl Console {
             live_answers: live_answers::LiveAnswers::default(),
             #[cfg(feature = "cli")]
             login: None,
+            #[cfg(feature = "cli")]
+            history: None,
         }
+    }
+
+    /// The last position of the archives that it reads, if it reads any.
+    fn archive_end(&self) -> Option<checkrein_events::Position> {
+        #[cfg(feature = "cli")]
+        if let Some(history) = &self.history {
+            return Some(history.end);
+        }
+        None
     }
 
     /// Adds an origin at which browsers reach the console, such as `https://ops.example.com`.

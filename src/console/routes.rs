@@ -98,6 +98,8 @@ pub(super) fn mount(scope: Scope, console: &Console) -> Scope {
     let routes = table().into_iter();
     #[cfg(feature = "cli")]
     let routes = routes.chain(console.login.clone().map(super::standalone::Login::route));
+    #[cfg(feature = "cli")]
+    let routes = routes.chain(console.history.clone().map(super::standalone::History::route));
     let scope = routes.fold(scope, |scope, route| {
         let (console, path) = (console.clone(), route.path);
         let serve = move |request: HttpRequest, payload: web::Payload| {

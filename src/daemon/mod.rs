@@ -7,6 +7,7 @@ mod orphans;
 mod reader;
 mod setup;
 mod signals;
+mod upkeep;
 
 use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
@@ -21,6 +22,7 @@ use network::Network;
 pub(crate) use notify::last_failure;
 pub(crate) use reader::Reader;
 use tokio::sync::{Notify, watch};
+pub(crate) use upkeep::{Job, latest_checkpoint, note_checkpoint};
 
 use crate::config::Config;
 use crate::network::Listening;
@@ -121,8 +123,8 @@ async fn serve_runtime(
     });
     network.map_or(Ok(()), |network| network.serve(&server, &down))?;
     let _notifiers = notify::start(home, &config.notify, &server.operator)?;
+    let _upkeep = upkeep::start(home, config)?;
     ready(&status);
-
     let leaving = async {
         let end = tokio::select! {
             () = asked_to_leave => ServingEnd::Leave,

@@ -161,7 +161,7 @@ fn read_cursor(path: &Path, log: LogId) -> Option<Position> {
 }
 
 /// The notice goes to standard input and nowhere else, so no shell can take any of it for a command.
-async fn run(argv: &[String], folder: &Path, line: String) -> io::Result<()> {
+pub(super) async fn run(argv: &[String], folder: &Path, line: String) -> io::Result<()> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = tokio::process::Command::new(program);
     command.args(arguments).current_dir(folder).env_remove(super::STORE_VARIABLE);

@@ -1,21 +1,26 @@
 //! A daemon that lasts for one command, and reads a log that it cannot or must not write.
 //!
-//! That is a partition which this home is no node of, or the home's own log on a disk that is read-only or full. Its
-//! sockets and projections are in a scratch home, where a link leads to the home that it reads for.
+//! That is a partition which this home is no node of, the home's own log on a disk that is read-only or full, or some
+//! archives. Its sockets and projections are in a scratch home, where links lead to what it reads.
 
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::Arc;
 
-use checkrein_events::store::{PostgresStore, ReadOnlyStore, Store};
-use checkrein_events::{Error, Result};
+use checkrein_events::store::{PostgresStore, ReadOnlyStore, Source, Store};
+use checkrein_events::{Error, ManualClock, Result};
+use checkrein_replay::Point;
 use tempfile::TempDir;
 
 use super::launch::{own_command, spawn_ready};
+use crate::archives::ArchiveStore;
 use crate::{Client, Home};
 
 const LINK: &str = "reads-for";
+/// A folder of links to archives, and a file with the point in their history at which to stop, if there is one.
+const ARCHIVES: &str = "archives";
+const POINT: &str = "point";
 /// Enough for the copy of a volume that a crash left, and for the projections to grow.
 const ROOM_BYTES_MIN: u64 = 32 << 20;
 
@@ -55,8 +60,34 @@ impl Reader {
             scratch_folder(ROOM_BYTES_MIN + rows_bytes).map_err(|error| failed(&error))?;
         std::os::unix::fs::symlink(source.path(), scratch.path().join(LINK))
             .map_err(|error| failed(&error))?;
-        let home = moved(source, scratch.path().into())?;
+        Self::spawn(moved(source, scratch.path().into())?, scratch)
+    }
+
+    /// Starts a reader of the history in `archives`, as it stood at `point` or else at its end.
+    pub fn of_archives(archives: &[PathBuf], point: Option<Point>) -> Result<Self> {
+        let archives = crate::archives::files(archives)?;
+        // The rows take about a sixth of the archives' size.
+        let bytes: u64 =
+            archives.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
+        let scratch = scratch_folder(ROOM_BYTES_MIN + bytes / 4).map_err(|error| failed(&error))?;
+        let prepare = || {
+            std::fs::create_dir(scratch.path().join(ARCHIVES))?;
+            for (number, archive) in archives.iter().enumerate() {
+                let link = scratch.path().join(ARCHIVES).join(number.to_string());
+                std::os::unix::fs::symlink(std::path::absolute(archive)?, link)?;
+            }
+            std::fs::write(scratch.path().join(POINT), serde_json::to_vec(&point)?)
+        };
+        prepare().map_err(|error: std::io::Error| failed(&error))?;
+        Self::spawn(Home::at(scratch.path())?, scratch)
+    }
+
+    fn spawn(home: Home, scratch: TempDir) -> Result<Self> {
         let mut command = own_command(&home);
+        if home.partition().is_none() {
+            command.env_remove(super::STORE_VARIABLE).env_remove("CHECKREIN_PARTITION");
+        }
+        command.env_remove("CHECKREIN_AGENT").env_remove("CHECKREIN_SOCKET");
         command.args(["serve", "--json", "--managed", "--read-only"]).stdin(Stdio::piped());
         Ok(Self { process: spawn_ready(&mut command, &failed)?, home, _scratch: scratch })
     }
@@ -66,8 +97,26 @@ impl Reader {
     }
 }
 
+fn builder_of_archives(home: &Home, links: std::fs::ReadDir) -> Result<crate::Builder> {
+    let paths = links.map(|link| link?.path().read_link()).collect::<std::io::Result<Vec<_>>>();
+    let point =
+        std::fs::read(home.path().join(POINT)).and_then(|it| Ok(serde_json::from_slice(&it)?));
+    let point: Option<Point> = point.map_err(|error| failed(&error))?;
+    let history = crate::archives::join(&paths.map_err(|error| failed(&error))?, None)?;
+    let found = point.map(|it| it.find(&history)).transpose()?;
+    let store = ArchiveStore { last: found.map_or(history.head()?, |(last, _)| last), history };
+    home.private_folder("projections")?;
+    crate::archives::rows_into(&home.projections_file(), &store)?;
+    let builder = crate::Runtime::builder(Arc::new(store)).projections(home.projections_file());
+    // What had expired is judged as of that point.
+    Ok(found.into_iter().fold(builder, |builder, (_, time)| builder.clock(ManualClock::at(time))))
+}
+
 /// What a reader's own process runs on.
 pub(super) fn builder(home: &Home) -> Result<crate::Builder> {
+    if let Ok(links) = home.path().join(ARCHIVES).read_dir() {
+        return builder_of_archives(home, links);
+    }
     let source = home.path().join(LINK).read_link().map_err(|error| failed(&error))?;
     let source = moved(home, source)?;
     home.private_folder("projections")?;

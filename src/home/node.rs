@@ -124,9 +124,12 @@ impl Home {
     fn compare(&self, partition: &Partition, store: &PostgresStore, seen: Head) -> Result<u64> {
         let (head, position) = (store.head()?, seen.position);
         let difference = if head >= position {
-            if read_record(store, position, Detail::Records)?.hash == seen.hash {
-                return Ok(0);
-            }
+            match read_record(store, position, Detail::Records) {
+                Ok(record) if record.hash == seen.hash => return Ok(0),
+                // The log has gone on so far that there is nothing left to compare.
+                Err(error) if error.is(Code::HistoryPruned) => return Ok(0),
+                other => other?,
+            };
             format!("has another event {position} than this node has seen")
         } else if store.is_on_replica()? {
             return Ok(position - head);
@@ -164,8 +167,9 @@ impl Home {
             Err(_) if is_same_store => Err(self.set_back(partition, &lacks(0, seen))),
             Err(_) => Ok(0),
             Ok(store) => {
-                let first = (store.head()? > 0).then(|| read_record(&store, 1, Detail::Records));
-                let log = first.transpose()?.map(|record| record.envelope.log);
+                let head = store.head()?;
+                let last = (head > 0).then(|| read_record(&store, head, Detail::Records));
+                let log = last.transpose()?.map(|record| record.envelope.log);
                 let is_same_log = is_same_store || (log.is_some() && log == own.log);
                 if is_same_log { self.compare(partition, &store, seen) } else { Ok(0) }
             }

@@ -1,160 +1,180 @@
 //! An audit as one page that needs nothing else: no script, and no outside asset.
 
+mod line;
+
+use std::collections::{HashSet, VecDeque};
+
 use askama::Template;
-use checkrein_events::event::Outcome;
-use checkrein_events::{Error, Timestamp, visible};
-use checkrein_projections::view::{AccountView, GrantView, MissionView, because, word};
-use checkrein_replay::{Audit, Standing};
+use checkrein_events::event::{Decision, Outcome};
+use checkrein_events::store::{Detail, Origin, Source};
+use checkrein_events::{Event, Position, Record, Result, Stream, Subject, visible};
+use checkrein_projections::Filter;
+use checkrein_projections::view::{AccountView, EventFields, MissionState, QuarantineView};
+use checkrein_replay::{Audit, Past};
+use line::Line;
 
-use crate::cli::render::{grant_scope, plain, request};
-
-/// The latest this many missions and grants are shown. The audit itself covers all of them.
-pub(crate) const MISSIONS_MAX: usize = 2_000;
-const TURNS_MAX: usize = 50;
+/// A browser can still show this many. The audit itself covers all events, and so do the sections' counts.
+const EVENTS_MAX: usize = 50_000;
+const SECTION_LINES_MAX: usize = 2_000;
+const ACCOUNTS_MAX: usize = 2_000;
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     audit: &'a Audit,
-    timelines: Vec<Timeline>,
-    /// Why there are no timelines, or not whole ones.
+    body: Body,
+    /// Why there is no body, if there is none.
     gap: Option<String>,
 }
 
-struct Timeline {
-    account: String,
-    about: String,
-    quarantine: Option<String>,
-    moments: Vec<Moment>,
+#[derive(Default)]
+struct Body {
+    /// What an auditor looks for first.
+    first: Vec<Section>,
+    accounts: Vec<Account>,
+    timeline: Option<Section>,
 }
 
-struct Moment {
-    time: Timestamp,
-    /// The word on its badge, which is also its class.
-    badge: String,
-    title: String,
+struct Section {
+    title: &'static str,
+    total: usize,
+    /// The latest of them, in the order of the log.
     lines: Vec<Line>,
 }
 
-struct Line {
-    badge: Option<String>,
-    text: String,
+struct Account {
+    name: String,
+    about: String,
+    quarantines: Vec<String>,
 }
 
-impl Line {
-    fn new(badge: impl Into<Option<String>>, text: impl AsRef<str>) -> Self {
-        Self { badge: badge.into(), text: visible(text.as_ref()).into_owned() }
+/// The latest positions that belong in a section.
+#[derive(Default)]
+struct Picked {
+    total: usize,
+    positions: VecDeque<Position>,
+}
+
+impl Picked {
+    fn add(&mut self, position: Position, most: usize) {
+        self.total += 1;
+        self.positions.push_back(position);
+        if self.positions.len() > most {
+            self.positions.pop_front();
+        }
+    }
+
+    fn section(self, title: &'static str, past: &Past) -> Result<Section> {
+        let lines =
+            self.positions.iter().map(|it| Line::at(&past.query(), *it)).collect::<Result<_>>()?;
+        Ok(Section { title, total: self.total, lines })
     }
 }
 
-fn grant_moments(grant: &GrantView) -> impl Iterator<Item = Moment> {
-    let moment = |time, badge: &str, title: String| Moment {
-        time,
-        badge: badge.into(),
-        title,
-        lines: Vec::new(),
-    };
-    let by = |who: &Option<_>| who.as_ref().map(|who| format!(" by {who}")).unwrap_or_default();
-    let (id, scope) = (grant.grant.short(), grant_scope(grant));
-    let issued = moment(
-        grant.issued_at,
-        "granted",
-        format!("Grant {id}{}: {scope}, until {}", by(&grant.issued_by), grant.expires),
-    );
-    let revoked = grant
-        .revoked_at
-        .map(|at| moment(at, "revoked", format!("Grant {id}{}", by(&grant.revoked_by))));
-    // A mission's own grant is told with its approval.
-    grant.mission.is_none().then_some(issued).into_iter().chain(revoked)
+const FIRST: [&str; 4] = ["Self-approvals", "Unknowns", "Refusals", "Changes of keys and policies"];
+
+/// The index in [`FIRST`] of the section that `record` belongs in, if it belongs in one.
+fn section_of(record: &Record, self_approved: &HashSet<Subject>) -> Option<usize> {
+    let (event, fields) = (&record.event, EventFields::from(record));
+    // Some clients say that a call has ended and never how, which is not the same as a doubt.
+    let is_unsaid =
+        matches!(event, Event::ToolCallReported(_)) && record.envelope.content.is_none();
+    let is_unknown = fields.outcome == Some(Outcome::Unknown) && !is_unsaid
+        || fields.state == Some(MissionState::Unknown);
+    match event {
+        Event::MissionApproved(_) | Event::MissionCovered(_) | Event::ToolCallApproved(_) => {
+            record.subject().is_some_and(|it| self_approved.contains(&it)).then_some(0)
+        }
+        Event::AccountQuarantined(_)
+        | Event::AccountReconciled(_)
+        | Event::SessionSettled(_)
+        | Event::EventsLost(_) => Some(1),
+        _ if is_unknown => Some(1),
+        Event::RequestRefused(_)
+        | Event::RefusalRepeated(_)
+        | Event::MissionRejected(_)
+        | Event::ToolCallRejected(_) => Some(2),
+        Event::MessageDecided(it) if !it.approved => Some(2),
+        Event::StepScreened(it)
+            if it.turn.is_none()
+                && it.screening.verdict != checkrein_events::event::Ruling::Allow =>
+        {
+            Some(2)
+        }
+        _ if fields.decision == Some(Decision::Deny) => Some(2),
+        Event::OwnerBound(_)
+        | Event::StandingApproved(_)
+        | Event::StandingRevoked(_)
+        | Event::HistoryPruned(_) => Some(3),
+        _ => matches!(event.stream(), Stream::Operators | Stream::Policy(_)).then_some(3),
+    }
 }
 
-fn mission_moment(mission: &MissionView) -> Moment {
-    let who =
-        mission.agent.as_ref().map_or("the operator".into(), |agent| format!("agent {agent}"));
-    let mut about = format!("Mission {} for {who}", mission.mission.short());
-    if let Some(approval) = &mission.approval {
-        about += &format!(
-            ", approved by {} (key {}) under grant {}",
-            approval.approver,
-            approval.fingerprint,
-            approval.grant.short()
-        );
-    }
-    let mut lines = vec![Line::new(None, about)];
-    let skipped = mission.receipts.len().saturating_sub(TURNS_MAX);
-    if skipped > 0 {
-        let unknown = mission.receipts[..skipped]
-            .iter()
-            .filter(|turn| turn.outcome != Outcome::Succeeded)
-            .count();
-        lines.push(Line::new(
-            None,
-            format!("{skipped} earlier turns are not shown; {unknown} of them did not succeed"),
-        ));
-    }
-    for turn in &mission.receipts[skipped..] {
-        let text =
-            format!("{}  {:.400}", turn.receipt.short(), plain(&request(&turn.request).join("; ")));
-        lines.push(Line::new(word(&turn.outcome), text));
-    }
-    if let Some(stop) = &mission.stop {
-        let evidence = stop.evidence.as_deref().unwrap_or("the evidence is not in this log");
-        lines.push(Line::new(
-            word(&stop.cessation),
-            format!("Stopped because {}: {evidence}", because(stop.cause)),
-        ));
-    }
-    if let Some(settled) = mission.receipts.last().and_then(|last| last.reconciliation.as_ref()) {
-        let (who, note) = (
-            settled.operator.as_deref().unwrap_or("the account's history"),
-            settled.note.as_deref().unwrap_or("no note is in this log"),
-        );
-        lines.push(Line::new(
-            "reconciled".to_owned(),
-            format!("Settled as {} by {who}: {note}", word(&settled.outcome)),
-        ));
-    }
-    let title = visible(mission.title.as_deref().unwrap_or("(title not in this log)")).into_owned();
-    Moment { time: mission.proposed_at, badge: word(&mission.state), title, lines }
+fn self_approved(past: &Past) -> Result<HashSet<Subject>> {
+    let mut filter = Filter::default();
+    filter.self_approved = true;
+    let missions = past.latest(usize::MAX, |query, before, limit| {
+        Ok(query.missions(&filter, before, limit)?.map(|it| Subject::Mission(it.mission)))
+    })?;
+    let calls = past.latest(usize::MAX, |query, before, limit| {
+        Ok(query.tool_calls(&filter, before, limit)?.map(|it| Subject::ToolCall(it.receipt)))
+    })?;
+    Ok(missions.into_iter().chain(calls).collect())
 }
 
-fn timeline(account: &AccountView, standing: &Standing) -> Timeline {
-    let name = &account.account;
-    let grants =
-        standing.grants.iter().filter(|grant| grant.account == *name).flat_map(grant_moments);
-    let missions =
-        standing.missions.iter().filter(|mission| mission.account == *name).map(mission_moment);
-    let mut moments: Vec<Moment> = grants.chain(missions).collect();
-    moments.sort_by_key(|moment| moment.time);
+fn account(view: &AccountView, quarantines: &[QuarantineView]) -> Account {
     let settings: String =
-        account.settings.iter().map(|(name, value)| format!(", {name}={value}")).collect();
-    Timeline {
-        account: name.to_string(),
+        view.settings.iter().map(|(name, value)| format!(", {name}={value}")).collect();
+    let own = quarantines.iter().filter(|it| it.account == view.account);
+    Account {
+        name: view.account.to_string(),
         about: visible(&format!(
             "{} adapter{settings}, enrolled {}",
-            account.adapter, account.enrolled_at
+            view.adapter, view.enrolled_at
         ))
         .into_owned(),
-        quarantine: standing
-            .quarantine
-            .iter()
-            .find(|open| open.account == *name)
-            .map(|open| open.reason.clone()),
-        moments,
+        quarantines: own.map(|it| format!("{}: {}", it.what(), it.reason)).collect(),
     }
 }
 
-pub(crate) fn page(audit: &Audit, standing: Result<&Standing, &Error>) -> askama::Result<String> {
-    let (timelines, gap) = match standing {
-        Ok(standing) => {
-            let cut = [standing.missions.len(), standing.grants.len(), standing.accounts.len()]
-                .contains(&MISSIONS_MAX);
-            let gap = cut.then(|| format!("Only {MISSIONS_MAX} each of missions, grants and accounts are shown. The audit covered all."));
-            (standing.accounts.iter().map(|account| timeline(account, standing)).collect(), gap)
+fn body(log: &dyn Source, past: &Past) -> Result<Body> {
+    let (self_approved, mut all, mut first) =
+        (self_approved(past)?, Picked::default(), FIRST.map(|_| Picked::default()));
+    for record in
+        Origin::of(log)?.records(log, past.query().overview().head.position, Detail::Records)
+    {
+        let record = record?;
+        all.add(record.envelope.position, EVENTS_MAX);
+        if let Some(section) = section_of(&record, &self_approved) {
+            first[section].add(record.envelope.position, SECTION_LINES_MAX);
         }
-        Err(error) => (Vec::new(), Some(format!("There is no timeline, because {error}."))),
-    };
-    Page { audit, timelines, gap }.render()
+    }
+    let any = Filter::default();
+    let quarantines =
+        past.latest(ACCOUNTS_MAX, |query, before, limit| query.quarantines(&any, before, limit))?;
+    let accounts =
+        past.latest(ACCOUNTS_MAX, |query, before, limit| query.accounts(&any, before, limit))?;
+    Ok(Body {
+        first: FIRST
+            .into_iter()
+            .zip(first)
+            .map(|(title, it)| it.section(title, past))
+            .collect::<Result<_>>()?,
+        accounts: accounts.iter().map(|it| account(it, &quarantines)).collect(),
+        timeline: Some(all.section("Every event", past)?),
+    })
+}
+
+pub(crate) fn page(audit: &Audit, log: &dyn Source, past: Result<Past>) -> askama::Result<String> {
+    match past.and_then(|past| body(log, &past)) {
+        Ok(body) => Page { audit, body, gap: None },
+        Err(error) => Page {
+            audit,
+            body: Body::default(),
+            gap: Some(format!("There is no timeline, because {error}.")),
+        },
+    }
+    .render()
 }
 
 /// Whether the file at `path` begins as these pages do.

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod agents;
+mod archives;
 mod asking;
 mod cell;
 mod clients;

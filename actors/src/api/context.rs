@@ -22,6 +22,7 @@ use crate::mask::Mask;
 use crate::mission::{self, Attendance};
 use crate::progress::Watcher;
 use crate::refusal::{Refusal, Refusals};
+use crate::retention::Pruner;
 use crate::services::Services;
 use crate::session::Origin;
 use crate::side_threads::SideThreads;
@@ -38,6 +39,7 @@ pub(crate) struct Shared {
     pub refusals: Rc<Refusals>,
     /// For requests that read the whole log.
     pub audits: SideThreads,
+    pub pruner: Pruner,
     /// The keys of the requests at work. Dropping a key's senders wakes, in order, whoever waits to use the same key.
     keys: RefCell<BTreeMap<KeyName, Vec<oneshot::Sender<()>>>>,
 }
@@ -45,7 +47,13 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(services: Rc<Services>) -> Self {
         let audits = SideThreads::new(AUDITS_AT_ONCE);
-        Self { services, refusals: Rc::default(), audits, keys: RefCell::default() }
+        Self {
+            services,
+            refusals: Rc::default(),
+            audits,
+            pruner: Pruner::default(),
+            keys: RefCell::default(),
+        }
     }
 
     /// Takes a key, after any other request that holds it.

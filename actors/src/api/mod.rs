@@ -21,6 +21,7 @@ mod queue;
 mod reads;
 mod records;
 mod research;
+mod retention;
 mod running;
 mod sessions;
 mod standing;
@@ -68,6 +69,7 @@ pub use reads::{
 };
 pub use records::{Explain, Prove, Show, Why};
 pub use research::{Compute, OpenResearch, Read, Report};
+pub use retention::{DraftPruning, EraseByAge, Prune};
 pub use running::{ApproveAndStart, Finish, Start, Step, Wait};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -98,13 +100,14 @@ pub use crate::assistant::Answer;
 pub use crate::directory::{ActorState, ActorView};
 pub use crate::mission::{Checked, Reviewed};
 pub use crate::progress::{Progress, Watcher, Watching};
+pub use crate::retention::PruningView;
 pub use crate::role::{NodeView, Role};
 pub use crate::task::{
     Awaited, CancelState, Excerpt, Inbox, MessageView, OwnerView, TaskInput, TaskSpend, TaskUsage,
     TaskView,
 };
 pub use crate::work::{
-    Certainty, Erased, Explained, Explanation, OneAnswer, Shown, Stopped, ThreeAnswers,
+    Certainty, Erased, ErasedByAge, Explained, Explanation, OneAnswer, Shown, Stopped, ThreeAnswers,
 };
 
 /// The limits on what a request may hold.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use checkrein_events::store::{DamageNotes, Detail, Records, Source};
+use checkrein_events::store::{DamageNotes, Detail, Pruned, Records, Source, head_at};
 use checkrein_events::{Error, Head, LogId, Name, Position, Result};
 use checkrein_projections::view::{
     AccountView, AnyReceipt, Dispatch, EventView, GrantView, MissionView, QuarantineView,
@@ -38,6 +38,9 @@ pub struct StatusView {
     pub log: LogId,
     /// The log's latest record.
     pub head: Head,
+    /// How far the log has been pruned, if it has been.
+    #[serde(default)]
+    pub pruned: Option<Pruned>,
     /// The log's size.
     pub log_bytes: u64,
     /// How many missions hold a lease or wait for one.
@@ -186,6 +189,7 @@ impl Status {
             dispatch: overview.dispatch,
             log: services.log_id.get(),
             head: overview.head,
+            pruned: services.log.read(|rows| Ok(rows.pruned()))?,
             log_bytes: services.log.store.usage().bytes,
             running: overview.running,
             sessions: overview.sessions,
@@ -212,16 +216,14 @@ impl ReadLog {
         } else if has_more()?.is_none() {
             return Ok(Vec::new());
         }
-        let head = match self.after {
-            0 => Head::EMPTY,
-            position => Head { position, hash: log.record(position)?.hash },
-        };
+        let after = self.after;
         let last = log.head()?.min(self.after.saturating_add(self.limit.min(PAGE_MAX) as u64));
-        log.read_store(move |store| {
-            let records = Records::between(store, head, last, Detail::Records);
-            records.map(|record| Ok(EventView::from(&record?))).collect()
-        })
-        .await
+        let read = move |store: &dyn Source| {
+            Records::between(store, head_at(store, after)?, last, Detail::Records)
+                .collect::<Result<Vec<_>>>()
+        };
+        let records = log.read_store(read).await?;
+        cx.services.query(|query| records.iter().map(|record| query.event(record)).collect())
     }
 }
 
@@ -238,6 +240,13 @@ pub(super) async fn read_whole_log<T: Send + 'static>(
         })
     });
     reading.await?
+}
+
+impl StatusView {
+    /// The position after which the log has every event. It is 0 unless the log is pruned.
+    pub fn whole_after(&self) -> Position {
+        self.pruned.map_or(0, |it| it.through)
+    }
 }
 
 impl Audit {

@@ -202,6 +202,9 @@ calls! {
     "stop-all" [URGENT CROWD ANY_ROLE] StopAll -> Stopped;
     "resume" [] Resume -> StatusView;
     "erase" [] Erase -> Erased;
+    "erase-by-age" [] EraseByAge -> ErasedByAge;
+    "draft-pruning" [] DraftPruning -> PruningView;
+    "prune" [] Prune -> PruningView;
     "status" [AGENT URGENT CROWD READ STANDBY] Status -> StatusView;
     "tree" [URGENT READ] Tree -> Vec<ActorView>;
     "inspect" [READ] Inspect -> Inspected;

@@ -100,9 +100,14 @@ fn member(cx: &Cx, given: &str) -> Result<(ActorName, Rc<dyn Member>)> {
 
 /// The event at `position`, if it is in one of `actor`'s streams.
 fn event_of(cx: &Cx, actor: &ActorName, position: Position) -> Result<Option<EventView>> {
+    if cx.services.log.read(|rows| Ok(rows.pruned()))?.is_some_and(|it| position <= it.through) {
+        return Ok(None);
+    }
     let record = cx.services.log.record(position)?;
     let account = |mission| cx.services.query(|query| query.account_of(mission)).ok()?;
-    Ok(owns(actor, &record.event.stream(), account).then(|| EventView::from(&*record)))
+    owns(actor, &record.event.stream(), account)
+        .then(|| cx.services.query(|query| query.event(&record)))
+        .transpose()
 }
 
 fn latest_events(cx: &Cx, actor: &ActorName) -> Result<Vec<EventView>> {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use checkrein_events::event::{Allowance, CalculationEnded, Outcome};
 use checkrein_events::research::{Calculated, Program};
-use checkrein_events::store::{Detail, Records, Source};
-use checkrein_events::{Event, Head, Position, Record, ResearchId, Result, visible};
+use checkrein_events::store::{Detail, Origin, Source};
+use checkrein_events::{Event, Position, Record, ResearchId, Result, visible};
 use checkrein_replay::{Audit, Recomputed, Rule, Violation};
 use checkrein_sandbox::{ComputeSetup, Engine, Reads, capped};
 
@@ -33,7 +33,7 @@ pub fn recompute(
 ) -> Result<()> {
     let (engine, mut counts) = (Engine::new(setup), Recomputed::default());
     let mut open = HashMap::<ResearchId, Open>::new();
-    for record in Records::between(log, Head::EMPTY, audit.head.position, Detail::WithContent) {
+    for record in Origin::of(log)?.records(log, audit.head.position, Detail::WithContent) {
         let record = match record {
             Ok(record) => record,
             // The audit has already named the damage.

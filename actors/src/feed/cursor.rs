@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use checkrein_events::store::{Detail, READ_BYTES_MAX, Records, Store, read_record};
+use checkrein_events::store::{Detail, READ_BYTES_MAX, Records, Store, head_at};
 use checkrein_events::{Error, Hash, Head, Position, Record, Result};
 
 use super::Feed;
@@ -30,7 +30,7 @@ impl Cursor {
             ));
         }
         let store = feed.store.upgrade().ok_or_else(shutting_down)?;
-        Ok(Self { feed, store, after, hash: (after == 0).then_some(Head::EMPTY.hash) })
+        Ok(Self { feed, store, after, hash: None })
     }
 
     /// Waits for the next records. There are none once the runtime has ended and all have been read.
@@ -57,9 +57,10 @@ fn read_page(
     hash: Option<Hash>,
     last: Position,
 ) -> Result<Vec<Record>> {
-    let hash = match hash {
+    let is_behind = store.pruned()?.is_some_and(|it| position < it.through);
+    let hash = match hash.filter(|_| !is_behind) {
         Some(hash) => hash,
-        None => read_record(store, position, Detail::Records)?.hash,
+        None => head_at(store, position)?.hash,
     };
     let (mut page, mut bytes) = (Vec::new(), 0);
     for record in Records::between(store, Head { position, hash }, last, Detail::WithContent) {

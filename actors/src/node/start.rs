@@ -9,7 +9,8 @@ use checkrein_events::{Chain, Draft, Name, Result};
 use crate::append::Append;
 use crate::services::Services;
 use crate::{
-    cancellation, compute, fence, grant, journal, mission, session, supervisor, task, work,
+    cancellation, compute, fence, grant, journal, mission, retention, session, supervisor, task,
+    work,
 };
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -44,6 +45,7 @@ pub(super) fn start(
             services.journal.barrier().await;
         }
         work::recover(services).await?;
+        tokio::task::spawn_local(retention::resume(Rc::clone(services)));
         if let Some(folder) = &services.unanswered {
             // Without this a stop-all still works here, and only says less of what it has done.
             let _ = folder.announce_reader();

@@ -6,8 +6,8 @@ mod state;
 
 use std::collections::BTreeMap;
 
-use checkrein_events::event::{LogRestored, RequestKeysCarried};
-use checkrein_events::store::{Batch, Detail, Entries, Entry, Records, Salvaged, Source, Store};
+use checkrein_events::event::{LogRestored, RequestKeysCarried, Span};
+use checkrein_events::store::{Batch, Detail, Entry, Origin, Pruned, Salvaged, Source, Store};
 use checkrein_events::{
     Chain, Draft, Error, Head, Name, OsEntropy, Position, Principal, PublicKey, Result, Stream,
     Timestamp,
@@ -51,7 +51,8 @@ pub async fn restore(
         return Err(Error::refused("store_not_empty", message, "Restore into an empty home."));
     }
     let mut beyond = from.salvaged().map(Beyond::read).transpose()?.unwrap_or_default();
-    let (mut survey, mut chain, last_time) = survey(from, &mut beyond, now)?;
+    let origin = Origin::of(from)?;
+    let (mut survey, mut chain, last_time) = survey((from, &origin), &mut beyond, now)?;
     beyond.revoked.iter().for_each(|revoked| survey.keys.bar(*revoked, now));
     check_not_revoked(&survey.keys, &key)?;
 
@@ -64,7 +65,9 @@ pub async fn restore(
     }
 
     let epoch = into.claim_above(chain.epoch)?;
-    copy(from, into, (epoch, chain.head.position), &beyond, progress).await?;
+    // An earlier archive of a chain still has what a later one says was erased.
+    let is_erased = |position| beyond.erases(position) || survey.erased.contains(&position);
+    copy((from, &origin), into, (epoch, chain.head.position), is_erased, progress).await?;
     let (after, versions) = (chain.head.position, survey.versions);
     let mut closing = Closing { chain: &mut chain, versions, now, entries: Vec::new() };
     if after == 0 {
@@ -73,7 +76,18 @@ pub async fn restore(
     }
     closing.chain.epoch = epoch;
     drafts.into_iter().for_each(|draft| closing.add(draft));
+    let mut pruned = from.pruned()?;
+    if let Some((pruned, summary)) =
+        pruned.as_mut().zip(origin.summary()).filter(|it| it.0.summary > after)
+    {
+        // Damage left the summary beyond the gap. Its signature holds wherever it stands.
+        closing.add(Draft::new(summary.clone()).by(by.clone()));
+        *pruned = Pruned { summary: closing.chain.head.position, ..*pruned };
+    }
     write(into, epoch, after, std::mem::take(&mut closing.entries)).await?;
+    if let Some(pruned) = pruned {
+        into.prune(pruned, origin.dropped()).await?;
+    }
     if let Some(archive) = from.salvaged() {
         carry_request_keys(archive, into, &mut closing, &by).await?;
     }
@@ -116,12 +130,12 @@ async fn carry_request_keys(
 
 /// What `from` leaves open, the end of its chain, and the time of its last event.
 fn survey(
-    from: &dyn Source,
+    (from, origin): (&dyn Source, &Origin),
     beyond: &mut Beyond,
     now: Timestamp,
 ) -> Result<(Survey, Chain, Timestamp)> {
     let (mut survey, mut last) = (Survey::default(), None);
-    for record in Records::between(from, Head::EMPTY, from.head()?, Detail::Records) {
+    for record in origin.records(from, from.head()?, Detail::Records) {
         let record = last.insert(record?);
         survey.apply(record);
         beyond.see(record);
@@ -148,19 +162,27 @@ fn survey(
 }
 
 async fn copy(
-    from: &dyn Source,
+    (from, origin): (&dyn Source, &Origin),
     into: &dyn Store,
     (epoch, last): (u64, Position),
-    beyond: &Beyond,
+    is_erased: impl Fn(Position) -> bool,
     mut progress: impl FnMut(Position),
 ) -> Result<()> {
     let (mut after, mut batch, mut bytes) = (0, Vec::new(), 0);
-    for (position, entry) in (1..=last).zip(Entries::new(from, 1..=last, Detail::WithContent)) {
-        let mut entry = entry?;
-        entry.content.take_if(|_| beyond.erases(position));
+    let (mut entries, dropped) =
+        (origin.entries(from, last, Detail::WithContent), origin.dropped());
+    while let Some((position, mut entry)) = entries.next_placed().transpose()? {
+        if batch.is_empty() && position > after + 1 {
+            after = position - 1;
+            into.skip_to(after)?;
+        }
+        entry.content.take_if(|_| is_erased(position));
         bytes += entry.size();
         batch.push(entry);
-        if bytes >= BATCH_BYTES || position == last {
+        if bytes >= BATCH_BYTES
+            || position == last
+            || Span::holding(&dropped, position + 1).is_some()
+        {
             write(into, epoch, after, std::mem::take(&mut batch)).await?;
             (after, bytes) = (position, 0);
             progress(position);

@@ -26,6 +26,8 @@ pub(super) struct Survey {
     pub approved_calls: BTreeSet<ReceiptId>,
     /// The tool calls that have had no answer, each with the time at which its question expires.
     pub pending_calls: BTreeMap<ReceiptId, Timestamp>,
+    /// The events whose content has been erased.
+    pub erased: BTreeSet<Position>,
     /// The versions of the streams that a restore may add to.
     pub versions: BTreeMap<Stream, Position>,
 }
@@ -53,6 +55,8 @@ impl Survey {
 
     pub fn apply(&mut self, record: &Record) {
         let stream = record.event.stream();
+        self.erased
+            .extend(record.event.erasure_begun().into_iter().flat_map(|(_, positions)| positions));
         if stream == Stream::Operators {
             self.keys.note(&record.event, record.envelope.time);
         }
@@ -62,6 +66,7 @@ impl Survey {
             self.tasks.retain(|_, task| task.holds_slot());
         }
         if let Stream::Writer
+        | Stream::Screenings
         | Stream::Tasks
         | Stream::Operators
         | Stream::Dispatch

@@ -185,7 +185,9 @@ pub(crate) async fn list(
         };
         for task in tasks
             .iter()
-            .filter(|task| caller.may_see(task) && has_agent(task))
+            .filter(|task| {
+                caller.may_see(task) && has_agent(task) && filter.admits_time(task.enrolled_at)
+            })
             .take(limit - page.items.len())
         {
             page.items.push(view(services, by, task.position).await?);

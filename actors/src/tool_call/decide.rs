@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use checkrein_events::event::{Outcome, Question};
 use checkrein_events::{Content, Error, Hash, ReceiptId, Result, Timestamp};
+use checkrein_projections::retention::DOUBT_LIFETIME;
 use checkrein_projections::view::{ToolCallState, ToolCallView, word};
 
 /// How long a call that has to ask can be approved and collected.
 const QUESTION_LIFETIME: Duration = Duration::from_secs(3_600);
-
-/// For how long an outward call whose outcome is in doubt makes an identical one ask.
-const DOUBT_LIFETIME: Duration = Duration::from_secs(24 * 3_600);
 
 /// The question for a call that has to ask. It is the same for an identical call under the same policy.
 ///

@@ -149,7 +149,11 @@ pub(super) fn judge(
             ),
         };
     }
-    let content = Content::seal(salt, &stored::content(case, &policy.rules, &judgement, mask));
+    let is_policys_own = !matches!(earlier, Some(Earlier::KeptFromRunning(_)));
+    let content = Content::seal(
+        salt,
+        &stored::content(case, &policy.rules, (&judgement, is_policys_own), mask),
+    );
     let (mut identity, mut outward) = (Hash::ZERO, None);
     // An approval can also be collected after a new rule has come to allow the call.
     if judgement.verdict == Verdict::Ask || judgement.is_outward || collects.is_some() {

@@ -1,5 +1,6 @@
 //! What the log keeps of a tool call. It is judged as it came, and stored with its secrets masked.
 
+use checkrein_events::event::Decision;
 use checkrein_policy::{Case, Judgement, Policy, Surroundings, ToolKind, ToolUse, Verdict};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -31,7 +32,14 @@ pub(super) fn masked(call: &ToolUse, mask: &Mask, keeps_text: bool) -> ToolUse {
 }
 
 /// The content of the call's first event.
-pub(super) fn content(case: Case, policy: &Policy, judgement: &Judgement, mask: &Mask) -> String {
+///
+/// `is_policys_own` says that nothing but the policy made the judgement as lenient as it is.
+pub(super) fn content(
+    case: Case,
+    policy: &Policy,
+    (judgement, is_policys_own): (&Judgement, bool),
+    mask: &Mask,
+) -> String {
     let call = case.call;
     let stored =
         masked(call, mask, judgement.verdict == Verdict::Ask || policy.keeps_written_text());
@@ -55,8 +63,23 @@ pub(super) fn content(case: Case, policy: &Policy, judgement: &Judgement, mask: 
     if !similar.is_empty() && has_no_secret(&json!(similar)) {
         content["similar"] = similar.into();
     }
-    if *case.surroundings != Surroundings::default() && has_no_secret(&json!(case.surroundings)) {
+    let none = Surroundings::default();
+    let is_kept = *case.surroundings != none && has_no_secret(&json!(case.surroundings));
+    if is_kept {
         content["surroundings"] = json!(case.surroundings);
+    }
+    // An audit judges what is stored. It may hold a difference against the log only if masking cannot have caused it.
+    let as_stored = Case {
+        call: &stored,
+        surroundings: if is_kept { case.surroundings } else { &none },
+        ..case
+    };
+    let is_unchanged = stored == *call && as_stored.surroundings == case.surroundings;
+    if is_policys_own
+        && (is_unchanged
+            || Decision::from(policy.judge(as_stored).verdict) <= judgement.verdict.into())
+    {
+        (content["revision"], content["session"]) = (Policy::REVISION.into(), json!(case.session));
     }
     sorted_json(&content)
 }

@@ -13,8 +13,10 @@ use checkrein_events::event::{
     WorkErasureFinished,
 };
 use checkrein_events::{
-    Draft, Event, Kind, MissionId, Position, Record, ResearchId, Result, Subject,
+    Draft, ErrorKind, Event, Kind, MissionId, Position, Record, ResearchId, Result, Subject,
+    Timestamp,
 };
+use checkrein_projections::AgeCursor;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
@@ -248,6 +250,45 @@ pub(crate) async fn erase(services: &Rc<Services>, root: Subject, asked: &Asked)
         .iter()
         .filter_map(|it| if let Subject::Research(id) = it { Some(*id) } else { None });
     Ok(Erased { mission, research: research.collect(), subjects, events })
+}
+
+/// What an erasure by age has done.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ErasedByAge {
+    /// How many pieces of work were erased.
+    pub erased: usize,
+    /// How many of their events had content.
+    pub events: usize,
+    /// How many pieces of work are old enough, and were left because they are not over.
+    pub left: usize,
+}
+
+/// Erases all work that is over and has been quiet since `time`. Each of the store's files is rewritten once for many.
+pub(crate) async fn erase_by_age(
+    services: &Rc<Services>,
+    time: Timestamp,
+    asked: &Asked,
+) -> Result<ErasedByAge> {
+    let (mut done, mut cursor) = (ErasedByAge::default(), Some(AgeCursor::default()));
+    while let Some(from) = cursor {
+        services.check_open()?;
+        let old;
+        (old, cursor) = services.query(|query| query.quiet_since(time, &from))?;
+        let mut subjects = BTreeSet::new();
+        for begun in join_all(old.into_iter().map(|root| begin(services, root, asked))).await {
+            match begun {
+                Ok(all) => subjects.extend(all),
+                Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
+                Err(_) => done.left += 1,
+            }
+        }
+        done.erased += subjects.len();
+        done.events += finish(services, &Vec::from_iter(subjects)).await?;
+        tokio::task::yield_now().await;
+    }
+    Ok(done)
 }
 
 /// Finishes the erasures that are unfinished, each in the name of whoever ordered it.

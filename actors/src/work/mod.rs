@@ -12,8 +12,8 @@ mod stop;
 mod unsettled;
 
 pub use answers::{Certainty, OneAnswer, ThreeAnswers};
-pub use erase::Erased;
-pub(crate) use erase::{erase, unfinished_erasures};
+pub use erase::{Erased, ErasedByAge};
+pub(crate) use erase::{erase, erase_by_age, unfinished_erasures};
 pub use explain::{Explained, Explanation, Shown};
 pub(crate) use explain::{explain, show, story};
 pub(crate) use find::Finder;

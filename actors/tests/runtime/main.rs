@@ -25,6 +25,7 @@ mod rebuilds;
 mod research;
 mod restarts;
 mod restores;
+mod retention;
 mod secrets;
 mod simulation;
 mod slow_work;

@@ -10,6 +10,7 @@ mod gateway;
 mod host;
 mod refusal;
 mod research;
+mod retention;
 mod run;
 mod runbook;
 mod salvage;
@@ -27,6 +28,7 @@ pub use gateway::*;
 pub use host::*;
 pub use refusal::*;
 pub use research::*;
+pub use retention::*;
 pub use run::*;
 pub use runbook::*;
 pub use salvage::*;
@@ -174,6 +176,7 @@ events! {
     196 1 "answer-delivered" AnswerDelivered |_| Stream::Screenings;
     197 1 "failure-steps-named" FailureStepsNamed |e| Stream::Mission(e.mission);
     198 1 "service-left-up" ServiceLeftUp |e| Stream::Run(e.mission);
+    210 1 "history-pruned" HistoryPruned |_| Stream::Screenings;
 }
 
 impl Event {

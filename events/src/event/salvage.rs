@@ -73,6 +73,28 @@ pub struct ErasureCarried {
     pub positions: Vec<Position>,
 }
 
+impl Span {
+    /// The one of `spans`, which are in order, that holds `position`.
+    #[doc(hidden)]
+    pub fn holding(spans: &[Self], position: Position) -> Option<Self> {
+        let next = spans.get(spans.partition_point(|span| span.last < position));
+        next.copied().filter(|span| span.first <= position)
+    }
+
+    /// The stretches of `self` that none of `spans`, which are in order, covers.
+    #[doc(hidden)]
+    pub fn without(self, spans: &[Self]) -> Vec<Self> {
+        let (mut left, mut first) = (Vec::new(), self.first);
+        let reaching = &spans[spans.partition_point(|span| span.last < first)..];
+        for span in reaching.iter().take_while(|span| span.first <= self.last) {
+            left.extend((first < span.first).then(|| Self { first, last: span.first - 1 }));
+            first = span.last.saturating_add(1);
+        }
+        left.extend((first <= self.last).then_some(Self { first, ..self }));
+        left
+    }
+}
+
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
@@ -95,8 +117,7 @@ impl EventsLost {
 
     /// Whether the event at `position` of the damaged log could not be read.
     pub fn lacks(&self, position: Position) -> bool {
-        let next = self.missing.partition_point(|span| span.last < position);
-        position > self.reached || self.missing.get(next).is_some_and(|it| it.first <= position)
+        position > self.reached || Span::holding(&self.missing, position).is_some()
     }
 }
 

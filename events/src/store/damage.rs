@@ -13,9 +13,11 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::{
-    AppendError, Batch, Detail, Entry, Records, Source, Store, Tenure, Usage, damaged, read_record,
+    AppendError, Batch, Detail, Entry, Pruned, Records, Source, Store, Tenure, Usage, damaged,
+    head_at, read_record,
 };
-use crate::{Code, Error, Head, Position, Result};
+use crate::event::Span;
+use crate::{Code, Error, Position, Result};
 
 /// One note is enough to show. Damage that gets none is met again once the rest has been dealt with.
 const NOTES_MAX: usize = 64;
@@ -147,9 +149,15 @@ fn check_event(log: &dyn Source, position: Position) -> Result<()> {
     if position == 0 || position > log.head()? {
         return Ok(());
     }
-    let before = match position - 1 {
-        0 => Head::EMPTY,
-        position => Head { position, hash: read_record(log, position, Detail::Records)?.hash },
+    let before = match head_at(log, position - 1) {
+        // Of a pruned prefix, an event is gone or stands alone.
+        Err(error) if error.is(Code::HistoryPruned) => {
+            return match read_record(log, position, Detail::WithContent) {
+                Err(error) if !error.is(Code::HistoryPruned) => Err(error),
+                _ => Ok(()),
+            };
+        }
+        before => before?,
     };
     Records::between(log, before, position, Detail::WithContent).try_for_each(|it| it.map(drop))
 }
@@ -184,6 +192,10 @@ impl Source for Watched {
         read.inspect_err(|error| self.notes.note(&error.clone().at_event(from)))
     }
 
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        self.store.pruned()
+    }
+
     fn is_remote(&self) -> bool {
         self.store.is_remote()
     }
@@ -211,6 +223,14 @@ impl Store for Watched {
         let notes = Arc::clone(&self.notes);
         let erased = self.store.erase(positions);
         erased.map(move |erased| erased.inspect_err(|error| notes.note(error))).boxed()
+    }
+
+    fn prune(&self, pruned: Pruned, dropped: Vec<Span>) -> BoxFuture<'static, Result<()>> {
+        self.store.prune(pruned, dropped)
+    }
+
+    fn skip_to(&self, last: Position) -> Result<()> {
+        self.store.skip_to(last)
     }
 
     fn usage(&self) -> Usage {

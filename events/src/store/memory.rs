@@ -1,13 +1,16 @@
 //! A store in memory, whose commits a test can hold, fail or cut short.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::{self, BoxFuture};
 
-use super::{AppendError, Batch, Detail, Entry, READ_BYTES_MAX, Source, Store, Usage};
+use super::{
+    AppendError, Batch, Detail, Entry, Pruned, READ_BYTES_MAX, Source, Store, Usage, pruned_away,
+};
+use crate::event::Span;
 use crate::{Position, Result};
 
 /// A way for a commit to go wrong.
@@ -30,7 +33,9 @@ type Reply = oneshot::Sender<Result<(), AppendError>>;
 
 #[derive(Debug, Default)]
 struct State {
-    entries: Vec<Entry>,
+    entries: BTreeMap<Position, Entry>,
+    head: Position,
+    pruned: Option<Pruned>,
     bytes: u64,
     epoch: u64,
     holding: bool,
@@ -40,7 +45,7 @@ struct State {
 
 impl State {
     fn commit(&mut self, batch: Batch) -> Result<(), AppendError> {
-        let head = self.entries.len() as Position;
+        let head = self.head;
         if batch.epoch != self.epoch {
             return Err(AppendError::Fenced);
         }
@@ -49,14 +54,18 @@ impl State {
         }
         let fault = self.fault.take();
         if matches!(fault, None | Some(Fault::IndeterminateKept)) {
-            self.bytes += batch.entries.iter().map(|entry| entry.size() as u64).sum::<u64>();
-            self.entries.extend(batch.entries);
+            batch.entries.into_iter().for_each(|entry| self.push(entry));
         }
         match fault {
             None => Ok(()),
             Some(Fault::NotWritten) => Err(AppendError::NotWritten("injected fault".into())),
             Some(_) => Err(AppendError::Indeterminate("injected fault".into())),
         }
+    }
+
+    fn push(&mut self, entry: Entry) {
+        (self.head, self.bytes) = (self.head + 1, self.bytes + entry.size() as u64);
+        self.entries.insert(self.head, entry);
     }
 
     fn commit_held(&mut self) -> bool {
@@ -118,22 +127,27 @@ impl MemoryStore {
 impl FromIterator<Entry> for MemoryStore {
     /// A store that holds `entries`, written under epoch 1.
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let entries: Vec<Entry> = entries.into_iter().collect();
-        let bytes = entries.iter().map(|entry| entry.size() as u64).sum();
-        Self(Arc::new(Mutex::new(State { entries, bytes, epoch: 1, ..State::default() })))
+        let mut state = State { epoch: 1, ..State::default() };
+        entries.into_iter().for_each(|entry| state.push(entry));
+        Self(Arc::new(Mutex::new(state)))
     }
 }
 
 impl Source for MemoryStore {
     fn head(&self) -> Result<Position> {
-        Ok(self.state().entries.len() as Position)
+        Ok(self.state().head)
+    }
+
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.state().pruned)
     }
 
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         let state = self.state();
-        let skip = usize::try_from(from.wrapping_sub(1)).unwrap_or(usize::MAX);
         let (mut page, mut bytes) = (Vec::new(), 0);
-        for Entry { record, content } in state.entries.iter().skip(skip).take(limit) {
+        for position in (from..=state.head).take(if from == 0 { 0 } else { limit }) {
+            let Entry { record, content } =
+                state.entries.get(&position).ok_or_else(|| pruned_away(position))?;
             let content = content.clone().filter(|_| detail == Detail::WithContent);
             let entry = Entry { record: record.clone(), content };
             bytes += entry.size();
@@ -171,11 +185,23 @@ impl Store for MemoryStore {
     fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
         let state = &mut *self.state();
         for position in positions {
-            let index = usize::try_from(position.wrapping_sub(1)).unwrap_or(usize::MAX);
-            let content = state.entries.get_mut(index).and_then(|entry| entry.content.take());
+            let content = state.entries.get_mut(&position).and_then(|entry| entry.content.take());
             state.bytes -= content.map_or(0, |content| content.len() as u64);
         }
         future::ok(()).boxed()
+    }
+
+    fn prune(&self, pruned: Pruned, dropped: Vec<Span>) -> BoxFuture<'static, Result<()>> {
+        let mut state = self.state();
+        state.entries.retain(|position, _| Span::holding(&dropped, *position).is_none());
+        state.bytes = state.entries.values().map(|entry| entry.size() as u64).sum();
+        state.pruned = Some(pruned);
+        future::ok(()).boxed()
+    }
+
+    fn skip_to(&self, last: Position) -> Result<()> {
+        self.state().head = last;
+        Ok(())
     }
 
     fn usage(&self) -> Usage {

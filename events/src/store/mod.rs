@@ -3,6 +3,7 @@
 mod damage;
 mod flip;
 mod memory;
+mod origin;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod reader;
@@ -15,6 +16,9 @@ use bytes::Bytes;
 pub use damage::{DamageNotes, Watched};
 use futures_util::future::BoxFuture;
 pub use memory::{Fault, MemoryStore};
+pub use origin::Pruned;
+#[doc(hidden)]
+pub use origin::{Origin, head_at, pruned_away};
 #[cfg(feature = "postgres")]
 pub use postgres::{Database, Node, PostgresStore};
 #[cfg(feature = "postgres")]
@@ -29,6 +33,7 @@ pub use tenure::{Claim, StopRequest, Tenure, held_by};
 #[doc(hidden)]
 pub use self::sled::ReadOnlyStore;
 pub use self::sled::SledStore;
+use crate::event::Span;
 use crate::{Code, Error, Position};
 
 /// One stored event. A store does not look inside it.
@@ -109,6 +114,11 @@ pub trait Source: Send + Sync {
     /// The result is empty only if `limit` is 0 or `from` is 0 or past the head. Damage is an error, never a short read.
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>, Error>;
 
+    /// How far the log has been pruned, if it has been. A read of what is gone fails with `history_pruned`.
+    fn pruned(&self) -> Result<Option<Pruned>, Error> {
+        Ok(None)
+    }
+
     /// Whether a read waits for another machine or process, and so can stall.
     ///
     /// A runtime never reads such a store on its actors' thread. It keeps a copy of the records, without their content,
@@ -158,6 +168,20 @@ pub trait Store: Source {
     /// begins with the call, goes on if the future is dropped and holds up no append. A failure may leave it part done.
     fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<(), Error>>;
 
+    /// Durably makes `pruned` what [`Source::pruned`] says, and then removes the entries in `dropped`, which are in order.
+    ///
+    /// After a failure or a crash, either nothing has changed or `pruned` holds, and a repeat finishes the removal. It
+    /// holds up no append. By default a store refuses.
+    fn prune(&self, _pruned: Pruned, _dropped: Vec<Span>) -> BoxFuture<'static, Result<(), Error>> {
+        Box::pin(std::future::ready(Err(cannot_prune())))
+    }
+
+    /// Moves the head on to `last` with no entries, for a restore that copies a pruned log and then calls [`prune`](Self::prune).
+    #[doc(hidden)]
+    fn skip_to(&self, _last: Position) -> Result<(), Error> {
+        Err(cannot_prune())
+    }
+
     /// How much room the store takes and has.
     fn usage(&self) -> Usage;
 
@@ -172,6 +196,10 @@ pub trait Store: Source {
     fn tenure(&self) -> Option<&dyn Tenure> {
         None
     }
+}
+
+fn cannot_prune() -> Error {
+    Error::refused("cannot_prune", "this store cannot be pruned", "Use sled or PostgreSQL.")
 }
 
 /// The error for a log that is not as it was written.

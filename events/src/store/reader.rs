@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Detail, Entry, Source, damaged, too_new};
 use crate::codec::DecodeError;
+use crate::event::Span;
 use crate::{Error, Head, Position, Record, Result};
 
 /// `error`, once `store` has been told of it. A store does not look inside an entry, so it has not seen this damage.
@@ -40,13 +41,34 @@ pub struct Entries<'a> {
     store: &'a dyn Source,
     detail: Detail,
     positions: RangeInclusive<Position>,
+    /// The stretches that come after `positions`.
+    later: std::vec::IntoIter<Span>,
     page: std::vec::IntoIter<Entry>,
 }
 
 impl<'a> Entries<'a> {
     /// Reads `positions`, all of which must exist.
     pub fn new(store: &'a dyn Source, positions: RangeInclusive<Position>, detail: Detail) -> Self {
-        Self { store, detail, positions, page: Vec::new().into_iter() }
+        Self { store, detail, positions, later: Default::default(), page: Default::default() }
+    }
+
+    /// Reads each of `spans` in turn.
+    #[doc(hidden)]
+    pub fn over(store: &'a dyn Source, spans: Vec<Span>, detail: Detail) -> Self {
+        Self { later: spans.into_iter(), ..Self::new(store, RangeInclusive::new(1, 0), detail) }
+    }
+
+    /// The next entry, with its position.
+    #[doc(hidden)]
+    pub fn next_placed(&mut self) -> Option<Result<(Position, Entry)>> {
+        if self.positions.is_empty() {
+            self.positions = self.later.next().map(|span| span.first..=span.last)?;
+        }
+        let position = self.positions.next()?;
+        let entry = self.at(position).inspect_err(|_| {
+            (self.positions, self.later) = (RangeInclusive::new(1, 0), Default::default());
+        });
+        Some(entry.map(|entry| (position, entry)))
     }
 
     fn at(&mut self, position: Position) -> Result<Entry> {
@@ -63,8 +85,7 @@ impl Iterator for Entries<'_> {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let position = self.positions.next()?;
-        Some(self.at(position).inspect_err(|_| self.positions = RangeInclusive::new(1, 0)))
+        Some(self.next_placed()?.map(|(_, entry)| entry))
     }
 }
 
@@ -72,18 +93,25 @@ impl Iterator for Entries<'_> {
 pub struct Records<'a> {
     entries: Option<Entries<'a>>,
     head: Head,
+    /// The last event of a pruned prefix, which may itself be gone.
+    origin: Head,
 }
 
 impl<'a> Records<'a> {
     /// Reads from just after `head` up to and including the position `last`.
     pub fn between(store: &'a dyn Source, head: Head, last: Position, detail: Detail) -> Self {
-        Self { entries: Some(Entries::new(store, head.position + 1..=last, detail)), head }
+        Self::over(Entries::new(store, head.position + 1..=last, detail), head)
     }
 
-    fn follow(&mut self, entry: &Entry) -> Result<Record> {
-        let position = self.head.position + 1;
+    pub(super) fn over(entries: Entries<'a>, origin: Head) -> Self {
+        Self { entries: Some(entries), head: Head::EMPTY, origin }
+    }
+
+    fn follow(&mut self, position: Position, entry: &Entry) -> Result<Record> {
         let record = decode_at(entry, position)?;
-        if record.envelope.previous != self.head.hash {
+        let mut known =
+            [self.origin, self.head].into_iter().filter(|it| it.position + 1 == position);
+        if known.any(|before| record.envelope.previous != before.hash) {
             return Err(damaged(format_args!("event {position} does not follow the one before")));
         }
         self.head = Head { position, hash: record.hash };
@@ -96,10 +124,10 @@ impl Iterator for Records<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let entries = self.entries.as_mut()?;
-        let (store, position) = (entries.store, self.head.position + 1);
-        let record = entries
-            .next()?
-            .and_then(|entry| self.follow(&entry).map_err(|error| noted(store, position, error)));
+        let store = entries.store;
+        let record = entries.next_placed()?.and_then(|(position, entry)| {
+            self.follow(position, &entry).map_err(|error| noted(store, position, error))
+        });
         Some(record.inspect_err(|_| self.entries = None))
     }
 }

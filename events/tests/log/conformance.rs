@@ -3,8 +3,9 @@
 use std::thread;
 
 use bytes::Bytes;
+use checkrein_events::event::Span;
 use checkrein_events::store::{
-    AppendError, Batch, Detail, Entry, MemoryStore, READ_BYTES_MAX, SledStore, Store,
+    AppendError, Batch, Detail, Entry, MemoryStore, Pruned, READ_BYTES_MAX, SledStore, Store,
 };
 use tempfile::TempDir;
 
@@ -52,6 +53,8 @@ suite!(
     a_read_stops_after_the_entry_that_passes_its_budget,
     readers_see_whole_batches,
     erasing_removes_only_the_content_named,
+    pruning_removes_only_the_entries_named,
+    a_copy_can_skip_what_was_pruned,
 );
 
 fn a_new_store_is_empty(store: &dyn Store) {
@@ -154,4 +157,44 @@ fn readers_see_whole_batches(store: &dyn Store) {
             thread::yield_now();
         }
     });
+}
+
+fn assert_lacks_only(store: &dyn Store, dropped: &[Span]) {
+    for position in 1..=store.head().unwrap() {
+        let expected = Span::holding(dropped, position).is_none().then(|| vec![entry(position)]);
+        assert_eq!(store.read(position, 1, Detail::WithContent).ok(), expected, "at {position}");
+    }
+}
+
+fn pruning_removes_only_the_entries_named(store: &dyn Store) {
+    let epoch = store.claim().unwrap();
+    grow(store, epoch, 60, 3);
+    let (before, span) = (store.usage().bytes, |(first, last)| Span { first, last });
+    let first = [(1, 3), (5, 5), (8, 30)].map(span);
+    let later = [(1, 5), (8, 31), (33, 50)].map(span);
+    for (through, dropped) in [(31, first), (31, first), (50, later)] {
+        let pruned = Pruned { through, summary: 60 };
+        assert_eq!(wait(store.prune(pruned, dropped.to_vec())), Ok(()));
+        assert_eq!(store.pruned(), Ok(Some(pruned)));
+        assert_lacks_only(store, &dropped);
+    }
+    assert!(store.usage().bytes < before / 3);
+    grow(store, epoch, 62, 1);
+    assert_lacks_only(store, &later);
+    assert_eq!(wait(store.erase(vec![1, 6, 20, 32])), Ok(()));
+    assert_eq!(
+        store.read(32, 1, Detail::WithContent),
+        Ok(vec![Entry { content: None, ..entry(32) }])
+    );
+}
+
+fn a_copy_can_skip_what_was_pruned(store: &dyn Store) {
+    let (epoch, dropped) =
+        (store.claim().unwrap(), [Span { first: 1, last: 2 }, Span { first: 5, last: 9 }]);
+    for span in dropped {
+        store.skip_to(span.last).unwrap();
+        grow(store, epoch, span.last + 2, 2);
+    }
+    wait(store.prune(Pruned { through: 9, summary: 11 }, dropped.to_vec())).unwrap();
+    assert_lacks_only(store, &dropped);
 }

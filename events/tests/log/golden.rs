@@ -231,8 +231,19 @@ fn drafts() -> Vec<Draft> {
         Draft::new(AnswerDelivered { mission }),
         Draft::new(FailureStepsNamed { mission, first: 2 }),
         Draft::new(ServiceLeftUp { mission, turn: 1 }),
+        Draft::new(pruned(&key)),
     ]);
     drafts
+}
+
+fn pruned(key: &OperatorKey) -> HistoryPruned {
+    let dropped =
+        vec![PrunedSpan { span: Span { first: 3, last: 5 }, subtrees: vec![Hash([7; 32]); 2] }];
+    let (through, root, before) =
+        (Head { position: 6, hash: Hash([8; 32]) }, Hash([9; 32]), Timestamp(10));
+    let statement =
+        Pruning { log: LogId([1; 16]), through, root, before, dropped: Pruning::digest(&dropped) };
+    HistoryPruned { through, root, before, dropped, signed: key.sign(&statement) }
 }
 
 fn salvage_drafts() -> Vec<Draft> {

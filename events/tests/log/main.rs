@@ -9,5 +9,6 @@ mod in_place;
 mod kill;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod pruning;
 mod support;
 mod team;

@@ -153,6 +153,7 @@ impl Query<'_> {
             |(_, row)| {
                 let admitted = filter.admits_owner(&row.terms.account, row.terms.agent.as_ref())
                     && filter.admits_time(row.approved_at)
+                    && filter.admits_people(self.roster(), None, &[row.signer])
                     && (!filter.live || row.state(self.roster(), self.now) == StandingState::Live);
                 admitted.then(|| self.standing_view(row)).transpose()
             },

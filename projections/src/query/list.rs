@@ -29,12 +29,21 @@ pub struct Filter {
     pub agent: Option<Name>,
     /// Only of this mission.
     pub mission: Option<MissionId>,
-    /// Only the tool calls of this session, and so no turns.
+    /// Only this session, its tool calls, or the missions that were its writes through a gateway. It admits no turns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionId>,
+    /// Only work that this person signed for, by their name or a key's fingerprint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    /// Only work that this person or agent proposed. A person also stands behind the agents that they own or hold a token of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposer: Option<String>,
+    /// Only work that one person both proposed and signed for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub self_approved: bool,
     /// Only missions in this state.
     pub state: Option<MissionState>,
-    /// Only turns with this outcome, or missions that have one.
+    /// Only turns, tool calls or sessions with this outcome, or missions that have such a turn.
     pub outcome: Option<Outcome>,
     /// Only tool calls that wait for an operator, or sessions that wait to be settled.
     pub pending: bool,
@@ -52,13 +61,17 @@ impl Filter {
             && self.agent.as_ref().is_none_or(|wanted| Some(wanted) == agent)
     }
 
-    pub(super) fn admits_time(&self, time: Timestamp) -> bool {
+    #[doc(hidden)]
+    pub fn admits_time(&self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
     }
 
     fn admits_mission(&self, row: &MissionRow, now: Timestamp) -> bool {
         self.admits_owner(&row.account, row.agent.as_ref())
             && self.state.is_none_or(|state| state == row.state(now))
+            && self.session.is_none_or(|session| {
+                row.relayed.as_ref().is_some_and(|it| it.session == Some(session))
+            })
     }
 }
 
@@ -71,6 +84,14 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// What to pass as `before` for the next page, or `None` at the end.
     pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// The same page with each entry changed.
+    #[doc(hidden)]
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(change).collect(), next: self.next }
+    }
 }
 
 impl<T> Default for Page<T> {
@@ -210,6 +231,7 @@ impl Query<'_> {
                     && filter
                         .outcome
                         .is_none_or(|wanted| row.turns.iter().any(|t| t.outcome == wanted));
+                let admitted = admitted && self.admits_people_of(filter, row)?;
                 admitted.then(|| self.mission_view(row, Depth::Outline)).transpose()
             },
         )
@@ -262,7 +284,7 @@ impl Query<'_> {
                             && filter.outcome.is_none_or(|wanted| wanted == turn.outcome)
                     })
                     .peekable();
-                if turns.peek().is_none() {
+                if turns.peek().is_none() || !self.admits_people_of(filter, row)? {
                     return Ok(Then::GoOn);
                 }
                 let header = self.mission_header(row)?;

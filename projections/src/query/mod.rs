@@ -12,14 +12,17 @@ macro_rules! event_at {
 }
 
 mod accounts;
+mod aged;
 mod approvals;
 mod contents;
+mod events;
 mod find;
 mod host;
 mod list;
 mod missions;
 mod notices;
 mod operators;
+mod people;
 mod quarantines;
 mod receipts;
 mod refusals;
@@ -31,6 +34,7 @@ mod tools;
 use std::cell::Cell;
 use std::sync::Arc;
 
+pub use aged::AgeCursor;
 use checkrein_events::store::{Detail, Source};
 use checkrein_events::{Code, MissionId, Position, Record, Result, Stream, Subject, Timestamp};
 pub use contents::{Contents, Fetched};
@@ -100,9 +104,12 @@ impl<'a> Query<'a> {
 
     /// The record at `position`. It may have its content even if `detail` does not ask for it.
     pub fn record(&self, position: Position, detail: Detail) -> Result<Arc<Record>> {
-        // Until an erasure is finished, the store may still have what it names. That is not shown, so it may be damaged.
-        let is_erasing =
-            |record: &Record| record.subject().is_some_and(|it| self.rows.is_erasing(it));
+        // The store may still have what an erasure names: until that is finished, or for good if an earlier archive is a
+        // part of it. That is not shown, so it may be damaged.
+        let is_erasing = |record: &Record| {
+            let begun = record.subject().and_then(|it| self.rows.erasure(it).ok().flatten());
+            begun.is_some_and(|begun| position < begun)
+        };
         let read = |detail| match detail {
             Detail::Records => self.rows.record(self.store, position, detail),
             Detail::WithContent => self.with_content(position),

@@ -3,8 +3,8 @@
 use std::ops::Bound;
 
 use checkrein_events::event::Ending;
-use checkrein_events::store::Detail;
-use checkrein_events::{Event, MissionId, Name, Position, Result, visible};
+
+use checkrein_events::{MissionId, Name, Position, Result, visible};
 
 use super::list::ROWS_PER_PAGE;
 use super::{Filter, Page, Query};
@@ -53,16 +53,8 @@ impl Query<'_> {
         account: &Name,
         position: Position,
     ) -> Result<Option<QuarantineView>> {
-        if !(1..=self.rows.summary.head.position).contains(&position)
-            || !matches!(
-                self.record(position, Detail::Records)?.event,
-                Event::AccountQuarantined(_)
-            )
-        {
-            return Ok(None);
-        }
-        let view = self.quarantine_at(position)?;
-        Ok((self.quarantine_on(account, &view.lane) == Some(position)).then_some(view))
+        let holds = self.quarantine_positions(account).any(|it| it == position);
+        holds.then(|| self.quarantine_at(position)).transpose()
     }
 
     /// The quarantine that began at `position`.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use checkrein_events::event::Party;
 use checkrein_events::{Name, Position, PublicKey, Result};
 
-use super::Query;
 use super::list::{ROWS_PER_PAGE, position_of};
+use super::{Filter, Page, Query};
 use crate::task::{Load, Task, delivery_key};
+use crate::view::TaskOutline;
 
 impl Query<'_> {
     /// Each agent's owner, and the position of that binding.
@@ -42,6 +43,36 @@ impl Query<'_> {
         let (disk, end) = (self.rows.disk.as_ref(), end.to_be_bytes());
         let rows = self.rows.tasks.last(disk, Bound::Excluded(&end), ROWS_PER_PAGE)?;
         Ok(rows.into_iter().map(|(_, task)| task).collect())
+    }
+
+    /// Tasks in brief, newest first. Their cursor is the position of an enrolment.
+    pub fn task_outlines(
+        &self,
+        filter: &Filter,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Page<TaskOutline>> {
+        let tasks = self
+            .tasks_before(before.and_then(|it| it.parse().ok()).unwrap_or(Position::MAX), false)?;
+        let outline = |task: &Arc<Task>| {
+            let [from, to] = task.parties().map(|it| it.agent.clone());
+            let is_party =
+                |name: &Option<Name>| name.as_ref().is_none_or(|it| [&from, &to].contains(&it));
+            let admitted = is_party(&filter.agent)
+                && is_party(&filter.account)
+                && filter.admits_time(task.enrolled_at);
+            let (state, enrolled_at, messages) =
+                (task.status(), task.enrolled_at, task.messages.len());
+            Ok(admitted.then(|| TaskOutline {
+                task: task.terms.id.clone(),
+                from,
+                to,
+                state,
+                enrolled_at,
+                messages,
+            }))
+        };
+        self.page_of(&tasks, limit, |task| task.position.to_string(), outline)
     }
 
     /// The tasks that can still take a turn, or that have a mission which has not ended.

@@ -214,7 +214,10 @@ impl Query<'_> {
         self.short_page(
             (|id| Subject::ToolCall(ReceiptId(id)), candidates),
             (filter, before, limit),
-            |id| Ok(self.tool_call(ReceiptId(id))?.filter(wanted)),
+            |id| match self.admits_people_of_call(filter, ReceiptId(id))? {
+                true => Ok(self.tool_call(ReceiptId(id))?.filter(wanted)),
+                false => Ok(None),
+            },
         )
     }
 
@@ -298,7 +301,13 @@ impl Query<'_> {
         self.short_page(
             (|id| Subject::Session(SessionId(id)), filter.pending.then(unsettled)),
             (filter, before, limit),
-            |id| self.session(SessionId(id)),
+            |id| {
+                let wanted = |it: &SessionView| {
+                    filter.session.is_none_or(|session| session == it.session)
+                        && filter.outcome.is_none_or(|outcome| !it.running && outcome == it.outcome)
+                };
+                Ok(self.session(SessionId(id))?.filter(wanted))
+            },
         )
     }
 }

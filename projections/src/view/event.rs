@@ -2,7 +2,7 @@ use checkrein_events::event::Cessation;
 use checkrein_events::{Event, Hash, MissionId, Position, Principal, Record, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::word;
+use super::{EventFields, word};
 
 /// One record of the log, without its content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct EventView {
     pub by_key: Option<String>,
     /// The mission that it is about.
     pub mission: Option<MissionId>,
+    /// What it is about, as data.
+    #[serde(flatten)]
+    pub fields: EventFields,
     /// What happened, in a line.
     pub summary: String,
     /// Its hash.
@@ -59,6 +62,7 @@ impl From<&Record> for EventView {
                 .and_then(Principal::key)
                 .map(|key| key.fingerprint()),
             mission: record.event.mission(),
+            fields: EventFields::from(record),
             summary: summary(record),
             hash: record.hash,
         }
@@ -99,6 +103,9 @@ fn summary(record: &Record) -> String {
         Event::RequestKeysCarried(e) => format!("{} from beyond the gap", e.keys.len()),
         Event::RevocationCarried(e) => format!("key {}", e.key.fingerprint()),
         Event::ErasureCarried(e) => format!("{}: {}", e.subject.short(), content_of(&e.positions)),
+        Event::HistoryPruned(e) => {
+            format!("through event {}, key {}", e.through.position, e.signed.key.fingerprint())
+        }
         Event::ErasureBegun(e) => content_of(&e.positions),
         Event::AccountEnrolled(e) => format!("{} on the {} adapter", e.account, e.adapter),
         Event::AccountConnected(e) => e.account.to_string(),

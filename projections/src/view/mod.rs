@@ -5,6 +5,7 @@
 mod account;
 mod approval;
 mod event;
+mod event_fields;
 mod host;
 mod mission;
 mod notice;
@@ -20,6 +21,8 @@ mod work_end;
 pub use account::*;
 pub use approval::*;
 pub use event::*;
+pub use event_fields::EventFields;
+pub(crate) use event_fields::signer;
 pub use host::*;
 pub use mission::*;
 pub use notice::*;

@@ -50,3 +50,21 @@ pub enum MessageState {
     /// Its task was cancelled first.
     Stopped,
 }
+
+/// A task in brief, without its messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskOutline {
+    /// Its name.
+    pub task: String,
+    /// The agent that asked for the work.
+    pub from: checkrein_events::Name,
+    /// The agent that does it.
+    pub to: checkrein_events::Name,
+    /// Where it stands.
+    pub state: TaskStatus,
+    /// When it was enrolled.
+    pub enrolled_at: checkrein_events::Timestamp,
+    /// How many messages it has.
+    pub messages: usize,
+}

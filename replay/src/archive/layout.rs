@@ -3,13 +3,16 @@
 use std::fmt::Display;
 
 use checkrein_events::codec::VALUE_BYTES_MAX;
-use checkrein_events::{Error, Hash, LogId};
+use checkrein_events::store::Pruned;
+use checkrein_events::{Error, Hash, LogId, Position};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAGIC: &[u8] = b"checkrein archive\n";
 pub(super) const FORMAT: u32 = 1;
 /// A format of its own, so that no reader takes a salvaged archive for an ordinary one.
 pub(super) const SALVAGED_FORMAT: u32 = 2;
+/// An archive that lacks a beginning, because it continues another or its log is pruned.
+pub(super) const PARTIAL_FORMAT: u32 = 3;
 pub(super) const SALVAGED_LAYOUT: &str = "docs/format.md in Checkrein's source, under `Salvaged \
     archive`. It may lack content and events, and the JSON near its end says which.";
 pub(super) const LOSSES_BYTES_MAX: u64 = 256 << 20;
@@ -31,7 +34,21 @@ pub(super) struct Header {
     pub format: u32,
     pub log: LogId,
     pub with_content: bool,
+    /// It has only the events after this position.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Position>,
+    /// It has only some of the events of this prefix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pruned: Option<Pruned>,
     pub layout: String,
+}
+
+impl Header {
+    /// The header of an archive with all of a log.
+    pub fn new(format: u32, log: LogId, with_content: bool) -> Self {
+        let layout = if format == SALVAGED_FORMAT { SALVAGED_LAYOUT } else { LAYOUT };
+        Self { format, log, with_content, after: None, pruned: None, layout: layout.into() }
+    }
 }
 
 /// The eight bytes before each entry.
@@ -80,5 +97,13 @@ pub(super) fn unreadable(why: impl Display) -> Error {
         "archive_unreadable",
         format!("cannot read the archive: {why}"),
         "Give the path of a regular file that you may read, as written by `checkrein export`.",
+    )
+}
+
+pub(super) fn incomplete(first: Position, last: Position) -> Error {
+    Error::input(
+        "archive_incomplete",
+        format!("events {first} to {last} are in none of the archives"),
+        "An archive that continues another is read together with it. Name them all, or their folder.",
     )
 }

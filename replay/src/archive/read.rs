@@ -7,10 +7,12 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
-use checkrein_events::store::{Detail, Entry, Losses, READ_BYTES_MAX, Salvaged, Source};
-use checkrein_events::{LogId, Position, Result, visible};
+use checkrein_events::store::{
+    Detail, Entry, Losses, Pruned, READ_BYTES_MAX, Salvaged, Source, pruned_away,
+};
+use checkrein_events::{Error, LogId, Position, Result, visible};
 
-use super::layout::{Lengths, damaged, unreadable};
+use super::layout::{Lengths, damaged, incomplete, unreadable};
 use super::scan::{Block, Index, scan};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -71,6 +73,18 @@ impl Archive {
         self.index.header.with_content
     }
 
+    /// The position after which it begins. That is 0 unless it continues another archive.
+    pub fn after(&self) -> Position {
+        self.index.header.after.unwrap_or(0)
+    }
+
+    fn absent(&self, position: Position) -> Error {
+        match self.after() {
+            0 => pruned_away(position),
+            after => incomplete(1, after),
+        }
+    }
+
     /// The log that it holds.
     pub fn log(&self) -> LogId {
         self.index.header.log
@@ -86,17 +100,26 @@ impl Source for Archive {
         // A block is replaced only once the next is whole, so a panic cannot leave half of one.
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut page, mut bytes) = (Vec::new(), 0);
-        for position in (from..=self.index.head.position).take(limit) {
-            let Some(entry) = reader.entry(&self.index.blocks, position)? else { break };
+        for position in (from..=self.index.head.position).take(if from == 0 { 0 } else { limit }) {
+            let entry =
+                reader.entry(&self.index.blocks, position)?.ok_or_else(|| self.absent(position))?;
             let content = entry.content.clone().filter(|_| detail == Detail::WithContent);
             // Content counts toward the limit even if it is not returned, because a record keeps its whole block in memory.
             bytes += entry.size();
             page.push(Entry { record: entry.record.clone(), content });
+            // A long chain of archives would otherwise keep the last block of each in memory.
+            if position == self.index.head.position {
+                reader.entries = Vec::new();
+            }
             if bytes > READ_BYTES_MAX {
                 break;
             }
         }
         Ok(page)
+    }
+
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.index.header.pruned)
     }
 
     fn salvaged(&self) -> Option<&dyn Salvaged> {

@@ -15,7 +15,8 @@ use checkrein_events::{
 use serde::Serialize;
 
 use super::Exported;
-use super::layout::{END, LOSSES_BYTES_MAX, SALVAGED_FORMAT};
+use super::layout::{END, Header, LOSSES_BYTES_MAX, SALVAGED_FORMAT};
+use super::summaries::{InEffect, Summaries};
 use super::write::{Output, unwritten};
 use crate::PROGRESS_EVENTS;
 use crate::subject::subject_of;
@@ -54,15 +55,15 @@ pub fn write_salvage(
     out: impl Write,
     mut progress: impl FnMut(Position),
 ) -> Result<Salvage> {
-    let mut erased = BTreeSet::<Position>::new();
+    let (mut erased, mut summaries) = (BTreeSet::<Position>::new(), Summaries::default());
     scavenge(&mut |entry| {
-        let record = Record::decode(&Entry { content: None, ..entry });
-        erased.extend(
-            record.iter().filter_map(|it| erased_by(&it.event)).flat_map(|(_, named)| named),
-        );
+        if let Ok(record) = Record::decode(&Entry { content: None, ..entry }) {
+            erased.extend(erased_by(&record.event).into_iter().flat_map(|(_, named)| named));
+            summaries.see(&record);
+        }
         Ok(())
     })?;
-    let mut sorter = Sorter::new(Output::new(out));
+    let mut sorter = Sorter::new(Output::new(out), summaries.in_effect());
     let remains = scavenge(&mut |mut entry| {
         let position =
             Record::decode_envelope(&entry.record).map(|(envelope, _)| envelope.position);
@@ -80,6 +81,7 @@ pub fn write_salvage(
 struct Sorter<W> {
     out: Output<W>,
     log: Option<LogId>,
+    pruned: Option<InEffect>,
     /// The last entry in the archive's log.
     head: Head,
     /// The furthest entry that was read.
@@ -128,9 +130,10 @@ fn erased_by(event: &Event) -> Option<(Subject, &[Position])> {
 }
 
 impl<W: Write> Sorter<W> {
-    fn new(out: Output<W>) -> Self {
+    fn new(out: Output<W>, pruned: Option<InEffect>) -> Self {
         Self {
             out,
+            pruned,
             log: None,
             head: Head::EMPTY,
             last: Head::EMPTY,
@@ -147,7 +150,8 @@ impl<W: Write> Sorter<W> {
     /// The archive's log, which is `id` if this is the first call.
     fn begin(&mut self, id: LogId) -> Result<LogId> {
         if self.log.is_none() {
-            self.out.put_header(SALVAGED_FORMAT, id, true)?;
+            let pruned = self.pruned.as_ref().map(|it| it.pruned);
+            self.out.put_header(&Header { pruned, ..Header::new(SALVAGED_FORMAT, id, true) })?;
         }
         Ok(*self.log.get_or_insert(id))
     }
@@ -162,13 +166,19 @@ impl<W: Write> Sorter<W> {
         if self.begin(record.envelope.log)? != record.envelope.log {
             return Ok(());
         }
+        // What a pruning has dropped is not missing, and what it had yet to remove is not wanted.
+        let dropped = |at| self.pruned.as_ref().and_then(|it| Span::holding(&it.dropped, at));
+        if dropped(position).is_some() {
+            return Ok(());
+        }
+        let follows_pruned = dropped(next).is_some_and(|span| span.last + 1 == position);
         if position < next {
             return if self.strike_out(position) { self.strand(&record, &entry) } else { Ok(()) };
         }
-        if position > next {
+        if position > next && !follows_pruned {
             self.note_missing(Span { first: next, last: position - 1 });
             self.break_off(false)?;
-        } else if record.envelope.previous != self.last.hash {
+        } else if position == next && record.envelope.previous != self.last.hash {
             self.disowned.get_or_insert(self.last.position);
             self.break_off(true)?;
         }

@@ -7,13 +7,16 @@ use checkrein_events::store::Losses;
 use checkrein_events::{Error, Hash, Head, Position, Record, Result};
 
 use super::layout::{
-    END, FORMAT, HEADER_BYTES_MAX, Header, LOSSES_BYTES_MAX, Lengths, MAGIC, SALVAGED_FORMAT,
-    damaged, stated_hash, unreadable,
+    END, FORMAT, HEADER_BYTES_MAX, Header, LOSSES_BYTES_MAX, Lengths, MAGIC, PARTIAL_FORMAT,
+    SALVAGED_FORMAT, damaged, stated_hash, unreadable,
 };
 use crate::{PROGRESS_EVENTS, json};
 
 /// A block ends with the entry that takes it to this size.
 const BLOCK_BYTES: usize = 1 << 20;
+
+/// No log comes near it, and it leaves room to count on.
+const POSITION_MAX: Position = Position::MAX / 2;
 
 /// A run of whole entries.
 pub(super) struct Block {
@@ -44,13 +47,14 @@ pub(super) fn scan(
     let mut read_after = |head| {
         read_entries(&mut input, &mut hasher, (&header, size), head, &mut blocks, &mut progress)
     };
-    let head = read_after(Head::EMPTY)?;
+    let after = header.after.unwrap_or(0);
+    let head = read_after(Head { position: after, ..Head::EMPTY })?;
     let is_salvaged = header.format == SALVAGED_FORMAT;
     let entries = if is_salvaged { read_after(head)?.position } else { head.position };
     let losses = is_salvaged.then(|| read_losses(&mut input, &mut hasher)).transpose()?;
     check_trailer(&mut input, hasher, head, size)?;
     let losses = losses.map(|json| parse_losses(&json, head, entries)).transpose()?;
-    if head.position == 0 && losses.as_ref().is_none_or(|losses| losses.gap.is_none()) {
+    if head.position == after && losses.as_ref().is_none_or(|losses| losses.gap.is_none()) {
         return Err(damaged("it has no entries"));
     }
     Ok(Index { header, head, blocks, entries, losses })
@@ -66,11 +70,13 @@ fn read_entries(
     mut progress: impl FnMut(Position),
 ) -> Result<Head> {
     let (mut block, mut first) = (Vec::new(), head.position + 1);
+    let through = header.pruned.map_or(0, |it| it.through);
     loop {
         let (position, offset) = (head.position + 1, hasher.count() + block.len() as u64);
         let place = || format!("entry {position} (byte {offset})");
         let prefix = array(&mut input, place)?;
-        if !block.is_empty() && (prefix == END || block.len() >= BLOCK_BYTES) {
+        if !block.is_empty() && (prefix == END || block.len() >= BLOCK_BYTES || position <= through)
+        {
             let (offset, length) = (hasher.count(), block.len());
             blocks.push(Block { first, offset, length, hash: blake3::hash(&block) });
             hasher.update(&block);
@@ -96,7 +102,13 @@ fn read_entries(
         block.resize(start + lengths.total() as usize, 0);
         fill(&mut input, &mut block[start..], place)?;
         let record = &block[start..][..lengths.record as usize];
-        if position == 1 {
+        // Where events may be pruned, each says where it stands, and is a block of its own.
+        let position =
+            if position <= through { stated_position(record, position)? } else { position };
+        if start == prefix.len() {
+            first = position;
+        }
+        if blocks.is_empty() && position == first {
             check_log(record, header)?;
         }
         head = Head { position, hash: stated_hash(record) };
@@ -155,13 +167,21 @@ fn read_header(input: &mut impl BufRead, hasher: &mut blake3::Hasher) -> Result<
         return Err(damaged("its header, on line 2, is cut short or too long"));
     }
     hasher.update(MAGIC).update(&line);
-    let parsed = match json::parse(&line, FORMAT) {
-        // If it is not a salvaged archive's header after all, it is a later release's.
-        Err(later @ json::ParseError::Later(SALVAGED_FORMAT)) => {
-            json::parse(&line, SALVAGED_FORMAT).or(Err(later))
+    let parsed: Result<Header, _> = match json::parse(&line, FORMAT) {
+        // If it does not parse as that format either, it is a later release's.
+        Err(later @ json::ParseError::Later(format @ (SALVAGED_FORMAT | PARTIAL_FORMAT))) => {
+            json::parse(&line, format).or(Err(later))
         }
         parsed => parsed,
     };
+    let fits = |it: &Header| match (it.format, it.after, it.pruned) {
+        (PARTIAL_FORMAT, Some(after), None) => (1..POSITION_MAX).contains(&after),
+        (PARTIAL_FORMAT, None, Some(_)) | (SALVAGED_FORMAT, None, _) | (FORMAT, None, None) => true,
+        _ => false,
+    };
+    if parsed.as_ref().is_ok_and(|it| !fits(it)) {
+        return Err(damaged("its header does not fit its format"));
+    }
     parsed.map_err(|fault| match fault {
         json::ParseError::Later(format) => Error::failed(
             "archive_too_new",
@@ -171,6 +191,15 @@ fn read_header(input: &mut impl BufRead, hasher: &mut blake3::Hasher) -> Result<
         json::ParseError::Malformed(why) => {
             damaged(format_args!("its header does not parse ({why})"))
         }
+    })
+}
+
+fn stated_position(record: &[u8], earliest: Position) -> Result<Position> {
+    let stated =
+        Record::decode_envelope(&Bytes::copy_from_slice(record)).map(|(it, _)| it.position);
+    let stated = stated.ok().filter(|it| (earliest..=POSITION_MAX).contains(it));
+    stated.ok_or_else(|| {
+        damaged(format_args!("the entry after event {} is out of place", earliest - 1))
     })
 }
 

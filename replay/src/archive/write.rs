@@ -2,11 +2,14 @@
 
 use std::io::{self, Write};
 
-use checkrein_events::store::{Detail, Entries, Entry, Records, Source, damaged, read_record};
+use checkrein_events::event::Span;
+use checkrein_events::store::{
+    Detail, Entries, Entry, Origin, Records, Source, damaged, head_at, read_record,
+};
 use checkrein_events::{Error, Head, LogId, Position, Record, Result};
 use serde::Serialize;
 
-use super::layout::{END, FORMAT, Header, LAYOUT, Lengths, MAGIC, SALVAGED_LAYOUT, stated_hash};
+use super::layout::{END, FORMAT, Header, Lengths, MAGIC, PARTIAL_FORMAT, stated_hash};
 use crate::PROGRESS_EVENTS;
 
 /// Large enough for BLAKE3 to hash several chunks at once.
@@ -36,6 +39,21 @@ pub fn write_archive(
     source: &dyn Source,
     detail: Detail,
     out: impl Write,
+    progress: impl FnMut(Position),
+) -> Result<Exported> {
+    write_archive_after(source, 0, detail, out, progress)
+}
+
+/// Like [`write_archive`], with only the events after the position `after`. [`Joined`](super::Joined) reads a chain of
+/// such archives as one log.
+///
+/// # Errors
+/// Also if there are no such events, or some of them have been pruned.
+pub fn write_archive_after(
+    source: &dyn Source,
+    after: Position,
+    detail: Detail,
+    out: impl Write,
     mut progress: impl FnMut(Position),
 ) -> Result<Exported> {
     if source.salvaged().is_some() {
@@ -47,18 +65,30 @@ pub fn write_archive(
         ));
     }
     let mut last = crate::head_of_nonempty(source)?;
-    let log = read_record(source, 1, Detail::Records)?.envelope.log;
+    if after >= last {
+        let message = format!("the log ends at position {last}, so it has nothing after {after}");
+        return Err(Error::input("nothing_new", message, "No archive is needed."));
+    }
+    let log = read_record(source, last, Detail::Records)?.envelope.log;
     let with_content = detail == Detail::WithContent;
+    let (mut header, mut head) = (Header::new(FORMAT, log, with_content), Head::EMPTY);
+    let mut spans = vec![Span { first: after + 1, last }];
+    if after > 0 {
+        (header.after, head) = (Some(after), head_at(source, after)?);
+    } else {
+        (header.pruned, spans) = (source.pruned()?, Origin::of(source)?.spans(last));
+    }
+    if header.after.is_some() || header.pruned.is_some() {
+        header.format = PARTIAL_FORMAT;
+    }
     let mut out = Output::new(out);
-    out.put_header(FORMAT, log, with_content)?;
-
-    let mut head = Head::EMPTY;
+    out.put_header(&header)?;
     while head.position < last {
-        for entry in Entries::new(source, head.position + 1..=last, detail) {
-            let Entry { record, content } = entry?;
+        let mut entries = Entries::over(source, spans, detail);
+        while let Some((position, Entry { record, content })) = entries.next_placed().transpose()? {
             let content = content.filter(|_| with_content);
-            head = Head { position: head.position + 1, hash: stated_hash(&record) };
-            out.put_entry(head.position, &Entry { record, content })?;
+            head = Head { position, hash: stated_hash(&record) };
+            out.put_entry(position, &Entry { record, content })?;
             if head.position.is_multiple_of(PROGRESS_EVENTS) {
                 progress(head.position);
             }
@@ -66,6 +96,7 @@ pub fn write_archive(
         if with_content {
             last = last_erasure_since(source, head)?;
         }
+        spans = vec![Span { first: head.position + 1, last }];
     }
     out.put(&[&END, &head.position.to_le_bytes(), &head.hash.0])?;
     Ok(Exported { log, head, with_content, bytes: out.finish().map_err(unwritten)? })
@@ -93,11 +124,8 @@ impl<W: Write> Output<W> {
         Self { out, buffer: MAGIC.to_vec(), hasher: blake3::Hasher::new() }
     }
 
-    pub fn put_header(&mut self, format: u32, log: LogId, with_content: bool) -> Result<()> {
-        let layout = if format == FORMAT { LAYOUT } else { SALVAGED_LAYOUT };
-        let header = Header { format, log, with_content, layout: layout.into() };
-        serde_json::to_writer(&mut self.buffer, &header)
-            .map_err(|error| unwritten(error.into()))?;
+    pub fn put_header(&mut self, header: &Header) -> Result<()> {
+        serde_json::to_writer(&mut self.buffer, header).map_err(|error| unwritten(error.into()))?;
         self.put(&[b"\n"])
     }
 

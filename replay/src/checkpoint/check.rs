@@ -1,10 +1,11 @@
-//! Checking a log against a checkpoint while it is audited.
+//! Checking a log against checkpoints while it is audited.
 
-use checkrein_events::{Hash, LogId, Position, Timestamp};
+use checkrein_events::store::Origin;
+use checkrein_events::{Hash, LogId, Position, PublicKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
-use super::signer::OperatorStatus;
+use super::signer::Operators;
 use crate::examine::Examined;
 use crate::merkle::Tree;
 use crate::{Audit, Rule, Violation};
@@ -20,102 +21,176 @@ pub struct CheckedCheckpoint {
     pub time: Timestamp,
     /// The fingerprint of the key that signed it.
     pub signer: String,
+    /// Whether the events that it covers are pruned, so that only its signature and its signer could be checked.
+    #[serde(default)]
+    pub pruned: bool,
 }
 
 impl CheckedCheckpoint {
     pub(crate) fn of(checkpoint: &Checkpoint) -> Self {
         let Checkpoint { position, time, key, .. } = *checkpoint;
-        Self { position, time, signer: key.fingerprint() }
+        Self { position, time, signer: key.fingerprint(), pruned: false }
     }
 }
 
-/// What the log holds up to the checkpoint's position.
-pub(crate) struct CheckpointCheck<'a> {
-    checkpoint: &'a Checkpoint,
-    tree: Tree,
-    signer: OperatorStatus,
-    seen: Position,
-    head: Hash,
-    head_time: Option<Timestamp>,
+/// What the log held at a checkpoint's position.
+struct Found {
+    /// The hash of the event there and the Merkle root, unless they are pruned.
+    hashes: Option<(Hash, Hash)>,
+    written: Option<Timestamp>,
+    by_operator: bool,
 }
 
-impl<'a> CheckpointCheck<'a> {
-    pub fn new(checkpoint: &'a Checkpoint) -> Self {
-        let (tree, signer) = (Tree::default(), OperatorStatus::new(checkpoint.key));
-        Self { checkpoint, tree, signer, seen: 0, head: Hash::ZERO, head_time: None }
+/// Follows the log as far as the last of some checkpoints.
+pub(crate) struct CheckpointCheck {
+    /// In order of position.
+    checkpoints: Vec<Checkpoint>,
+    /// One for each checkpoint that has been reached.
+    found: Vec<Found>,
+    tree: Tree,
+    /// The last event of the pruned prefix.
+    origin: checkrein_events::Head,
+    operators: Operators,
+}
+
+impl CheckpointCheck {
+    pub fn new(origin: &Origin, checkpoints: &[Checkpoint]) -> Self {
+        let mut checkpoints = checkpoints.to_vec();
+        checkpoints.sort_by_key(|it| it.position);
+        let tree = Tree::default().around(origin.summary().map_or(&[], |it| &it.dropped));
+        Self {
+            checkpoints,
+            found: Vec::new(),
+            tree,
+            origin: origin.head(),
+            operators: Operators::default(),
+        }
+    }
+
+    pub fn signers(&self) -> Vec<PublicKey> {
+        self.checkpoints.iter().map(|it| it.key).collect()
     }
 
     pub fn see(&mut self, examined: &Examined) {
-        if self.seen == self.checkpoint.position {
+        if self.found.len() == self.checkpoints.len() {
             return;
         }
-        self.seen += 1;
-        (self.head, self.head_time) = match examined {
-            Examined::Known(record, _) => {
-                self.signer.see(&record.event);
-                (record.hash, Some(record.envelope.time))
-            }
-            Examined::Unknown { hash, .. } => (*hash, None),
-            Examined::Damaged(_) => (Hash::ZERO, None),
-        };
-        self.tree.push(self.head);
+        let (position, mut written) = (self.tree.size() + 1, None);
+        if let Examined::Known(record, _) = examined {
+            self.operators.see(&record.event);
+            written = Some(record.envelope.time);
+        }
+        self.tree.push(examined.hash());
+        // The tree steps over what is pruned, so it may have passed several.
+        while let Some(next) =
+            self.checkpoints.get(self.found.len()).filter(|it| it.position <= self.tree.size())
+        {
+            let head = match next.position {
+                at if at < self.tree.size() => None,
+                at if at == position => Some(examined.hash()),
+                at => Some(self.origin.hash).filter(|_| at == self.origin.position),
+            };
+            let (hashes, by_operator) =
+                (head.map(|it| (it, self.tree.root())), self.operators.has(next.key));
+            self.found.push(Found {
+                hashes,
+                written: written.filter(|_| next.position == position),
+                by_operator,
+            });
+        }
     }
 
-    /// Adds the verdict to a finished audit.
+    /// Adds the verdicts to a finished audit.
     pub fn report(self, audit: &mut Audit) {
-        let checkpoint = self.checkpoint;
-        let Some(message) = self.fault(audit.log) else {
-            let checked = CheckedCheckpoint::of(checkpoint);
-            audit.cannot_rule_out = cannot_rule_out(Some(&checked));
-            if audit.content_erased > 0 && audit.events > checked.position {
-                let doubt = "An erasure after the checkpoint may be forged, to hide content from before it.";
-                audit.cannot_rule_out.push(doubt.into());
-            }
-            audit.checkpoint = Some(checked);
-            return;
-        };
-        let position = checkpoint.position;
-        // It is listed even if the list is full, because no other rule can detect a shortened or rewritten log.
-        audit.violations.truncate(Audit::VIOLATIONS_MAX - 1);
-        audit.add(Violation { position, rule: Rule::Checkpoint, mission: None, message });
-    }
-
-    /// The first thing that is wrong. Each makes the checks after it meaningless.
-    fn fault(self, found: Option<LogId>) -> Option<String> {
-        let Checkpoint { log, position, head, root, time, key, .. } = *self.checkpoint;
-        let (signer, seen) = (key.fingerprint(), self.seen);
-        Some(if !self.checkpoint.is_signed() {
-            format!("key {signer} did not sign this checkpoint, so it was changed or forged")
-        } else if let Some(found) = found.filter(|found| *found != log) {
-            format!("the checkpoint is of another log: {log}, and this is log {found}")
-        } else if seen < position {
-            format!("the log was shortened: it had {position} events at {time}, and has {seen}")
-        } else if self.head != head {
-            // Hashes cannot tell a fork from a rewrite, but the date that the event claims can.
-            match self.head_time.filter(|written| *written > time) {
-                Some(written) => format!(
-                    "the log was forked: it already had an event {position} at {time}, and this \
-                     one dates from {written}"
-                ),
-                None => format!(
-                    "the log was rewritten: event {position} does not have the hash that was \
-                     signed at {time}"
-                ),
-            }
-        } else if self.tree.finish().0 != root {
-            format!("an event before {position} was changed: the Merkle root is not the one signed")
-        } else if !self.signer.is_operator {
-            format!(
-                "key {signer} signed the checkpoint, but was not an operator at event {position}"
-            )
-        } else {
-            return None;
-        })
+        for (index, checkpoint) in self.checkpoints.iter().enumerate() {
+            let found = self.found.get(index);
+            let Some(message) =
+                fault(checkpoint, found, (audit.log, self.tree.size(), self.origin.position))
+            else {
+                let pruned = found.is_some_and(|it| it.hashes.is_none());
+                audit
+                    .checkpoints
+                    .push(CheckedCheckpoint { pruned, ..CheckedCheckpoint::of(checkpoint) });
+                continue;
+            };
+            // It is listed even if the list is full, because no other rule can detect a shortened or rewritten log.
+            audit.violations.truncate(Audit::VIOLATIONS_MAX - 1);
+            audit.add(Violation {
+                position: checkpoint.position,
+                rule: Rule::Checkpoint,
+                mission: None,
+                message,
+            });
+        }
+        audit.checkpoint = audit.checkpoints.last().cloned();
+        let compared = audit.checkpoints.iter().rfind(|it| !it.pruned);
+        audit.cannot_rule_out = cannot_rule_out(compared);
+        if audit.content_erased > 0 && compared.is_some_and(|it| audit.head.position > it.position)
+        {
+            let doubt =
+                "An erasure after the checkpoint may be forged, to hide content from before it.";
+            audit.cannot_rule_out.push(doubt.into());
+        }
+        if let Some(CheckedCheckpoint { position, .. }) =
+            audit.checkpoints.iter().rfind(|it| it.pruned)
+        {
+            audit.cannot_rule_out.push(format!(
+                "The checkpoint at {position} is an operator's, but its events are pruned, so it may be of another history."
+            ));
+        }
     }
 }
 
+/// The first thing that is wrong, in a log that has `seen` events and is `pruned` so far. Each makes the checks after
+/// it meaningless.
+fn fault(
+    checkpoint: &Checkpoint,
+    found: Option<&Found>,
+    (found_log, seen, pruned): (Option<LogId>, Position, Position),
+) -> Option<String> {
+    let Checkpoint { log, position, head, root, time, key, .. } = *checkpoint;
+    let signer = key.fingerprint();
+    if !checkpoint.is_signed() {
+        return Some(format!(
+            "key {signer} did not sign this checkpoint, so it was changed or forged"
+        ));
+    }
+    if let Some(found) = found_log.filter(|found| *found != log) {
+        return Some(format!("the checkpoint is of another log: {log}, and this is log {found}"));
+    }
+    let Some(found) = found else {
+        return Some(format!(
+            "the log was shortened: it had {position} events at {time}, and has {seen}"
+        ));
+    };
+    let has = found.hashes.unwrap_or(if position < pruned {
+        (head, root)
+    } else {
+        (Hash::ZERO, Hash::ZERO)
+    });
+    Some(if has.0 != head {
+        // Hashes cannot tell a fork from a rewrite, but the date that the event claims can.
+        match found.written.filter(|written| *written > time) {
+            Some(written) => format!(
+                "the log was forked: it already had an event {position} at {time}, and this \
+                 one dates from {written}"
+            ),
+            None => format!(
+                "the log was rewritten: event {position} does not have the hash that was \
+                 signed at {time}"
+            ),
+        }
+    } else if has.1 != root {
+        format!("an event before {position} was changed: the Merkle root is not the one signed")
+    } else if !found.by_operator {
+        format!("key {signer} signed the checkpoint, but was not an operator at event {position}")
+    } else {
+        return None;
+    })
+}
+
 /// What even a clean audit leaves open.
-pub(crate) fn cannot_rule_out(checkpoint: Option<&CheckedCheckpoint>) -> Vec<String> {
+fn cannot_rule_out(checkpoint: Option<&CheckedCheckpoint>) -> Vec<String> {
     match checkpoint {
         None => vec![
             "Events may have been cut from the end of the log.".into(),

@@ -5,10 +5,11 @@ mod make;
 mod signer;
 
 pub use check::CheckedCheckpoint;
-pub(crate) use check::{CheckpointCheck, cannot_rule_out};
+pub(crate) use check::CheckpointCheck;
 use checkrein_events::{
     Error, Hash, LogId, Position, PublicKey, Result, Signature, Signed, Statement, Timestamp, codec,
 };
+pub use make::Checkpointer;
 use serde::{Deserialize, Serialize};
 
 use crate::json;

@@ -1,28 +1,25 @@
-//! Whether one key is an operator's. The auditor's own rules judge the events that say so.
+//! Which keys are operators'. The auditor's own rules judge the events that say so.
+
+use std::collections::HashSet;
 
 use checkrein_events::{Event, PublicKey};
 
-pub(super) struct OperatorStatus {
-    key: PublicKey,
-    pub is_operator: bool,
-}
+#[derive(Default)]
+pub(super) struct Operators(HashSet<PublicKey>);
 
-impl OperatorStatus {
-    pub fn new(key: PublicKey) -> Self {
-        Self { key, is_operator: false }
+impl Operators {
+    pub fn has(&self, key: PublicKey) -> bool {
+        self.0.contains(&key)
     }
 
     pub fn see(&mut self, event: &Event) {
-        let (key, is_operator) = match event {
-            Event::OperatorAdded(event) => (event.key, true),
-            Event::OperatorEndorsed(event) => (event.key, true),
-            Event::LogRestored(event) => (event.key, true),
-            Event::OperatorRevoked(event) => (event.key, false),
-            Event::RevocationCarried(event) => (event.key, false),
-            _ => return,
+        match event {
+            Event::OperatorAdded(event) => self.0.insert(event.key),
+            Event::OperatorEndorsed(event) => self.0.insert(event.key),
+            Event::LogRestored(event) => self.0.insert(event.key),
+            Event::OperatorRevoked(event) => self.0.remove(&event.key),
+            Event::RevocationCarried(event) => self.0.remove(&event.key),
+            _ => false,
         };
-        if key == self.key {
-            self.is_operator = is_operator;
-        }
     }
 }

@@ -97,6 +97,10 @@ impl Calls {
         self.known.get(&id)
     }
 
+    pub fn forget_through(&mut self, position: Position) {
+        self.forgotten.any = position;
+    }
+
     pub fn agent_of(&self, id: ReceiptId) -> Option<&Name> {
         self.get(id)?.agent.as_ref()
     }

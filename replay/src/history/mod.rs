@@ -35,7 +35,7 @@ mod streams;
 mod tool_call;
 mod turn;
 
-use checkrein_events::{Envelope, Event, MissionId};
+use checkrein_events::{Envelope, Event, MissionId, Position};
 pub(crate) use state::History;
 
 use self::refusal::Refusals;
@@ -52,6 +52,16 @@ impl History {
         {
             tool_approval(approved, at, digest, notes);
         }
+    }
+
+    /// Takes the work that was pruned up to `position` as forgotten. It was over, but later events may have erased it.
+    pub fn forget_through(&mut self, position: Position) {
+        self.missions.any_pruned = true;
+        self.research.forget_through(position);
+        self.sessions.forget_through(position);
+        self.calls.forget_through(position);
+        self.refusals.forget_through(position);
+        self.restoring.forget_pruned();
     }
 
     /// Checks `event`, which is about `mission`, and then remembers it.
@@ -135,6 +145,7 @@ impl History {
             Event::WorkErasureBegun(event) => self.begin_work_erasure(at, &event, out),
             Event::WorkErasureFinished(event) => self.finish_work_erasure(at, event.subject, out),
             Event::StepScreened(_) => {}
+            Event::HistoryPruned(event) => self.keys.check_signer(&event.signed, out),
             Event::MissionRelayed(event) => self.relay(at, &event, out),
             Event::AnswerDelivered(event) => self.deliver_answer(event.mission, out),
             Event::ActorEvent(it) => {

@@ -43,6 +43,10 @@ impl<Id: Copy + Eq + Hash, Open> Recent<Id, Open> {
         self.known.get_mut(&id)
     }
 
+    pub fn forget_through(&mut self, position: Position) {
+        self.forgotten_version = position;
+    }
+
     pub fn has_forgotten_any(&self) -> bool {
         self.forgotten_version > 0
     }

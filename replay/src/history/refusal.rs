@@ -23,6 +23,10 @@ pub(super) struct Refusals {
 }
 
 impl Refusals {
+    pub fn forget_through(&mut self, position: Position) {
+        self.forgotten = Some(1..=position);
+    }
+
     fn remember(&mut self, position: Position) {
         self.recent.push_back(position);
         if self.recent.len() > RECENT_MAX

@@ -26,6 +26,13 @@ pub(super) struct Restoring {
     missions_to_end: HashSet<MissionId>,
 }
 
+impl Restoring {
+    /// A restore is one commit, so it lies wholly within a pruned prefix or wholly after it.
+    pub fn forget_pruned(&mut self) {
+        (self.stop_all_is_next, self.missions_to_end) = (false, HashSet::new());
+    }
+}
+
 impl History {
     pub(super) fn restore(&mut self, at: &Envelope, event: &LogRestored, out: &mut Findings) {
         self.keys.admit(event.key, out);

@@ -144,6 +144,7 @@ impl History {
                 (Some(it.signed.key), unless_own(name_of(&it.signed.key) == name_of(&it.key)))
             }
             Event::RoleAssigned(it) => (Some(it.signed.key), Need::Administer),
+            Event::HistoryPruned(it) => (Some(it.signed.key), Need::Administer),
             Event::PolicyApproved(it) => (Some(it.signed.key), Need::Administer),
             Event::OwnerBound(it) => (Some(it.signed.key), Need::Administer),
             Event::SessionSettled(it) if it.decision.is_some() => {

@@ -71,6 +71,8 @@ pub(super) struct Missions {
     pub rejected: VecDeque<MissionId>,
     pub last_proposed: Option<MissionId>,
     pub greatest: Option<MissionId>,
+    /// Whether the log is pruned, so that any unknown mission may be one that is gone.
+    pub any_pruned: bool,
     /// The mission whose lane the latest event chose.
     pub about_to_start: Option<MissionId>,
 }
@@ -87,7 +89,12 @@ impl Missions {
 
     /// Finds the mission for an event that may also come after its end. It is `None` if the mission has ended.
     pub fn maybe_settled(&mut self, id: MissionId, out: &mut Findings) -> Option<&mut Mission> {
-        require!(out, Some(id) <= self.greatest, Lifecycle, "the mission was never proposed");
+        require!(
+            out,
+            Some(id) <= self.greatest || self.any_pruned,
+            Lifecycle,
+            "the mission was never proposed"
+        );
         self.live.get_mut(&id)
     }
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use checkrein_events::store::{Detail, Records, Source, damaged};
+use checkrein_events::store::{Detail, Origin, Source, damaged};
 use checkrein_events::{
-    Error, Event, Head, MissionId, OperatorKey, Position, PublicKey, Record, Result, Subject,
-    Timestamp,
+    Error, Event, MissionId, OperatorKey, Position, PublicKey, Record, Result, Subject, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +61,7 @@ pub fn draft_proof(
     let last = crate::head_of_nonempty(source)?;
     let mut selection = selection(&of, signer);
     let mut losses = Vec::new();
-    for record in Records::between(source, Head::EMPTY, last, Detail::Records) {
+    for record in Origin::of(source)?.records(source, last, Detail::Records) {
         let record = record?;
         selection.see(&record);
         if let Event::ContentLost(lost) = &record.event {

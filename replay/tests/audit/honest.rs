@@ -491,7 +491,7 @@ fn the_stories_pass_together_and_use_every_kind_of_event() {
     let used: Vec<_> =
         log.entries.iter().map(|it| Record::decode(it).unwrap().event.label()).collect();
     for label in Event::LABELS {
-        let kinds = [&used, crate::team::KINDS, crate::runbook::KINDS];
+        let kinds = [&used, crate::team::KINDS, crate::runbook::KINDS, crate::pruning::KINDS];
         assert!(kinds.concat().contains(label), "no honest log has {label}");
     }
     assert_eq!(log.audit().violations, []);

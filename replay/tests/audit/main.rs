@@ -5,6 +5,7 @@ mod builder;
 mod evidence;
 mod honest;
 mod keys;
+mod pruning;
 mod reading;
 mod research;
 mod runbook;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use checkrein_events::event::{Finding, Outcome};
 use checkrein_events::{Name, Position, Timestamp, parse_duration};
-use checkrein_replay::Point;
+use checkrein_projections::view::MissionState;
 use clap::{Args, Subcommand};
 
-use super::values::{address, explained, moment, point, setting};
+use super::values::{address, explained, moment, setting};
 use super::word::word;
 use crate::cli::render::Format;
 
@@ -113,7 +113,7 @@ pub(crate) struct ByOutcome {
 
 #[derive(Debug, Args)]
 pub(crate) struct BySession {
-    /// Only the tool calls of this session.
+    /// Only of this session.
     #[arg(long)]
     pub session: Option<String>,
 }
@@ -156,6 +156,15 @@ pub(crate) struct Log {
     /// Only this mission's events, and all of them.
     #[arg(long, conflicts_with = "limit")]
     pub mission: Option<String>,
+    /// Only this session's events, with those of its tool calls.
+    #[arg(long, conflicts_with = "limit")]
+    pub session: Option<String>,
+    /// Only from this time on: a time, a date, or a duration ago such as 2h.
+    #[arg(long, value_parser = explained(moment), value_name = "TIME", conflicts_with = "limit")]
+    pub since: Option<Timestamp>,
+    /// Only before this time.
+    #[arg(long, value_parser = explained(moment), value_name = "TIME", conflicts_with = "limit")]
+    pub until: Option<Timestamp>,
     /// Begin after this position.
     #[arg(long, value_name = "POSITION")]
     pub after: Option<Position>,
@@ -165,42 +174,67 @@ pub(crate) struct Log {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Target {
-    /// The file to write.
-    pub file: PathBuf,
-    /// Replace the file if it exists.
+pub(crate) struct ByPeople {
+    /// Only what this person signed for: a name, or a key's fingerprint.
+    #[arg(long, value_name = "WHO")]
+    pub approver: Option<String>,
+    /// Only what this person or agent proposed.
+    #[arg(long, value_name = "WHO")]
+    pub proposer: Option<String>,
+    /// Only what one person both proposed and signed for.
     #[arg(long)]
-    pub force: bool,
+    pub self_approved: bool,
+}
+
+/// The filters that every list of missions, turns and tool calls has.
+#[derive(Debug, Args)]
+pub(crate) struct WorkFlags {
+    #[command(flatten)]
+    pub session: BySession,
+    #[command(flatten)]
+    pub outcome: ByOutcome,
+    #[command(flatten)]
+    pub people: ByPeople,
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Audit {
-    /// An archive to check, with no daemon or home. Otherwise the daemon's log is checked.
-    pub archive: Option<PathBuf>,
-    /// Also catch a log that was shortened, forked or rewritten since this checkpoint.
-    #[arg(long, value_name = "FILE")]
-    pub checkpoint: Option<PathBuf>,
-    /// Also run each calculation again from its recorded clock, randomness and reads, and compare.
-    #[arg(long)]
-    pub recompute: bool,
-    /// Also write one self-contained page, with a timeline for each account; by default audit.html.
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "audit.html")]
-    pub html: Option<PathBuf>,
+pub(crate) struct MissionFlags {
+    /// Only in this state.
+    #[arg(long, value_parser = word::<MissionState>())]
+    pub state: Option<MissionState>,
+    #[command(flatten)]
+    pub work: WorkFlags,
+    #[command(flatten)]
+    pub list: ListFlags,
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Replay {
-    /// An archive to replay, with no daemon or home. Otherwise the daemon's log is replayed.
-    pub archive: Option<PathBuf>,
-    /// A position, a time, a date or a duration ago; by default the end.
-    #[arg(long, value_parser = explained(point), value_name = "POSITION|TIME")]
-    pub at: Option<Point>,
-    /// Only this account.
+pub(crate) struct ReceiptFlags {
+    #[command(flatten)]
+    pub sheet: AsSheet,
+    #[command(flatten)]
+    pub work: WorkFlags,
+    #[command(flatten)]
+    pub list: ListFlags,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CallFlags {
+    /// Only those that wait for an operator.
     #[arg(long)]
-    pub account: Option<Name>,
-    /// Only the latest N of each kind; by default 50, or all with --json.
-    #[arg(long, value_parser = clap::value_parser!(u64).range(1..), value_name = "N")]
-    pub limit: Option<u64>,
+    pub pending: bool,
+    #[command(flatten)]
+    pub work: WorkFlags,
+    #[command(flatten)]
+    pub list: ListFlags,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SessionFlags {
+    #[command(flatten)]
+    pub outcome: ByOutcome,
+    #[command(flatten)]
+    pub list: ListFlags,
 }
 
 #[derive(Debug, Args)]

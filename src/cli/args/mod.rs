@@ -2,6 +2,7 @@
 
 mod agents;
 mod commands;
+mod evidence;
 mod flags;
 mod tasks;
 mod team;
@@ -12,13 +13,14 @@ use std::path::PathBuf;
 
 pub(super) use agents::*;
 use checkrein_events::{Hash, Name};
-use checkrein_projections::view::MissionState;
+
 use clap::{Parser, Subcommand, ValueEnum};
 pub(super) use commands::*;
+pub(super) use evidence::*;
 pub(super) use flags::*;
 pub(super) use tasks::{TaskCommand, TaskFilter, Words};
 pub(super) use team::*;
-use word::word;
+pub(super) use values::point;
 
 const AFTER_HELP: &str = "\
 Try:  checkrein run -- echo hello
@@ -61,6 +63,9 @@ pub(super) struct Cli {
         help_heading = "Global options"
     )]
     pub partition: Option<String>,
+    /// Read this archive, with no home or daemon. For a chain, give it again or name their folder.
+    #[arg(long = "archive", global = true, value_name = "FILE", help_heading = "Global options")]
+    pub archives: Vec<PathBuf>,
     /// Print one JSON value.
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
@@ -115,26 +120,9 @@ pub(super) enum Command {
         save: Option<PathBuf>,
     },
     /// List missions.
-    Missions {
-        /// Only in this state.
-        #[arg(long, value_parser = word::<MissionState>())]
-        state: Option<MissionState>,
-        #[command(flatten)]
-        outcome: ByOutcome,
-        #[command(flatten)]
-        list: ListFlags,
-    },
+    Missions(MissionFlags),
     /// List receipts: missions' turns and agents' tool calls.
-    Receipts {
-        #[command(flatten)]
-        sheet: AsSheet,
-        #[command(flatten)]
-        session: BySession,
-        #[command(flatten)]
-        outcome: ByOutcome,
-        #[command(flatten)]
-        list: ListFlags,
-    },
+    Receipts(ReceiptFlags),
     /// List accounts.
     Accounts(ListFlags),
     /// List grants.
@@ -153,23 +141,15 @@ pub(super) enum Command {
     Log(Log),
     /// Replay the log or an archive, and check its chain, its signatures and the promises.
     Audit(Audit),
-    /// Show grants, missions and quarantine as they stood at a position or a time.
+    /// Show all work as it stood at a position or a time, or what changed between two.
     Replay(Replay),
     /// Write the log to an archive, which is also the backup.
-    Export {
-        #[command(flatten)]
-        to: Target,
-        /// Leave out titles, arguments, output and notes. It still verifies.
-        #[arg(long)]
-        no_content: bool,
-        /// Save what can still be read of a damaged log, and name what is lost. It needs no daemon.
-        #[arg(long, conflicts_with = "no_content")]
-        salvage: bool,
-    },
+    Export(Export),
     /// Make a working home from an archive, with everything stopped.
     Restore {
-        /// The archive.
-        file: PathBuf,
+        /// The archive, or a chain of them, or their folder.
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
     /// Sign the log as it stands, in a small file to keep elsewhere.
     Checkpoint(Target),
@@ -189,12 +169,9 @@ pub(super) enum Command {
         signer: Option<String>,
     },
     /// Remove the arguments, output and notes of work that is over, for good.
-    Erase {
-        /// A mission, a tool call, a session with its calls, a research turn, or a task's name.
-        mission: String,
-        #[command(flatten)]
-        key: RequestKeyFlag,
-    },
+    Erase(Erase),
+    /// Drop old history for good, behind a signed summary. Whatever still matters is kept.
+    Prune(Prune),
     /// List, add, invite, rotate and revoke the keys that may sign, and set their roles.
     Operator {
         #[command(subcommand)]
@@ -369,19 +346,9 @@ pub(super) enum Command {
         command: PolicyCommand,
     },
     /// List the calls of agents' own tools.
-    Calls {
-        /// Only those that wait for an operator.
-        #[arg(long)]
-        pending: bool,
-        #[command(flatten)]
-        session: BySession,
-        #[command(flatten)]
-        outcome: ByOutcome,
-        #[command(flatten)]
-        list: ListFlags,
-    },
+    Calls(CallFlags),
     /// List the runs of agents under `launch`.
-    Sessions(ListFlags),
+    Sessions(SessionFlags),
     /// Answer a coding client before or after one of its tools. `mcp install` registers this.
     Hook {
         /// The client.
@@ -449,6 +416,11 @@ pub(crate) enum Tour {
 }
 
 impl Command {
+    /// Whether it can do its work on an archive.
+    pub fn reads_archives(&self) -> bool {
+        self.only_reads() || matches!(self, Self::Console { .. })
+    }
+
     /// It changes nothing in the log, so in a shared store it must not make this node a writer or a standby.
     pub fn only_reads(&self) -> bool {
         use Command::*;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use checkrein_events::event::Finding;
-use checkrein_events::{Hash, Name, Position, PublicKey};
+use checkrein_events::{Hash, Name, Position, PublicKey, Timestamp};
 use clap::{Args, Subcommand};
 
 use super::RequestKeyFlag;
+use super::values::{explained, moment};
 use super::word::word;
 
 pub(super) const WHO_ACTS: &str = "\
@@ -138,6 +139,12 @@ pub(crate) struct TaskFilter {
     /// Only this agent's.
     #[arg(long)]
     pub agent: Option<Name>,
+    /// Only from this time on: a time, a date, or a duration ago such as 2h.
+    #[arg(long, value_parser = explained(moment), value_name = "TIME")]
+    pub since: Option<Timestamp>,
+    /// Only before this time.
+    #[arg(long, value_parser = explained(moment), value_name = "TIME")]
+    pub until: Option<Timestamp>,
     /// Only the latest N; by default 50, or all with --json.
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..), value_name = "N")]
     pub limit: Option<u64>,

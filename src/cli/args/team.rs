@@ -133,6 +133,9 @@ pub(crate) enum StandingCommand {
         /// Only those that cover anything now.
         #[arg(long)]
         live: bool,
+        /// Only those that this person signed: a name, or a key's fingerprint.
+        #[arg(long, value_name = "WHO")]
+        approver: Option<String>,
         #[command(flatten)]
         list: ListFlags,
     },

@@ -22,6 +22,9 @@ pub(super) fn moment(text: &str) -> Result<Timestamp> {
         || text.parse::<jiff::civil::DateTime>()?.to_zoned_datetime(jiff::tz::TimeZone::system());
     let ago =
         || parse_duration(text).map(|ago| Timestamp(SystemClock.now().0 - ago.as_millis() as i64));
+    if text.eq_ignore_ascii_case("now") {
+        return Ok(SystemClock.now());
+    }
     text.parse()
         .or_else(|_| local().map(|time| Timestamp(time.timestamp().as_millisecond())))
         .or_else(|_| ago())
@@ -34,7 +37,7 @@ pub(super) fn moment(text: &str) -> Result<Timestamp> {
         })
 }
 
-pub(super) fn point(text: &str) -> Result<Point> {
+pub(crate) fn point(text: &str) -> Result<Point> {
     text.parse().map(Point::Position).or_else(|_| moment(text).map(Point::Time))
 }
 

@@ -1,8 +1,8 @@
 //! Audits and the past.
 
 use checkrein_events::visible;
-use checkrein_projections::view::word;
-use checkrein_replay::{Audit, Recomputed, Standing};
+use checkrein_projections::view::{TaskOutline, word};
+use checkrein_replay::{Audit, Change, Changes, Recomputed, Rejudged, Standing};
 
 use super::layout::{Facts, hanging};
 use super::table::{Listed, table};
@@ -21,13 +21,27 @@ pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
         ("Head", audit.head.hash.to_string()),
     ];
     facts.extend((!audit.signers.is_empty()).then(|| ("Signers", audit.signers.join("\n"))));
+    if let Some(begins) = &audit.beginning {
+        let (position, dropped) = (begins.position, count(begins.dropped as usize, "event"));
+        let what =
+            format!("{dropped} from before {} are pruned, by key {}", begins.before, begins.signer);
+        facts.push(("Begins", format!("after position {position}: {what}")));
+    }
     if let Some(checkpoint) = &audit.checkpoint {
+        let (position, signer, time) = (checkpoint.position, &checkpoint.signer, checkpoint.time);
+        let earlier = Some(audit.checkpoints.len().saturating_sub(1)).filter(|it| *it > 0);
+        let earlier = earlier.map(|it| format!(", and {it} earlier")).unwrap_or_default();
         facts.push((
             "Checkpoint",
-            format!(
-                "at position {}, signed by {} at {}",
-                checkpoint.position, checkpoint.signer, checkpoint.time
-            ),
+            format!("at position {position}, signed by {signer} at {time}{earlier}"),
+        ));
+    }
+    if let Some(Rejudged { matched, differed, skipped, .. }) =
+        audit.rejudged.filter(|it| *it != Rejudged::default())
+    {
+        facts.push((
+            "Tool calls",
+            format!("{matched} within their policy, {differed} not, {skipped} without content"),
         ));
     }
     if let Some(Recomputed { matched, differed, skipped, .. }) = audit.recomputed {
@@ -128,5 +142,60 @@ pub(crate) fn standing(standing: &Standing, limit: usize) -> String {
         section("Missions", &standing.missions, limit),
         section("Quarantine", &standing.quarantine, limit),
     ];
-    Vec::from_iter(gap.chain(stood).chain(stranded)).join("\n\n")
+    let others = [
+        (
+            standing.standing_approvals.is_empty(),
+            section("Standing approvals", &standing.standing_approvals, limit),
+        ),
+        (standing.sessions.is_empty(), section("Sessions", &standing.sessions, limit)),
+        (standing.tool_calls.is_empty(), section("Tool calls", &standing.tool_calls, limit)),
+        (standing.research.is_empty(), section("Research", &standing.research, limit)),
+        (standing.tasks.is_empty(), section("Tasks", &standing.tasks, limit)),
+        (standing.refusals.is_empty(), section("Refusals", &standing.refusals, limit)),
+    ];
+    let others = others.into_iter().filter_map(|(is_empty, text)| (!is_empty).then_some(text));
+    Vec::from_iter(gap.chain(stood).chain(others).chain(stranded)).join("\n\n")
+}
+
+impl Listed for TaskOutline {
+    const HEADINGS: &[&str] = &["ENROLLED", "STATE", "FROM", "TO", "TASK"];
+    const NONE: &str = "No tasks.";
+
+    fn id(&self) -> String {
+        visible(&self.task).into_owned()
+    }
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            time(self.enrolled_at),
+            word(&self.state),
+            self.from.to_string(),
+            self.to.to_string(),
+            self.id(),
+        ]
+    }
+}
+
+impl Listed for Change {
+    const HEADINGS: &[&str] = &["KIND", "ID", "CHANGE"];
+    const NONE: &str = "Nothing changed.";
+
+    fn id(&self) -> String {
+        let id = self.id.parse().map(|id: checkrein_events::ReceiptId| id.short());
+        id.unwrap_or_else(|_| visible(&self.id).into_owned())
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let change = match (&self.from, &self.to) {
+            (None, Some(to)) => format!("new, {to}"),
+            (Some(from), Some(to)) if from != to => format!("{from} → {to}"),
+            (_, Some(to)) => format!("still {to}; changed: {}", self.fields.join(", ")),
+            (_, None) => "lifted".into(),
+        };
+        vec![self.kind.clone(), self.id(), visible(&change).into_owned()]
+    }
+}
+
+pub(crate) fn changes_between(Changes { from, to, changes, .. }: &Changes) -> String {
+    format!("From position {} to {}:\n{}", from.position, to.position, super::list(changes))
 }

@@ -37,13 +37,13 @@ mod waiting;
 mod words;
 mod writes;
 
-pub(crate) use account::{account, grant, scope as grant_scope};
+pub(crate) use account::{account, grant};
 pub(crate) use actors::{host_actor, inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
 pub(crate) use cell::{ChangedFile, cell, changed_files, left_out, reclaimed};
 pub(crate) use changes::OldFile;
-pub(crate) use evidence::{audit, audit_facts, standing};
+pub(crate) use evidence::{audit, audit_facts, changes_between, standing};
 pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;
 pub(crate) use listing::Listing;

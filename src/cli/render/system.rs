@@ -36,6 +36,9 @@ pub(crate) fn status(status: &StatusView, socket: &str, isolated: bool) -> Strin
             ),
         );
     }
+    if let Some(pruned) = status.pruned {
+        facts.add("Pruned", format_args!("through event {}", pruned.through));
+    }
     if let Some(view) = &status.node {
         facts.add("Node", node(view));
     }

@@ -17,6 +17,7 @@ pub(super) fn show(party: &mut Party, task: String) -> Result<Exit> {
 pub(super) fn list(party: &mut Party, flags: TaskFilter) -> Result<Exit> {
     let mut list = List { before: flags.before, ..List::default() };
     (list.filter.pending, list.filter.agent) = (flags.pending, flags.agent);
+    (list.filter.since, list.filter.until) = (flags.since, flags.until);
     let query = lists::ListQuery::of(list, lists::limit(party.invocation, flags.limit));
     query.print(render::Listing::new(party.invocation.screen.json), |list| {
         party.call(&ListTasks(list))

@@ -24,6 +24,13 @@ pub(crate) struct Listing {
     pub mission: Option<MissionId>,
     /// Only the tool calls of this session.
     pub session: Option<SessionId>,
+    /// Only work that this person signed for, by their name or a key's fingerprint.
+    pub approver: Option<String>,
+    /// Only work that this person or agent proposed.
+    pub proposer: Option<String>,
+    /// Only work that one person both proposed and signed for.
+    #[serde(default)]
+    pub self_approved: bool,
     /// Only missions in this state.
     pub state: Option<MissionState>,
     /// Only turns with this outcome, or missions that have one.
@@ -71,11 +78,24 @@ impl Lists for api::ListRefusals {
 }
 
 pub(crate) async fn list<C: Lists>(visit: Visit, listing: Listing) -> Result<C::Reply> {
-    let Listing { account, agent, mission, session, state, outcome, pending, before, limit } =
-        listing;
+    let Listing {
+        account,
+        agent,
+        mission,
+        session,
+        state,
+        outcome,
+        pending,
+        before,
+        limit,
+        approver,
+        proposer,
+        self_approved,
+    } = listing;
     let mut filter = Filter::default();
     (filter.account, filter.agent, filter.mission) = (account, agent, mission);
     (filter.state, filter.outcome, filter.pending) = (state, outcome, pending);
-    filter.session = session;
+    (filter.session, filter.self_approved) = (session, self_approved);
+    (filter.approver, filter.proposer) = (approver, proposer);
     visit.read(C::of(List { filter, before, limit: limit.or(Some(LIMIT_USUAL)) })).await
 }

@@ -63,6 +63,8 @@ struct Frame<'a> {
     status: &'a Result<StatusView>,
     stopped: bool,
     csrf: Option<String>,
+    /// The last position of the archives that are read, if any are.
+    archive_end: Option<u64>,
 }
 
 #[derive(Template)]
@@ -139,7 +141,13 @@ pub(crate) async fn framed(
         };
         Tab { label, link, current: view.section == Some(section), count }
     };
-    let tabs = TABS.into_iter().map(tab).collect();
+    let archive_end = visit.console.archive_end();
+    // An archive has no actors.
+    let tabs = TABS
+        .into_iter()
+        .filter(|it| archive_end.is_none() || it.0 != Section::Actors)
+        .map(tab)
+        .collect();
     let stopped = status.as_ref().is_ok_and(|status| status.dispatch == Dispatch::Stopped);
     Ok(html(
         code,
@@ -150,6 +158,7 @@ pub(crate) async fn framed(
             status: &status,
             stopped,
             csrf: visit.csrf_for_pages(),
+            archive_end,
         })?,
     ))
 }

@@ -52,7 +52,7 @@ pub(crate) async fn actors(visit: Visit, Chosen { actor }: Chosen) -> Result<Vie
 
 pub(crate) async fn audit(visit: Visit, nothing: Nothing) -> Result<View> {
     let status = visit.read(Status {}).await?;
-    let after = status.head.position.saturating_sub(EVENTS_SHOWN as u64);
+    let after = status.head.position.saturating_sub(EVENTS_SHOWN as u64).max(status.whole_after());
     let events = visit.read(ReadLog { after, limit: EVENTS_SHOWN, wait: false }).await?;
     let last = last_audit(visit, nothing).await?;
     // The daemon may have come back with another log.

@@ -14,8 +14,14 @@ use crate::{Client, Home};
 /// For each lane but that of stops, which has no limit.
 const REQUESTS_AT_ONCE: usize = 64;
 
+/// What answers the requests.
+pub(crate) enum Target {
+    Daemon(Endpoint),
+    Archives(Arc<super::History>),
+}
+
 pub(crate) struct Daemon {
-    endpoint: Endpoint,
+    pub(super) target: Target,
     /// The home whose daemon may be started for a stop.
     startable: Option<Home>,
     key: Box<dyn Fn() -> Result<OperatorKey> + Send + Sync>,
@@ -41,13 +47,13 @@ fn busy(why: impl std::fmt::Display) -> Error {
 impl Daemon {
     /// `key` is asked for each signature, so that a rotation is followed.
     pub fn new(
-        endpoint: Endpoint,
+        target: Target,
         startable: Option<Home>,
         key: impl Fn() -> Result<OperatorKey> + Send + Sync + 'static,
     ) -> Self {
         let [reads, watches, changes] =
             [(); 3].map(|()| Arc::new(Semaphore::new(REQUESTS_AT_ONCE)));
-        Self { endpoint, startable, key: Box::new(key), reads, watches, changes }
+        Self { target, startable, key: Box::new(key), reads, watches, changes }
     }
 
     pub(in crate::console) fn key(&self) -> Result<OperatorKey> {
@@ -55,7 +61,11 @@ impl Daemon {
     }
 
     fn connect(&self, lane: Lane) -> Result<Client> {
-        match (self.endpoint.connect(), &self.startable) {
+        let connected = match &self.target {
+            Target::Daemon(endpoint) => endpoint.connect(),
+            Target::Archives(history) => history.connect(),
+        };
+        match (connected, &self.startable) {
             // A stop outlasts a restart only if it is in the log. Nothing else undoes a `down`.
             (Err(error), Some(home)) if lane == Lane::Stop && error.is(Code::DaemonNotRunning) => {
                 crate::daemon::connect_or_start(home, crate::Ambition::Write)

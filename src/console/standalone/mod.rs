@@ -1,6 +1,7 @@
 //! The console as a process of its own, with its own login, in front of a daemon.
 
 mod daemon;
+mod history;
 mod login;
 
 use std::io;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use actix_web::{App, HttpServer};
 use checkrein_events::{Hash, Result};
 
-pub(crate) use daemon::Daemon;
+pub(crate) use daemon::{Daemon, Target};
+pub(crate) use history::History;
 pub(super) use login::Login;
 
 use super::Console;
@@ -34,7 +36,9 @@ impl Standalone {
         origin: Option<&str>,
         metrics_token: Hash,
     ) -> Result<Self> {
-        let mut console = Console::on(Backend::Daemon(Arc::new(daemon)));
+        let history =
+            if let Target::Archives(it) = &daemon.target { Some(Arc::clone(it)) } else { None };
+        let mut console = Console { history, ..Console::on(Backend::Daemon(Arc::new(daemon))) };
         if let Some(origin) = origin {
             console = console.origin(origin)?;
         }

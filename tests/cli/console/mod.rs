@@ -1,6 +1,7 @@
 //! The web console: over real HTTP on loopback, in real Chromium, and mounted in a host.
 
 mod actions;
+mod archives;
 mod assistant;
 mod browser;
 mod chromium;

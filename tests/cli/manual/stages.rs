@@ -108,6 +108,16 @@ pages! {
         ],
         after: "test -s report.html",
     };
+    retention "docs/retention.md" plainly Stage {
+        before: "checkrein run --yes -- true; mkdir archives",
+        stand_ins: &[("--before 90d", "--before now --yes"), ("--before 30d", "--before now --yes"), ("# a day later", "; checkrein run --yes -- true")],
+        after: r#"[[ $(checkrein missions --json) == '[]' ]]"#,
+    };
+    events "docs/events.md" plainly Stage {
+        before: "checkrein run --yes -- true",
+        after: r#"printf '{"torn' >>events.jsonl; checkrein run --yes -- true; ship; diff events.jsonl <(checkrein log --format jsonl)"#,
+        ..NOTHING
+    };
     gateways "docs/gateways.md" isolated Stage {
         before: "export GH_TOKEN=made-up NPM_TOKEN=made-up; echo made-up >token.txt; echo KEY=made-up >mail.env",
         stand_ins: &[("launch -- claude", "launch --agent claude --preset confined -- printenv GH_TOKEN >seen"), ("-mcp -- claude", "-mcp -- true")],

@@ -387,6 +387,18 @@ pub fn the_rest(shapes: &mut Shapes) {
     tour.serve("console", "--listen 127.0.0.1:0");
     Tour { scene: &Scene::new(), shapes }.serve("serve", "--managed");
 
+    let mut tour = Tour { scene: &Scene::new(), shapes };
+    for words in [
+        "run --yes -- true",
+        "replay --from 1",
+        "erase --before now --yes",
+        "prune --before now --yes",
+        "audit",
+        "status",
+    ] {
+        tour.run(words);
+    }
+
     Tour { scene: &crate::team::Team::new().scene, shapes }.team();
     let (postgres, node) = (Postgres::start(), Scene::new());
     node.configure(format!("store = {:?}", postgres.url()));

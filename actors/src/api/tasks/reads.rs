@@ -16,7 +16,7 @@ pub struct ShowTask {
     pub task: String,
 }
 
-/// Lists the caller's tasks, or all for an operator. Of the filter it heeds `agent`, and `pending` for those not over.
+/// Lists the caller's tasks, or all for an operator. Of the filter it heeds `agent`, the times, and `pending` for those not over.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ListTasks(pub List);

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, ThreadId};
 
-use checkrein_events::store::{AppendError, Batch, Detail, Entry, Source, Store, Usage};
+use checkrein_events::event::Span;
+use checkrein_events::store::{AppendError, Batch, Detail, Entry, Pruned, Source, Store, Usage};
 use checkrein_events::{Position, Result};
 use futures_util::future::BoxFuture;
 
@@ -36,6 +37,11 @@ impl Source for Distant {
         self.store.read(from, limit, detail)
     }
 
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        self.note_read();
+        self.store.pruned()
+    }
+
     fn is_remote(&self) -> bool {
         true
     }
@@ -54,6 +60,10 @@ impl Store for Distant {
 
     fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
         self.store.erase(positions)
+    }
+
+    fn prune(&self, pruned: Pruned, dropped: Vec<Span>) -> BoxFuture<'static, Result<()>> {
+        self.store.prune(pruned, dropped)
     }
 
     fn usage(&self) -> Usage {

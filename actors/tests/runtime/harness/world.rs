@@ -9,9 +9,9 @@ use std::time::Duration;
 use checkrein_actors::api::{Agent, Call, Operator, Options};
 use checkrein_actors::{ActorName, Limits, Runtime};
 use checkrein_adapters::Vault;
-use checkrein_events::store::{Detail, MemoryStore, Records, SledStore, Store};
+use checkrein_events::store::{Detail, MemoryStore, Origin, SledStore, Store};
 use checkrein_events::{
-    Entropy, GrantId, Hash, Head, ManualClock, OperatorKey, Position, Record, Result, Timestamp,
+    Entropy, GrantId, Hash, ManualClock, OperatorKey, Position, Record, Result, Timestamp,
 };
 use checkrein_projections::view::StopView;
 use tempfile::TempDir;
@@ -261,14 +261,17 @@ impl World {
     }
 
     pub fn records(&self) -> Vec<Record> {
-        Records::between(&*self.log(), Head::EMPTY, self.log().head().unwrap(), Detail::WithContent)
+        let log = self.log();
+        Origin::of(&*log)
+            .unwrap()
+            .records(&*log, log.head().unwrap(), Detail::WithContent)
             .map(Result::unwrap)
             .collect()
     }
 
     /// The kind of each event after `position`, other than refusals.
     pub fn kinds_after(&self, position: Position) -> Vec<&'static str> {
-        let records = self.records().into_iter().skip(position as usize);
+        let records = self.records().into_iter().filter(|it| it.envelope.position > position);
         records.map(|record| record.event.label()).filter(|kind| !is_refusal(kind)).collect()
     }
 

@@ -18,6 +18,7 @@ pub fn check(sim: &Sim, log: &[Record]) {
     let run = Finished { sim, log, facts };
     for (check, verdict) in [
         ("the auditor passes", audit(&*sim.disk)),
+        ("a pruning at any point changes nothing that matters", super::pruning::check(sim, log)),
         ("one send, after a durable intent, and logged truly", check_sends(log, &sent)),
         ("nothing is sent after a stop", run.nothing_after_a_fence()),
         ("a task's turn has both owners' approvals", run.turns_were_approved()),

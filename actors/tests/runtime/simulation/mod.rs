@@ -17,6 +17,7 @@ mod ledger;
 mod nemesis;
 mod panics;
 mod process;
+mod pruning;
 mod remote;
 mod research;
 mod run;

@@ -10,8 +10,9 @@ use tokio_postgres::Row;
 use super::Shared;
 use super::link::{bigint, column, number};
 use super::session::Parameters;
-use crate::store::{Detail, Entry, READ_BYTES_MAX};
-use crate::{Position, Result};
+use crate::event::Span;
+use crate::store::{Detail, Entry, READ_BYTES_MAX, pruned_away};
+use crate::{Error, Event, Position, Record, Result};
 
 const PAGE_ENTRIES_MAX: usize = 4_096;
 const READ_PATIENCE_MIN: Duration = Duration::from_secs(2);
@@ -27,6 +28,8 @@ const READ: &str = "
     ) AS page ON position <= head AND coalesce(bytes_before, 0) <= $5
     WHERE id = $1 ORDER BY position";
 
+const RECORD: &str = "SELECT record FROM checkrein.events WHERE partition = $1 AND position = $2";
+
 const ERASE: &str = "
     WITH held AS (
         SELECT position, length(content) AS size FROM checkrein.events
@@ -40,7 +43,11 @@ const ERASE: &str = "
 
 impl Shared {
     /// A writer's actors wait for their reads, and must be free to stop its work when its tenure ends.
-    async fn fetch(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
+    pub(super) async fn fetch(
+        &self,
+        sql: &'static str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>> {
         let fetched = self.reads.insist(self.node.tenure, sql, parameters);
         if !self.hold.was_won() {
             return fetched.await;
@@ -82,9 +89,9 @@ impl Shared {
         let (mut page, mut bytes, mut rows) = (Vec::new(), 0, rows.iter());
         for position in from..=last.min(head) {
             let is_it = |row: &&_| number(row, "position") == Ok(position);
-            let row = rows.next().filter(is_it).ok_or_else(|| {
-                self.damaged(format_args!("lacks event {position}")).at_event(position)
-            })?;
+            let Some(row) = rows.next().filter(is_it) else {
+                return Err(self.absent(position).await?);
+            };
             let content = column::<Option<&[u8]>>(row, "content")?.map(Bytes::copy_from_slice);
             let entry = Entry { record: Bytes::copy_from_slice(column(row, "record")?), content };
             bytes += entry.size();
@@ -94,6 +101,23 @@ impl Shared {
             }
         }
         Ok(page)
+    }
+
+    /// Why there is no row at `position`. Only the summary can tell that it was pruned, and not lost.
+    async fn absent(&self, position: Position) -> Result<Error> {
+        if let Some(pruned) = self.pruned().await?.filter(|it| position <= it.through) {
+            let row = self.fetch(RECORD, &[&self.id, &bigint(pruned.summary)]).await?.pop();
+            let record =
+                row.map(|row| column(&row, "record").map(Bytes::copy_from_slice)).transpose()?;
+            let summary =
+                record.and_then(|record| Record::decode(&Entry { record, content: None }).ok());
+            if let Some(Event::HistoryPruned(summary)) = summary.map(|it| it.event)
+                && Span::holding(&summary.spans(), position).is_some()
+            {
+                return Ok(pruned_away(position));
+            }
+        }
+        Ok(self.damaged(format_args!("lacks event {position}")).at_event(position))
     }
 
     pub(super) async fn erase(&self, positions: Vec<Position>) -> Result<()> {

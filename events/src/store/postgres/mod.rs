@@ -8,6 +8,7 @@ mod hold;
 mod link;
 mod open;
 mod partitions;
+mod prune;
 mod route;
 mod scavenge;
 mod schema;
@@ -27,7 +28,10 @@ pub use partitions::{PartitionStatus, StopAnswer};
 use tokio::sync::{mpsc, oneshot};
 use worker::Worker;
 
-use super::{AppendError, Batch, Claim, Detail, Entry, Source, StopRequest, Store, Tenure, Usage};
+use super::{
+    AppendError, Batch, Claim, Detail, Entry, Pruned, Source, StopRequest, Store, Tenure, Usage,
+};
+use crate::event::Span;
 use crate::{Entropy, Error, Name, OsEntropy, Position, Result};
 
 /// Who opens a partition.
@@ -143,6 +147,11 @@ impl Source for PostgresStore {
         self.worker.wait(async move { shared.read(from, limit, detail).await })
     }
 
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        let shared = self.shared();
+        self.worker.wait(async move { shared.pruned().await })
+    }
+
     fn is_remote(&self) -> bool {
         true
     }
@@ -173,6 +182,16 @@ impl Store for PostgresStore {
     fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
         let shared = self.shared();
         self.worker.spawn(async move { shared.erase(positions).await })
+    }
+
+    fn prune(&self, pruned: Pruned, dropped: Vec<Span>) -> BoxFuture<'static, Result<()>> {
+        let shared = self.shared();
+        self.worker.spawn(async move { shared.prune(pruned, dropped).await })
+    }
+
+    fn skip_to(&self, last: Position) -> Result<()> {
+        let shared = self.shared();
+        self.worker.wait(async move { shared.skip_to(last).await })
     }
 
     fn usage(&self) -> Usage {

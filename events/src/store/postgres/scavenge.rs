@@ -22,7 +22,7 @@ const READ: &str = "
     SELECT position, record, content FROM (
         SELECT position, record, content, sum(length(record) + coalesce(length(content), 0))
             OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
-        FROM checkrein.events WHERE partition = $1 AND position > $2 AND position <= $3
+        FROM checkrein.events WHERE partition = $1 AND position > $2 AND position <> 0 AND position <= $3
         ORDER BY position LIMIT 1024
     ) AS page WHERE coalesce(bytes_before, 0) <= $4 ORDER BY position";
 

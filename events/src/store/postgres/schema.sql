@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS checkrein.partitions (
   stop_answer text
 ) WITH (fillfactor = 10);
 
+-- A pruned partition also has a row at position 0, which says how far it is pruned.
 CREATE TABLE IF NOT EXISTS checkrein.events (
   partition integer NOT NULL,
   position bigint NOT NULL,

@@ -9,7 +9,7 @@ use super::files::Home;
 use super::image::Image;
 use super::page::{Page, Source};
 use super::sealed::{Footer, SealedFile};
-use crate::store::{Detail, Entry};
+use crate::store::{Detail, Entry, Pruned, pruned_away};
 use crate::{Position, Result};
 
 const OPEN_FILES_MAX: usize = 32;
@@ -26,6 +26,10 @@ impl Volume {
             Self::Sealed(footer) => footer.positions(),
             Self::InMemory(image) => image.positions(),
         }
+    }
+
+    fn footer(&self) -> Option<Footer> {
+        if let Self::Sealed(footer) = self { Some(*footer) } else { None }
     }
 
     fn bytes(&self) -> u64 {
@@ -45,14 +49,16 @@ pub struct Catalog {
     open_files: [Mutex<Option<Arc<SealedFile>>>; OPEN_FILES_MAX],
     /// Keeps a file from being replaced between a reader's look at its footer and its open.
     names: RwLock<()>,
+    pruned: Mutex<Option<Pruned>>,
     head: AtomicU64,
     bytes: AtomicU64,
 }
 
 impl Catalog {
-    pub fn new(home: Home, volumes: Vec<Volume>) -> Self {
+    pub fn new(home: Home, volumes: Vec<Volume>, pruned: Option<Pruned>) -> Self {
         Self {
             home,
+            pruned: Mutex::new(pruned),
             head: volumes.last().map_or(0, |last| last.positions().end - 1).into(),
             bytes: volumes.iter().map(Volume::bytes).sum::<u64>().into(),
             volumes: RwLock::new(
@@ -69,6 +75,14 @@ impl Catalog {
 
     pub fn bytes(&self) -> u64 {
         self.bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn pruned(&self) -> Option<Pruned> {
+        *self.pruned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn note_pruned(&self, pruned: Pruned) {
+        *self.pruned.lock().unwrap_or_else(PoisonError::into_inner) = Some(pruned);
     }
 
     /// Adds the next volume.
@@ -101,54 +115,71 @@ impl Catalog {
                     return Err(error.at_event(position));
                 }
                 // A sound file may have been put in the place of the one that is open.
-                self.close_file(position);
+                self.close_files();
             }
         }
         Ok(page.entries)
     }
 
-    /// The footer of the volume that holds `position`, which is between 1 and the head, if it is sealed.
-    pub fn footer(&self, position: Position) -> Option<Footer> {
-        match self.volume(position).1 {
-            Volume::Sealed(footer) => Some(footer),
-            Volume::InMemory(_) => None,
-        }
+    /// Whether some volume has the event at `position`.
+    pub fn holds(&self, position: Position) -> bool {
+        self.volume(position).is_ok()
     }
 
-    /// Lets `rename` put a file with less content in a sealed one's place, and sends readers to it.
+    /// The footer of the volume that holds `position`, if it is sealed.
+    pub fn footer(&self, position: Position) -> Option<Footer> {
+        self.volume(position).ok()?.1.footer()
+    }
+
+    /// The sealed volumes that begin no later than `position`.
+    pub fn footers_through(&self, position: Position) -> Vec<Footer> {
+        let volumes = self.volumes.read().unwrap_or_else(PoisonError::into_inner);
+        let begun = volumes.iter().take_while(|(first, _)| *first <= position);
+        begun.filter_map(|(_, volume)| volume.footer()).collect()
+    }
+
+    /// Lets `swap` take a sealed file away, and sends readers to the files in `new`, which hold a part of it.
     pub fn replace(
         &self,
         old: Footer,
-        new: Footer,
-        rename: impl FnOnce() -> io::Result<()>,
+        new: &[Footer],
+        swap: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
         let _alone = self.names.write().unwrap_or_else(PoisonError::into_inner);
-        rename()?;
-        self.mark_sealed(new);
-        self.close_file(old.first);
-        self.bytes.fetch_sub(old.frames_bytes - new.frames_bytes, Ordering::Relaxed);
+        swap()?;
+        {
+            let mut volumes = self.volumes.write().unwrap_or_else(PoisonError::into_inner);
+            let index = volumes.partition_point(|(first, _)| *first < old.first);
+            volumes.splice(index..=index, new.iter().map(|it| (it.first, Volume::Sealed(*it))));
+        }
+        // A file that is still open would keep its blocks.
+        self.close_files();
+        self.bytes.fetch_add(new.iter().map(Footer::entries_bytes).sum(), Ordering::Relaxed);
+        self.bytes.fetch_sub(old.entries_bytes(), Ordering::Relaxed);
         Ok(())
     }
 
-    fn close_file(&self, position: Position) {
-        let slot = &self.open_files[self.volume(position).0 % OPEN_FILES_MAX];
-        slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+    fn close_files(&self) {
+        for slot in &self.open_files {
+            let _closed_once_unlocked = slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+        }
     }
 
-    /// The volume that holds `position`, which is between 1 and the head, and its index.
-    fn volume(&self, position: Position) -> (usize, Volume) {
+    /// The volume that holds `position`, which is not past the head, and its index.
+    fn volume(&self, position: Position) -> Result<(usize, Volume)> {
         let volumes = self.volumes.read().unwrap_or_else(PoisonError::into_inner);
-        let index = volumes.partition_point(|(first, _)| *first <= position) - 1;
-        (index, volumes[index].1.clone())
+        let index = volumes.partition_point(|(first, _)| *first <= position).checked_sub(1);
+        let index = index.filter(|index| volumes[*index].1.positions().contains(&position));
+        index.map(|index| (index, volumes[index].1.clone())).ok_or_else(|| pruned_away(position))
     }
 
     fn source(&self, position: Position) -> Result<Arc<dyn Source>> {
         // The newest events are read without waiting for any rename.
-        if let (_, Volume::InMemory(image)) = self.volume(position) {
+        if let (_, Volume::InMemory(image)) = self.volume(position)? {
             return Ok(image);
         }
         let _steady = self.names.read().unwrap_or_else(PoisonError::into_inner);
-        match self.volume(position) {
+        match self.volume(position)? {
             (_, Volume::InMemory(image)) => Ok(image),
             (index, Volume::Sealed(footer)) => Ok(self.file(index, footer)?),
         }

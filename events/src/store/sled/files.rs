@@ -64,6 +64,10 @@ impl Home {
         self.root.join("log")
     }
 
+    pub fn pruned(&self) -> PathBuf {
+        self.root.join("log/pruned")
+    }
+
     pub fn sealed(&self, first: Position) -> PathBuf {
         self.root.join(format!("log/{first:020}.sealed"))
     }

@@ -1,7 +1,7 @@
 //! The store on disk.
 //!
 //! sled's open time and memory grow with its size, and it mangles a damaged file. So it holds only the newest *volume*
-//! of the log, and each full volume is sealed into a flat file that only an erasure replaces.
+//! of the log, and each full volume is sealed into a flat file that only an erasure or a pruning replaces.
 //!
 //! ```text
 //! home/                     locked with flock while the store is open
@@ -9,9 +9,11 @@
 //!   log/
 //!     <first>.sealed        a sealed volume, named by its first position in 20 digits
 //!     <first>.active/       a volume in sled; none is left after a clean close
+//!     pruned                the positions that may be absent, if the log has been pruned
 //!     scratch-<random>      work in progress, never read back and removed by the next open
 //!
 //! head     "CKRNHEAD" | format u32 | log u64 | epoch u64 | position u64 | BLAKE3 of that record | crc u32
+//! pruned   "CKRNPRUN" | format u32 | through u64 | summary u64 | (first u64 | last u64) * spans | crc u32
 //! sealed   frame * count | offset u64 * (count + 1) | footer
 //! footer   "CKRNSEAL" | format u32 | log u64 | epoch u64 | first u64 | count u64 | frames' length u64 | crc u32
 //! frame    crc u32 | record length u32 | content length u32, or all ones | content crc u32 | record | content
@@ -28,9 +30,9 @@
 //!                     | full volume   ^ spare volume
 //!                     v               |
 //!                   sealer: write the flat file, fsync, rename, fsync the directory, remove the sled directory
-//!                     | erasure, once its volumes are sealed
+//!                     | erasure or pruning, once its volumes are sealed
 //!                     v
-//!                   eraser: write each file again without the content, fsync, rename, fsync the directory
+//!                   eraser: write each file again without what is to go, fsync, rename, fsync the directory
 //! ```
 //! The head is exact after the process is killed. It is synced once commits pause, and not by each of them, so it is only
 //! a lower bound after the power fails. A log that ends before its head, or before a witness, is damaged.
@@ -46,6 +48,7 @@ mod head_syncer;
 mod image;
 mod page;
 mod place;
+mod pruned;
 mod read_only;
 mod recovery;
 mod scavenge;
@@ -63,10 +66,13 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 
 use self::catalog::{Catalog, Volume};
+use self::eraser::Removal;
 use self::files::{Home, HomeLock};
+use self::pruned::PrunedFile;
 pub use self::read_only::ReadOnlyStore;
 use self::writer::Writer;
-use super::{AppendError, Batch, Detail, Entry, Source, Store, Usage};
+use super::{AppendError, Batch, Detail, Entry, Pruned, Source, Store, Usage};
+use crate::event::Span;
 use crate::{Position, Result};
 
 /// Memory, and the time to open after a crash, grow with this.
@@ -102,9 +108,10 @@ impl SledStore {
     pub fn open_with_volume_bytes(home: &Path, volume_bytes: u64) -> Result<Self> {
         let home = Home::create(home)?;
         let lock = home.lock()?;
-        let (head, volumes) = recovery::recover(&home)?;
-        let catalog =
-            Arc::new(Catalog::new(home.clone(), volumes.into_iter().map(Volume::Sealed).collect()));
+        let pruned = PrunedFile::read(&home)?;
+        let (head, volumes) = recovery::recover(&home, pruned.as_ref())?;
+        let volumes = volumes.into_iter().map(Volume::Sealed).collect();
+        let catalog = Arc::new(Catalog::new(home.clone(), volumes, pruned.map(|it| it.pruned)));
         let writer = Writer::start(home.clone(), head, catalog.clone(), volume_bytes)?;
         let free_bytes = Mutex::new((Instant::now(), home.free_bytes()));
         Ok(Self { home, catalog, writer, lock: Mutex::new(Some(lock)), free_bytes })
@@ -142,6 +149,10 @@ impl Source for SledStore {
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         self.catalog.read(from, limit, detail)
     }
+
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.catalog.pruned())
+    }
 }
 
 impl Store for SledStore {
@@ -158,7 +169,15 @@ impl Store for SledStore {
     }
 
     fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
-        self.writer.erase(positions)
+        self.writer.remove(Removal::Content(positions))
+    }
+
+    fn prune(&self, pruned: Pruned, dropped: Vec<Span>) -> BoxFuture<'static, Result<()>> {
+        self.writer.remove(Removal::Entries(PrunedFile { pruned, dropped }))
+    }
+
+    fn skip_to(&self, last: Position) -> Result<()> {
+        self.writer.skip_to(last)
     }
 
     fn usage(&self) -> Usage {

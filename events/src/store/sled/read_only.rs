@@ -7,8 +7,9 @@ use futures_util::future::{self, BoxFuture};
 
 use super::catalog::Catalog;
 use super::files::{Home, HomeLock};
+use super::pruned::PrunedFile;
 use super::recovery;
-use crate::store::{AppendError, Batch, Detail, Entry, Source, Store, Usage};
+use crate::store::{AppendError, Batch, Detail, Entry, Pruned, Source, Store, Usage};
 use crate::{Error, Position, Result};
 
 /// A [`Store`] that refuses every change, for a home whose disk is read-only or full.
@@ -32,8 +33,9 @@ impl ReadOnlyStore {
     pub fn open(home: &Path, scratch: &Path) -> Result<Self> {
         let home = Home::with_scratch(home, scratch);
         let lock = home.lock_shared()?;
-        let volumes = recovery::inspect(&home)?;
-        Ok(Self { catalog: Catalog::new(home, volumes), _lock: lock })
+        let pruned = PrunedFile::read(&home)?;
+        let volumes = recovery::inspect(&home, pruned.as_ref())?;
+        Ok(Self { catalog: Catalog::new(home, volumes, pruned.map(|it| it.pruned)), _lock: lock })
     }
 }
 
@@ -44,6 +46,10 @@ impl Source for ReadOnlyStore {
 
     fn read(&self, from: Position, limit: usize, detail: Detail) -> Result<Vec<Entry>> {
         self.catalog.read(from, limit, detail)
+    }
+
+    fn pruned(&self) -> Result<Option<Pruned>> {
+        Ok(self.catalog.pruned())
     }
 }
 

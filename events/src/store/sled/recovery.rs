@@ -8,7 +8,9 @@ use super::crashed;
 use super::files::{self, Home, Listing, damaged_at, failed};
 use super::head::{HeadFile, Mark};
 use super::page::{self, Source};
+use super::pruned::PrunedFile;
 use super::sealed::{self, Footer, SealedFile};
+use crate::event::Span;
 use crate::store::damaged;
 use crate::{Position, Result};
 
@@ -16,10 +18,10 @@ use crate::{Position, Result};
 const VERIFIED_BYTES: u64 = 32 << 20;
 
 /// The head file and the volumes of a sound log, all of them sealed.
-pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
+pub fn recover(home: &Home, pruned: Option<&PrunedFile>) -> Result<(HeadFile, Vec<Footer>)> {
     let mut head = open_head(home)?;
-    let listing = home.list()?;
-    let (found, mark) = survey(home, &listing, head.mark())?;
+    let mut listing = home.list()?;
+    let (found, mark) = survey(home, &mut listing, head.mark(), pruned)?;
     verify_newest(home, &listing, &found)?;
 
     listing.scratch.iter().for_each(|path| files::discard(path));
@@ -41,11 +43,11 @@ pub fn recover(home: &Home) -> Result<(HeadFile, Vec<Footer>)> {
 }
 
 /// The volumes of a sound log as they are, with nothing in the home changed.
-pub fn inspect(home: &Home) -> Result<Vec<Volume>> {
+pub fn inspect(home: &Home, pruned: Option<&PrunedFile>) -> Result<Vec<Volume>> {
     let head = Mark::read(home)?;
-    let listing =
+    let mut listing =
         if head.is_unused() && !home.log().exists() { Listing::default() } else { home.list()? };
-    let (found, _) = survey(home, &listing, head)?;
+    let (found, _) = survey(home, &mut listing, head, pruned)?;
     verify_newest(home, &listing, &found).map(|()| found)
 }
 
@@ -69,12 +71,22 @@ fn open_head(home: &Home) -> Result<HeadFile> {
 
 /// Checks that the volumes follow one another and reach the head and every witness, and returns them with the mark of
 /// their true end.
-fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Volume>, Mark)> {
+fn survey(
+    home: &Home,
+    listing: &mut Listing,
+    head: Mark,
+    pruned: Option<&PrunedFile>,
+) -> Result<(Vec<Volume>, Mark)> {
+    let dropped = pruned.map_or(&[][..], |it| &it.dropped);
     let (mut found, mut progress) =
-        (Vec::new(), Progress { home, head, end: head, next: 1, last: None });
+        (Vec::new(), Progress { home, dropped, head, end: head, next: 1, last: None });
     let mut known_end = head.position;
     for &first in listing.sealed.union(&listing.active) {
-        if listing.sealed.contains(&first) {
+        // A pruning that was cut short may have written a piece of the volume before, which is still whole.
+        let follows_dropped = Span::holding(dropped, first.saturating_sub(1)).is_some();
+        if first < progress.next && follows_dropped && !listing.active.contains(&first) {
+            listing.scratch.push(home.sealed(first));
+        } else if listing.sealed.contains(&first) {
             let (path, file) = (home.sealed(first), SealedFile::open(home, first)?);
             if file.footer.log != head.log {
                 let head = home.head();
@@ -103,6 +115,7 @@ fn survey(home: &Home, listing: &Listing, head: Mark) -> Result<(Vec<Volume>, Ma
 /// A walk along the volumes, from the oldest.
 struct Progress<'a> {
     home: &'a Home,
+    dropped: &'a [Span],
     head: Mark,
     end: Mark,
     next: Position,
@@ -114,7 +127,10 @@ impl Progress<'_> {
         match first.cmp(&self.next) {
             std::cmp::Ordering::Equal => Ok(()),
             std::cmp::Ordering::Less => Err(damaged_at(path, "overlaps the volume before it")),
-            std::cmp::Ordering::Greater => Err(self.lost(first - 1)),
+            std::cmp::Ordering::Greater => {
+                let absent = Span { first: self.next, last: first - 1 };
+                absent.without(self.dropped).first().map_or(Ok(()), |lost| Err(self.lost(*lost)))
+            }
         }
     }
 
@@ -139,17 +155,20 @@ impl Progress<'_> {
     }
 
     fn check_reaches(&self, position: Position) -> Result<()> {
-        if self.next <= position { Err(self.lost(position)) } else { Ok(()) }
+        if self.next <= position {
+            Err(self.lost(Span { first: self.next, last: position }))
+        } else {
+            Ok(())
+        }
     }
 
-    fn lost(&self, through: Position) -> crate::Error {
-        let missing = self.home.sealed(self.next);
+    fn lost(&self, Span { first, last: through }: Span) -> crate::Error {
+        let missing = self.home.sealed(first);
         let or_short = self.last.as_ref().map_or_else(String::new, |last| {
             format!("{} was cut short, altered or rolled back, or ", last.display())
         });
         damaged(format_args!(
-            "events {} to {through} are gone: {or_short}{} is missing",
-            self.next,
+            "events {first} to {through} are gone: {or_short}{} is missing",
             missing.display()
         ))
     }

@@ -36,6 +36,11 @@ impl Footer {
         self.frames_bytes.saturating_add(offsets_bytes).saturating_add(FOOTER_BYTES)
     }
 
+    /// What its entries take, with their offsets.
+    pub fn entries_bytes(&self) -> u64 {
+        self.file_bytes() - OFFSET_BYTES - FOOTER_BYTES
+    }
+
     pub fn positions(&self) -> Range<Position> {
         self.first..self.first.saturating_add(self.count)
     }

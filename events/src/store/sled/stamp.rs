@@ -22,6 +22,11 @@ pub fn encode(magic: &[u8; 8], words: &[u64]) -> Vec<u8> {
 
 /// The words in `bytes`, which came from `path`.
 pub fn decode<const N: usize>(magic: &[u8; 8], bytes: &[u8], path: &Path) -> Result<[u64; N]> {
+    words(magic, bytes, path)?.try_into().map_err(|_| damaged_at(path, "is in no known format"))
+}
+
+/// Like [`decode`], for any number of words.
+pub fn words(magic: &[u8; 8], bytes: &[u8], path: &Path) -> Result<Vec<u64>> {
     let cut = || damaged_at(path, if bytes.is_empty() { "is empty" } else { "is cut short" });
     let (checked, crc) = bytes.split_last_chunk().ok_or_else(cut)?;
     let (found, rest) = checked.split_first_chunk().ok_or_else(cut)?;
@@ -31,9 +36,7 @@ pub fn decode<const N: usize>(magic: &[u8; 8], bytes: &[u8], path: &Path) -> Res
         return Err(damaged_at(path, "fails its checksum: it was cut short or altered"));
     }
     match (u32::from_le_bytes(*format), body.as_chunks()) {
-        (FORMAT, (words, [])) if words.len() == N => {
-            Ok(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
-        }
+        (FORMAT, (words, [])) => Ok(words.iter().copied().map(u64::from_le_bytes).collect()),
         (format, _) if format > FORMAT => {
             Err(too_new(format_args!("{} is in store format {format}", path.display())))
         }

@@ -12,7 +12,7 @@ use futures_util::future::{self, BoxFuture};
 
 use super::active::Active;
 use super::catalog::Catalog;
-use super::eraser::Erasure;
+use super::eraser::{Erasure, Removal};
 use super::files::{Home, failed};
 use super::frame;
 use super::head::{HeadFile, Mark};
@@ -36,6 +36,7 @@ enum Request {
     Claim(u64, Sender<Result<u64>>),
     Append(Batch, oneshot::Sender<Result<(), AppendError>>),
     Erase(Erasure),
+    Skip(Position, Sender<Result<()>>),
     Stop,
 }
 
@@ -98,9 +99,15 @@ impl Writer {
         answer.map(move |answer| answer.unwrap_or_else(unanswered)).boxed()
     }
 
-    pub fn erase(&self, positions: Vec<Position>) -> BoxFuture<'static, Result<()>> {
+    pub fn skip_to(&self, last: Position) -> Result<()> {
+        let (reply, answer) = mpsc::channel();
+        let _ = self.requests.send(Request::Skip(last, reply));
+        answer.recv().unwrap_or_else(|_| Err(closed()))
+    }
+
+    pub fn remove(&self, removal: Removal) -> BoxFuture<'static, Result<()>> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.requests.send(Request::Erase(Erasure { positions, reply }));
+        let _ = self.requests.send(Request::Erase(Erasure { removal, reply }));
         answer.map(|answer| answer.unwrap_or_else(|_| Err(closed()))).boxed()
     }
 
@@ -142,6 +149,7 @@ impl State {
                 Ok(Request::Claim(floor, reply)) => drop(reply.send(self.claim(floor))),
                 Ok(Request::Append(batch, reply)) => drop(reply.send(self.append(&batch))),
                 Ok(Request::Erase(erasure)) => self.erase(erasure),
+                Ok(Request::Skip(last, reply)) => drop(reply.send(self.skip_to(last))),
                 Ok(Request::Stop) | Err(RecvTimeoutError::Disconnected) => break,
                 // A failure is kept for the next request.
                 Err(RecvTimeoutError::Timeout) => drop(self.check_writable()),
@@ -223,12 +231,27 @@ impl State {
             return drop(erasure.reply.send(Err(error)));
         }
         let written = 1..=self.head.mark().position;
-        erasure.positions.retain(|position| written.contains(position));
         let active = self.volume.as_ref().map_or(0..0, |volume| volume.image.positions());
-        if erasure.positions.iter().any(|position| active.contains(position)) {
+        let reaches_active = match &mut erasure.removal {
+            Removal::Content(positions) => {
+                positions.retain(|position| written.contains(position));
+                positions.iter().any(|position| active.contains(position))
+            }
+            Removal::Entries(file) => active.start <= file.pruned.through,
+        };
+        if reaches_active {
             self.retire_volume();
         }
         self.sealer.erase(erasure);
+    }
+
+    /// A volume's positions are consecutive, so the next entry begins a new one.
+    fn skip_to(&mut self, last: Position) -> Result<()> {
+        self.check_writable()?;
+        self.retire_volume();
+        self.head.write(self.head.mark().at(last, &[]))?;
+        self.catalog.advance(last, 0);
+        Ok(())
     }
 
     fn begin_volume(&self) -> Result<Volume> {

@@ -4,6 +4,7 @@ mod damage;
 mod failover;
 mod moving;
 mod partitions;
+mod pruning;
 #[path = "../../../../events/tests/log/postgres/server.rs"]
 mod server;
 mod stalled;
