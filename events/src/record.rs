@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, DecodeError};
 use crate::store::Entry;
-use crate::{Content, Event, Hash, LogId, Name, Principal, Subject, Timestamp};
+use crate::{Content, Entropy, Event, Hash, LogId, Name, Principal, Subject, Timestamp};
 
 /// A place in the log. The first event is at 1; 0 means "before any".
 pub type Position = u64;
@@ -29,6 +29,22 @@ pub struct RequestTag {
 }
 
 impl RequestTag {
+    /// A key that no other request has, for a caller who gave none. Time comes first, so that the index of keys grows at one end.
+    #[doc(hidden)]
+    pub fn made_up_key(now: Timestamp, entropy: &dyn Entropy) -> String {
+        format!("{:x}-{:016x}", now.0, u128::from_le_bytes(entropy.bytes()) as u64)
+    }
+
+    /// Whether its key was made up within about an hour of `time`. No caller knows such a key, so none can retry with it.
+    #[doc(hidden)]
+    pub fn was_made_up_around(&self, time: Timestamp) -> bool {
+        self.key.split_once('-').is_some_and(|(made, random)| {
+            let is_random = random.len() == 16 && u64::from_str_radix(random, 16).is_ok();
+            is_random
+                && i64::from_str_radix(made, 16).is_ok_and(|it| it.abs_diff(time.0) < 3_600_000)
+        })
+    }
+
     /// The tag as it is stored beside `content`. Mixing in the salt keeps it from confirming a guess at erased content.
     #[doc(hidden)]
     pub fn salted(&self, content: Option<&Content>) -> Self {

@@ -182,8 +182,9 @@ impl Sieve {
     fn see_in_prefix(&mut self, record @ Record { envelope, event, .. }: &Record) {
         let (position, unit) = (envelope.position, unit_of(event, envelope.position));
         self.through = position;
-        let has_live_key =
-            envelope.request.is_some() && self.now < envelope.time.plus(KEY_LIFETIME);
+        let has_key =
+            envelope.request.as_ref().is_some_and(|it| !it.was_made_up_around(envelope.time));
+        let has_live_key = has_key && self.now < envelope.time.plus(KEY_LIFETIME);
         if has_live_key || lasts(event, unit) || self.quarantines.contains(&position) {
             self.wanted.insert(unit);
         }

@@ -78,7 +78,8 @@ pub fn audit(
     entries: impl Iterator<Item = Result<Entry>>,
     progress: impl FnMut(Position),
 ) -> Result<Audit> {
-    let mut auditor = Auditor::new(&Origin::default(), &Expected { rejudge: true, ..Expected::default() });
+    let mut auditor =
+        Auditor::new(&Origin::default(), &Expected { rejudge: true, ..Expected::default() });
     take_all(&mut auditor, entries, progress).map(|()| auditor.finish())
 }
 

@@ -10,7 +10,7 @@ use checkrein_actors::api::{Call, Progress};
 use checkrein_adapters::Secrets;
 use checkrein_events::event::Manner;
 use checkrein_events::{
-    Clock, Code, Entropy, Error, Name, OperatorKey, OsEntropy, Result, SessionId, SystemClock,
+    Clock, Code, Error, Name, OperatorKey, OsEntropy, Result, SessionId, SystemClock,
 };
 use checkrein_projections::view::StopView;
 use serde::Serialize;
@@ -38,9 +38,9 @@ pub struct Client {
     if_older: Option<(PathBuf, Option<Name>)>,
 }
 
-/// A key that no other request has. Time comes first, so that the index of keys grows at one end.
+/// A key that no other request has.
 pub(crate) fn fresh_key() -> String {
-    format!("{:x}-{:016x}", SystemClock.now().0, u128::from_le_bytes(OsEntropy.bytes()) as u64)
+    checkrein_events::RequestTag::made_up_key(SystemClock.now(), &OsEntropy)
 }
 
 fn unreachable(socket: &Path, error: &io::Error) -> Error {

@@ -1,6 +1,6 @@
 //! Several archives of one log, and perhaps the log itself, read as one history.
 
-use checkrein_events::store::{Detail, Entry, Pruned, Salvaged, Source, read_record};
+use checkrein_events::store::{Detail, Entry, Origin, Pruned, Salvaged, Source, read_record};
 use checkrein_events::{Error, Position, Result};
 
 use super::Archive;
@@ -34,7 +34,8 @@ fn mismatch(message: String) -> Error {
 impl Part {
     fn new(source: Box<dyn Source>, after: Position) -> Result<Self> {
         let (pruned, last) = (source.pruned()?, source.head()?);
-        Ok(Self { after: pruned.map_or(after, |it| it.through), last, pruned, source })
+        let after = Origin::of(&*source)?.dropped().last().map_or(after, |span| span.last);
+        Ok(Self { after, last, pruned, source })
     }
 
     /// Checks that `self`, which reaches no further than `newer`, is of the same history. The audit checks the rest.

@@ -58,7 +58,7 @@ fn a_chain_of_exports_audits_and_restores_as_one_without_what_was_erased_since()
 fn pruning_gives_disk_back_and_leaves_a_log_that_audits_exports_and_restores() {
     let scene = Scene::new();
     let old = scene.ran("-- head -c 200000 /dev/urandom");
-    let keyed = || scene.cli("run --yes --json --key once --").shell("echo paid >> counter").json();
+    let keyed = || scene.cli("run --yes --json --key once").shell("echo paid >> counter").json();
     let first = keyed();
     scene.cli(&format!("prove {} old.proof", old.text("mission"))).text();
     scene.cli("checkpoint old.checkpoint").text();

@@ -12,8 +12,9 @@ use super::wire::Sent;
 impl World {
     /// What was sent for a mission that has been pruned can no longer be held against the log.
     pub fn forget_pruned_sends(&self) {
-        let kept = self.records().into_iter().filter(|it| matches!(it.event, Event::TurnIntended(_)));
-let kept = Vec::from_iter(kept.filter_map(|it| it.event.mission()));
+        let kept =
+            self.records().into_iter().filter(|it| matches!(it.event, Event::TurnIntended(_)));
+        let kept = Vec::from_iter(kept.filter_map(|it| it.event.mission()));
         let is_kept = |sent: &Sent| kept.iter().any(|it| sent.turn.receipt.turn_of(*it).is_some());
         self.wire.sent.borrow_mut().retain(is_kept);
     }

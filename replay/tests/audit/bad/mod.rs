@@ -73,8 +73,9 @@ fn each_bad_log_is_rejected_by_position_rule_and_mission() {
 
 #[test]
 fn every_rule_has_a_bad_log() {
-    // These need more than a log: a checkpoint, or an engine to run code. Their cases are with those.
-    for rule in Rule::ALL.iter().filter(|it| !matches!(it, Rule::Checkpoint | Rule::Recompute)) {
+    // These need more than a log: a checkpoint, a key, a store, a policy or an engine. Their cases are with those.
+    let apart = [Rule::Checkpoint, Rule::Signer, Rule::Pruning, Rule::Judgement, Rule::Recompute];
+    for rule in Rule::ALL.iter().filter(|it| !apart.contains(it)) {
         assert!(cases().any(|case| case.0 == *rule), "no bad log breaks {rule}");
     }
 }
