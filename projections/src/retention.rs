@@ -184,7 +184,9 @@ impl Sieve {
         self.through = position;
         let has_key =
             envelope.request.as_ref().is_some_and(|it| !it.was_made_up_around(envelope.time));
-        let has_live_key = has_key && self.now < envelope.time.plus(KEY_LIFETIME);
+        // A service may ask for its grant under one key at every start, and that must never undo a revocation.
+        let is_grant = matches!(event, Event::GrantIssued(it) if it.mission.is_none());
+        let has_live_key = has_key && (is_grant || self.now < envelope.time.plus(KEY_LIFETIME));
         if has_live_key || lasts(event, unit) || self.quarantines.contains(&position) {
             self.wanted.insert(unit);
         }

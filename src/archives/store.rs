@@ -12,6 +12,8 @@ pub(crate) struct ArchiveStore {
     pub history: Joined,
     /// It is read as if it ended here, but for its summary if it is pruned.
     pub last: Position,
+    /// The size of its files.
+    pub bytes: u64,
 }
 
 fn read_only() -> Error {
@@ -54,7 +56,7 @@ impl Store for ArchiveStore {
     }
 
     fn usage(&self) -> Usage {
-        Usage { bytes: 0, free_bytes: None }
+        Usage { bytes: self.bytes, free_bytes: None }
     }
 
     fn check_writable(&self) -> Result<()> {

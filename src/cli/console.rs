@@ -43,7 +43,7 @@ pub(super) fn console(
         let key = move || {
             if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) }
         };
-        let daemon = Daemon::new(Target::Daemon(invocation.endpoint()?), startable, key);
+        let daemon = Daemon::new(Target::Daemon(invocation.endpoint()?.into()), startable, key);
         let console = Standalone::new(daemon, address, origin, token)?;
         // This starts the daemon if need be, and fails on a socket that is not an operator's.
         invocation.call(&ListOperators {})?;

@@ -81,7 +81,10 @@ let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status, 
             let end =
                 serve_runtime(home, (&config, pools, network.as_ref()), runtime, &thread, asked_to_leave.as_mut(), ready)
                     .await?;
-            if end == ServingEnd::Leave || ambition == Ambition::Read {
+            if ambition == Ambition::Read {
+reader::tidy_up(home);
+}
+if end == ServingEnd::Leave || ambition == Ambition::Read {
                 return Ok(());
             }
             runtime = tokio::select! {

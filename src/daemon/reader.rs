@@ -47,6 +47,19 @@ fn scratch_folder(bytes: u64) -> std::io::Result<TempDir> {
     roomy.map_or_else(|| make(std::env::temp_dir()), Ok)
 }
 
+fn size_of_all(files: &[PathBuf]) -> u64 {
+    files.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
+}
+
+/// Removes a reader's scratch home, in case a signal has ended the command that made it.
+pub(super) fn tidy_up(home: &Home) {
+    if [LINK, POINT].iter().any(|it| home.path().join(it).symlink_metadata().is_ok())
+        && !home.has_own_log()
+    {
+        let _ = std::fs::remove_dir_all(home.path());
+    }
+}
+
 /// The same store as `home` names, from the folder `path`.
 fn moved(home: &Home, path: PathBuf) -> Result<Home> {
     Ok(home.partition().cloned().into_iter().fold(Home::at(path)?, Home::on))
@@ -67,9 +80,8 @@ impl Reader {
     pub fn of_archives(archives: &[PathBuf], point: Option<Point>) -> Result<Self> {
         let archives = crate::archives::files(archives)?;
         // The rows take about a sixth of the archives' size.
-        let bytes: u64 =
-            archives.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
-        let scratch = scratch_folder(ROOM_BYTES_MIN + bytes / 4).map_err(|error| failed(&error))?;
+        let scratch = scratch_folder(ROOM_BYTES_MIN + size_of_all(&archives) / 4)
+            .map_err(|error| failed(&error))?;
         let prepare = || {
             std::fs::create_dir(scratch.path().join(ARCHIVES))?;
             for (number, archive) in archives.iter().enumerate() {
@@ -102,9 +114,14 @@ fn builder_of_archives(home: &Home, links: std::fs::ReadDir) -> Result<crate::Bu
     let point =
         std::fs::read(home.path().join(POINT)).and_then(|it| Ok(serde_json::from_slice(&it)?));
     let point: Option<Point> = point.map_err(|error| failed(&error))?;
-    let history = crate::archives::join(&paths.map_err(|error| failed(&error))?, None)?;
+    let paths = paths.map_err(|error| failed(&error))?;
+    let history = crate::archives::join(&paths, None)?;
     let found = point.map(|it| it.find(&history)).transpose()?;
-    let store = ArchiveStore { last: found.map_or(history.head()?, |(last, _)| last), history };
+    let store = ArchiveStore {
+        last: found.map_or(history.head()?, |(last, _)| last),
+        history,
+        bytes: size_of_all(&paths),
+    };
     home.private_folder("projections")?;
     crate::archives::rows_into(&home.projections_file(), &store)?;
     let builder = crate::Runtime::builder(Arc::new(store)).projections(home.projections_file());

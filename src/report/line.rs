@@ -89,7 +89,11 @@ impl Line {
         let view = query.event(&record)?;
         let fields = &view.fields;
         let badge = fields.outcome.map(|it| word(&it)).or(fields.state.map(|it| word(&it)));
-        let cut = |text: String| format!("{:.DETAIL_CHARS_MAX$}", visible(&text));
+        let cut = |text: String| {
+            let text = visible(&text);
+            let more = if text.chars().count() > DETAIL_CHARS_MAX { "…" } else { "" };
+            format!("{text:.DETAIL_CHARS_MAX$}{more}")
+        };
         Ok(Self {
             position,
             time: view.time,

@@ -73,6 +73,21 @@ fn open_work_quarantines_live_grants_and_young_keys_outlast_a_pruning() {
 }
 
 #[test]
+fn a_repeat_long_after_a_pruning_does_not_bring_back_a_revoked_grant() {
+    scenario(async |world| {
+        world.ran(fixed("desk", &["well"])).await;
+        let issue =
+            || world.keyed("at every start", IssueGrant::new(name("desk"), &["act"], 999 * HOUR));
+        let grant = issue().await.unwrap().grant;
+        world.ok(Revoke { grant: grant.to_string() }).await;
+        world.clock.advance(31 * DAY);
+        world.prune(Duration::ZERO).await;
+        let again = issue().await.unwrap();
+        assert_eq!((again.grant, again.state), (grant, GrantState::Revoked));
+    });
+}
+
+#[test]
 fn a_pruning_needs_an_administrators_signature_on_the_latest_draft() {
     scenario(async |world| {
         let mission = world.ran(fixed("desk", &["well"])).await.mission;

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use checkrein_events::event::task_of_agent;
 use checkrein_events::store::Detail;
-use checkrein_events::{Position, Result, Subject, Timestamp, codec};
+use checkrein_events::{Result, Subject, Timestamp, codec};
 
 use super::Query;
 use super::list::{ROWS_PER_PAGE, id_bytes, position_of};
@@ -29,7 +29,7 @@ impl Query<'_> {
         let (rows, disk) = (self.rows, self.rows.disk.as_ref());
         let end = from.before.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
         // Each key has its work, and the position of that work's latest event if it may be old enough.
-        let mut page: Vec<(Vec<u8>, Option<(Subject, Position)>)> = Vec::new();
+        let mut page = Vec::new();
         match from.table {
             0 => {
                 for (key, row) in rows.missions.last(disk, end, ROWS_PER_PAGE)? {

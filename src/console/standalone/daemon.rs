@@ -16,7 +16,7 @@ const REQUESTS_AT_ONCE: usize = 64;
 
 /// What answers the requests.
 pub(crate) enum Target {
-    Daemon(Endpoint),
+    Daemon(Box<Endpoint>),
     Archives(Arc<super::History>),
 }
 

@@ -74,7 +74,7 @@ impl Warden<'_> {
     /// Takes one order, and says whether it started the command.
     fn serve(self) -> bool {
         let wakeups = self.take_charge();
-        let report = self.await_daemon().and_then(|mut daemon| {
+        let has_started = self.await_daemon().is_some_and(|mut daemon| {
             let (report, copies) = self
                 .carry_out(&daemon, wakeups)
                 .unwrap_or_else(|report| (Some(report), Vec::new()));
@@ -83,10 +83,10 @@ impl Warden<'_> {
             report
                 .iter()
                 .for_each(|it| _ = daemon.write_all(&serde_json::to_vec(it).unwrap_or_default()));
-            Some(report.is_none_or(|it| matches!(it, WardenReport::Ran { .. })))
+            report.is_none_or(|it| matches!(it, WardenReport::Ran { .. }))
         });
         let _ = std::fs::remove_file(&self.socket);
-        report.unwrap_or(false)
+        has_started
     }
 
     fn take_charge(&self) -> io::Result<Wakeups> {
@@ -209,10 +209,11 @@ impl Warden<'_> {
         let mut before_exec = || {
             command::tie_to(warden, self.ignored)?;
             for (number, (stream, is_closed)) in (0..).zip(streams.iter().zip(closed)) {
-                // SAFETY: this process is about to become the command, and has no other use for these three.
                 match stream {
+                    // SAFETY: this process is about to become the command, and has no other use for these three.
                     _ if is_closed => _ = unsafe { libc::close(number) },
                     Some(stream) => {
+                        // SAFETY: as above.
                         _ = unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(stream), number) }
                     }
                     None => {}
@@ -246,7 +247,7 @@ fn let_go_of_streams() {
 type Ended = Arc<PipeReader>;
 
 /// Reads what is in `pipe` now, up to the size of `buffer`, without waiting for more.
-fn read_now<'a>(mut pipe: impl Read + AsFd, buffer: &'a mut [u8]) -> &'a [u8] {
+fn read_now(mut pipe: impl Read + AsFd, buffer: &mut [u8]) -> &[u8] {
     let waiting = rustix::io::ioctl_fionread(&pipe).map_or(0, |it| buffer.len().min(it as usize));
     let count = if waiting == 0 { 0 } else { pipe.read(&mut buffer[..waiting]).unwrap_or(0) };
     &buffer[..count]
