@@ -1,6 +1,8 @@
-//! What a long log costs: memory, restarts, replay, audit and throughput.
+//! What a long log costs: memory, restarts, replay, audit, questions to its archive and throughput.
 
+use std::ffi::OsStr;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use checkrein::api::{Audit, List, ListMissions};
@@ -20,6 +22,32 @@ fn first_answer(home: &Path) -> Outcome<(Daemon, Duration)> {
     let daemon = Daemon::start(home)?;
     daemon.client()?.call(&ListMissions(List { limit: Some(1), ..List::default() }))?;
     Ok((daemon, began.elapsed()))
+}
+
+/// Times the binary with these arguments, with its home and its cache in `folder`.
+fn timed(folder: &Path, arguments: &[&str], file: &OsStr) -> Outcome<f64> {
+    let mut command = Command::new(crate::binary());
+    command.arg("--home").arg(folder).args(arguments).arg(file);
+    let began = Instant::now();
+    let output = command.env("XDG_CACHE_HOME", folder.join("cache")).output()?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    Ok(millis(began.elapsed()))
+}
+
+/// Exports the log of the daemon that runs in `home`, and asks the archive one question after another.
+fn ask_archive(home: &Path) -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let archive = scratch.path().join("log.archive");
+    let ask = |question: &[&str]| timed(scratch.path(), question, archive.as_os_str());
+    Ok(json!({
+        "export_ms": timed(home, &["export"], archive.as_os_str())?,
+        "archive_mb": archive.metadata()?.len() / 1_000_000,
+        "first_question_ms": ask(&["missions", "--archive"])?,
+        "second_question_ms": ask(&["receipts", "--self-approved", "--archive"])?,
+        "rows_mb": crate::year::bytes_in(&scratch.path().join("cache/checkrein/archives"))? / 1_000_000,
+    }))
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -42,6 +70,7 @@ pub fn run(events: u64) -> Outcome {
     if !audit.ok {
         return Err(format!("the audit failed: {audit:?}").into());
     }
+    let archive = ask_archive(home)?;
     drop(daemon);
 
     std::fs::remove_dir_all(home.join("projections"))?;
@@ -68,6 +97,7 @@ pub fn run(events: u64) -> Outcome {
         "audited_events_per_s": audit_per_s,
         "peak_rss_mb": {"writing": peak_writing, "auditing": peak_auditing},
         "full_replay_ms": millis(replay),
+        "archive": archive,
         "first_answer_ms": {"clean": clean, "killed": killed},
         "slowest_restart_percent_of_replay": rounded(100.0 * slowest / millis(replay)),
         "steps_per_s": {"long": long, "empty": empty, "percent": rounded(100.0 * long / empty)},

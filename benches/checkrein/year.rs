@@ -50,7 +50,7 @@ async fn work_for_a_day(
     Ok(operator.call(Resume {}).await.map(drop)?)
 }
 
-fn bytes_in(folder: &Path) -> Outcome<u64> {
+pub fn bytes_in(folder: &Path) -> Outcome<u64> {
     folder.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
 
