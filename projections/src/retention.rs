@@ -166,9 +166,17 @@ impl Sieve {
         if self.is_past_prefix { self.see_later(record) } else { self.see_in_prefix(record) }
     }
 
-    fn see_later(&mut self, Record { envelope, event, .. }: &Record) {
-        // An erasure is no reason to keep what it erased.
-        if let Some((subject, _)) = event.erasure_begun() {
+    fn has_live_key(&self, Record { envelope, event, .. }: &Record) -> bool {
+        let has_key =
+            envelope.request.as_ref().is_some_and(|it| !it.was_made_up_around(envelope.time));
+        // A service may ask for its grant under one key at every start, and that must never undo a revocation.
+        let is_grant = matches!(event, Event::GrantIssued(it) if it.mission.is_none());
+        has_key && (is_grant || self.now < envelope.time.plus(KEY_LIFETIME))
+    }
+
+    fn see_later(&mut self, record @ Record { envelope, event, .. }: &Record) {
+        // An erasure is no reason to keep what it erased, unless it may be asked for again.
+        if let Some((subject, _)) = event.erasure_begun().filter(|_| !self.has_live_key(record)) {
             let is_old = self.units.contains_key(&Unit::Work(subject));
             return self.erased_since.extend(is_old.then_some(subject));
         }
@@ -182,12 +190,7 @@ impl Sieve {
     fn see_in_prefix(&mut self, record @ Record { envelope, event, .. }: &Record) {
         let (position, unit) = (envelope.position, unit_of(event, envelope.position));
         self.through = position;
-        let has_key =
-            envelope.request.as_ref().is_some_and(|it| !it.was_made_up_around(envelope.time));
-        // A service may ask for its grant under one key at every start, and that must never undo a revocation.
-        let is_grant = matches!(event, Event::GrantIssued(it) if it.mission.is_none());
-        let has_live_key = has_key && (is_grant || self.now < envelope.time.plus(KEY_LIFETIME));
-        if has_live_key || lasts(event, unit) || self.quarantines.contains(&position) {
+        if self.has_live_key(record) || lasts(event, unit) || self.quarantines.contains(&position) {
             self.wanted.insert(unit);
         }
         self.note_latest(record, unit);

@@ -30,6 +30,8 @@ pub(crate) struct Summary {
     pub has_records: bool,
     /// How far the log was pruned when they were built.
     pub pruned: Option<Pruned>,
+    /// The time before which it was pruned.
+    pub pruned_before: Option<Timestamp>,
     pub head: Head,
     pub log: Option<LogId>,
     pub writer_started: Position,
@@ -80,6 +82,7 @@ impl Default for Summary {
             version: VERSION,
             has_records: false,
             pruned: None,
+            pruned_before: None,
             head: Head::EMPTY,
             log: None,
             writer_started: 0,

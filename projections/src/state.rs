@@ -158,7 +158,7 @@ impl Projections {
     fn open_as_found(path: Option<&Path>, store: &dyn Source) -> Result<Self> {
         let (mut projections, pruned) = (Self::in_memory(), store.pruned()?);
         // Saved rows would not notice that the summary is gone.
-        let through = Origin::of(store)?.head().position;
+        let origin = Origin::of(store)?;
         if let Some(path) = path {
             // A rebuild that was cut short leaves this behind.
             let _ = std::fs::remove_file(successor_of(path));
@@ -168,7 +168,7 @@ impl Projections {
             if summary.version != VERSION {
                 return Err(disk::damaged("they are from another release"));
             }
-            if position > 0 && (summary.pruned != pruned || position <= through) {
+            if position > 0 && (summary.pruned != pruned || position <= origin.head().position) {
                 return Err(disk::damaged("they do not begin where the log does"));
             }
             if position > store.head()?
@@ -185,6 +185,7 @@ impl Projections {
             projections.path = Some(path.to_owned());
         }
         (projections.summary.has_records, projections.summary.pruned) = (store.is_remote(), pruned);
+        projections.summary.pruned_before = origin.summary().map(|it| it.before);
         projections.catch_up(store).map(|()| projections)
     }
 
@@ -225,6 +226,11 @@ impl Projections {
     /// How far the log was pruned when they were built.
     pub fn pruned(&self) -> Option<Pruned> {
         self.summary.pruned
+    }
+
+    /// The time before which it was pruned.
+    pub fn pruned_before(&self) -> Option<Timestamp> {
+        self.summary.pruned_before
     }
 
     /// Deletes the file, so that the next open rebuilds it.

@@ -91,7 +91,7 @@ impl Auditor {
     pub fn take(&mut self, examined: Examined) {
         self.counts.events += 1;
         self.checkpoints.see(&examined);
-        self.prefix.iter_mut().for_each(|prefix| prefix.see(&examined));
+        self.prefix.iter_mut().for_each(|prefix| prefix.see(&examined, &mut self.findings));
         self.findings.set_event(self.links.next_position(), None);
         match examined {
             Examined::Known(record, notes) => self.take_known(record, notes),

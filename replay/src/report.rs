@@ -120,7 +120,7 @@ impl Beginning {
     pub(crate) fn doubt(&self) -> String {
         let Self { position, signer, .. } = self;
         format!(
-            "Up to event {position} the log is pruned, so only key {signer} says that it was sound. Join its archives to audit that too."
+            "Up to event {position} the log is pruned, so only key {signer} says that it was sound, and that nothing which matters was dropped, such as the revocation of that key. Join its archives to audit that too."
         )
     }
 }

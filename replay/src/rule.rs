@@ -89,7 +89,7 @@ rules! {
     Quorum "quorum" "A mission has the signatures of as many people as its grant needs, and not its proposer's if that is barred.";
     Standing "standing" "A standing approval covers only missions that fit its bounds, within its count and totals, while it is live.";
     Actor "actor" "A host's actor begins with an event, commits to its content, names only a mission just proposed, and has no event after its erasure.";
-    Pruning "pruning" "A pruned log keeps exactly the events that its summary was signed for.";
+    Pruning "pruning" "A pruned log keeps exactly the events that its summary was signed for, and all changes of keys and policies.";
     Signer "signer" "Each key that signs is one that the auditor trusts, or is vouched for by one.";
     Judgement "judgement" "No tool call was treated more leniently than its policy says.";
 }

@@ -194,6 +194,14 @@ fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrei
             "Only an earlier report is replaced. To audit an archive, name it before --html.";
         check_replaceable(page, false).map_err(|error| error.with_hint(hint))?;
     }
+    let has_no_log = |home: &crate::Home| home.partition().is_none() && !home.has_own_log();
+    if flags.with_log && !invocation.is_elsewhere() && invocation.home().is_none_or(has_no_log) {
+        return Err(Error::input(
+            "no_log",
+            "this home has no log to join",
+            "Name the home with --home, or leave out --with-log.",
+        ));
+    }
     let live = (paths.is_empty() || flags.with_log).then(|| open_log(invocation)).transpose()?;
     let (claims_content, log): (_, Box<dyn Source>) = match live {
         Some(live) if paths.is_empty() => (false, live),

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use checkrein_actors::api::{
     Call, Explain, List, ListAccounts, ListGrants, ListMissions, ListQuarantine, ListRefusals,
-    ReadLog, Review, Show, Shown, Status, limits,
+    ReadKept, ReadLog, Review, Show, Shown, Status, StatusView, limits,
 };
 
-use checkrein_events::{Code, Error, LogId, Position, Result, SessionId, visible};
+use checkrein_events::{Code, Error, LogId, Position, Result, SessionId, Timestamp, visible};
 use checkrein_projections::Page;
 use checkrein_projections::view::EventView;
 use serde::Serialize;
@@ -64,6 +64,15 @@ fn next_page_size(size: usize, entry: &impl Serialize) -> usize {
     (PAGE_BYTES / bytes).clamp(1, limits::PAGE_MAX.min(size * 8))
 }
 
+/// Says so if a question that reaches back to `since` reaches into history that is gone.
+fn warn_if_pruned(status: &StatusView, since: Option<Timestamp>) {
+    if let Some(before) = status.pruned_before.filter(|before| since < Some(*before)) {
+        render::note(&format!(
+            "warning: work from before {before} has been pruned, so some may be absent here. Earlier archives have it."
+        ));
+    }
+}
+
 /// Which entries of a list a command asks for.
 pub(super) struct ListQuery {
     list: List,
@@ -77,6 +86,13 @@ impl ListQuery {
             (flags.account, flags.agent, flags.since, flags.until);
         if let Some(mission) = flags.mission {
             filter.mission = Some(invocation.call(&Review { mission })?.mission.mission);
+        }
+        // A plain list of a home's latest work claims nothing about the past.
+        let is_question = filter.since.or(filter.until).is_some()
+            || filter.asks_about_people()
+            || filter.outcome.is_some();
+        if is_question || !invocation.archives.is_empty() {
+            warn_if_pruned(&invocation.call(&Status {})?, filter.since);
         }
         list.before = flags.before.map(|prefix| whole_id(invocation, prefix)).transpose()?;
         Ok(Self::of(list, limit(invocation, flags.limit)))
@@ -303,6 +319,23 @@ pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
         head.min(after.saturating_add(limit))
     };
     let mut sheet = format.map(Sheet::begin::<EventView>);
+    let mut print = |event: &EventView| match &mut sheet {
+        _ if !is_wanted(event) => {}
+        Some(sheet) => sheet.push(event),
+        None => screen.show(event, || render::event(event)),
+    };
+    if mission.is_some() || session.is_some() {
+        // Work that a pruning has kept is whole, and may have begun in the pruned prefix.
+        let mut read = flags.after.unwrap_or(0);
+        while read < status.whole_after() {
+            let kept = invocation.call(&ReadKept::new(read))?;
+            kept.iter().for_each(&mut print);
+            read = kept.last().map_or(Position::MAX, |it| it.position);
+        }
+        after = after.max(status.whole_after());
+    } else if flags.since.or(flags.until).is_some() {
+        warn_if_pruned(&status, flags.since);
+    }
     while after < last {
         let limit = usize::try_from(last - after).unwrap_or(usize::MAX).min(limits::PAGE_MAX);
         let events = match invocation.call(&ReadLog { after, limit, wait: true }) {
@@ -314,11 +347,7 @@ pub(super) fn log(invocation: &mut Invocation, flags: &Log) -> Result<Exit> {
         };
         for event in events {
             after = event.position;
-            match &mut sheet {
-                _ if !is_wanted(&event) => {}
-                Some(sheet) => sheet.push(&event),
-                None => screen.show(&event, || render::event(&event)),
-            }
+            print(&event);
             if render::reader_has_left() {
                 return Ok(Exit::Done);
             }

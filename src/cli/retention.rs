@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use checkrein_actors::api::{DraftPruning, Erase, EraseByAge, Prune};
+use checkrein_actors::api::{Erase, EraseByAge, Prune, Status};
 use checkrein_events::{Error, Result, Subject, visible};
 
 use super::args::{self, RequestKeyFlag};
@@ -23,7 +23,8 @@ pub(super) fn prune(invocation: &mut Invocation, flags: &args::Prune) -> Result<
     invocation.client()?;
     // A long log takes minutes to read.
     invocation.hand_over_terminal();
-    let draft = invocation.call(&DraftPruning::new(flags.before))?;
+    let request = crate::daemon::draft_pruning(invocation.operator_home("prune")?, flags.before);
+    let draft = invocation.call(&request)?;
     let Some(statement) = draft.statement else {
         invocation
             .screen
@@ -38,6 +39,13 @@ pub(super) fn prune(invocation: &mut Invocation, flags: &args::Prune) -> Result<
             "This drops {what}, for good, and keeps {kept} that still matter.\nTo keep a copy first: checkrein export FILE"
         );
         confirm(&plan, "\nPrune them?", "nothing was pruned")?;
+    }
+    // The chain that the settings keep would otherwise have a gap for good.
+    if let Some(folder) =
+        invocation.config()?.retention.archives.filter(|_| !invocation.is_elsewhere())
+    {
+        let status = invocation.call(&Status {})?;
+        crate::daemon::extend_archives(&folder, &*super::files::open_log(invocation)?, &status)?;
     }
     let pruned = invocation.call(&Prune::new(statement, key.sign(&statement)))?;
     invocation

@@ -22,7 +22,7 @@ use network::Network;
 pub(crate) use notify::last_failure;
 pub(crate) use reader::Reader;
 use tokio::sync::{Notify, watch};
-pub(crate) use upkeep::{Job, latest_checkpoint, note_checkpoint};
+pub(crate) use upkeep::{Job, draft_pruning, extend_archives, latest_checkpoint, note_checkpoint};
 
 use crate::config::Config;
 use crate::network::Listening;

@@ -69,7 +69,7 @@ pub use reads::{
 };
 pub use records::{Explain, Prove, Show, Why};
 pub use research::{Compute, OpenResearch, Read, Report};
-pub use retention::{DraftPruning, EraseByAge, Prune};
+pub use retention::{DraftPruning, EraseByAge, Prune, ReadKept};
 pub use running::{ApproveAndStart, Finish, Start, Step, Wait};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

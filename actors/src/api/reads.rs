@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use checkrein_events::store::{DamageNotes, Detail, Pruned, Records, Source, head_at};
-use checkrein_events::{Error, Head, LogId, Name, Position, Result};
+use checkrein_events::{Error, Head, LogId, Name, Position, Result, Timestamp};
 use checkrein_projections::view::{
     AccountView, AnyReceipt, Dispatch, EventView, GrantView, MissionView, QuarantineView,
     ReceiptView, RefusedRequest, ResearchView, SessionView, ToolCallView,
@@ -41,6 +41,9 @@ pub struct StatusView {
     /// How far the log has been pruned, if it has been.
     #[serde(default)]
     pub pruned: Option<Pruned>,
+    /// The time before which work may have been pruned.
+    #[serde(default)]
+    pub pruned_before: Option<Timestamp>,
     /// The log's size.
     pub log_bytes: u64,
     /// How many missions hold a lease or wait for one.
@@ -189,6 +192,7 @@ impl Status {
             dispatch: overview.dispatch,
             log: services.log_id.get(),
             head: overview.head,
+            pruned_before: services.log.read(|rows| Ok(rows.pruned_before()))?,
             pruned: services.log.read(|rows| Ok(rows.pruned()))?,
             log_bytes: services.log.store.usage().bytes,
             running: overview.running,

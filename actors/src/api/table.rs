@@ -223,6 +223,7 @@ calls! {
     "accounts" [READ STANDBY] ListAccounts -> Page<AccountView>;
     "notices" [READ STANDBY] ListNotices -> Vec<Notice>;
     "log" [READ STANDBY] ReadLog -> Vec<EventView>;
+    "kept-log" [READ STANDBY] ReadKept -> Vec<EventView>;
     "entries" [READ STANDBY] ReadEntries -> Vec<StoredEntry>;
     "audit" [READ STANDBY] Audit -> checkrein_replay::Audit;
 }

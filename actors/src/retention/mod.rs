@@ -79,6 +79,7 @@ fn plan(
     store: &dyn Source,
     mut sieve: Sieve,
     (before, seen): (Timestamp, Position),
+    checkpoints: &[Position],
 ) -> Result<Result<Plan, PruningView>> {
     let origin = Origin::of(store)?;
     origin
@@ -92,7 +93,8 @@ fn plan(
     }
     // The last events of the earlier prefix may be gone.
     obsolete.through = obsolete.through.max(origin.head().position);
-    let summary = draft_summary(store, (obsolete.through, before), |it| obsolete.includes(it))?;
+    let summary =
+        draft_summary(store, (obsolete.through, before), checkpoints, |it| obsolete.includes(it))?;
     if summary.events == 0 {
         return Ok(Err(PruningView { kept: summary.kept, ..unchanged }));
     }
@@ -124,7 +126,12 @@ fn check_sound(log: &dyn Source, what: &str) -> Result<()> {
 
 impl Pruner {
     /// Works out what pruning the events before the time `before` would drop.
-    pub async fn draft(&self, services: &Services, before: Timestamp) -> Result<PruningView> {
+    pub async fn draft(
+        &self,
+        services: &Services,
+        before: Timestamp,
+        checkpoints: Vec<Position>,
+    ) -> Result<PruningView> {
         let _alone = self.at_work.lock().await;
         // An event that is recorded later must never count as old.
         let now = services.now();
@@ -136,7 +143,7 @@ impl Pruner {
         Ok(
             match services
                 .log
-                .read_at_length(move |store| plan(store, sieve, (before, seen)))
+                .read_at_length(move |store| plan(store, sieve, (before, seen), &checkpoints))
                 .await?
             {
                 Ok(plan) => self.plan.borrow_mut().insert(plan).view(),

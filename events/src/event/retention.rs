@@ -26,6 +26,8 @@ pub struct HistoryPruned {
     /// Every event of the prefix was recorded before this time.
     pub before: Timestamp,
     /// All that is dropped, in order, with what earlier summaries dropped. The rest of the prefix is kept.
+    ///
+    /// Where one stretch ends and the next begins at once, a checkpoint can still be compared.
     pub dropped: Vec<PrunedSpan>,
     /// The signature on the [`Pruning`].
     pub signed: Signed,
@@ -65,18 +67,24 @@ impl HistoryPruned {
         Pruning { log, through, root, before, dropped: Pruning::digest(&self.dropped) }
     }
 
-    /// The positions that are dropped.
+    /// The positions that are dropped, with a kept event between each two stretches.
     pub fn spans(&self) -> Vec<Span> {
-        self.dropped.iter().map(|it| it.span).collect()
+        let runs = self
+            .dropped
+            .chunk_by(|one, next| one.span.last.checked_add(1) == Some(next.span.first));
+        runs.filter_map(|run| {
+            Some(Span { first: run.first()?.span.first, last: run.last()?.span.last })
+        })
+        .collect()
     }
 
-    /// Whether its stretches ascend, lie within the prefix and have a kept event between each two.
+    /// Whether its stretches ascend, and lie within the prefix.
     #[doc(hidden)]
     pub fn is_in_order(&self) -> bool {
         let mut earliest = 1;
         self.dropped.iter().all(|PrunedSpan { span, .. }| {
             let fits = earliest <= span.first && span.first <= span.last;
-            earliest = span.last.saturating_add(2);
+            earliest = span.last.saturating_add(1);
             fits && span.last <= self.through.position
         })
     }

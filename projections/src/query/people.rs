@@ -8,7 +8,8 @@ use crate::Roster;
 use crate::rows::MissionRow;
 
 impl Filter {
-    fn asks_about_people(&self) -> bool {
+    #[doc(hidden)]
+    pub fn asks_about_people(&self) -> bool {
         self.approver.is_some() || self.proposer.is_some() || self.self_approved
     }
 

@@ -66,10 +66,28 @@ impl Joined {
         let archives = archives.into_iter().map(|it| (it.after(), Box::new(it) as Box<dyn Source>));
         let all = archives.chain(live.map(|it| (0, it))).map(|(after, it)| Part::new(it, after));
         let mut all = all.collect::<Result<Vec<_>>>()?;
-        all.sort_by_key(|part| (std::cmp::Reverse(part.last), part.after));
+        all.sort_by_key(|part| {
+            (std::cmp::Reverse(part.last), part.source.salvaged().is_none(), part.after)
+        });
         let mut parts: Vec<Part> = Vec::new();
         for part in all {
             if let Some(oldest) = parts.last() {
+                // What it knows from beyond its gap is what makes a restore safe, and would be passed over.
+                if part
+                    .source
+                    .salvaged()
+                    .is_some_and(|it| it.losses().gap.is_some() || !it.losses().content.is_empty())
+                {
+                    let message = format!(
+                        "a salvaged archive breaks off at event {}, and another reaches further",
+                        part.last
+                    );
+                    return Err(Error::input(
+                        "archive_salvaged",
+                        message,
+                        "A salvaged archive can only end a chain. Use it alone, or the others without it.",
+                    ));
+                }
                 let overlapping = parts.iter().find(|it| it.after < part.last);
                 part.check_against(overlapping.unwrap_or(oldest))?;
                 if part.last < oldest.after {

@@ -104,6 +104,6 @@ pub(super) fn incomplete(first: Position, last: Position) -> Error {
     Error::input(
         "archive_incomplete",
         format!("events {first} to {last} are in none of the archives"),
-        "An archive that continues another is read together with it. Name them all, or their folder.",
+        "An archive that continues another is read together with it. Add the one that has them, or name only those before or after them.",
     )
 }

@@ -1,5 +1,6 @@
 //! Checking a log against checkpoints while it is audited.
 
+use checkrein_events::event::PrunedSpan;
 use checkrein_events::store::Origin;
 use checkrein_events::{Hash, LogId, Position, PublicKey, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -35,8 +36,10 @@ impl CheckedCheckpoint {
 
 /// What the log held at a checkpoint's position.
 struct Found {
-    /// The hash of the event there and the Merkle root, unless they are pruned.
-    hashes: Option<(Hash, Hash)>,
+    /// The hash of the event there, unless that is pruned.
+    head: Option<Hash>,
+    /// The Merkle root there, unless it is within a pruned stretch.
+    root: Option<Hash>,
     written: Option<Timestamp>,
     by_operator: bool,
 }
@@ -48,8 +51,8 @@ pub(crate) struct CheckpointCheck {
     /// One for each checkpoint that has been reached.
     found: Vec<Found>,
     tree: Tree,
-    /// The last event of the pruned prefix.
-    origin: checkrein_events::Head,
+    /// The stretches that are pruned and have not been reached, last first.
+    pruned: Vec<PrunedSpan>,
     operators: Operators,
 }
 
@@ -57,14 +60,10 @@ impl CheckpointCheck {
     pub fn new(origin: &Origin, checkpoints: &[Checkpoint]) -> Self {
         let mut checkpoints = checkpoints.to_vec();
         checkpoints.sort_by_key(|it| it.position);
-        let tree = Tree::default().around(origin.summary().map_or(&[], |it| &it.dropped));
-        Self {
-            checkpoints,
-            found: Vec::new(),
-            tree,
-            origin: origin.head(),
-            operators: Operators::default(),
-        }
+        let pruned =
+            origin.summary().into_iter().flat_map(|it| it.dropped.iter().rev().cloned()).collect();
+        let (found, tree, operators) = Default::default();
+        Self { checkpoints, found, tree, pruned, operators }
     }
 
     pub fn signers(&self) -> Vec<PublicKey> {
@@ -75,27 +74,31 @@ impl CheckpointCheck {
         if self.found.len() == self.checkpoints.len() {
             return;
         }
-        let (position, mut written) = (self.tree.size() + 1, None);
+        while let Some(gone) = self.pruned.pop_if(|it| it.span.first == self.tree.size() + 1) {
+            self.tree.push_pruned(&gone);
+            self.note_reached(None, None);
+        }
+        let mut written = None;
         if let Examined::Known(record, _) = examined {
             self.operators.see(&record.event);
             written = Some(record.envelope.time);
         }
         self.tree.push(examined.hash());
-        // The tree steps over what is pruned, so it may have passed several.
+        self.note_reached(Some(examined.hash()), written);
+    }
+
+    /// Notes what there is to compare with each checkpoint that the tree has just reached or passed.
+    fn note_reached(&mut self, head: Option<Hash>, written: Option<Timestamp>) {
         while let Some(next) =
             self.checkpoints.get(self.found.len()).filter(|it| it.position <= self.tree.size())
         {
-            let head = match next.position {
-                at if at < self.tree.size() => None,
-                at if at == position => Some(examined.hash()),
-                at => Some(self.origin.hash).filter(|_| at == self.origin.position),
-            };
-            let (hashes, by_operator) =
-                (head.map(|it| (it, self.tree.root())), self.operators.has(next.key));
+            let root =
+                (next.position == self.tree.size() || head.is_some()).then(|| self.tree.root());
             self.found.push(Found {
-                hashes,
-                written: written.filter(|_| next.position == position),
-                by_operator,
+                head,
+                root,
+                written,
+                by_operator: self.operators.has(next.key),
             });
         }
     }
@@ -104,10 +107,8 @@ impl CheckpointCheck {
     pub fn report(self, audit: &mut Audit) {
         for (index, checkpoint) in self.checkpoints.iter().enumerate() {
             let found = self.found.get(index);
-            let Some(message) =
-                fault(checkpoint, found, (audit.log, self.tree.size(), self.origin.position))
-            else {
-                let pruned = found.is_some_and(|it| it.hashes.is_none());
+            let Some(message) = fault(checkpoint, found, (audit.log, self.tree.size())) else {
+                let pruned = found.is_some_and(|it| it.root.is_none());
                 audit
                     .checkpoints
                     .push(CheckedCheckpoint { pruned, ..CheckedCheckpoint::of(checkpoint) });
@@ -131,22 +132,22 @@ impl CheckpointCheck {
                 "An erasure after the checkpoint may be forged, to hide content from before it.";
             audit.cannot_rule_out.push(doubt.into());
         }
-        if let Some(CheckedCheckpoint { position, .. }) =
-            audit.checkpoints.iter().rfind(|it| it.pruned)
-        {
+        // A later checkpoint that was compared covers the same events.
+        if let Some(CheckedCheckpoint { position, pruned: true, .. }) = audit.checkpoint {
+            (audit.ok, audit.complete) = (false, false);
             audit.cannot_rule_out.push(format!(
-                "The checkpoint at {position} is an operator's, but its events are pruned, so it may be of another history."
+                "The checkpoint at {position} may be of another history. Its events are pruned, so give a later one too, or join the archives."
             ));
         }
     }
 }
 
-/// The first thing that is wrong, in a log that has `seen` events and is `pruned` so far. Each makes the checks after
+/// The first thing that is wrong, in a log that has `seen` events. Each makes the checks after
 /// it meaningless.
 fn fault(
     checkpoint: &Checkpoint,
     found: Option<&Found>,
-    (found_log, seen, pruned): (Option<LogId>, Position, Position),
+    (found_log, seen): (Option<LogId>, Position),
 ) -> Option<String> {
     let Checkpoint { log, position, head, root, time, key, .. } = *checkpoint;
     let signer = key.fingerprint();
@@ -163,12 +164,7 @@ fn fault(
             "the log was shortened: it had {position} events at {time}, and has {seen}"
         ));
     };
-    let has = found.hashes.unwrap_or(if position < pruned {
-        (head, root)
-    } else {
-        (Hash::ZERO, Hash::ZERO)
-    });
-    Some(if has.0 != head {
+    Some(if found.head.is_some_and(|it| it != head) {
         // Hashes cannot tell a fork from a rewrite, but the date that the event claims can.
         match found.written.filter(|written| *written > time) {
             Some(written) => format!(
@@ -180,7 +176,7 @@ fn fault(
                  signed at {time}"
             ),
         }
-    } else if has.1 != root {
+    } else if found.root.is_some_and(|it| it != root) {
         format!("an event before {position} was changed: the Merkle root is not the one signed")
     } else if !found.by_operator {
         format!("key {signer} signed the checkpoint, but was not an operator at event {position}")

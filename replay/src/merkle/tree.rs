@@ -63,7 +63,7 @@ impl Tree {
     }
 
     fn fill_in(&mut self) {
-        if let Some(next) = self.pruned.pop_if(|next| next.span.first == self.size + 1) {
+        while let Some(next) = self.pruned.pop_if(|next| next.span.first == self.size + 1) {
             self.push_pruned(&next);
         }
     }

@@ -14,6 +14,9 @@ use crate::builder::*;
 /// The kinds of event that only the stories here use.
 pub const KINDS: &[&str] = &["history-pruned"];
 
+/// The position of a checkpoint that the pruning knows of, within the first mission.
+const CUT: Position = 9;
+
 fn stored(log: &Log) -> MemoryStore {
     log.entries.iter().cloned().collect()
 }
@@ -32,7 +35,7 @@ fn pruned_by(
     let through = last(&log);
     log.succeeded(1);
     let is_old = |record: &Record| record.event.mission().is_some_and(|it| old.contains(&it));
-    let draft = draft_summary(&stored(&log), (through, log.now), is_old).unwrap();
+    let draft = draft_summary(&stored(&log), (through, log.now), &[CUT], is_old).unwrap();
     let (key, Pruning { through, root, before, .. }) =
         (key.unwrap_or(log.key.clone()), draft.statement);
     let mut summary = HistoryPruned {
@@ -113,6 +116,18 @@ fn every_checkpoint_of_the_whole_log_holds_for_the_pruned_one() {
     assert_eq!((rules(&audit), audit.checkpoints.len()), (vec![], expected.checkpoints.len()));
     assert!(audit.checkpoints.iter().any(|it| it.pruned));
     assert!(audit.checkpoints.iter().all(|it| !it.pruned || it.position < through));
+    for (count, is_compared) in [(CUT, true), (CUT + 1, false)] {
+        expected.checkpoints = vec![at(count as usize).unwrap()];
+        let audit = audit_expecting(&store, &expected, |_| {}).unwrap();
+        assert_eq!((rules(&audit), audit.ok), (vec![], is_compared));
+    }
+    let mut fork = Log::new();
+    fork.restart();
+    fork.succeeded(3);
+    fork.entries.truncate(CUT as usize);
+    expected.checkpoints =
+        vec![Checkpoint::make(&stored(&fork), &fork.key, fork.now, |_| {}).unwrap()];
+    assert_eq!(rules(&audit_expecting(&store, &expected, |_| {}).unwrap()), [Rule::Checkpoint]);
     assert_eq!(Checkpoint::make(&store, &whole.key, whole.now, |_| {}), at(whole.entries.len()));
 }
 
@@ -171,4 +186,21 @@ fn only_a_key_that_is_named_or_endorsed_by_one_may_sign() {
         rules(&audit_expecting(&stored(&log), &expected, |_| {}).unwrap()),
         [Rule::Signer; 2]
     );
+}
+
+#[test]
+fn a_summary_may_not_drop_a_change_of_keys() {
+    let mut log = Log::new();
+    let token = |token| TokenRevoked { token: Hash([token; 32]) };
+    let (hidden, through) = (log.operator(token(1)), log.operator(token(2)));
+    let draft =
+        draft_summary(&stored(&log), (through, log.now), &[], |it| it.envelope.position == hidden)
+            .unwrap();
+    let (Pruning { through, root, before, .. }, signed) =
+        (draft.statement, log.key.sign(&draft.statement));
+    let summary = HistoryPruned { through, root, before, dropped: draft.dropped, signed };
+    let pruned = Pruned { through: through.position, summary: log.operator(summary.clone()) };
+    let store = stored(&log);
+    drop(store.prune(pruned, summary.spans()));
+    assert_eq!(rules(&audit_store(&store, |_| {}).unwrap()), [Rule::Pruning]);
 }

@@ -31,9 +31,11 @@ pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
         let (position, signer, time) = (checkpoint.position, &checkpoint.signer, checkpoint.time);
         let earlier = Some(audit.checkpoints.len().saturating_sub(1)).filter(|it| *it > 0);
         let earlier = earlier.map(|it| format!(", and {it} earlier")).unwrap_or_default();
+        let but =
+            if checkpoint.pruned { "; not compared, since its events are pruned" } else { "" };
         facts.push((
             "Checkpoint",
-            format!("at position {position}, signed by {signer} at {time}{earlier}"),
+            format!("at position {position}, signed by {signer} at {time}{earlier}{but}"),
         ));
     }
     if let Some(Rejudged { matched, differed, skipped, .. }) =
@@ -97,10 +99,15 @@ pub(crate) fn audit(audit: &Audit) -> String {
             Tone::Unknown,
             "The log is sound, but it was salvaged, and says itself that events are lost.",
         ),
-        (false, false) if audit.violations_total == 0 => toned(
-            Tone::Unknown,
-            "This is not the whole log. It is sound up to its gap, and beyond that only hashes were checked.",
-        ),
+        (false, false)
+            if audit.violations_total == 0
+                && audit.checkpoint.as_ref().is_none_or(|it| !it.pruned) =>
+        {
+            toned(
+                Tone::Unknown,
+                "This is not the whole log. It is sound up to its gap, and beyond that only hashes were checked.",
+            )
+        }
         (true, _) => toned(
             Tone::Good,
             "The log is sound: its chain, its signatures and the promises all hold.",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checkrein_events::{Clock, Error, Result, SystemClock};
+use checkrein_events::{Clock, Error, Position, Result, SystemClock};
 use checkrein_replay::{Checkpoint, Checkpointer};
 
 use super::{FOLDER, Job, own_log};
@@ -10,16 +10,37 @@ use crate::Home;
 use crate::cli::files::write_text;
 use crate::config::Checkpoints;
 
-/// The latest checkpoint that was made here, by hand or by the daemon.
-pub(crate) fn latest_checkpoint(home: &Home) -> Option<Checkpoint> {
-    Checkpoint::parse(&std::fs::read(Job::Checkpoints.file(home, "latest")).ok()?).ok()
+/// Enough for those that are not pruned yet, and for the latest that are.
+const POSITIONS_MAX: usize = 10_000;
+
+/// The files that hold the latest checkpoint of each kind, and the positions of all that were made by hand.
+const BY_HAND: &str = "by-hand";
+const HANDED_OVER: &str = "handed-over";
+const POSITIONS: &str = "positions";
+
+fn read(home: &Home, kind: &str) -> Option<Checkpoint> {
+    Checkpoint::parse(&std::fs::read(Job::Checkpoints.file(home, kind)).ok()?).ok()
 }
 
-/// Remembers `checkpoint` for `doctor`. If that fails, the next one only comes sooner.
+/// The latest checkpoint that was made here, by hand or by the daemon.
+pub(crate) fn latest_checkpoint(home: &Home) -> Option<Checkpoint> {
+    [BY_HAND, HANDED_OVER].into_iter().filter_map(|kind| read(home, kind)).max_by_key(|it| it.time)
+}
+
+/// The positions of the checkpoints that were made here by hand.
+pub(super) fn positions(home: &Home) -> Vec<Position> {
+    let text = std::fs::read_to_string(Job::Checkpoints.file(home, POSITIONS)).unwrap_or_default();
+    text.lines().rev().take(POSITIONS_MAX).filter_map(|line| line.parse().ok()).collect()
+}
+
+/// Remembers a checkpoint that was made by hand, for `doctor` and for a later pruning. It is no less good if that fails.
 pub(crate) fn note_checkpoint(home: &Home, checkpoint: &Checkpoint) {
-    let _ = home
-        .private_folder(FOLDER)
-        .and_then(|_| write_text(&Job::Checkpoints.file(home, "latest"), checkpoint.to_json()));
+    let lines =
+        positions(home).into_iter().rev().chain([checkpoint.position]).map(|it| format!("{it}\n"));
+    let _ = home.private_folder(FOLDER).and_then(|_| {
+        write_text(&Job::Checkpoints.file(home, POSITIONS), lines.collect::<String>())?;
+        write_text(&Job::Checkpoints.file(home, BY_HAND), checkpoint.to_json())
+    });
 }
 
 pub(super) fn attempt(
@@ -32,7 +53,7 @@ pub(super) fn attempt(
     let Some((log, status)) = own_log(home)? else { return Ok(soon) };
     let now = SystemClock.now();
     if let Some(latest) =
-        latest_checkpoint(home).filter(|it| it.log == status.log && it.time <= now)
+        read(home, HANDED_OVER).filter(|it| it.log == status.log && it.time <= now)
     {
         let left = settings.every.saturating_sub(now.since(latest.time));
         if !left.is_zero() || latest.head == status.head.hash {
@@ -49,6 +70,6 @@ pub(super) fn attempt(
             "Mend it.",
         )
     })?;
-    note_checkpoint(home, &checkpoint);
-    Ok(settings.every)
+    write_text(&Job::Checkpoints.file(home, HANDED_OVER), checkpoint.to_json())
+        .map(|()| settings.every)
 }

@@ -13,6 +13,8 @@ pub(crate) use checkpoints::{latest_checkpoint, note_checkpoint};
 use checkrein_actors::api::{Role, Status, StatusView};
 use checkrein_events::{Code, Error, Result};
 
+pub(crate) use retention::{draft_pruning, extend_archives};
+
 use crate::Home;
 use crate::cli::files::DaemonLog;
 use crate::config::Config;

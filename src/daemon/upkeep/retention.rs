@@ -24,6 +24,13 @@ pub(super) fn interval(settings: &Retention) -> Option<Duration> {
         .map(|it| it.min(INTERVAL_MAX))
 }
 
+/// A request for a pruning that leaves the home's own checkpoints comparable.
+pub(crate) fn draft_pruning(home: &Home, before: Timestamp) -> DraftPruning {
+    let mut draft = DraftPruning::new(before);
+    draft.checkpoints = super::checkpoints::positions(home);
+    draft
+}
+
 pub(super) fn attempt(home: &Home, settings: &Retention, interval: Duration) -> Result<Duration> {
     let (done, now) = (Job::Retention.file(home, "done"), SystemClock.now());
     let last = std::fs::read_to_string(&done).ok().and_then(|it| it.parse::<Timestamp>().ok());
@@ -34,7 +41,7 @@ pub(super) fn attempt(home: &Home, settings: &Retention, interval: Duration) -> 
     let Some((log, status)) = own_log(home)? else { return Ok(interval / 60) };
     // Whatever is older than `now` is in the archive before any of it goes.
     if let Some(folder) = &settings.archives {
-        archive(folder, &log, &status)?;
+        extend_archives(folder, &log, &status)?;
     }
     let ago = |age: Duration| {
         Timestamp(now.0.saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX)).max(0))
@@ -43,7 +50,7 @@ pub(super) fn attempt(home: &Home, settings: &Retention, interval: Duration) -> 
         log.call(&EraseByAge::new(ago(age)))?;
     }
     if let Some(age) = settings.history
-        && let Some(statement) = log.call(&DraftPruning::new(ago(age)))?.statement
+        && let Some(statement) = log.call(&draft_pruning(home, ago(age)))?.statement
     {
         log.call(&Prune::new(statement, home.operator_key()?.sign(&statement)))?;
     }
@@ -51,7 +58,7 @@ pub(super) fn attempt(home: &Home, settings: &Retention, interval: Duration) -> 
 }
 
 /// Adds what is new to the chain in `folder`. Each file is named after the log and a position that it has reached.
-fn archive(folder: &Path, log: &dyn Source, status: &StatusView) -> Result<()> {
+pub(crate) fn extend_archives(folder: &Path, log: &dyn Source, status: &StatusView) -> Result<()> {
     let failed = |error| unusable(folder, &error);
     let prefix = format!("{}-", status.log);
     let position = |it: std::fs::DirEntry| {
@@ -67,7 +74,7 @@ fn archive(folder: &Path, log: &dyn Source, status: &StatusView) -> Result<()> {
     if end == Some(status.head) {
         return Ok(());
     }
-    // After a pruning by hand, the chain goes on from an archive of all that is left.
+    // After a pruning from another home, the chain goes on from an archive of all that is left.
     let after = end.filter(|end| end.position >= status.whole_after());
     if let Some(end) = after
         .filter(|end| end.position > status.head.position || head_at(log, end.position) != Ok(*end))

@@ -61,17 +61,24 @@ fn pruning_gives_disk_back_and_leaves_a_log_that_audits_exports_and_restores() {
     let keyed = || scene.cli("run --yes --json --key once").shell("echo paid >> counter").json();
     let first = keyed();
     scene.cli(&format!("prove {} old.proof", old.text("mission"))).text();
+    scene.ran("-- true");
     scene.cli("checkpoint old.checkpoint").text();
+    let last = scene.ran("-- true").text("mission").to_owned();
     scene.cli("export old.archive").text();
     scene.cli("down").text();
     let before = log_bytes(&scene);
 
     scene.cli("prune --before now --json").fails(3, "not_confirmed");
     assert_eq!(scene.cli("prune --before 1h --yes --json").json()["position"], 0);
+    let events_of = |mission: &str| scene.cli(&format!("log --json --mission {mission}")).json();
+    let story = events_of(first.text("mission"));
+    assert_eq!(events_of(&last).as_array().unwrap().len(), 8);
     let position =
         scene.cli("prune --before now --yes --json").json()["position"].as_u64().unwrap();
     assert_eq!((keyed()["mission"].clone(), scene.effects()), (first["mission"].clone(), 1));
     assert_eq!(scene.missions(), [first.text("mission")]);
+    assert_eq!(events_of(first.text("mission")), story);
+    scene.cli("missions --self-approved --since 7d").run().exits(0).says(&["has been pruned"]);
     scene.cli("log --after 0 --json").run().exits(3);
     assert_eq!(scene.cli("log --json").json()[0]["position"], position + 1);
     scene.cli("replay --at 2 --json").fails(3, "history_pruned");
@@ -89,7 +96,14 @@ fn pruning_gives_disk_back_and_leaves_a_log_that_audits_exports_and_restores() {
         scene.cli("audit old.archive --with-log --checkpoint old.checkpoint --json").json();
     assert_eq!(
         json!([joined["ok"], joined["beginning"], joined["missions"]]),
-        json!([true, null, 3])
+        json!([true, null, 5])
+    );
+
+    scene.as_stranger("audit old.archive --with-log --json").fails(2, "no_log");
+    scene.cli("prune --before now --yes").text();
+    assert_eq!(
+        scene.cli("audit --checkpoint old.checkpoint --json").json()["checkpoint"]["pruned"],
+        false
     );
 
     scene.cli("export pruned.archive").text();
@@ -116,9 +130,11 @@ fn a_pruned_log_can_be_salvaged_even_if_the_damage_comes_before_its_summary() {
     scene.cli("down").text();
     scene.ran("-- true");
     scene.cli("down").text();
+    scene.cli("export backup.archive").text();
+    scene.cli("down").text();
     let mut volumes = beneath(&scene.home.join("log"));
     volumes.sort();
-    let middle = volumes.pop().unwrap();
+    let middle = volumes.swap_remove(1);
     scene.cli(&format!("prune --before {now} --yes")).text();
     scene.cli("down").text();
     fs::remove_file(middle).unwrap();
@@ -126,6 +142,7 @@ fn a_pruned_log_can_be_salvaged_even_if_the_damage_comes_before_its_summary() {
     scene.cli("missions --json").fails(5, "log_damaged");
 
     scene.cli("export saved.archive --salvage").run();
+    scene.as_stranger("audit backup.archive saved.archive --json").fails(2, "archive_salvaged");
     let other = Scene::new();
     other.write(
         other.home.join("keys/operator.key"),
@@ -134,4 +151,16 @@ fn a_pruned_log_can_be_salvaged_even_if_the_damage_comes_before_its_summary() {
     other.cli("restore").args([scene.work.join("saved.archive")]).text();
     assert_eq!(other.missions(), [kept]);
     other.assert_audits_clean();
+}
+
+#[test]
+fn an_erasure_with_a_key_can_be_asked_for_again_after_a_pruning() {
+    let scene = Scene::new();
+    let mission = scene.ran("-- true").text("mission").to_owned();
+    scene.ran("-- true");
+    let erase = || scene.cli(&format!("erase {mission} --key once --json")).json();
+    let first = erase();
+    let ordered = scene.cli("log --json --limit 2").json()[0].text("time").to_owned();
+    scene.cli(&format!("prune --before {ordered} --yes")).text();
+    assert_eq!(erase(), first);
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Json, Scene, eventually};
+use crate::harness::{Json, Scene, beneath, eventually};
 
 fn check(scene: &Scene, name: &str) -> Value {
     let checks = scene.cli("doctor --json").run().json()["checks"].take();
@@ -22,7 +22,9 @@ fn checkpoints_are_handed_to_a_command_and_doctor_tells_of_their_age_and_of_a_fa
     ));
     scene.ran("-- true");
     eventually("the failure to show", || check(&scene, "checkpoint")["ok"] == false);
+    scene.cli("checkpoint by-hand").text();
     fs::create_dir(&kept).unwrap();
+    eventually("a checkpoint to be handed over all the same", || !beneath(&kept).is_empty());
     for _ in 0..2 {
         let head = scene.cli("status --json").json()["head"]["position"].clone();
         eventually("a checkpoint", || {
@@ -65,4 +67,17 @@ fn a_mistake_in_those_settings_is_named() {
         scene.configure(settings);
         scene.cli("up").run().exits(2).says(&[field]);
     }
+}
+
+#[test]
+fn a_pruning_by_hand_leaves_no_gap_in_the_chain_that_the_settings_keep() {
+    let scene = Scene::new();
+    let folder = scene.work.join("archives");
+    fs::create_dir(&folder).unwrap();
+    scene.configure(format!("[retention]\narchives = {folder:?}"));
+    for _ in 0..2 {
+        scene.ran("-- true");
+        scene.cli("prune --before now --yes").text();
+    }
+    assert_eq!(scene.as_stranger("audit archives --json").json()["missions"], 2);
 }

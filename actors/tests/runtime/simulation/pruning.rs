@@ -21,7 +21,10 @@ fn pruned(
     let mut sieve = Sieve::new(rows.unfinished(), before, now);
     log.iter().for_each(|record| sieve.see(record));
     let obsolete = sieve.finish();
-    let draft = draft_summary(&*sim.disk, (obsolete.through, before), |it| obsolete.includes(it))?;
+    let draft =
+        draft_summary(&*sim.disk, (obsolete.through, before), &[obsolete.through / 2], |it| {
+            obsolete.includes(it)
+        })?;
     let (Pruning { through, root, .. }, Some(last), 1..) =
         (draft.statement, log.last(), draft.events)
     else {
