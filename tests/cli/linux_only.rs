@@ -12,7 +12,7 @@ const MARKS: &[&str] = &[
     "pidfd_open(", "pidfd_send_signal(", "pidfd_getfd(", "PidfdFlags", "prctl(", "set_child_subreaper", "process_death_signal",
     "set_dumpable", "__WALL", "nice(", "setpriority", "openat2", "renameat_with", "statx(", "OFlags::PATH", "O_PATH", "TMPFILE",
     "SO_PEERCRED", "socket_peercred", "Boottime", "BOOTTIME", "timerfd", "eventfd", "signalfd", "memfd", "inotify", "epoll",
-    "close_range", "unshare(", "setns(",
+    "close_range", "unshare(", "setns(", "libc::clone(", "execvpe(",
 ];
 
 /// Lines that have a mark as mere text, such as a pattern that the guardian looks for.
