@@ -48,7 +48,8 @@ impl Stretches {
 
 /// Sums up `source` as far as `through`, which is not within what it has pruned already.
 ///
-/// The latest of the positions in `checkpoints`, and of those that earlier summaries left comparable, stay so.
+/// An audit can still compare a checkpoint at the latest of the positions in `checkpoints`, and of those at
+/// which an earlier summary divided what it dropped.
 pub fn draft_summary(
     source: &dyn Source,
     (through, before): (Position, Timestamp),

@@ -79,7 +79,7 @@ impl Joined {
                     .is_some_and(|it| it.losses().gap.is_some() || !it.losses().content.is_empty())
                 {
                     let message = format!(
-                        "a salvaged archive breaks off at event {}, and another reaches further",
+                        "a salvaged archive breaks off at event {}, and another reaches at least as far",
                         part.last
                     );
                     return Err(Error::input(

@@ -2,7 +2,7 @@
 
 use checkrein_events::event::PrunedSpan;
 use checkrein_events::store::Origin;
-use checkrein_events::{Hash, LogId, Position, PublicKey, Timestamp};
+use checkrein_events::{Hash, Head, LogId, Position, PublicKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
@@ -53,6 +53,8 @@ pub(crate) struct CheckpointCheck {
     tree: Tree,
     /// The stretches that are pruned and have not been reached, last first.
     pruned: Vec<PrunedSpan>,
+    /// The last event of the pruned prefix, whose hash is known even if it is gone.
+    prefix_end: Head,
     operators: Operators,
 }
 
@@ -63,7 +65,7 @@ impl CheckpointCheck {
         let pruned =
             origin.summary().into_iter().flat_map(|it| it.dropped.iter().rev().cloned()).collect();
         let (found, tree, operators) = Default::default();
-        Self { checkpoints, found, tree, pruned, operators }
+        Self { checkpoints, found, tree, pruned, prefix_end: origin.head(), operators }
     }
 
     pub fn signers(&self) -> Vec<PublicKey> {
@@ -94,8 +96,9 @@ impl CheckpointCheck {
         {
             let root =
                 (next.position == self.tree.size() || head.is_some()).then(|| self.tree.root());
+            let ends_prefix = root.is_some() && next.position == self.prefix_end.position;
             self.found.push(Found {
-                head,
+                head: head.or(ends_prefix.then_some(self.prefix_end.hash)),
                 root,
                 written,
                 by_operator: self.operators.has(next.key),
@@ -132,11 +135,11 @@ impl CheckpointCheck {
                 "An erasure after the checkpoint may be forged, to hide content from before it.";
             audit.cannot_rule_out.push(doubt.into());
         }
-        // A later checkpoint that was compared covers the same events.
-        if let Some(CheckedCheckpoint { position, pruned: true, .. }) = audit.checkpoint {
+        // A later checkpoint does not make up for it, since that may have been made after a fork.
+        if let Some(last) = audit.checkpoints.iter().rfind(|it| it.pruned).map(|it| it.position) {
             (audit.ok, audit.complete) = (false, false);
             audit.cannot_rule_out.push(format!(
-                "The checkpoint at {position} may be of another history. Its events are pruned, so give a later one too, or join the archives."
+                "The checkpoints that were not compared, of which the last is at {last}, may be of another history. Their events are pruned, so join the archives."
             ));
         }
     }

@@ -114,10 +114,11 @@ fn every_checkpoint_of_the_whole_log_holds_for_the_pruned_one() {
     expected.checkpoints = (1..=whole.entries.len()).filter_map(|count| at(count).ok()).collect();
     let audit = audit_expecting(&store, &expected, |_| {}).unwrap();
     assert_eq!((rules(&audit), audit.checkpoints.len()), (vec![], expected.checkpoints.len()));
-    assert!(audit.checkpoints.iter().any(|it| it.pruned));
+    assert!(audit.checkpoints.iter().any(|it| it.pruned) && !audit.complete && !audit.ok);
     assert!(audit.checkpoints.iter().all(|it| !it.pruned || it.position < through));
     for (count, is_compared) in [(CUT, true), (CUT + 1, false)] {
-        expected.checkpoints = vec![at(count as usize).unwrap()];
+        expected.checkpoints =
+            [count as usize, whole.entries.len()].map(|it| at(it).unwrap()).into();
         let audit = audit_expecting(&store, &expected, |_| {}).unwrap();
         assert_eq!((rules(&audit), audit.ok), (vec![], is_compared));
     }

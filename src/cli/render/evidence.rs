@@ -31,8 +31,10 @@ pub(crate) fn audit_facts(audit: &Audit) -> Vec<(&'static str, String)> {
         let (position, signer, time) = (checkpoint.position, &checkpoint.signer, checkpoint.time);
         let earlier = Some(audit.checkpoints.len().saturating_sub(1)).filter(|it| *it > 0);
         let earlier = earlier.map(|it| format!(", and {it} earlier")).unwrap_or_default();
-        let but =
-            if checkpoint.pruned { "; not compared, since its events are pruned" } else { "" };
+        let but = match audit.checkpoints.iter().filter(|it| it.pruned).count() {
+            0 => String::new(),
+            pruned => format!("; {pruned} not compared, since the events are pruned"),
+        };
         facts.push((
             "Checkpoint",
             format!("at position {position}, signed by {signer} at {time}{earlier}{but}"),
@@ -100,8 +102,7 @@ pub(crate) fn audit(audit: &Audit) -> String {
             "The log is sound, but it was salvaged, and says itself that events are lost.",
         ),
         (false, false)
-            if audit.violations_total == 0
-                && audit.checkpoint.as_ref().is_none_or(|it| !it.pruned) =>
+            if audit.violations_total == 0 && audit.checkpoints.iter().all(|it| !it.pruned) =>
         {
             toned(
                 Tone::Unknown,
@@ -112,11 +113,12 @@ pub(crate) fn audit(audit: &Audit) -> String {
             Tone::Good,
             "The log is sound: its chain, its signatures and the promises all hold.",
         ),
-        (false, true) => toned(
-            Tone::Bad,
-            format_args!("The log has {}.", count(audit.violations_total as usize, "violation")),
-        ),
-        (false, false) => {
+        (false, complete) if complete || audit.violations_total > 0 => {
+            let violations = count(audit.violations_total as usize, "violation");
+            let and = if complete { "" } else { ", and the audit is incomplete" };
+            toned(Tone::Bad, format_args!("The log has {violations}{and}."))
+        }
+        (false, _) => {
             toned(Tone::Unknown, "The audit is incomplete: part of the log could not be checked.")
         }
     };

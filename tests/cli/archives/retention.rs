@@ -164,3 +164,24 @@ fn an_erasure_with_a_key_can_be_asked_for_again_after_a_pruning() {
     scene.cli(&format!("prune --before {ordered} --yes")).text();
     assert_eq!(erase(), first);
 }
+
+#[test]
+fn a_checkpoint_that_cannot_be_compared_leaves_the_audit_incomplete_and_hides_no_violation() {
+    let (scene, other) = (Scene::new(), Scene::new());
+    scene.ran("-- true");
+    scene.cli("checkpoint forgotten").text();
+    let positions =
+        beneath(&scene.home).into_iter().find(|it| it.to_string_lossy().ends_with("positions"));
+    fs::remove_file(positions.unwrap()).unwrap();
+    scene.ran("-- true");
+    scene.ran("-- true");
+    scene.cli("prune --before now --yes").text();
+    scene.cli("checkpoint later").text();
+    let audit = || scene.cli("audit --checkpoint forgotten --checkpoint later");
+    audit().run().exits(1).says(&["The audit is incomplete", "1 not compared"]);
+
+    other.ran("-- true");
+    other.cli("checkpoint").args([scene.work.join("foreign")]).text();
+    let output = audit().args(["--checkpoint", "foreign"]).run();
+    output.exits(1).says(&["The log has 1 violation, and the audit is incomplete."]);
+}
