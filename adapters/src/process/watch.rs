@@ -1,6 +1,6 @@
 //! Waiting for a command that has been started: for its end, for its timeout, or for a service to be up.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::pending;
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ struct Searching<'a> {
     wanted: &'a [u8],
     /// The end of each stream, which may be the start of the text.
     ends: RefCell<[Vec<u8>; 2]>,
+    is_found: Cell<bool>,
     found: Notify,
 }
 
@@ -31,10 +32,20 @@ impl Output for Searching<'_> {
         if !self.wanted.is_empty() {
             let end = &mut self.ends.borrow_mut()[channel as usize];
             end.extend_from_slice(bytes);
-            memchr::memmem::find(end, self.wanted).inspect(|_| self.found.notify_one());
+            if memchr::memmem::find(end, self.wanted).is_some() {
+                self.is_found.set(true);
+                self.found.notify_one();
+            }
             end.drain(..end.len().saturating_sub(self.wanted.len()));
         }
     }
+}
+
+/// What ended the wait.
+enum Waited {
+    Up,
+    Ended(Reply),
+    TimedOut(Reply),
 }
 
 pub(super) async fn until_reply(
@@ -46,12 +57,19 @@ pub(super) async fn until_reply(
 ) -> Reply {
     let ready = service.and_then(|it| it.ready.as_deref());
     let wanted = ready.unwrap_or_default().as_bytes();
-    let searching = Searching { output, wanted, ends: RefCell::default(), found: Notify::new() };
+    let searching = Searching {
+        output,
+        wanted,
+        ends: RefCell::default(),
+        is_found: Cell::new(false),
+        found: Notify::new(),
+    };
+    let seen = || ready.map_or("it started".into(), |it| format!("it wrote {}", quoted(it)));
     let up = async {
         run.until_started().await;
-        let Some(ready) = ready else { return "it started".to_owned() };
-        searching.found.notified().await;
-        format!("it wrote {}", quoted(ready))
+        if ready.is_some() {
+            searching.found.notified().await;
+        }
     };
     let run_out = async {
         let Some(timeout) = timeout else { return pending().await };
@@ -60,34 +78,40 @@ pub(super) async fn until_reply(
     };
     let end = async {
         tokio::select! {
-            biased;
-            reply = run.reply() => if service.is_some() { never_up(reply) } else { reply },
-            seen = up, if service.is_some() => Reply {
-                stays_up: true, result: Some(serde_json::json!({"stays_up": true})),
-                ..Reply::new(Outcome::Succeeded, format!("{seen}, and stays up for the steps after it"))
-            },
-            timeout = run_out => {
-                let was_stopped = run.stop_was_asked();
-                run.ask_to_stop();
-                let reply = run.reply().await;
-                if was_stopped { reply } else { timed_out(reply, timeout, run) }
-            }
-        }
+                    biased;
+                    reply = run.reply() => Waited::Ended(reply),
+                    () = up, if service.is_some() => Waited::Up,
+        timeout = run_out => {
+                        let was_stopped = run.stop_was_asked();
+                        run.ask_to_stop();
+                        let reply = run.reply().await;
+                        Waited::TimedOut(if was_stopped { reply } else { timed_out(reply, timeout, run) })
+                    }
+                }
     };
-    let reply = pipes.relay(&searching, end).await;
+    let waited = pipes.relay(&searching, end).await;
     [Channel::Stdout, Channel::Stderr]
         .into_iter()
         .zip(run.omitted())
         .for_each(|(it, bytes)| output.skip(it, bytes));
-    reply
+    let has_run = |reply: &Reply| matches!(reply.outcome, Outcome::Succeeded | Outcome::Failed);
+    match waited {
+        Waited::Up => was_up(format!("{}, and stays up for the steps after it", seen())),
+        // Whether its end is heard of before its start is a matter of timing, which must not decide the outcome.
+        Waited::Ended(reply) if service.is_some() && has_run(&reply) => {
+            if ready.is_none() || searching.is_found.get() {
+                return was_up(format!("{}, and has already ended: {}", seen(), reply.evidence));
+            }
+            let evidence = format!("the service ended before it was up: {}", reply.evidence);
+            Reply { outcome: Outcome::Failed, evidence, ..reply }
+        }
+        Waited::Ended(reply) | Waited::TimedOut(reply) => reply,
+    }
 }
 
-fn never_up(mut reply: Reply) -> Reply {
-    if matches!(reply.outcome, Outcome::Succeeded | Outcome::Failed) {
-        reply.outcome = Outcome::Failed;
-        reply.evidence = format!("the service ended before it was up: {}", reply.evidence);
-    }
-    reply
+fn was_up(evidence: String) -> Reply {
+    let result = Some(serde_json::json!({"stays_up": true}));
+    Reply { stays_up: true, result, ..Reply::new(Outcome::Succeeded, evidence) }
 }
 
 /// The warden has seen every process end, so this is a known failure.

@@ -117,7 +117,7 @@ fn input_is_a_file_that_cannot_change_after_approval() {
     assert_eq!(scene.lines("trail"), ["one"]);
 }
 
-const SERVER: &str = "echo $$ >> pids; printf 'lis'; sleep 0.05; echo tening; until [ -e asked ]; do sleep 0.01; done; echo \"served $API_TOKEN\"; touch served; exec sleep 300";
+const SERVER: &str = "echo $$ >> pids; printf 'lis'; sleep 0.05; echo tening; until [ -e asked ]; do sleep 0.01; done; echo \"served $API_TOKEN\"; : > served; exec sleep 300";
 
 #[test]
 fn a_service_stays_up_for_later_steps_and_is_stopped_with_evidence() {
@@ -155,6 +155,19 @@ fn a_service_stays_up_for_later_steps_and_is_stopped_with_evidence() {
         .says(&["Did it really stop?", "sent TERM"]);
     assert!(scene.proof_of(&ran["receipts"][0]).to_string().contains("sent TERM"));
     scene.assert_audits_clean();
+}
+
+#[test]
+fn a_service_that_came_up_has_succeeded_however_soon_it_ends() {
+    let scene = Scene::new();
+    let brief = [
+        json!({"action": "exec", "argv": ["true"], "service": true}),
+        step("echo up; exit 1", json!({"service": true, "ready": "up"})),
+    ];
+    let steps = Vec::from_iter(brief.into_iter().cycle().take(12).chain([mark("after")]));
+    let ran = scene.runbook(&json!({"steps": steps}), "").json();
+    assert_eq!(turns(&ran), Vec::from_iter((1..=13).map(|it| format!("{it} succeeded"))));
+    assert_eq!(ran["stop"].text("cessation"), "verified");
 }
 
 #[test]
