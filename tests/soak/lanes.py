@@ -4,20 +4,22 @@ import contextlib
 import itertools
 import json
 import shlex
-import subprocess
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from bridge import Bridge
 from tap import Tap
 from world import PATIENCE, Refused, World
 
 
 class Lane(ABC):
     """A round takes one piece of work as far as it will go. Rounds are numbered, and so are their effects."""
+
+    # What must be in the tally by the end, or some of the lane's checks were never made.
+    MUST_HAPPEN: tuple[str, ...] = ()
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -141,28 +143,10 @@ class McpAgent(Lane):
         super().__init__(world)
         self.folder = world.enroll_folder("project", "process")
         world.grant("project", "exec", "--agent", "coder")
-        self.bridge = world.spawn("mcp", "serve", CHECKREIN_AGENT="coder", CHECKREIN_SOCKET=world.socket)
-        self.ids = itertools.count()
-        client = {"name": "soak", "version": "1"}
-        self.request(
-            "initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        )
-        self.send({"method": "notifications/initialized"})
-
-    def send(self, message: dict[str, Any]) -> None:
-        print(json.dumps({"jsonrpc": "2.0"} | message), file=self.bridge.stdin, flush=True)
-
-    def request(self, method: str, params: dict[str, Any]) -> Any:
-        self.send({"id": next(self.ids), "method": method, "params": params})
-        assert self.bridge.stdout
-        watchdog = threading.Timer(PATIENCE, self.bridge.kill)
-        watchdog.start()
-        line = self.bridge.stdout.readline()
-        watchdog.cancel()
-        return json.loads(line)["result"]
+        self.bridge = Bridge(world, "coder", "serve")
 
     def tool(self, name: str, **arguments: Any) -> Any:
-        result = self.request("tools/call", {"name": name, "arguments": arguments})
+        result = self.bridge.request("tools/call", {"name": name, "arguments": arguments})["result"]
         if result["isError"]:
             raise Refused(result["structuredContent"]["error"])
         return result["structuredContent"]
@@ -184,11 +168,7 @@ class McpAgent(Lane):
         return [int(line) for line in lines(self.folder / "counter")]
 
     def close(self) -> None:
-        try:
-            self.bridge.communicate(timeout=PATIENCE)
-        except subprocess.TimeoutExpired:
-            self.world.check(False, "the bridge outlived its input")
-            self.bridge.kill()
+        self.bridge.close()
 
 
 class Delegation(Lane):
@@ -254,6 +234,3 @@ class Delegation(Lane):
         self.world.check(max(texts.values(), default=1) == 1, "the worker heard a prompt twice")
         requests = (text for text in texts.elements() if '"kind":"answer"' not in text)
         return [int(text.split("Round ")[1].split()[0]) for text in requests]
-
-
-LANES: list[type[Lane]] = [Commands, Bulk, Game, Compute, McpAgent, Delegation]

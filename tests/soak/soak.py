@@ -21,9 +21,23 @@ from pathlib import Path
 from typing import Any
 
 import processes
-from lanes import LANES, Lane
+from cells import Confined
+from gateways import HttpWrites, LocalMcpWrites, RemoteMcpWrites
+from lanes import Bulk, Commands, Compute, Delegation, Game, Lane, McpAgent
 from world import Refused, World
 
+LANES: list[Callable[[World], Lane]] = [
+    Commands,
+    Bulk,
+    Game,
+    Compute,
+    McpAgent,
+    Delegation,
+    Confined,
+    HttpWrites,
+    RemoteMcpWrites,
+    LocalMcpWrites,
+]
 PAUSE = 1.0
 KILL_WITHIN = 12.0
 # The last quarter's memory may be this many times the second's.
@@ -102,6 +116,8 @@ def holdings_at_rest(world: World, lanes: list[Lane]) -> dict[str, int]:
 def check_effects(lane: Lane) -> dict[str, int]:
     name, effects, seen = type(lane).__name__, lane.effects(), {"succeeded": len(lane.succeeded)}
     lane.world.check(bool(lane.succeeded), f"{name} never succeeded")
+    for what in lane.MUST_HAPPEN:
+        lane.world.check(lane.world.tally[what] > 0, f"this never happened: {what}")
     if effects is None:
         return seen
     repeated = [number for number, times in Counter(effects).items() if times > 1]

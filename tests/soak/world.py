@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import threading
+import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,15 @@ class Refused(Exception):
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(error["message"])
         self.code: str = error["code"]
+
+
+def eventually(holds: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + PATIENCE
+    while not holds():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
 
 
 class World:
@@ -42,9 +53,19 @@ class World:
             self.flaws.append(flaw)
 
     def spawn(self, *words: str, **variables: str) -> "subprocess.Popen[str]":
+        return self._spawn(self.root, words, variables)
+
+    def launch(self, agent: str, project: Path, script: str, *arguments: str) -> "subprocess.Popen[str]":
+        """Runs a shell script in a cell."""
+        words = ("launch", "--agent", agent, "--preset", "confined", "--", "sh", "-c", script, *arguments)
+        return self._spawn(project, words, {})
+
+    def _spawn(
+        self, folder: Path, words: tuple[str, ...], variables: dict[str, str]
+    ) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             [self.binary, *words],
-            cwd=self.root,
+            cwd=folder,
             env=self.environment | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
