@@ -1,5 +1,6 @@
 //! Stores that other releases wrote. `CHECKREIN_BLESS=1` makes those that are missing, and never changes one.
 
+mod extended;
 mod later;
 mod make;
 mod whole;

@@ -12,7 +12,7 @@ use crate::harness::{ENGINE, Json, Scene};
 use crate::promised::tour::TOKEN;
 
 /// Kinds that a later release adds come after these, and go in a store of their own.
-const KINDS: usize = 52;
+pub const KINDS: usize = 52;
 
 fn file(name: &str) -> PathBuf {
     folder("whole").join(name)
