@@ -26,6 +26,7 @@ mod manual;
 mod mcp;
 mod memory;
 mod missions;
+mod package;
 mod promised;
 mod reading;
 mod records;
