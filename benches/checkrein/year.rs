@@ -14,7 +14,7 @@ use checkrein::api::{
 use checkrein::events::store::{Detail, SledStore, Source, Store};
 use checkrein::events::{Clock, ManualClock, OperatorKey, SystemClock, Timestamp};
 use checkrein::replay::{Archive, Joined, audit_store, prove, verify, write_archive_after};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Outcome;
 use crate::workload::{Lane, millis};
@@ -52,6 +52,21 @@ async fn work_for_a_day(
 
 pub fn bytes_in(folder: &Path) -> Outcome<u64> {
     folder.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
+}
+
+/// By the sixth month pruning has long begun, so no later size may be more than a tenth over that month's.
+fn check_level(months: &[Value]) -> Outcome<()> {
+    for part in ["log_kb", "rows_kb"] {
+        let sizes = Vec::from_iter(months.iter().filter_map(|month| month[part].as_u64()));
+        let (level, later) =
+            sizes.get(5..).and_then(<[u64]>::split_first).ok_or("too few months")?;
+        if later.iter().any(|size| size * 10 > level * 11) {
+            return Err(
+                format!("`{part}` does not level off. Every four weeks it was {sizes:?}").into()
+            );
+        }
+    }
+    Ok(())
 }
 
 pub fn run(missions: usize) -> Outcome {
@@ -112,6 +127,7 @@ pub fn run(missions: usize) -> Outcome {
         if !pruned.ok || !whole.ok || !proof.is_some_and(|it| verify(it.as_bytes(), None).ok) {
             return Err(format!("an audit or the first week's proof failed: {pruned:?} {whole:?}").into());
         }
+        check_level(&months)?;
         Ok(json!({"events": whole.events, "events_left": pruned.events, "bytes_left": stored, "every_four_weeks": months}))
     })
 }
