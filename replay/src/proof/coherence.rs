@@ -85,6 +85,13 @@ fn approval(parts: &WholeTurn, mission: MissionId, faults: &mut Faults) {
     }
     // Each names the one before it in the mission's stream, so none can be left out.
     let mut previous = proposal.at.position;
+    if let Some(Part { at, .. }) = &parts.failure_steps {
+        faults.unless(
+            at.previous_in_stream == previous,
+            "the steps for a failure were not named with the proposal",
+        );
+        previous = at.position;
+    }
     for Part { at, event, .. } in &parts.signatures {
         faults.unless(
             event.signed.covers(&event.approval) && by_operator(at),

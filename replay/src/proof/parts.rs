@@ -1,9 +1,9 @@
 //! The records of one turn, each in a field for its kind.
 
 use checkrein_events::event::{
-    AccountQuarantined, AccountReconciled, GrantIssued, MissionApproved, MissionCovered,
-    MissionEnded, MissionProposed, MissionSigned, StandingApproved, StandingSpent, TurnEnded,
-    TurnIntended,
+    AccountQuarantined, AccountReconciled, FailureStepsNamed, GrantIssued, MissionApproved,
+    MissionCovered, MissionEnded, MissionProposed, MissionSigned, StandingApproved, StandingSpent,
+    TurnEnded, TurnIntended,
 };
 use checkrein_events::{Content, Envelope, Event, GrantId, Record, Stream};
 use serde::de::DeserializeOwned;
@@ -25,6 +25,7 @@ impl<E> Part<E> {
 pub(super) struct WholeTurn {
     pub grant: Part<GrantIssued>,
     pub proposal: Part<MissionProposed>,
+    pub failure_steps: Option<Part<FailureStepsNamed>>,
     /// For a mission that was covered, the signature in it is the standing approval's.
     pub approval: Part<MissionApproved>,
     pub signatures: Vec<Part<MissionSigned>>,
@@ -51,6 +52,7 @@ pub(super) struct Cover {
 pub(super) struct PartialTurn {
     grant: Option<Part<GrantIssued>>,
     proposal: Option<Part<MissionProposed>>,
+    failure_steps: Option<Part<FailureStepsNamed>>,
     approval: Option<Part<MissionApproved>>,
     pub intent: Option<Part<TurnIntended>>,
     pub outcome: Option<Part<TurnEnded>>,
@@ -84,6 +86,7 @@ impl PartialTurn {
             let belongs = match event {
                 Event::GrantIssued(event) => once!(grant, event),
                 Event::MissionProposed(event) => once!(proposal, event),
+                Event::FailureStepsNamed(event) => once!(failure_steps, event),
                 Event::MissionApproved(event) => once!(approval, event),
                 Event::TurnIntended(event) => once!(intent, event),
                 Event::TurnEnded(event) => once!(outcome, event),
@@ -132,6 +135,7 @@ impl PartialTurn {
             proposal,
             approval,
             cover,
+            failure_steps: self.failure_steps,
             signatures: self.signatures,
             intent: self.intent.ok_or("the proof has no intent")?,
             outcome: self.outcome,

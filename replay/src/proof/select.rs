@@ -16,6 +16,7 @@ pub(super) struct TurnSelection {
     turn: u32,
     signer: PublicKey,
     proposal: Option<Position>,
+    failure_steps: Option<Position>,
     approval: Option<(Position, PublicKey)>,
     /// The intent, and the grant that it relied on.
     intent: Option<(Position, Position)>,
@@ -44,6 +45,7 @@ impl TurnSelection {
             turn,
             signer,
             proposal: None,
+            failure_steps: None,
             approval: None,
             intent: None,
             outcome: None,
@@ -78,6 +80,7 @@ impl Selection for TurnSelection {
                 (self.proposal, self.agent) = (Some(position), event.terms.agent.clone());
                 self.people.extend(envelope.by.as_ref().and_then(Principal::key));
             }
+            Event::FailureStepsNamed(_) => self.failure_steps = Some(position),
             Event::MissionSigned(event) => {
                 self.behind_approval.push(position);
                 self.people.insert(event.signed.key);
@@ -128,7 +131,7 @@ impl Selection for TurnSelection {
             ));
         };
         let mut positions = vec![grant, proposal, approval, intent];
-        positions.extend(self.outcome);
+        positions.extend(self.failure_steps.into_iter().chain(self.outcome));
         if turn == last_turn {
             positions
                 .extend([self.end, self.quarantine, self.reconciliation].into_iter().flatten());

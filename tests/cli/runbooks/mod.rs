@@ -70,6 +70,9 @@ fn the_example_releases_and_rolls_back() {
         "no such table",
     ]);
     assert_eq!(live(), "guestbook-1.0.0.pyz");
+    for receipt in scene.cli("receipts --json").json().as_array().unwrap() {
+        assert!(scene.proof_of(receipt).to_string().contains(receipt.text("receipt")));
+    }
     scene.assert_audits_clean();
 }
 
@@ -207,6 +210,9 @@ fn a_standing_approval_covers_a_runbook_with_any_value_that_matches() {
         scene.cli(&format!("run runbook.json --json {flags}")).run().json().text("state").to_owned()
     };
     assert_eq!([state(&runbook, "--set day=1"), state(&runbook, "--set day=2")], ["succeeded"; 2]);
+    assert!(
+        scene.proof_of(&scene.cli("receipts --json").json()[0]).to_string().contains("standing")
+    );
     assert_eq!(state(&runbook, "--set day=3 --set target=production"), "proposed");
     runbook["parameters"]["day"]["pattern"] = ".*".into();
     assert_eq!(state(&runbook, "--set day=4"), "proposed");
