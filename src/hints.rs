@@ -48,6 +48,57 @@ const REQUESTS: [(&str, &str); 25] = [
     ("operator list", "ListOperators"),
 ];
 
+/// Where the console does what each command does. Longer commands come before those that they begin with.
+#[cfg(feature = "console")]
+const ON_A_PAGE: &[(&str, &str)] = &[
+    ("stop --all", "Stop all"),
+    ("stop", "Stop, on its page"),
+    ("start", "Start, on its page"),
+    ("reject", "Reject, in the Inbox"),
+    ("resume", "Resume, at the top of the page"),
+    ("erase", "Erase, on its page"),
+    ("restart", "Restart, on its page"),
+    ("task cancel", "Cancel, on the task's page"),
+    ("run --remaining", "Propose what is left, on its page"),
+    ("review", "its page"),
+    ("show", "its page"),
+    ("why", "its page"),
+    ("task show", "the task's page"),
+    ("reconcile", "its card in the Inbox"),
+    ("task settle", "its card in the Inbox"),
+    ("grant", "the grant form on the account's page"),
+    ("connect", "Connect, on the account's page"),
+    ("certify", "Certify, on the account's page"),
+    ("enroll", "the form on the Accounts page"),
+    ("grants", "the account's page"),
+    ("accounts", "the Accounts page"),
+    ("quarantine", "the Quarantine page"),
+    ("missions", "the Missions page"),
+    ("sessions", "the Sessions page"),
+    ("task list", "the Tasks page"),
+    ("answers", "the Assistant page"),
+    ("audit", "the Audit page"),
+    ("receipts", "the Activity page"),
+    ("calls", "the Activity page"),
+    ("research list", "the Activity page"),
+    ("standing list", "the Team page"),
+    ("operator list", "the Team page"),
+    ("token list", "the Team page"),
+];
+
+/// The field of a form that stands for each flag.
+#[cfg(feature = "console")]
+const IN_A_FORM: [(&str, &str); 8] = [
+    ("Add it, like: --set ", "Add it to Settings, like: "),
+    ("Add them, like: --set dir=FOLDER --credentials ", "Fill in Credentials, with a file like "),
+    ("with --set ", "with the setting "),
+    ("--set ", ""),
+    ("with --credentials FILE", "with a file under Credentials"),
+    ("add --force", "tick the box beside Restart"),
+    ("pass --previous-controller-stopped", "tick the box"),
+    ("Use --account ", "Choose "),
+];
+
 const PROGRAM: &str = "checkrein ";
 
 fn in_a_service(hint: &str) -> String {
@@ -56,30 +107,56 @@ fn in_a_service(hint: &str) -> String {
         .fold(hint.to_owned(), |hint, (daemons, services)| hint.replace(daemons, services))
 }
 
-/// `hint`, with a request in place of each command that has one. A command is in backticks, or else ends the hint.
-fn with_requests(hint: &str) -> String {
-    let request = |command: &str| {
-        let words = command.strip_prefix(PROGRAM)?;
-        let names = |name: &str| {
-            words.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-        };
-        REQUESTS.iter().find(|(name, _)| names(name)).map(|(_, request)| format!("api::{request}"))
-    };
+/// `hint`, with what `stand_in` gives in place of each command, and `verb` in place of the "run" before it.
+///
+/// A command is in backticks, or else ends the hint.
+fn without_commands(
+    hint: &str,
+    verb: [&str; 2],
+    stand_in: impl Fn(&str) -> Option<String>,
+) -> String {
+    let stand_in = |command: &str| stand_in(command.strip_prefix(PROGRAM)?);
     let last = hint
         .rfind(&format!(": {PROGRAM}"))
-        .and_then(|at| Some((&hint[..at], request(&hint[at + 2..])?)));
+        .and_then(|at| Some((&hint[..at], stand_in(&hint[at + 2..])?)));
     let hint = match last {
-        Some((before, request)) if let Some(lead) = before.strip_suffix("run") => {
-            format!("{lead}call `{request}`.")
+        Some((before, other)) if let Some(lead) = before.strip_suffix("run") => {
+            format!("{lead}{} {other}.", verb[0])
         }
-        Some((before, request)) if let Some(lead) = before.strip_suffix("Run") => {
-            format!("{lead}Call `{request}`.")
+        Some((before, other)) if let Some(lead) = before.strip_suffix("Run") => {
+            format!("{lead}{} {other}.", verb[1])
         }
-        Some((before, request)) => format!("{before}: `{request}`."),
+        Some((before, other)) => format!("{before}: {other}."),
         None => hint.to_owned(),
     };
-    let parts = hint.split('`').map(|part| request(part).unwrap_or_else(|| part.to_owned()));
-    Vec::from_iter(parts).join("`")
+    let part = |(index, text): (usize, &str)| match index % 2 {
+        0 => text.to_owned(),
+        _ => stand_in(text).unwrap_or_else(|| format!("`{text}`")),
+    };
+    hint.split('`').enumerate().map(part).collect()
+}
+
+/// What `table` has for the command that `words` begin with.
+fn look_up(table: &[(&str, &'static str)], words: &str) -> Option<&'static str> {
+    let is_named = |name: &str| {
+        words.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    };
+    table.iter().find(|(name, _)| is_named(name)).map(|(_, found)| *found)
+}
+
+/// For someone at the console, who has pages and forms in place of most commands and flags.
+#[cfg(feature = "console")]
+pub(crate) fn for_the_console(hint: &str) -> String {
+    let hint = hint
+        .replace("Run `checkrein resume`", "Use `checkrein resume`")
+        .replace("run `checkrein resume`", "use `checkrein resume`");
+    let hint =
+        without_commands(&hint, ["use", "Use"], |words| look_up(ON_A_PAGE, words).map(Into::into));
+    // The flags of a command that no page stands for are still to be typed.
+    if hint.contains(PROGRAM) {
+        return hint;
+    }
+    IN_A_FORM.iter().fold(hint, |hint, (flag, field)| hint.replace(flag, field))
 }
 
 /// For the command line and the console, when a service and not a daemon serves the home.
@@ -90,7 +167,8 @@ pub(crate) fn for_a_services_operators(error: Error) -> Error {
 
 /// For a program that calls the library.
 pub(crate) fn for_the_library(error: Error) -> Error {
-    let hint = with_requests(&in_a_service(&error.hint));
+    let request = |words: &str| look_up(&REQUESTS, words).map(|it| format!("`api::{it}`"));
+    let hint = without_commands(&in_a_service(&error.hint), ["call", "Call"], request);
     error.with_hint(hint)
 }
 
@@ -116,6 +194,22 @@ pub(crate) fn for_a_services_clients(error: Error) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[cfg(feature = "console")]
+    #[test]
+    fn the_console_speaks_of_pages_and_fields_wherever_it_has_them() {
+        for (hint, reworded) in [
+            (
+                "An operator can run: checkrein resume",
+                "An operator can use Resume, at the top of the page.",
+            ),
+            ("See `checkrein missions`, or write `a`.", "See the Missions page, or write `a`."),
+            ("Add it, like: --set dir=.", "Add it to Settings, like: dir=."),
+            ("Run `checkrein launch --set a`.", "Run `checkrein launch --set a`."),
+        ] {
+            assert_eq!(for_the_console(hint), reworded);
+        }
+    }
 
     #[test]
     fn a_program_is_told_of_requests_and_a_service_of_no_daemon() {

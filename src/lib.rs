@@ -119,6 +119,8 @@ mod daemon;
 mod demo;
 #[cfg(feature = "cli")]
 mod document;
+#[cfg(feature = "console")]
+mod edits;
 pub mod effect;
 #[cfg(feature = "cli")]
 mod endpoint;
@@ -134,10 +136,16 @@ mod hook;
 mod install;
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "console")]
+mod moment;
 #[cfg(feature = "cli")]
 mod network;
+#[cfg(feature = "cli")]
+mod project;
 #[cfg(feature = "console")]
 mod quoting;
+#[cfg(feature = "console")]
+mod reach;
 #[cfg(feature = "cli")]
 mod report;
 mod server;
@@ -161,7 +169,7 @@ pub use checkrein_events as events;
 pub use checkrein_events::{Error, ErrorKind, Result};
 #[cfg(feature = "games")]
 pub use checkrein_iocalc as iocalc;
-pub use checkrein_projections::{Filter, Page, view};
+pub use checkrein_projections::{CallSort, Filter, Page, view};
 pub use checkrein_replay as replay;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

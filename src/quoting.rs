@@ -15,6 +15,10 @@ pub(crate) fn quoted(word: &str) -> String {
     }
 }
 
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 pub(crate) fn command_line(argv: &[impl AsRef<str>]) -> String {
     argv.iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

@@ -66,3 +66,7 @@ pub const PATTERN_BYTES_MAX: usize = 1_000;
 pub const VALUE_BYTES_MAX: usize = 4_096;
 /// The placeholders in one step.
 pub const PLACEHOLDERS_MAX: usize = 256;
+/// How many agents are listed.
+pub const AGENTS_LISTED_MAX: usize = 10_000;
+/// How much of the end of each stream is shown while its turn runs.
+pub const OUTPUT_SO_FAR_BYTES_MAX: usize = 256 << 10;

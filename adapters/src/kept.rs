@@ -28,6 +28,16 @@ impl<const BYTES: usize> Kept<BYTES> {
         self.omitted = self.omitted.saturating_add(bytes);
     }
 
+    /// Up to `count` of the latest bytes, and how many came before those.
+    pub fn latest(&self, count: usize) -> (u64, Vec<u8>) {
+        // After a gap, the head no longer leads up to the tail.
+        let head = if self.omitted == 0 { &self.head[..] } else { &[] };
+        let passed = (head.len() + self.tail.len()).saturating_sub(count);
+        let latest = Vec::from_iter(head.iter().chain(&self.tail).skip(passed).copied());
+        let kept = self.head.len() + self.tail.len();
+        (self.omitted.saturating_add((kept - latest.len()) as u64), latest)
+    }
+
     /// What was kept.
     pub fn finish(self) -> Captured {
         Captured {
@@ -35,5 +45,19 @@ impl<const BYTES: usize> Kept<BYTES> {
             omitted: self.omitted,
             tail: Vec::from(self.tail).into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_bytes_never_span_a_gap() {
+        let mut kept = Kept::<3>::default();
+        kept.add(b"abcde");
+        assert_eq!([kept.latest(4), kept.latest(9)], [(1, b"bcde".into()), (0, b"abcde".into())]);
+        kept.add(b"fg");
+        assert_eq!(kept.latest(9), (4, b"efg".into()));
     }
 }

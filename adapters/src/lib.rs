@@ -17,6 +17,7 @@ mod kept;
 mod mcp;
 mod noop;
 mod process;
+mod profile;
 #[cfg(feature = "game")]
 mod rs;
 #[cfg(feature = "runtimes")]
@@ -32,8 +33,8 @@ mod traffic;
 mod vault;
 
 pub use adapter::{
-    Account, Adapter, Channel, Connection, Lookup, Observation, Output, Prepared, Profile, Reading,
-    Reply, Settings, Step, Turn, Unsettled, Work,
+    Account, Adapter, Channel, Connection, Lookup, Observation, Output, Prepared, Reading, Reply,
+    Settings, Step, Turn, Unsettled, Work,
 };
 pub use async_trait::async_trait;
 #[doc(hidden)]
@@ -65,6 +66,7 @@ pub use process::{
     limits as process_limits, plan_words, run_at_terminal, sessions_with_processes,
 };
 pub use process::{ProcessAdapter, warden_main};
+pub use profile::Profile;
 #[cfg(feature = "game")]
 pub use rs::RsAdapter;
 #[cfg(feature = "runtimes")]

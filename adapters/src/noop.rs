@@ -21,7 +21,11 @@ pub struct NoopAdapter;
 #[async_trait(?Send)]
 impl Adapter for NoopAdapter {
     fn profile(&self) -> Profile {
-        Profile { remote: false, ..Profile::new("noop", &["echo", "wait"]) }
+        Profile {
+            remote: false,
+            ..Profile::new("noop", &["echo", "wait"])
+                .about("Steps that do nothing, for trying things out. It needs no settings.")
+        }
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

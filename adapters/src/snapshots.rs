@@ -57,6 +57,7 @@ impl Adapter for SnapshotsAdapter {
             patience: Duration::from_secs(120),
             remote: false,
             ..Profile::new("snapshots", &["restore"])
+                .about("Puts back the files of a project. An undo enrols it by itself.")
         }
     }
 

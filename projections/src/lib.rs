@@ -22,7 +22,7 @@ pub mod view;
 mod waiting;
 
 pub use losses::SavedRows;
-pub use query::{AgeCursor, Contents, Fetched, Filter, Page, Query, Search};
+pub use query::{AgeCursor, CallSort, Contents, Fetched, Filter, Page, Query, Search};
 pub use roster::{Holder, Roster};
 pub use rows::{ActorRow, Alias, Found, Lane};
 pub use spending::{Spending, StandingRow};

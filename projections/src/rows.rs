@@ -17,7 +17,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 18;
+pub(crate) const VERSION: u32 = 19;
 
 /// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
 pub type Lane = Option<String>;
@@ -42,6 +42,8 @@ pub(crate) struct Summary {
     pub tasks_version: Position,
     pub dispatch_stopped: bool,
     pub last_stop_all: Option<Position>,
+    /// The latest stop-all that found dispatch enabled, and the work that has since ended because of a stop-all.
+    pub stop_all: Option<(Position, Vec<Subject>)>,
     pub last_mission: Option<MissionId>,
     /// The latest record of lost events, or 0.
     pub last_gap: Position,
@@ -93,6 +95,7 @@ impl Default for Summary {
             tasks_version: 0,
             dispatch_stopped: false,
             last_stop_all: None,
+            stop_all: None,
             last_mission: None,
             last_gap: 0,
             gap_is_fresh: false,

@@ -124,6 +124,8 @@ tables! {
     /// What has become of each session's calls.
     21 tallies: crate::view::SessionTally;
     22 actors: crate::ActorRow;
+    /// Each agent that has been given anything, by its name.
+    23 agents: Name;
 }
 
 impl Projections {

@@ -4,6 +4,7 @@ use checkrein_events::event::{CONNECTION_TOOL, Decision, Outcome};
 use checkrein_events::{Event, ReceiptId, SessionId};
 use serde::{Deserialize, Serialize};
 
+use crate::CallSort;
 use crate::view::{CallCount, SessionTally};
 
 const EXAMPLES_MAX: usize = 8;
@@ -30,6 +31,15 @@ pub(crate) struct Marks {
 }
 
 impl Marks {
+    pub fn is(self, sort: CallSort) -> bool {
+        match sort {
+            CallSort::Tools => !self.is_connection,
+            CallSort::Connections => self.is_connection,
+            CallSort::Questions => self.asked,
+            CallSort::Outward => self.outward,
+        }
+    }
+
     pub fn after(mut self, event: &Event, has_content: bool) -> Self {
         match event {
             Event::ToolCalled(called) => {

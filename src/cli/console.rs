@@ -14,7 +14,7 @@ use super::Exit;
 use super::invocation::{Invocation, key_lost};
 use super::render::{self, Screen};
 use crate::Home;
-use crate::console::standalone::{Daemon, History, Standalone, Target};
+use crate::console::standalone::{Daemon, History, LinkFile, Standalone, Target};
 use crate::home::unusable;
 
 const TOKEN_FILE_BYTES_MAX: u64 = 128;
@@ -40,11 +40,12 @@ pub(super) fn console(
         let home = invocation.operator_home("console")?.clone();
         let (token, startable) =
             (metrics_token(&home)?, (!invocation.is_elsewhere()).then(|| home.clone()));
+        let link_file = LinkFile::create(&home)?;
         let key = move || {
             if home.key_file().exists() { home.operator_key() } else { Err(key_lost(&home)) }
         };
         let daemon = Daemon::new(Target::Daemon(invocation.endpoint()?.into()), startable, key);
-        let console = Standalone::new(daemon, address, origin, token)?;
+        let console = Standalone::new(daemon, address, origin, token, Some(link_file))?;
         // This starts the daemon if need be, and fails on a socket that is not an operator's.
         invocation.call(&ListOperators {})?;
         invocation.operator_key("console").map(|_| console)?
@@ -62,6 +63,7 @@ pub(super) fn console(
             address,
             origin,
             fresh_token(),
+            None,
         )?
     };
     if !address.ip().is_loopback() {
@@ -85,6 +87,20 @@ pub(super) fn console(
             "Start it again.",
         )
     })
+}
+
+/// `checkrein console --link`.
+pub(super) fn link(invocation: &Invocation) -> Result<Exit> {
+    let links = LinkFile::read_all(invocation.operator_home("console")?)?;
+    let url = links.last().ok_or_else(|| {
+        Error::unavailable(
+            "no_console",
+            "no console is running for this home",
+            "Start one with: checkrein console",
+        )
+    })?;
+    invocation.screen.show(&json!({"url": url, "urls": links}), || links.join("\n"));
+    Ok(Exit::Done)
 }
 
 fn announce(screen: Screen, console: &Standalone) {

@@ -7,9 +7,10 @@ use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 
 use super::args::{self, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::policies::{self, Reach};
+use super::policies;
 use super::proposal::Proposal;
 use super::{Exit, render};
+use crate::reach::Reach;
 
 fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Reviewed) {
     invocation.screen.show(&reviewed.mission, || {

@@ -25,7 +25,6 @@ mod nesting;
 mod operators;
 mod partitions;
 mod policies;
-mod project;
 mod proposal;
 mod pulse;
 mod receipts;
@@ -222,7 +221,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Exec(_) => unreachable!("it has statuses of its own, and so never comes here"),
         Command::Review { mission, wait } => missions::review(invocation, mission, wait),
         Command::Approve { mission, digest, reach, key } => {
-            missions::approve(invocation, mission, digest, policies::Reach::of(&reach), &key)
+            missions::approve(invocation, mission, digest, crate::reach::Reach::of(&reach), &key)
         }
         Command::Reject { mission, reason, key } => {
             missions::reject(invocation, mission, reason, &key)
@@ -268,7 +267,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Down => lifecycle::down(invocation),
         Command::Serve(flags) => lifecycle::serve(invocation, flags),
         Command::Doctor => doctor::doctor(invocation),
-        Command::Console { listen, origin } => {
+        Command::Console { link: true, .. } => console::link(invocation),
+        Command::Console { listen, origin, .. } => {
             console::console(invocation, listen, origin.as_deref())
         }
     }

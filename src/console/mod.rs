@@ -12,7 +12,6 @@ mod backend;
 mod files;
 mod guard;
 mod json;
-mod live_answers;
 mod monitoring;
 mod openapi;
 mod pages;
@@ -29,7 +28,8 @@ use std::sync::{Arc, Mutex};
 
 use actix_web::{Scope, web};
 use checkrein_actors::api::Operator;
-use checkrein_events::{OperatorKey, Result};
+use checkrein_events::{OperatorKey, Result, SessionId};
+use tokio::sync::Semaphore;
 
 use backend::Backend;
 use guard::Origin;
@@ -70,8 +70,9 @@ pub struct Console {
     backend: Backend,
     origins: Vec<Origin>,
     csrf: Secret,
-    last_audit: Arc<Mutex<Option<json::LastAudit>>>,
-    live_answers: live_answers::LiveAnswers,
+    last_audit: Arc<Mutex<Option<json::AuditAttempt>>>,
+    /// A question holds a request open until it is answered, and must leave room for other changes.
+    questions: Arc<Semaphore>,
     /// Present where no host does the authentication.
     #[cfg(feature = "cli")]
     login: Option<Arc<standalone::Login>>,
@@ -95,7 +96,7 @@ impl Console {
             origins: Vec::new(),
             csrf: Secret::fresh(),
             last_audit: Arc::default(),
-            live_answers: live_answers::LiveAnswers::default(),
+            questions: Arc::new(Semaphore::new(json::QUESTIONS_AT_ONCE)),
             #[cfg(feature = "cli")]
             login: None,
             #[cfg(feature = "cli")]
@@ -110,6 +111,18 @@ impl Console {
             return Some(history.end);
         }
         None
+    }
+
+    /// What `session` changed in its project, or `None` if its snapshots are not within this console's reach.
+    async fn changes(&self, session: SessionId) -> Option<Result<Arc<pages::Changes>>> {
+        match &self.backend {
+            Backend::Embedded(_) => {
+                let _ = session;
+                None
+            }
+            #[cfg(feature = "cli")]
+            Backend::Daemon(daemon) => daemon.changes(session).await,
+        }
     }
 
     /// Adds an origin at which browsers reach the console, such as `https://ops.example.com`.

@@ -28,8 +28,8 @@ pub(super) async fn metrics(visit: Visit, _: Nothing) -> Result<HttpResponse> {
     if let Ok(status) = status {
         text.status(&status);
         if let Ok(waiting) = Waiting::read(&visit).await {
-            let help = "Approvals that wait, counted up to one page of the inbox.";
-            text.gauge("approvals_waiting", help, waiting.count() as u64);
+            let help = "Missions, tool calls and decisions on tasks that wait for a signature.";
+            text.gauge("approvals_waiting", help, waiting.approvals() as u64);
         }
         if let Ok(actors) = visit.read(Tree {}).await {
             text.actors(&actors);

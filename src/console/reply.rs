@@ -38,5 +38,6 @@ pub(super) fn hardened(mut response: HttpResponse) -> HttpResponse {
 }
 
 pub(super) fn failure(error: Error) -> HttpResponse {
-    HttpResponse::build(status_of(&error)).json(Failure { error })
+    let hint = crate::hints::for_the_console(&error.hint);
+    HttpResponse::build(status_of(&error)).json(Failure { error: error.with_hint(hint) })
 }

@@ -64,7 +64,7 @@ impl Visit {
         own.check_origin(&host, self.header("origin"))?;
         if !self.console.csrf.is(self.header(CSRF_HEADER).unwrap_or_default()) {
             let message = "the CSRF token is missing or wrong";
-            let hint = "Load the page again, or open a new link from the console's terminal.";
+            let hint = "Load the page again, or log in with a new link.";
             return Err(Error::refused("bad_csrf_token", message, hint));
         }
         Ok(())
@@ -84,7 +84,9 @@ impl Visit {
         if query.len() > QUERY_BYTES_MAX {
             return Err(malformed(format_args!("a query has at most {QUERY_BYTES_MAX} bytes")));
         }
-        web::Query::from_query(query).map(web::Query::into_inner).map_err(malformed)
+        // A form sends its empty fields too.
+        let given = Vec::from_iter(query.split('&').filter(|pair| !pair.ends_with('=')));
+        web::Query::from_query(&given.join("&")).map(web::Query::into_inner).map_err(malformed)
     }
 
     pub async fn read<C: Call>(&self, request: C) -> Result<C::Reply> {
@@ -112,5 +114,26 @@ pub(super) async fn body<B: DeserializeOwned>(payload: web::Payload) -> Result<B
         let message = format!("a body has at most {BODY_BYTES_MAX} bytes");
         Error::input("too_large", message, "Send less.")
     })?;
-    serde_json::from_slice(&bytes.map_err(malformed)?).map_err(malformed)
+    read_json(&bytes.map_err(malformed)?)
+}
+
+/// A form's user never sees its JSON, so an error names the field and no column.
+fn read_json<B: DeserializeOwned>(bytes: &[u8]) -> Result<B> {
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        let (field, cause) = (error.path().to_string(), error.into_inner());
+        if !cause.is_data() {
+            return malformed(cause);
+        }
+        let why = cause
+            .to_string()
+            .replace(&format!(" at line {} column {}", cause.line(), cause.column()), "");
+        let message = match (why.strip_prefix("missing field "), &*field) {
+            (Some(name), _) => format!("the field {name} is empty or missing"),
+            (None, ".") => format!("the request is malformed: {why:.300}"),
+            (None, _) => format!("the field `{field:.64}` is wrong: {why:.300}"),
+        };
+        Error::input("bad_request", message, "Correct it, and try again.")
+    })?;
+    reader.end().map(|()| body).map_err(malformed)
 }

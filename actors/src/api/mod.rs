@@ -31,6 +31,7 @@ mod tasks;
 mod tokens;
 mod tools;
 mod tree;
+mod watching;
 
 #[doc(hidden)]
 pub use crate::gateway::{GatewayAccount, Relayed};
@@ -95,6 +96,10 @@ pub use tools::{
     RejectToolCall, ReportTool,
 };
 pub use tree::{Inspect, Inspected, ReadActorLog, RestartActor, Tree};
+pub use watching::{
+    AdapterView, ListActivity, ListAdapters, ListAgents, OutputSoFar, ReadOutput, ShowStopAll,
+    StopAllView,
+};
 
 pub use crate::assistant::Answer;
 pub use crate::directory::{ActorState, ActorView};

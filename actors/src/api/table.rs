@@ -4,7 +4,7 @@ use checkrein_events::event::StandingTerms;
 use checkrein_events::{Code, Error, Result};
 use checkrein_projections::Page;
 use checkrein_projections::view::{
-    AccountView, AnyReceipt, CalculationView, EventView, GrantView, MissionView, Notice,
+    AccountView, Activity, AnyReceipt, CalculationView, EventView, GrantView, MissionView, Notice,
     PolicyView, QuarantineView, ReadView, ReceiptView, ReconciliationView, RefusedRequest,
     ResearchView, SessionTally, SessionView, StandingView, Story, TokenView, ToolCallState,
     ToolCallView,
@@ -218,6 +218,11 @@ calls! {
     "receipts" [AGENT READ STANDBY] ListReceipts -> Page<ReceiptView>;
     "every-receipt" [AGENT READ STANDBY] ListEveryReceipt -> Page<AnyReceipt>;
     "refusals" [READ STANDBY] ListRefusals -> Page<RefusedRequest>;
+    "activity" [READ STANDBY] ListActivity -> Page<Activity>;
+    "agents" [READ STANDBY] ListAgents -> Vec<checkrein_events::Name>;
+    "adapters" [READ STANDBY] ListAdapters -> Vec<AdapterView>;
+    "output" [AGENT READ STANDBY] ReadOutput -> Option<OutputSoFar>;
+    "last-stop-all" [READ STANDBY] ShowStopAll -> Option<StopAllView>;
     "grants" [AGENT READ STANDBY] ListGrants -> Page<GrantView>;
     "quarantine" [AGENT READ STANDBY] ListQuarantine -> Page<QuarantineView>;
     "accounts" [READ STANDBY] ListAccounts -> Page<AccountView>;

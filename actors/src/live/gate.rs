@@ -4,8 +4,9 @@
 //! thousand missions are fenced before the first of them has begun to wind down.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
+use checkrein_adapters::Channel;
 use checkrein_events::event::Cause;
 use checkrein_events::{ReceiptId, Timestamp};
 use checkrein_projections::view::StopView;
@@ -53,8 +54,16 @@ pub(crate) enum Traffic {
     Through(ReceiptId),
 }
 
+/// What a turn has written so far, with its secrets masked.
+pub(crate) trait Writing {
+    /// Up to `count` of the latest bytes on `channel`, and how many came before those.
+    fn latest(&self, channel: Channel, count: usize) -> (u64, Vec<u8>);
+}
+
 pub(crate) struct Gate {
     pub label: Label,
+    /// The output of the latest turn to be sent, and that turn's number.
+    pub output: RefCell<Option<(u32, Weak<dyn Writing>)>>,
     traffic: Cell<Traffic>,
     /// Why it was closed, and when.
     closed: Cell<Option<(Cause, Timestamp)>>,
@@ -69,9 +78,9 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub(super) fn new(label: Label, registry: Rc<Registry>, serial: u64) -> Self {
-        let (closed, closing, followers) = Default::default();
+        let (output, closed, closing, followers) = Default::default();
         let (traffic, state) = (Cell::new(Traffic::None), RefCell::new(StopState::Requested));
-        Self { label, traffic, closed, closing, state, followers, registry, serial }
+        Self { label, output, traffic, closed, closing, state, followers, registry, serial }
     }
 
     /// Lets a turn through if the gate is open. The send must begin before anything else runs.

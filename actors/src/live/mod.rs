@@ -16,7 +16,7 @@ use checkrein_events::event::{Cause, Outcome};
 use checkrein_events::{
     Clock, GrantId, Hash, Kind, MissionId, Name, ResearchId, SessionId, Subject,
 };
-pub(crate) use gate::{Gate, StopState, Stopping, Traffic};
+pub(crate) use gate::{Gate, StopState, Stopping, Traffic, Writing};
 use tokio::sync::oneshot;
 
 const TOLD_AT_ONCE: usize = 8;

@@ -206,6 +206,7 @@ impl Turn {
         let span =
             tracing::info_span!("turn", %mission, turn = %turn.receipt, account = %self.account);
         let (link, gate, output) = (Rc::clone(link), Rc::clone(&work.gate), Rc::clone(&sink));
+        gate.output.replace(Some((number, Rc::downgrade(&sink) as _)));
         let (services, expires) = (Rc::clone(&self.services), clearance.expires);
         let may_send = move || {
             // If a stop was left for the runtime, this closes the gate that the turn is about to pass.

@@ -8,6 +8,7 @@ use checkrein_events::content::Captured;
 use serde_json::Value;
 use tokio::sync::watch;
 
+use crate::live::Writing;
 use crate::mask::Mask;
 use crate::progress::Watcher;
 
@@ -81,6 +82,12 @@ impl Sink {
             watcher.output(channel, rest, None);
         }
         std::mem::take(&mut self.captures.borrow_mut()[channel as usize]).kept.finish()
+    }
+}
+
+impl Writing for Sink {
+    fn latest(&self, channel: Channel, count: usize) -> (u64, Vec<u8>) {
+        self.captures.borrow()[channel as usize].kept.latest(count)
     }
 }
 

@@ -19,4 +19,4 @@ pub(crate) use explain::{explain, show, story};
 pub(crate) use find::Finder;
 pub(crate) use recover::recover;
 pub use stop::Stopped;
-pub(crate) use stop::{stop, stop_for_shutdown, stop_missions, stopped_by};
+pub(crate) use stop::{as_it_stands, stop, stop_for_shutdown, stop_missions, stopped_by};

@@ -1,12 +1,13 @@
 //! The one stop. A request, a revocation, a stop-all and a shutdown differ only in what they record and whom they reach.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use checkrein_events::event::{Cause, ShutdownRequested};
 use checkrein_events::{Draft, Error, Kind, MissionId, Position, Principal, Result, Subject};
 use checkrein_projections::Query;
 use checkrein_projections::view::{
-    CalculationView, ReadView, SessionView, StopView, ToolCallView, Verdict,
+    CalculationView, Dispatch, ReadView, SessionView, StopView, ToolCallView, Verdict,
 };
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
@@ -235,6 +236,26 @@ pub(crate) async fn stopped_by(services: &Services, position: Position) -> Resul
         unsettled::name(query, Scope::All, &killed, &mut stopped).map(|()| stopped)
     };
     services.query_readable(answer).await
+}
+
+/// How the work that a stop-all `ended` stands now. It acts on nothing.
+pub(crate) fn as_it_stands(query: &Query, ended: &[Subject]) -> Result<Stopped> {
+    let mut stopped = Stopped::of_missions(true, Vec::new());
+    for subject in ended {
+        match subject.kind() {
+            Kind::Mission(mission) => stopped.stops.extend(query.stop_as_it_stands(mission)?),
+            Kind::Session(session) => stopped.sessions.extend(query.session(session)?),
+            Kind::Research(research) => {
+                let all = query.research(research)?.into_iter().flat_map(|it| it.calculations);
+                stopped.calculations.extend(all.rev().find(|it| it.cause == Some(Cause::StopAll)));
+            }
+            Kind::ToolCall(_) | Kind::Task(_) | Kind::Actor(_) => {}
+        }
+    }
+    if query.dispatch() == Dispatch::Stopped {
+        unsettled::name(query, Scope::All, &BTreeMap::new(), &mut stopped)?;
+    }
+    Ok(stopped)
 }
 
 /// Stops the work that cannot outlast a shutdown. If there is any, and an operator asked, the log says who.

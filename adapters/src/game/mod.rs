@@ -75,12 +75,19 @@ impl GameAdapter {
 impl Adapter for GameAdapter {
     fn profile(&self) -> Profile {
         match self {
-            Self::Local => Profile { remote: false, ..Profile::new("iocalc-local", step::ACTIONS) },
-            Self::Http => Profile::new("iocalc-http", step::ACTIONS),
+            Self::Local => Profile {
+                remote: false,
+                ..Profile::new("iocalc-local", step::ACTIONS)
+                    .about("The settlement game, played inside the daemon. It needs no settings.")
+            },
+            Self::Http => Profile::new("iocalc-http", step::ACTIONS).about(
+                "A game on an IOCALC server, played through its routes. It needs url=ADDRESS.",
+            ),
             Self::Browser => Profile {
                 holds_login: true,
                 remote: false,
                 ..Profile::new("iocalc-browser", step::PAGE_ACTIONS)
+                    .about("A game on an IOCALC server, played in Chromium. It needs url=ADDRESS.")
             },
         }
     }

@@ -51,7 +51,8 @@ impl HttpAdapter {
 #[async_trait(?Send)]
 impl Adapter for HttpAdapter {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new("http", &["request"]);
+        let mut profile = Profile::new("http", &["request"])
+            .about("A web API, to which each write is sent at most once. It needs url=ADDRESS.");
         (profile.finding_shows_rest, profile.credentials_name_account) = (true, false);
         profile.patience = Duration::from_secs(30);
         profile

@@ -38,7 +38,8 @@ impl McpAdapter {
 #[async_trait(?Send)]
 impl Adapter for McpAdapter {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new("mcp", &["call", "trust"]);
+        let mut profile = Profile::new("mcp", &["call", "trust"])
+            .about("The tools of an MCP server, which Checkrein starts. It needs command=COMMAND.");
         // The protocol has no way to ask what became of a call, so there is nothing to try again.
         (profile.remote, profile.credentials_name_account) = (false, false);
         profile.lists_tools = true;

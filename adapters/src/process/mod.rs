@@ -70,6 +70,7 @@ impl Adapter for ProcessAdapter {
             directory_setting: Some("dir"),
             remote: false,
             ..Profile::new("process", &[EXEC])
+                .about("Commands that run in a folder. It needs dir=FOLDER.")
         }
     }
 

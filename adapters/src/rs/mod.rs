@@ -40,7 +40,9 @@ impl Adapter for RsAdapter {
             patience: LOGIN_PATIENCE,
             // Only an operator's connect reaches it.
             remote: false,
-            ..Profile::new("rs", &step::ACTIONS)
+            ..Profile::new("rs", &step::ACTIONS).about(
+                "A character in an rs-sdk world. It needs url=ADDRESS, dir=FOLDER and credentials.",
+            )
         }
     }
 

@@ -127,7 +127,7 @@ impl RuntimeAdapter {
 #[async_trait(?Send)]
 impl Adapter for RuntimeAdapter {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new(self.dialect.name(), &[prompt::PROMPT, prompt::WITH_TOOLS]);
+        let mut profile = Profile::new(self.dialect.name(), &[prompt::PROMPT, prompt::WITH_TOOLS]).about("A model that is given prompts, through a program that speaks this protocol. It takes command=COMMAND and dir=FOLDER.");
         (profile.patience, profile.can_confine, profile.remote) = (START_PATIENCE, true, false);
         profile
     }

@@ -44,8 +44,11 @@ impl Projections {
             }
             Stream::Dispatch => {
                 self.summary.dispatch_version = position;
-                self.summary.dispatch_stopped = matches!(event, Event::DispatchStopped(_));
-                if self.summary.dispatch_stopped {
+                let stops = matches!(event, Event::DispatchStopped(_));
+                if !std::mem::replace(&mut self.summary.dispatch_stopped, stops) && stops {
+                    self.summary.stop_all = Some((position, Vec::new()));
+                }
+                if stops {
                     self.summary.last_stop_all = Some(position);
                 } else {
                     self.summary.gap_is_fresh = false;
@@ -80,6 +83,7 @@ impl Projections {
             }
         }
         self.fold_relay(record)?;
+        self.note_agent(event);
         match event.mark() {
             Some(Mark::Open(account)) => drop(self.summary.open.insert(stream, account)),
             Some(Mark::Close) => drop(self.summary.open.remove(&stream)),
@@ -96,6 +100,20 @@ impl Projections {
         }
         self.summary.head = Head { position, hash: record.hash };
         Ok(())
+    }
+
+    fn note_agent(&mut self, event: &Event) {
+        let agent = match event {
+            // A mission's own grant may be for the agent that stands for a task, and comes with every mission.
+            Event::GrantIssued(grant) if grant.mission.is_none() => grant.agent.as_ref(),
+            Event::PolicyApproved(policy) => Some(&policy.agent),
+            Event::TokenIssued(token) => Some(&token.agent),
+            Event::OwnerBound(bound) => Some(&bound.agent),
+            _ => None,
+        };
+        if let Some(agent) = agent {
+            self.agents.insert(agent.as_str().as_bytes(), agent.clone());
+        }
     }
 
     fn fold_account(&mut self, account: &Name, record: &Record) -> Result<()> {
@@ -168,11 +186,14 @@ impl Projections {
         }
     }
 
-    /// The event behind a stop for `cause`, if that is a stop of all work and someone asked for it.
-    fn wide_stop(&self, cause: Cause) -> Option<Position> {
-        let summary = &self.summary;
+    /// Notes that `subject` was stopped for `cause`. It gives the event behind that, if someone asked for a stop of all work.
+    fn note_stop(&mut self, subject: Subject, cause: Cause) -> Option<Position> {
+        let summary = &mut self.summary;
         match cause {
-            Cause::StopAll => summary.last_stop_all,
+            Cause::StopAll => {
+                summary.stop_all.iter_mut().for_each(|(_, ended)| ended.push(subject));
+                summary.last_stop_all
+            }
             // In a runtime's epoch, only a request to shut down follows the start in the writer's stream.
             Cause::Shutdown => {
                 Some(summary.writer_version).filter(|at| *at > summary.writer_started)
@@ -303,7 +324,8 @@ impl Projections {
 
     fn fold_end(&mut self, ended: &MissionEnded) -> Result<()> {
         self.summary.task_missions.remove(&ended.mission);
-        let wide_stop = ended.stop.and_then(|stop| self.wide_stop(stop.cause));
+        let wide_stop =
+            ended.stop.and_then(|stop| self.note_stop(Subject::Mission(ended.mission), stop.cause));
         let disk = self.disk.as_ref();
         let Some(row) = self.missions.get_mut(disk, &ended.mission.0)? else { return Ok(()) };
         let (grant, standing) = (row.approved.map(|(_, grant)| grant), row.standing);

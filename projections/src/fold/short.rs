@@ -27,7 +27,7 @@ impl Projections {
             | Event::CalculationEnded(CalculationEnded { stop, .. }) => stop.map(|stop| stop.cause),
             _ => None,
         };
-        let wide_stop = cause.and_then(|cause| self.wide_stop(cause));
+        let wide_stop = cause.and_then(|cause| self.note_stop(subject, cause));
         let Some(row) = self.short.get_mut(self.disk.as_ref(), &subject_key(subject))? else {
             return Ok(None);
         };

@@ -47,12 +47,31 @@ pub struct Filter {
     pub outcome: Option<Outcome>,
     /// Only tool calls that wait for an operator, or sessions that wait to be settled.
     pub pending: bool,
-    /// Only grants or standing approvals that can be used.
+    /// Only tool calls of this sort.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls: Option<CallSort>,
+    /// Only grants or standing approvals that can be used, or sessions that are running.
     pub live: bool,
     /// Only what began at or after this time.
     pub since: Option<Timestamp>,
     /// Only what began before this time.
     pub until: Option<Timestamp>,
+}
+
+/// A sort of tool call. One call can be of several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub enum CallSort {
+    /// Any but a connection.
+    Tools,
+    /// A cell's connections to hosts.
+    Connections,
+    /// Those that had to ask a person.
+    Questions,
+    /// Those that were let through and leave the machine.
+    Outward,
 }
 
 impl Filter {

@@ -12,6 +12,7 @@ macro_rules! event_at {
 }
 
 mod accounts;
+mod activity;
 mod aged;
 mod approvals;
 mod contents;
@@ -36,10 +37,12 @@ use std::sync::Arc;
 
 pub use aged::AgeCursor;
 use checkrein_events::store::{Detail, Source};
-use checkrein_events::{Code, MissionId, Position, Record, Result, Stream, Subject, Timestamp};
+use checkrein_events::{
+    Code, MissionId, Name, Position, Record, Result, Stream, Subject, Timestamp,
+};
 pub use contents::{Contents, Fetched};
 pub use find::Search;
-pub use list::{Filter, Page};
+pub use list::{CallSort, Filter, Page};
 
 use crate::Projections;
 use crate::rows::MissionRow;
@@ -85,6 +88,18 @@ impl<'a> Query<'a> {
     /// Whether anything may be sent.
     pub fn dispatch(&self) -> Dispatch {
         if self.rows.summary.dispatch_stopped { Dispatch::Stopped } else { Dispatch::Enabled }
+    }
+
+    /// The latest stop-all that found dispatch enabled, and the work that has since ended because of a stop-all.
+    pub fn last_stop_all(&self) -> Option<(Position, &[Subject])> {
+        self.rows.summary.stop_all.as_ref().map(|(position, ended)| (*position, &ended[..]))
+    }
+
+    /// Up to `limit` agents that have a policy, or have had a grant, a token or an owner, in reverse order of name.
+    pub fn agents(&self, limit: usize) -> Result<Vec<Name>> {
+        let rows =
+            self.rows.agents.last(self.rows.disk.as_ref(), std::ops::Bound::Unbounded, limit)?;
+        Ok(rows.into_iter().map(|(_, name)| Name::clone(&name)).collect())
     }
 
     /// The record at `position`, with whatever content this query has for it.

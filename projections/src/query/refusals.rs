@@ -6,9 +6,27 @@ use checkrein_events::{Error, Position, Principal, Result};
 
 use super::list::{ROWS_PER_PAGE, position_of};
 use super::{Filter, Page, Query};
+use crate::rows::RefusalRow;
 use crate::view::RefusedRequest;
 
 impl Query<'_> {
+    pub(super) fn refusal(&self, position: Position, row: &RefusalRow) -> Result<RefusedRequest> {
+        let (record, refused) = event_at!(self, position, Records, RequestRefused);
+        let at = &record.envelope;
+        Ok(RefusedRequest {
+            position,
+            code: refused.code,
+            call: refused.call,
+            agent: at.by.as_ref().and_then(Principal::agent).cloned(),
+            by: at.by.clone(),
+            account: refused.account,
+            message: refused.message,
+            time: at.time,
+            count: row.count,
+            latest: row.latest,
+        })
+    }
+
     /// Refused requests, newest first by when each first came. Their cursor is a position.
     pub fn refusals(
         &self,
@@ -30,20 +48,7 @@ impl Query<'_> {
             limit,
             |(key, _)| position_of(key).to_string(),
             |(key, row)| {
-                let (record, refused) = event_at!(self, position_of(key), Records, RequestRefused);
-                let at = &record.envelope;
-                let view = RefusedRequest {
-                    position: at.position,
-                    code: refused.code,
-                    call: refused.call,
-                    agent: at.by.as_ref().and_then(Principal::agent).cloned(),
-                    by: at.by.clone(),
-                    account: refused.account,
-                    message: refused.message,
-                    time: at.time,
-                    count: row.count,
-                    latest: row.latest,
-                };
+                let view = self.refusal(position_of(key), row)?;
                 let admitted = (filter.agent.is_none() || filter.agent == view.agent)
                     && (filter.account.is_none() || filter.account == view.account)
                     && filter.since.is_none_or(|since| view.latest >= since)

@@ -11,7 +11,11 @@ impl Query<'_> {
         self.research_view(research.0, true)
     }
 
-    fn research_view(&self, id: [u8; 16], with_data: bool) -> Result<Option<ResearchView>> {
+    pub(super) fn research_view(
+        &self,
+        id: [u8; 16],
+        with_data: bool,
+    ) -> Result<Option<ResearchView>> {
         let subject = Subject::Research(ResearchId(id));
         let stream = self.short_stream(subject)?;
         let Some(mut view) = ResearchView::new(stream.iter().map(|record| &**record), with_data)

@@ -12,6 +12,14 @@ use super::{Filter, Page, Query};
 use crate::task::{Load, Task, delivery_key};
 use crate::view::TaskOutline;
 
+impl Task {
+    pub(super) fn outline(&self) -> TaskOutline {
+        let [from, to] = self.parties().map(|it| it.agent.clone());
+        let (state, enrolled_at, messages) = (self.status(), self.enrolled_at, self.messages.len());
+        TaskOutline { task: self.terms.id.clone(), from, to, state, enrolled_at, messages }
+    }
+}
+
 impl Query<'_> {
     /// Each agent's owner, and the position of that binding.
     pub fn owners(&self) -> &BTreeMap<Name, (PublicKey, Position)> {
@@ -55,22 +63,13 @@ impl Query<'_> {
         let tasks = self
             .tasks_before(before.and_then(|it| it.parse().ok()).unwrap_or(Position::MAX), false)?;
         let outline = |task: &Arc<Task>| {
-            let [from, to] = task.parties().map(|it| it.agent.clone());
-            let is_party =
-                |name: &Option<Name>| name.as_ref().is_none_or(|it| [&from, &to].contains(&it));
+            let is_party = |name: &Option<Name>| {
+                name.as_ref().is_none_or(|name| task.parties().iter().any(|it| it.agent == *name))
+            };
             let admitted = is_party(&filter.agent)
                 && is_party(&filter.account)
                 && filter.admits_time(task.enrolled_at);
-            let (state, enrolled_at, messages) =
-                (task.status(), task.enrolled_at, task.messages.len());
-            Ok(admitted.then(|| TaskOutline {
-                task: task.terms.id.clone(),
-                from,
-                to,
-                state,
-                enrolled_at,
-                messages,
-            }))
+            Ok(admitted.then(|| task.outline()))
         };
         self.page_of(&tasks, limit, |task| task.position.to_string(), outline)
     }

@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use checkrein_events::event::{Decision, Outcome, ToolCalled};
 use checkrein_events::{
-    Event, Hash, Name, Position, ReceiptId, Result, SessionId, Stream, Subject,
+    Error, Event, Hash, Name, Position, ReceiptId, Result, SessionId, Stream, Subject,
 };
 use serde_json::Value;
 
@@ -211,10 +211,18 @@ impl Query<'_> {
             }
             None => filter.pending.then(|| self.rows.summary.questions.at(self.now)).flatten(),
         };
+        let is_of_sort = |call| match filter.calls {
+            Some(sort) => {
+                Ok(self.short_row(Subject::ToolCall(call))?.is_some_and(|row| row.marks.is(sort)))
+            }
+            None => Ok::<_, Error>(true),
+        };
         self.short_page(
             (|id| Subject::ToolCall(ReceiptId(id)), candidates),
             (filter, before, limit),
-            |id| match self.admits_people_of_call(filter, ReceiptId(id))? {
+            |id| match is_of_sort(ReceiptId(id))?
+                && self.admits_people_of_call(filter, ReceiptId(id))?
+            {
                 true => Ok(self.tool_call(ReceiptId(id))?.filter(wanted)),
                 false => Ok(None),
             },
@@ -298,8 +306,16 @@ impl Query<'_> {
         limit: usize,
     ) -> Result<Page<SessionView>> {
         let unsettled = || self.unsettled_sessions().iter().rev().map(|it| it.0).collect();
+        let running = || {
+            let id =
+                |stream: &Stream| if let Stream::Session(id) = stream { Some(id.0) } else { None };
+            self.rows.summary.open.keys().rev().filter_map(id).collect()
+        };
         self.short_page(
-            (|id| Subject::Session(SessionId(id)), filter.pending.then(unsettled)),
+            (
+                |id| Subject::Session(SessionId(id)),
+                filter.pending.then(unsettled).or_else(|| filter.live.then(running)),
+            ),
             (filter, before, limit),
             |id| {
                 let wanted = |it: &SessionView| {

@@ -3,6 +3,7 @@
 //! A field that comes from content is `None` when the content was erased, withheld or left out of a long list.
 
 mod account;
+mod activity;
 mod approval;
 mod event;
 mod event_fields;
@@ -19,6 +20,7 @@ mod tools;
 mod work_end;
 
 pub use account::*;
+pub use activity::*;
 pub use approval::*;
 pub use event::*;
 pub use event_fields::EventFields;

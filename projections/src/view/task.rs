@@ -53,6 +53,7 @@ pub enum MessageState {
 
 /// A task in brief, without its messages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskOutline {
     /// Its name.

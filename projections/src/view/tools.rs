@@ -193,6 +193,13 @@ pub struct SnapshotView {
     pub taken_at: Timestamp,
 }
 
+impl ToolCallView {
+    /// Whether it was let through, and its client has said nothing of it since.
+    pub fn awaits_report(&self) -> bool {
+        self.state == ToolCallState::Allowed && self.reported_at.is_none()
+    }
+}
+
 impl SessionView {
     /// Whether it is no longer supervised and its processes may still be running.
     pub fn is_unsettled(&self) -> bool {

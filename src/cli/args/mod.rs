@@ -332,6 +332,9 @@ pub(super) enum Command {
         /// Where browsers reach it through a proxy or a tunnel, such as `https://ops.example.com`.
         #[arg(long, value_name = "URL")]
         origin: Option<String>,
+        /// Start no console, and print an unused link to each one that is running.
+        #[arg(long, conflicts_with_all = ["listen", "origin"])]
+        link: bool,
     },
     /// Serve agents over MCP, or register that and the tool hooks with coding clients.
     Mcp {

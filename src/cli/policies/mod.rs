@@ -7,7 +7,7 @@ mod trying;
 
 use std::path::Path;
 
-pub(super) use answers::{Reach, approve_call, rules_for};
+pub(super) use answers::approve_call;
 use checkrein_actors::api::{ApprovePolicy, Preset, STARTER_POLICY, ShowPolicy, Status};
 use checkrein_events::{Error, Name, Result};
 use checkrein_projections::view::PolicyView;

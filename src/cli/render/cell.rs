@@ -5,25 +5,13 @@ use std::path::Path;
 use checkrein_events::{visible, visible_lines};
 use checkrein_projections::view::SessionView;
 use checkrein_snapshot::{Item, Omission, Reclaimed, Snapshot};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::layout::Facts;
 use super::words::{Tone, bold, count, dim, toned};
+use crate::project::ChangedFile;
 
 const NAMED_MAX: usize = 12;
-
-/// One changed file.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct ChangedFile {
-    pub path: String,
-    pub change: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub patch: Option<String>,
-    /// Why an undo leaves it as it is.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-}
 
 fn some_of(names: &[String]) -> String {
     let more = names
@@ -94,7 +82,7 @@ fn patch_line(line: &str) -> String {
 }
 
 pub(crate) fn changed_files(files: &[ChangedFile]) -> String {
-    let line = |ChangedFile { path, change, patch, reason }: &ChangedFile| {
+    let line = |ChangedFile { path, change, patch, reason, .. }: &ChangedFile| {
         let tone = match *change {
             "added" => Tone::Good,
             "deleted" => Tone::Bad,

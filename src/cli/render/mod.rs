@@ -7,7 +7,6 @@ mod actors;
 mod answer;
 mod any_receipt;
 mod cell;
-mod changes;
 mod evidence;
 mod explanation;
 mod layout;
@@ -41,8 +40,7 @@ pub(crate) use account::{account, grant};
 pub(crate) use actors::{host_actor, inspected, restarted, tree, tree_now};
 pub(crate) use answer::answered;
 
-pub(crate) use cell::{ChangedFile, cell, changed_files, left_out, reclaimed};
-pub(crate) use changes::OldFile;
+pub(crate) use cell::{cell, changed_files, left_out, reclaimed};
 pub(crate) use evidence::{audit, audit_facts, changes_between, standing};
 pub(crate) use explanation::explanation;
 pub(crate) use layout::indented;

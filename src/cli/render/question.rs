@@ -9,10 +9,11 @@ use checkrein_events::event::Stage;
 use checkrein_events::{visible, visible_lines};
 use checkrein_projections::view::{ToolCallView, word};
 use serde_json::{Map, Value};
+use similar::ChangeTag;
 
-use super::changes::{self, OldFile};
 use super::task::{Reader, awaiting_signature};
 use super::words::{Tone, bold, content, dim, toned};
+use crate::edits::{self, EditLine, OldFile};
 
 /// A line of a question, before it is wrapped. It holds no control character but those of its styles.
 #[derive(Debug, Clone)]
@@ -57,12 +58,6 @@ fn ours(text: &str) -> Vec<Line> {
     text.lines().map(line).collect()
 }
 
-/// The first of `names` that is text, taken out of `arguments`.
-pub(super) fn take_text(arguments: &mut Map<String, Value>, names: &[&str]) -> Option<String> {
-    let name = names.iter().find(|name| arguments.get(**name).is_some_and(Value::is_string))?;
-    arguments.remove(*name)?.as_str().map(Into::into)
-}
-
 pub(super) fn argument_lines(arguments: Map<String, Value>) -> Vec<Line> {
     let mut lines = Vec::new();
     for (name, value) in arguments {
@@ -79,6 +74,24 @@ pub(super) fn argument_lines(arguments: Map<String, Value>) -> Vec<Line> {
         }
     }
     lines
+}
+
+fn edit_lines(line: EditLine) -> Vec<Line> {
+    match line {
+        EditLine::Remark(text) => vec![Line::indented(3, dim(text))],
+        EditLine::Blank => vec![Line::blank()],
+        EditLine::Changed(tag, text) => {
+            let tone = match tag {
+                ChangeTag::Equal => Tone::Plain,
+                ChangeTag::Delete => Tone::Bad,
+                ChangeTag::Insert => Tone::Good,
+            };
+            vec![Line::theirs(toned(tone, tag), &text, |text| toned(tone, text))]
+        }
+        EditLine::Header(text) => quote(&text, bold),
+        EditLine::Quoted(text) => quote(&text, |it| it),
+        EditLine::Arguments(arguments) => argument_lines(arguments),
+    }
 }
 
 /// The title and the body. `old_file` tells what is at a path now.
@@ -127,7 +140,7 @@ pub(crate) fn call_question(
                 [path] if !path.starts_with('~') => old_file(&Path::new(cwd).join(path)),
                 _ => OldFile::Unreadable,
             };
-            body.extend(changes::take_from(&mut arguments, old));
+            body.extend(edits::take_from(&mut arguments, old).into_iter().flat_map(edit_lines));
             format!("change {files}")
         }
         (None, Some("read")) => format!("read {files}"),

@@ -77,9 +77,7 @@ pub(super) fn outcome_of(receipt: &ReceiptView) -> String {
     if receipt.in_flight { toned(Tone::Busy, "in flight") } else { outcome(receipt.outcome) }
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+pub(crate) use crate::quoting::count;
 
 /// The local time, to the second.
 pub(super) fn time(at: Timestamp) -> String {

@@ -1,16 +1,19 @@
 // Posts each form to its own JSON route, and says what came of it.
 
-import { isSettled, refresh } from "./live.js";
+import { SETTLE_MS, isSettled, isStop, pause, refresh } from "./live.js";
 import { clearTheWay, send } from "./net.js";
 
 const TOAST_MS = 6000;
 const TOASTS_MAX = 4;
 
 const pieces = (text, separator) => text.split(separator).map((piece) => piece.trim()).filter(Boolean);
-const pair = (line) => [line.split("=")[0].trim(), line.split("=").slice(1).join("=").trim()];
+/** Examples are written for a shell, so a value may come in quotes that are no part of it. */
+const unquoted = (value) => value.replace(/^'([^']*)'$/, "$1");
+const pair = (line) => [line.split("=")[0].trim(), unquoted(line.split("=").slice(1).join("=").trim())];
 const READERS = {
   text: (text) => text,
   json: JSON.parse,
+  encoded: decodeURIComponent,
   number: Number,
   list: (text) => pieces(text, ","),
   pairs: (text) => Object.fromEntries(pieces(text, "\n").map(pair)),
@@ -52,7 +55,7 @@ function tellStop({ recorded, stops, sessions, calculations, unreadable }) {
   ].length;
   const verified = reached.length - unknown;
   if (!recorded) toast("bad", "Halted, but not recorded: a restart will not know of this stop.");
-  if (unknown) toast("unknown", `${unknown} of ${reached.length} not seen to stop: unknown. See Quarantine and Sessions.`);
+  if (unknown) toast("unknown", `${unknown} of ${reached.length} not seen to stop: unknown. See the Inbox.`);
   else if (unreadable) toast("unknown", `Other work may still be running, and cannot be shown, because ${unreadable.message}.`);
   else if (stops.some((stop) => stop.quarantined)) toast("unknown", "The stop is verified, but an outcome is unknown. See Quarantine.");
   else if (recorded) toast("good", verified ? `Stopped: ${verified} verified.` : "Recorded. Nothing was running.");
@@ -80,29 +83,39 @@ function save(name, text) {
   URL.revokeObjectURL(href);
 }
 
+/** The second half of a double click does nothing, whatever is under the pointer by then. Nor does a click on a button that has just moved. */
+export function onClick(event) {
+  const form = event.target.closest("button")?.form;
+  if (form?.dataset.post && (event.detail > 1 || (event.detail === 1 && !isSettled(form)))) event.preventDefault();
+}
+
 export async function submit(event) {
   const { target: form, submitter } = event;
   if (!form.dataset.post) return;
   event.preventDefault();
   const urgent = "urgent" in form.dataset;
-  if (!urgent && (form.ariaBusy || !isSettled(form))) return;
+  if (!isStop(form) && (form.ariaBusy || ("signs" in form.dataset && !isSettled(form)))) return;
   if (urgent) clearTheWay();
   const stopping = urgent && toast("busy", "Stopping, and waiting for the evidence…");
   form.ariaBusy = "true";
   const { status, body } = await send(`api/${form.dataset.post}`, { json: read(form, submitter), urgent });
-  form.ariaBusy = null;
   if (stopping) stopping.remove();
-  if (status !== 200 || !body) {
+  const hadFocus = form.contains(document.activeElement) || !form.isConnected;
+  if (status !== 200 || (!body && !form.dataset.none)) {
     tellFailure(body?.error, urgent);
   } else if ("follow" in { ...form.dataset, ...submitter?.dataset }) {
-    return location.assign(`${form.dataset.follow || "show?id="}${body.mission ?? body.account}`);
+    location.assign(`${form.dataset.follow || "show?id="}${body.mission ?? body.account}`);
+    // The browser may come back to this very page.
+    return addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
   } else {
     form.reset();
+    // A card that is being typed in would stay, and a second Enter would send the empty form.
+    if (hadFocus) document.getElementById("main").focus({ preventScroll: true });
     if (form.dataset.save) save(form.dataset.save, body.proof);
     if (urgent) (body.task ? tellCancel : tellStop)(body);
+    else if (!body) toast("unknown", form.dataset.none);
     else if (form.dataset.done) toast("good", form.dataset.done);
   }
-  const hadFocus = form.contains(document.activeElement) || !form.isConnected;
-  await refresh();
-  if (hadFocus && document.activeElement === document.body) document.getElementById("main").focus({ preventScroll: true });
+  await Promise.all([refresh(), status === 200 && pause(SETTLE_MS)]);
+  form.ariaBusy = null;
 }

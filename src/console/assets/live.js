@@ -7,31 +7,34 @@ import { abortReads, adoptToken, send } from "./net.js";
 const QUIET_SECONDS = 15;
 const RETRY_MS = 1000;
 const PAUSE_MS_MIN = 200;
-/** A button that signs ignores clicks for this long after it has moved, since they were meant for something else. */
-const SETTLE_MS = 600;
+/** A button ignores clicks for this long after it has moved or been used, since they were meant for something else. */
+export const SETTLE_MS = 600;
 
 const part = (id) => document.getElementById(id);
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const signers = () => [...document.querySelectorAll("form[data-signs]")];
+/** A stop is always heard. */
+export const isStop = (form) => ["stop", "stop-all"].includes(form.dataset.post);
+const guarded = () => [...document.querySelectorAll("form[data-post]")].filter((form) => !isStop(form));
 const place = (form) => Math.round(form.getBoundingClientRect().top);
 let asked = 0;
 let drawn = 0;
 
 /** The fade is the guard's only clock, so a button never looks ready while it still ignores clicks. */
-export const isSettled = (form) => form.getAnimations().length === 0;
+export const isSettled = (form) => form.getAnimations({ subtree: true }).length === 0;
 
 function unsettle(form) {
-  form.animate({ opacity: [0.3, 0.3, 1] }, SETTLE_MS);
+  for (const button of form.querySelectorAll("button")) button.animate({ opacity: [0.3, 0.3, 1] }, SETTLE_MS);
 }
 
 function redraw(page, withMain) {
-  const places = new Map(signers().map((form) => [form, place(form)]));
+  const places = new Map(guarded().map((form) => [form, place(form)]));
   document.title = page.title;
   adoptToken(page);
   for (const id of withMain ? ["top", "banners", "tabs", "main"] : ["top", "banners"]) {
     morph(part(id), page.getElementById(id));
   }
-  signers().filter((form) => places.get(form) !== place(form)).forEach(unsettle);
+  guarded().filter((form) => places.get(form) !== place(form)).forEach(unsettle);
 }
 
 function sayOffline(text) {

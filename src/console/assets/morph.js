@@ -5,6 +5,24 @@ const KEPT = new Set(["open", "aria-busy"]);
 
 const key = (node) => node.getAttribute?.("id") ?? null;
 
+const TEXT_FIELDS = "textarea, input:not([type])";
+
+/** Whether someone has typed something in `node` that has not been sent. */
+export const holdsText = (node) => [...(node.querySelectorAll?.(TEXT_FIELDS) ?? [])].some((field) => field.value !== field.defaultValue);
+
+const isBeingTypedIn = (node) => node.contains(document.activeElement) && document.activeElement.matches(TEXT_FIELDS);
+
+/** A part that the newer copy lacks stays for as long as it is being typed in or holds text, and can do nothing. */
+function leave(node) {
+  if (!holdsText(node) && !isBeingTypedIn(node)) return node.remove();
+  if ("left" in node.dataset) return;
+  node.dataset.left = "";
+  for (const button of node.querySelectorAll("button")) button.disabled = true;
+  const note = Object.assign(document.createElement("p"), { className: "left", textContent: "This has been dealt with meanwhile. What you typed is kept here, and is not sent. " });
+  note.append(Object.assign(document.createElement("button"), { type: "button", textContent: "Dismiss", onclick: () => node.remove() }));
+  node.append(note);
+}
+
 function copyAttributes(old, fresh) {
   for (const name of old.getAttributeNames()) {
     if (!KEPT.has(name) && !fresh.hasAttribute(name)) old.removeAttribute(name);
@@ -26,20 +44,25 @@ export function morph(old, fresh) {
   const keyed = new Map();
   for (const child of [...old.children].filter(key)) {
     if (wanted.has(key(child))) keyed.set(key(child), child);
-    else child.remove();
+    else leave(child);
   }
-  let next = old.firstChild;
+  const hasLeft = (node) => node?.dataset?.left !== undefined && !keyed.has(key(node));
+  let next;
+  const moveTo = (node) => {
+    for (next = node; hasLeft(next); ) next = next.nextSibling;
+  };
   const dropNext = () => {
     const dropped = next;
-    next = next.nextSibling;
-    dropped.remove();
+    moveTo(next.nextSibling);
+    leave(dropped);
   };
+  moveTo(old.firstChild);
   for (const child of children) {
     let match = keyed.get(key(child));
     // Moving a node would take its focus away, so what stands before it goes instead.
     while (match && next && !key(next)) dropNext();
     if (!key(child) && next && !key(next) && next.nodeName === child.nodeName) match = next;
-    if (match && match === next) next = next.nextSibling;
+    if (match && match === next) moveTo(next.nextSibling);
     else old.insertBefore(match ?? child, next);
     if (match) morph(match, child);
   }

@@ -1,14 +1,17 @@
 //! Putting a question to the assistant, and reading its answer.
 
-use checkrein_actors::api::{Answer, AnswerQuestion, ListAnswers, PoseQuestion, Progress};
-use checkrein_adapters::Channel;
+use std::sync::Arc;
+
+use checkrein_actors::api::{Answer, AnswerQuestion, ListAnswers, PoseQuestion};
 use checkrein_events::{Error, MissionId, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::{Listing, list};
+use super::{Listing, list, output_so_far};
 use crate::console::visit::{KEY_HEADER, Visit};
+
+pub(crate) const QUESTIONS_AT_ONCE: usize = 16;
 
 /// One question.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -21,7 +24,7 @@ pub(crate) struct Question {
 /// A question, and what has come of it so far.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Answering {
-    /// The first 256 KiB of what has been said, while a question that this console put is being answered.
+    /// The last 256 KiB of what has been said, while the question is being answered.
     pub so_far: Option<String>,
     /// What the log has.
     pub stored: Answer,
@@ -34,7 +37,11 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
         return Err(Error::input("bad_request", message, "Look at /api/answers before a retry."));
     }
     let backend = visit.console.backend.clone();
-    let (key, mut place) = (backend.key()?, visit.console.live_answers.reserve()?);
+    let (key, place) = (backend.key()?, Arc::clone(&visit.console.questions).try_acquire_owned());
+    let place = place.map_err(|_| {
+        let message = format!("{QUESTIONS_AT_ONCE} questions are being answered already");
+        Error::unavailable("busy", message, "Wait for one, or cancel one.")
+    })?;
     let posed = visit.change(question).await?;
     let approve = posed.approve(&key).ok_or_else(|| {
         posed.obstacle.clone().unwrap_or_else(|| {
@@ -42,11 +49,8 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
         })
     })?;
     let (mission, (begun, mut beginning)) = (posed.mission.mission, mpsc::channel(1));
-    let (hear, ended) = (place.listen(mission), begun.clone());
-    let watch = move |progress| match progress {
-        Progress::Output { channel: Channel::Stdout, bytes } => hear(&bytes),
-        _ => drop(begun.try_send(Ok(()))),
-    };
+    let ended = begun.clone();
+    let watch = move |_| drop(begun.try_send(Ok(())));
     actix_web::rt::spawn(async move {
         let answered = backend.stream(AnswerQuestion { approve, environment: None }, watch).await;
         drop(place);
@@ -58,7 +62,7 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
 
 pub(crate) async fn answer(visit: Visit, Question { mission }: Question) -> Result<Answering> {
     // Read first, so that an answer which ends meanwhile is in one place or the other.
-    let so_far = visit.console.live_answers.so_far(mission);
+    let so_far = output_so_far(&visit, mission).await.map(|it| it.stdout);
     let only = Listing { mission: Some(mission), ..Listing::default() };
     let stored = list::<ListAnswers>(visit, only).await?.items.pop().ok_or_else(|| {
         let message = format!("mission {} is no question to the assistant", mission.short());

@@ -10,20 +10,22 @@ mod tasks;
 use std::time::Duration;
 
 use checkrein_actors::api::{self, Call, limits::PAGE_MAX};
-use checkrein_events::{Error, Name, Position, Result, parse_duration};
+use checkrein_events::event::Quorum;
+use checkrein_events::{Error, MissionId, Name, Position, Result, parse_duration};
 use checkrein_projections::view::{EventView, GrantView, MissionView};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(super) use assistant::{Answering, Question, answer, ask};
-pub(super) use audit::{LastAudit, last_audit, run_audit};
-pub(super) use listing::{Listing, Lists, list};
+pub(super) use assistant::{Answering, QUESTIONS_AT_ONCE, Question, answer, ask};
+pub(super) use audit::{AuditAttempt, last_attempt, last_audit, run_audit};
+pub(super) use listing::{ActivityListing, Listing, Lists, activity, gather, list};
 pub(super) use proof::prove;
-pub(super) use signing::{approve, approve_call, reconcile, settle_session};
+pub(super) use signing::{approve, approve_call, reconcile, revoke_operator, settle_session};
 pub(super) use tasks::{
     Task, accept_task, cancel_task, decide_message, result_of, settle_task, task,
 };
 
+use super::backend::Lane;
 use super::visit::Visit;
 
 /// Less than proxies commonly allow a silent response.
@@ -68,6 +70,11 @@ pub(super) struct Grant {
     agent: Option<Name>,
     /// The programs that may be started. Without this, any may be.
     programs: Option<Vec<String>>,
+    /// How many people must sign each of its missions. It is 1 unless given.
+    approvers: Option<u32>,
+    /// Whether a mission's proposer is barred from signing it.
+    #[serde(default)]
+    not_proposer: bool,
 }
 
 pub(super) async fn read<C: Call>(visit: Visit, request: C) -> Result<C::Reply> {
@@ -104,7 +111,21 @@ pub(super) async fn start(visit: Visit, Start { mission }: Start) -> Result<Miss
 }
 
 pub(super) async fn grant(visit: Visit, grant: Grant) -> Result<GrantView> {
-    let Grant { account, allow, lifetime, agent, programs } = grant;
-    let lifetime = parse_duration(&lifetime)?;
-    visit.change(api::IssueGrant { account, allow, lifetime, agent, programs }).await
+    let Grant { account, allow, lifetime, agent, programs, approvers, not_proposer } = grant;
+    let grant =
+        api::IssueGrant { account, allow, lifetime: parse_duration(&lifetime)?, agent, programs };
+    visit.change(grant.with_quorum(Quorum::new(approvers.unwrap_or(1), not_proposer))).await
+}
+
+pub(super) async fn propose_remaining(
+    visit: Visit,
+    earlier: api::DraftRemaining,
+) -> Result<MissionView> {
+    let rest = visit.read(earlier).await?;
+    Ok(visit.console.backend.change(rest.propose, Some(rest.key), Lane::Change).await?.mission)
+}
+
+/// A page is still of use without it, as when the daemon is from a release that cannot tell.
+pub(super) async fn output_so_far(visit: &Visit, mission: MissionId) -> Option<api::OutputSoFar> {
+    visit.read(api::ReadOutput::new(mission)).await.ok().flatten()
 }

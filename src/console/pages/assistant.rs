@@ -6,7 +6,7 @@ use checkrein_events::Result;
 use checkrein_events::event::Coverage;
 use checkrein_projections::view::{AccountView, MissionState};
 
-use super::lists::Rows;
+use super::rows::Rows;
 use super::words::*;
 use super::{Section, View};
 use crate::console::json::{self, Answering, Listing, Question, list};
@@ -35,7 +35,7 @@ struct Answered {
 impl Answered {
     /// Words come with no event, so the page must keep asking for them.
     fn is_streaming(&self) -> bool {
-        self.so_far.is_some()
+        self.answer.mission.state == MissionState::Running
     }
 
     fn usage(&self) -> Option<String> {
@@ -52,7 +52,7 @@ pub(crate) async fn assistant(visit: Visit, listing: Listing) -> Result<View> {
     runtimes.reverse();
     // Finding no question takes a scan of every mission.
     let rows = match runtimes.is_empty() {
-        true => Rows::none(listing),
+        true => Rows::none(&visit),
         false => Rows::read::<ListAnswers>(&visit, listing).await?,
     };
     View::new(Section::Assistant, "Assistant", &Assistant { runtimes, rows })

@@ -7,15 +7,18 @@ use checkrein_events::event::Stage::{Delivery, Execution};
 use checkrein_events::{PublicKey, Result, Timestamp};
 use checkrein_projections::view::{QuarantineView, word};
 
+use super::words::Text;
 use crate::console::json::result_of;
 use crate::console::visit::Visit;
 
+#[derive(Clone)]
 pub(super) enum Matter {
     Message(Box<MessageView>, Awaited),
     Result(Box<MessageView>),
     Uncertain(QuarantineView),
 }
 
+#[derive(Clone)]
 pub(super) struct Decision {
     /// Without its messages.
     pub task: TaskView,
@@ -23,7 +26,7 @@ pub(super) struct Decision {
     pub decider: OwnerView,
     /// Whether it is for the console's key. No other has buttons.
     pub own: bool,
-    /// The mission that is signed along with it, once [`Self::with_turn`] has read that.
+    /// The mission that is signed along with it or is in doubt, once [`Self::with_turn`] has read that.
     pub turn: Option<Reviewed>,
 }
 
@@ -54,9 +57,12 @@ impl Decision {
     }
 
     pub async fn with_turn(mut self, visit: &Visit) -> Result<Self> {
-        if let Matter::Message(message, Awaited { mission: Some(_), .. }) = &self.matter
-            && let Some(mission) = message.mission
-        {
+        let mission = match &self.matter {
+            Matter::Message(message, Awaited { mission: Some(_), .. }) => message.mission,
+            Matter::Uncertain(held) => held.mission.if_any(),
+            _ => None,
+        };
+        if let Some(mission) = mission {
             self.turn = Some(visit.read(Review { mission: mission.to_string() }).await?);
         }
         Ok(self)
@@ -67,6 +73,11 @@ impl Decision {
             Matter::Message(message, _) | Matter::Result(message) => message.received_at,
             Matter::Uncertain(held) => held.since,
         }
+    }
+
+    /// The request whose outcome is unknown, once [`Self::with_turn`] has read that.
+    pub fn request(&self) -> Option<String> {
+        Some(self.turn.as_ref()?.mission.steps.last()?.text())
     }
 
     /// Other content has another id, so a page never changes what a button signs in place.

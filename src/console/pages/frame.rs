@@ -3,11 +3,12 @@
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use askama::Template;
-use checkrein_actors::api::{Status, StatusView};
+use checkrein_actors::api::{Status, StatusView, StopAllView};
 use checkrein_events::{Error, ErrorKind, Result, visible_lines};
 use checkrein_projections::view::Dispatch;
 
 use super::Waiting;
+use super::system::last_stop_all;
 use super::words::*;
 use crate::console::visit::Visit;
 use crate::web::status_of;
@@ -18,25 +19,28 @@ pub(super) enum Section {
     Missions,
     Tasks,
     Assistant,
-    Receipts,
+    Activity,
     Sessions,
     Quarantine,
     Accounts,
+    Team,
     Actors,
     Audit,
 }
 
-const TABS: [(Section, &str, &str); 10] = [
+/// The first ten have the keys 1 to 0.
+const TABS: [(Section, &str, &str); 11] = [
     (Section::Inbox, "Inbox", "./"),
+    (Section::Activity, "Activity", "activity"),
+    (Section::Sessions, "Sessions", "sessions"),
     (Section::Missions, "Missions", "missions"),
     (Section::Tasks, "Tasks", "tasks"),
     (Section::Assistant, "Assistant", "assistant"),
-    (Section::Receipts, "Receipts", "receipts"),
-    (Section::Sessions, "Sessions", "sessions"),
     (Section::Quarantine, "Quarantine", "quarantine"),
     (Section::Accounts, "Accounts", "accounts"),
-    (Section::Actors, "Actors", "actors"),
+    (Section::Team, "Team", "team"),
     (Section::Audit, "Audit", "audit"),
+    (Section::Actors, "Actors", "actors"),
 ];
 
 /// A page without its frame.
@@ -62,6 +66,7 @@ struct Frame<'a> {
     waiting: Option<String>,
     status: &'a Result<StatusView>,
     stopped: bool,
+    stop_all: Option<StopAllView>,
     csrf: Option<String>,
     /// The last position of the archives that are read, if any are.
     archive_end: Option<u64>,
@@ -116,7 +121,10 @@ pub(crate) async fn framed(
     // The head is read first, so that whatever the page misses comes after it and is waited for.
     let status = visit.read(Status {}).await;
     let (waiting, view) = match &status {
-        Ok(_) => (Waiting::read(visit).await.ok().and_then(|waiting| waiting.label()), view.await),
+        Ok(_) => {
+            let count = Waiting::read(visit).await.map_or(0, |waiting| waiting.items.len());
+            ((count > 0).then(|| count.to_string()), view.await)
+        }
         Err(error) => (None, Err(error.clone())),
     };
     let (code, view) = match view {
@@ -149,6 +157,7 @@ pub(crate) async fn framed(
         .map(tab)
         .collect();
     let stopped = status.as_ref().is_ok_and(|status| status.dispatch == Dispatch::Stopped);
+    let stop_all = if stopped { last_stop_all(visit).await } else { None };
     Ok(html(
         code,
         &draw(&Frame {
@@ -157,6 +166,7 @@ pub(crate) async fn framed(
             waiting,
             status: &status,
             stopped,
+            stop_all,
             csrf: visit.csrf_for_pages(),
             archive_end,
         })?,

@@ -1,14 +1,16 @@
-//! The supervision tree, and the audit.
+//! The pages about the runtime as a whole: the supervision tree, the audit and the latest stop-all.
 
 use askama::Template;
-use checkrein_actors::api::{ActorView, Inspect, Inspected, ReadLog, Status, StatusView, Tree};
+use checkrein_actors::api::{
+    ActorView, Inspect, Inspected, ReadLog, ShowStopAll, Status, StatusView, StopAllView, Tree,
+};
 use checkrein_events::Result;
-use checkrein_projections::view::EventView;
+use checkrein_projections::view::{Dispatch, EventView};
 use serde::Deserialize;
 
 use super::words::*;
 use super::{Section, View};
-use crate::console::json::{LastAudit, Nothing, last_audit};
+use crate::console::json::{AuditAttempt, Nothing, last_attempt};
 use crate::console::visit::Visit;
 
 const EVENTS_SHOWN: usize = 12;
@@ -34,7 +36,7 @@ struct Actor {
 #[template(path = "audit.html")]
 struct Audit {
     status: StatusView,
-    last: Option<LastAudit>,
+    last: Option<AuditAttempt>,
     events: Vec<EventView>,
 }
 
@@ -50,14 +52,34 @@ pub(crate) async fn actors(visit: Visit, Chosen { actor }: Chosen) -> Result<Vie
     View::new(Section::Actors, inspected.actor.actor.clone(), &Actor { inspected })
 }
 
-pub(crate) async fn audit(visit: Visit, nothing: Nothing) -> Result<View> {
+pub(crate) async fn audit(visit: Visit, _: Nothing) -> Result<View> {
     let status = visit.read(Status {}).await?;
     let after = status.head.position.saturating_sub(EVENTS_SHOWN as u64).max(status.whole_after());
-    let events = visit.read(ReadLog { after, limit: EVENTS_SHOWN, wait: false }).await?;
-    let last = last_audit(visit, nothing).await?;
-    // The daemon may have come back with another log.
-    let last = last.filter(|last| last.audit.log.is_none_or(|log| log == status.log));
-    // An earlier pass must not stand for a log that has been found damaged since.
-    let last = last.filter(|last| !last.audit.ok || status.damage.is_none());
+    // Damage to the latest events must not hide what the audit found.
+    let events =
+        visit.read(ReadLog { after, limit: EVENTS_SHOWN, wait: false }).await.unwrap_or_default();
+    // The daemon may have come back with another log, and an earlier pass must not stand for one that is damaged now.
+    let is_outdated = |audit: &checkrein_replay::Audit| {
+        audit.log.is_some_and(|log| log != status.log) || audit.ok && status.damage.is_some()
+    };
+    let last = last_attempt(&visit).filter(|(_, audit)| !audit.as_ref().is_ok_and(is_outdated));
     View::new(Section::Audit, "Audit", &Audit { status, last, events })
+}
+
+#[derive(Template)]
+#[template(path = "stopped.html")]
+struct Stopped {
+    stop_all: Option<StopAllView>,
+    status: StatusView,
+}
+
+/// Other pages are of use without it, as they must be with a daemon from a release that cannot tell.
+pub(super) async fn last_stop_all(visit: &Visit) -> Option<StopAllView> {
+    visit.read(ShowStopAll::default()).await.ok().flatten()
+}
+
+pub(crate) async fn stopped(visit: Visit, _: Nothing) -> Result<View> {
+    let status = visit.read(Status {}).await?;
+    let page = Stopped { stop_all: visit.read(ShowStopAll::default()).await?, status };
+    View::new(Section::Activity, "Stop all", &page)
 }

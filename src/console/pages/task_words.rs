@@ -1,6 +1,8 @@
 //! How tasks are put on a page.
 
-use checkrein_actors::api::{CancelState, MessageState, TaskStatus, TaskView};
+use checkrein_actors::api::{
+    CancelState, MessageState, MessageView, TaskStatus, TaskView, TaskWait,
+};
 use checkrein_events::event::{CancelCause, MessageKind, Stage, TaskBudget};
 use checkrein_projections::view::word;
 use serde_json::Value;
@@ -13,6 +15,9 @@ impl Badge for TaskView {
             (Some(CancelState::Requested), _) => return ("unknown", "cancel requested".into()),
             _ if self.uncertain => return ("unknown", "uncertain".into()),
             (Some(CancelState::Observed), _) => return ("plain", "cancel observed".into()),
+            (_, TaskStatus::Working) if self.waiting == Some(TaskWait::Failure) => {
+                return ("bad", "turn failed".into());
+            }
             (_, TaskStatus::Working) => "busy",
             (_, TaskStatus::Accepted) => "good",
             (_, TaskStatus::Failed) => "bad",
@@ -98,5 +103,18 @@ impl Payload for Value {
         let mut fields = Vec::new();
         flatten("payload", self, &mut fields);
         fields
+    }
+}
+
+pub(super) trait Asking {
+    /// The worker's latest question that reached the requester.
+    fn question(&self) -> Option<&MessageView>;
+}
+
+impl Asking for TaskView {
+    fn question(&self) -> Option<&MessageView> {
+        self.messages
+            .iter()
+            .rfind(|it| (it.kind, it.state) == (MessageKind::Question, MessageState::Applied))
     }
 }

@@ -2,13 +2,14 @@
 
 use askama::Template;
 use checkrein_actors::api::{
-    CancelState, Certainty, ListTasks, TaskStatus, TaskView, ThreeAnswers,
+    CancelState, Certainty, ListTasks, Show, Shown, TaskStatus, TaskView, TaskWait, ThreeAnswers,
 };
 use checkrein_events::Result;
+use checkrein_projections::view::MissionView;
 
 use super::decisions::{Decision, Matter, own_key};
 use super::details::answers;
-use super::lists::Rows;
+use super::rows::Rows;
 use super::task_words::*;
 use super::words::*;
 use super::{Section, View};
@@ -29,6 +30,8 @@ struct Task {
     id: String,
     answers: ThreeAnswers,
     decisions: Vec<Decision>,
+    /// The latest turn, if the task stands still because that failed.
+    failed: Option<Box<MissionView>>,
 }
 
 impl Task {
@@ -39,8 +42,12 @@ impl Task {
 }
 
 pub(crate) async fn tasks(visit: Visit, listing: Listing) -> Result<View> {
-    let rows = Rows::read::<ListTasks>(&visit, listing).await?.chip("all", |_| {});
-    let rows = rows.chip("not over", |listing| listing.pending = true);
+    let rows = Rows::read::<ListTasks>(&visit, listing).await?;
+    let rows = rows
+        .chips([("not over".into(), "pending", "true".into())])
+        .by_agent(&visit)
+        .await
+        .by_time();
     View::new(Section::Tasks, "Tasks", &Tasks { rows })
 }
 
@@ -55,5 +62,16 @@ pub(super) async fn page_of(visit: &Visit, task: TaskView) -> Result<View> {
     }
     let id = format!("task:{}", task.task);
     let answers = answers(visit, &id).await?;
-    View::new(Section::Tasks, format!("Task {}", task.task), &Task { task, id, answers, decisions })
+    let latest = task.messages.iter().rev().find_map(|message| message.mission);
+    let mut failed = None;
+    if let Some(mission) = latest.filter(|_| task.waiting == Some(TaskWait::Failure))
+        && let Shown::Mission(mission) = visit.read(Show { id: mission.to_string() }).await?
+    {
+        failed = Some(mission);
+    }
+    View::new(
+        Section::Tasks,
+        format!("Task {}", task.task),
+        &Task { task, id, answers, decisions, failed },
+    )
 }

@@ -3,18 +3,19 @@
 //! Only the console's own words and numbers are ever [`Safe`]. All other text is escaped by the template.
 
 use askama::filters::Safe;
-use checkrein_actors::api::{ActorState, OneAnswer, ThreeAnswers};
-use checkrein_events::event::{Cause, Coverage, Finding, Outcome, task_of_agent};
+use checkrein_actors::api::{ActorState, OneAnswer, Stopped, ThreeAnswers};
+use checkrein_events::event::{CONNECTION_TOOL, Cause, Coverage, Finding, Outcome, task_of_agent};
 use checkrein_events::{Clock, Error, Name, SystemClock, Timestamp};
 use checkrein_projections::view::{
-    Assurance, AttachmentView, GrantState, MissionState, MissionView, ReceiptView, SessionView,
-    StepView, ToolCallState, ToolCallView, Verdict, because, word,
+    ActivityOutcome, Assurance, AttachmentView, GrantState, MissionState, MissionView, ReceiptView,
+    ReconciliationView, SessionView, StandingState, StepView, TokenState, ToolCallState,
+    ToolCallView, Verdict, because, word,
 };
 use serde_json::Value;
 
 use crate::quoting::{quoted, request_lines};
 
-const GONE: &str = "(erased, being erased, or not in this copy)";
+pub(super) const GONE: &str = "(erased, being erased, or not in this copy)";
 const BRIEF_CHARS_MAX: usize = 160;
 
 /// A state as a coloured word. The class `unknown` is for what is not known, and for nothing else.
@@ -25,9 +26,17 @@ pub(super) trait Badge {
         self.look().0
     }
 
+    /// What someone has found of it since, if it was unknown.
+    fn settled(&self) -> Option<String> {
+        None
+    }
+
     fn badge(&self) -> Safe<String> {
-        let (tone, word) = self.look();
-        Safe(format!(r#"<span class="badge {tone}">{}</span>"#, word.replace('-', " ")))
+        let badge = |(tone, word): (&str, String)| {
+            format!(r#"<span class="badge {tone}">{}</span>"#, word.replace('-', " "))
+        };
+        let settled = self.settled().map(|word| badge(("plain settled", word)));
+        Safe(Vec::from_iter([badge(self.look())].into_iter().chain(settled)).join(" "))
     }
 }
 
@@ -58,6 +67,50 @@ impl Badge for ReceiptView {
     fn look(&self) -> (&'static str, String) {
         if self.in_flight { ("busy", "in flight".into()) } else { self.outcome.look() }
     }
+
+    fn settled(&self) -> Option<String> {
+        self.reconciliation.as_ref().filter(|_| self.outcome == Outcome::Unknown).map(found)
+    }
+}
+
+fn found(reconciliation: &ReconciliationView) -> String {
+    format!("found {}", word(&reconciliation.outcome))
+}
+
+impl Badge for MissionView {
+    fn look(&self) -> (&'static str, String) {
+        self.state.look()
+    }
+
+    fn settled(&self) -> Option<String> {
+        self.reconciliation.as_ref().map(found)
+    }
+}
+
+impl Badge for ActivityOutcome {
+    fn look(&self) -> (&'static str, String) {
+        let tone = match self {
+            Self::Waiting => "waits",
+            Self::Running => "busy",
+            Self::Succeeded => "good",
+            Self::Failed | Self::Refused => "bad",
+            Self::Unknown => "unknown",
+            _ => "plain",
+        };
+        (tone, word(self))
+    }
+}
+
+impl Badge for StandingState {
+    fn look(&self) -> (&'static str, String) {
+        (if *self == Self::Live { "good" } else { "plain" }, word(self))
+    }
+}
+
+impl Badge for TokenState {
+    fn look(&self) -> (&'static str, String) {
+        (if *self == Self::Live { "good" } else { "plain" }, word(self))
+    }
 }
 
 impl Badge for ToolCallView {
@@ -76,6 +129,10 @@ impl Badge for ToolCallView {
 impl Badge for SessionView {
     fn look(&self) -> (&'static str, String) {
         if self.running { ("busy", "running".into()) } else { self.outcome.look() }
+    }
+
+    fn settled(&self) -> Option<String> {
+        self.settled.as_ref().map(|_| "found ended".into())
     }
 }
 
@@ -183,6 +240,23 @@ impl Text for Error {
     }
 }
 
+pub(super) trait Advice {
+    /// The next step, in the console's terms.
+    fn advice(&self) -> String;
+}
+
+impl Advice for Error {
+    fn advice(&self) -> String {
+        self.hint.advice()
+    }
+}
+
+impl Advice for String {
+    fn advice(&self) -> String {
+        crate::hints::for_the_console(self)
+    }
+}
+
 impl Text for StepView {
     fn text(&self) -> String {
         match &self.arguments {
@@ -199,31 +273,31 @@ impl Text for StepView {
 impl Text for ToolCallView {
     fn text(&self) -> String {
         let Some(request) = &self.request else { return GONE.into() };
+        if self.tool == CONNECTION_TOOL {
+            let (host, port) = (&request["arguments"]["host"], &request["arguments"]["port"]);
+            return format!("{}:{port}", host.as_str().unwrap_or_default());
+        }
         let named = request["command"].as_str().or(request["paths"][0].as_str());
         named.map_or_else(|| request["arguments"].to_string(), Into::into)
     }
 }
 
-pub(super) trait Arguments {
-    /// Each argument by name, with text as it would read in a file.
-    fn arguments(&self) -> Vec<(String, String)>;
-    /// The folder in which it would run.
-    fn folder(&self) -> Option<&str>;
+pub(super) trait StopCounts {
+    /// How much of the work is known to have stopped, and how much is not.
+    fn counts(&self) -> (usize, usize);
 }
 
-impl Arguments for ToolCallView {
-    fn arguments(&self) -> Vec<(String, String)> {
-        let shown = |value: &Value| value.as_str().map_or_else(|| value.text(), Into::into);
-        match self.request.as_ref().map(|request| &request["arguments"]) {
-            Some(Value::Object(fields)) => {
-                fields.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
-            }
-            other => vec![("arguments".into(), other.map_or_else(|| GONE.into(), shown))],
-        }
-    }
-
-    fn folder(&self) -> Option<&str> {
-        self.request.as_ref()?["cwd"].as_str()
+impl StopCounts for Stopped {
+    fn counts(&self) -> (usize, usize) {
+        let missions =
+            self.stops.iter().map(|it| it.cessation == Verdict::Unknown && it.quarantined);
+        let calculations =
+            self.calculations.iter().map(|it| it.cessation == Some(Verdict::Unknown));
+        let doubts = Vec::from_iter(
+            missions.chain(calculations).chain(self.sessions.iter().map(SessionView::is_unsettled)),
+        );
+        let unknown = doubts.iter().filter(|it| **it).count();
+        (doubts.len() - unknown, unknown)
     }
 }
 
@@ -287,22 +361,6 @@ impl Count for usize {}
 impl Count for u32 {}
 impl Count for u64 {}
 
-pub(super) trait Tail {
-    /// The last few lines.
-    fn tail(&self) -> String;
-}
-
-impl Tail for str {
-    fn tail(&self) -> String {
-        let text = self.trim_end();
-        let by_lines = text.rmatch_indices('\n').nth(5).map_or(0, |(at, _)| at + 1);
-        match by_lines.max(text.ceil_char_boundary(text.len().saturating_sub(600))) {
-            0 => text.into(),
-            start => format!("…\n{}", &text[start..]),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -318,7 +376,5 @@ mod tests {
     #[test]
     fn long_text_is_cut_between_characters() {
         assert_eq!("é".repeat(200).brief(), "é".repeat(BRIEF_CHARS_MAX) + "…");
-        assert_eq!(("é".repeat(400) + "!").tail(), format!("…\n{}!", "é".repeat(299)));
-        assert_eq!("1\n2\n3\n4\n5\n6\n7\n".tail(), "…\n2\n3\n4\n5\n6\n7");
     }
 }

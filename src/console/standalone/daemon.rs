@@ -22,8 +22,9 @@ pub(crate) enum Target {
 
 pub(crate) struct Daemon {
     pub(super) target: Target,
-    /// The home whose daemon may be started for a stop.
-    startable: Option<Home>,
+    /// The daemon's home, if that is this console's too. Its daemon may then be started for a stop, and its snapshots read.
+    pub(super) home: Option<Home>,
+    pub(super) looks: super::projects::Looks,
     key: Box<dyn Fn() -> Result<OperatorKey> + Send + Sync>,
     reads: Arc<Semaphore>,
     watches: Arc<Semaphore>,
@@ -48,24 +49,32 @@ impl Daemon {
     /// `key` is asked for each signature, so that a rotation is followed.
     pub fn new(
         target: Target,
-        startable: Option<Home>,
+        home: Option<Home>,
         key: impl Fn() -> Result<OperatorKey> + Send + Sync + 'static,
     ) -> Self {
         let [reads, watches, changes] =
             [(); 3].map(|()| Arc::new(Semaphore::new(REQUESTS_AT_ONCE)));
-        Self { target, startable, key: Box::new(key), reads, watches, changes }
+        Self {
+            target,
+            home,
+            looks: Default::default(),
+            key: Box::new(key),
+            reads,
+            watches,
+            changes,
+        }
     }
 
     pub(in crate::console) fn key(&self) -> Result<OperatorKey> {
         (self.key)()
     }
 
-    fn connect(&self, lane: Lane) -> Result<Client> {
+    pub(super) fn connect(&self, lane: Lane) -> Result<Client> {
         let connected = match &self.target {
             Target::Daemon(endpoint) => endpoint.connect(),
             Target::Archives(history) => history.connect(),
         };
-        match (connected, &self.startable) {
+        match (connected, &self.home) {
             // A stop outlasts a restart only if it is in the log. Nothing else undoes a `down`.
             (Err(error), Some(home)) if lane == Lane::Stop && error.is(Code::DaemonNotRunning) => {
                 crate::daemon::connect_or_start(home, crate::Ambition::Write)

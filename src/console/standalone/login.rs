@@ -10,20 +10,24 @@ use actix_web::http::header::{COOKIE, HeaderName, HeaderValue, SET_COOKIE};
 use checkrein_events::{Error, Result};
 use serde::Deserialize;
 
+use super::LinkFile;
 use crate::console::pages;
 use crate::console::route::Route;
 use crate::console::secret::Secret;
 use crate::console::visit::{Access, CSRF_HEADER, Visit};
 
 const NEW_LINK: &str =
-    "Press Enter in the terminal that runs `checkrein console`, and open the new link.";
+    "For a new link, run `checkrein console --link`, or press Enter in the console's terminal.";
 
 pub(crate) struct Login {
     /// It has the port in it, so that two consoles do not overwrite each other's.
     cookie_name: String,
     cookie: Secret,
     secure: bool,
+    /// The start of each link.
+    base: String,
     unused_token: Mutex<Option<Secret>>,
+    link_file: Option<LinkFile>,
     metrics_token: Secret,
 }
 
@@ -34,13 +38,33 @@ struct Link {
 }
 
 impl Login {
-    pub(super) fn new(port: u16, secure: bool, metrics_token: Secret) -> Self {
+    pub(super) fn new(
+        port: u16,
+        (base, secure): (String, bool),
+        metrics_token: Secret,
+        link_file: Option<LinkFile>,
+    ) -> Self {
         let (cookie_name, cookie) = (format!("checkrein_{port}"), Secret::fresh());
-        Self { cookie_name, cookie, secure, unused_token: Mutex::default(), metrics_token }
+        Self {
+            cookie_name,
+            cookie,
+            secure,
+            base,
+            unused_token: Mutex::default(),
+            link_file,
+            metrics_token,
+        }
     }
 
-    pub(super) fn new_token(&self) -> Secret {
-        *self.unused_token.lock().unwrap_or_else(PoisonError::into_inner).insert(Secret::fresh())
+    /// A link that works once. It takes the place of any earlier one.
+    pub(super) fn new_link(&self) -> String {
+        self.replace(&mut self.unused_token.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn replace(&self, unused: &mut Option<Secret>) -> String {
+        let link = format!("{}/login?token={}", self.base, unused.insert(Secret::fresh()));
+        self.link_file.iter().for_each(|file| file.write(&link));
+        link
     }
 
     fn has_cookie(&self, visit: &Visit) -> bool {
@@ -80,6 +104,7 @@ impl Login {
                 NEW_LINK,
             ));
         }
+        self.replace(&mut unused);
         let (csrf, secure) =
             (visit.console.csrf.to_string(), if self.secure { "; Secure" } else { "" });
         let cookie = format!(

@@ -2,7 +2,9 @@
 
 mod daemon;
 mod history;
+mod link_file;
 mod login;
+mod projects;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -13,7 +15,9 @@ use checkrein_events::{Hash, Result};
 
 pub(crate) use daemon::{Daemon, Target};
 pub(crate) use history::History;
+pub(crate) use link_file::LinkFile;
 pub(super) use login::Login;
+pub(super) use projects::undo;
 
 use super::Console;
 use super::backend::Backend;
@@ -25,8 +29,6 @@ const CONNECTIONS_MAX: usize = 4_096;
 pub(crate) struct Standalone {
     console: Console,
     login: Arc<Login>,
-    /// The start of each link.
-    base: String,
 }
 
 impl Standalone {
@@ -35,6 +37,7 @@ impl Standalone {
         mut address: std::net::SocketAddr,
         origin: Option<&str>,
         metrics_token: Hash,
+        link_file: Option<LinkFile>,
     ) -> Result<Self> {
         let history =
             if let Target::Archives(it) = &daemon.target { Some(Arc::clone(it)) } else { None };
@@ -48,14 +51,15 @@ impl Standalone {
         let origin = console.origins.first();
         let base = origin.map_or_else(|| format!("http://{address}"), ToString::to_string);
         let secure = origin.is_some_and(|origin| origin.secure);
-        let login = Arc::new(Login::new(address.port(), secure, Secret(metrics_token)));
+        let login =
+            Arc::new(Login::new(address.port(), (base, secure), Secret(metrics_token), link_file));
         console.login = Some(Arc::clone(&login));
-        Ok(Self { console, login, base })
+        Ok(Self { console, login })
     }
 
     /// A link that works once. It takes the place of any earlier one.
     pub fn new_link(&self) -> String {
-        format!("{}/login?token={}", self.base, self.login.new_token())
+        self.login.new_link()
     }
 
     /// Serves until the process ends. It keeps nothing, so signals need no handling.

@@ -7,6 +7,7 @@ mod support;
 mod undo;
 mod walls;
 
+pub use network::Server;
 use serde_json::Value;
 
 use crate::harness::{Invocation, Json, Scene};

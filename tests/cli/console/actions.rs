@@ -143,10 +143,12 @@ fn pages_stay_short_and_leave_nothing_out_however_much_waits() {
     let (inbox, missions) = (operator.get("/").text(), operator.get("/missions").text());
     assert_eq!(
         (inbox.matches("<article").count(), missions.matches("id=\"row-").count()),
-        (20, 50)
+        (50, 50)
     );
     assert!(
-        inbox.contains("(20+) Inbox") && missions.contains(&format!("before={}", proposed[980]))
+        inbox.contains("(1030) Inbox")
+            && inbox.contains(&proposed[0])
+            && missions.contains(&format!("before={}", proposed[980]))
     );
 }
 

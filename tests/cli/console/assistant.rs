@@ -69,6 +69,6 @@ fn a_follow_up_continues_the_conversation_and_missing_usage_is_said() {
     window.sees("#stopped", "Stop all is in force");
     window.write("#follow-up [name=question]", "Still there?");
     window.click("#follow-up button");
-    window.sees(".toast.bad", "resume");
+    window.sees(".toast.bad", "Resume, at the top of the page");
     assert_eq!(scene.effects(), 2);
 }

@@ -161,8 +161,8 @@ fn an_account_is_enrolled_granted_connected_and_revoked() {
     let (_game, url) = crate::game::serve(&scene);
     let (_served, window) = open(&scene);
     window.go("accounts");
-    window.write("[name=account]", "valley");
-    window.write("[name=adapter]", "iocalc-browser");
+    window.write("#enrol [name=account]", "valley");
+    window.click("[value=iocalc-browser]");
     window.click("#enrol button");
     window.sees(".toast.bad", "url");
     window.write("[name=settings]", &format!("url = {url}"));
@@ -172,6 +172,7 @@ fn an_account_is_enrolled_granted_connected_and_revoked() {
     window.click("#connect [type=checkbox]");
     window.click("#connect button");
     window.sees("h1 .badge.good", "connected");
+    window.eval("document.querySelector('[name=allow]').value = 'play_season, read_state'");
     window.write("#issue [name=agent]", "player");
     window.click("#issue button");
     window.sees("#grants li", "for agent player");
@@ -180,6 +181,7 @@ fn an_account_is_enrolled_granted_connected_and_revoked() {
         json!(["play_season", "read_state"])
     );
     window.click("#grants button");
+    window.click("#spent summary");
     window.sees("#grants .badge", "revoked");
     window.click("#disconnect button");
     window.sees("h1 .badge", "disconnected");

@@ -12,13 +12,14 @@ use crate::harness::{Json, eventually};
 pub struct Window {
     tools: RefCell<DevTools>,
     base: String,
+    last_click: RefCell<Value>,
 }
 
 impl Window {
     /// Follows `link`, and waits for the inbox.
     pub fn open(link: &str) -> Self {
         let base = format!("{}/", link.rsplit_once('/').unwrap().0);
-        let window = Self { tools: DevTools::start().into(), base };
+        let window = Self { tools: DevTools::start().into(), base, last_click: RefCell::default() };
         window.call("Page.navigate", json!({"url": link}));
         window.await_page("");
         window
@@ -86,7 +87,7 @@ impl Window {
     pub fn click(&self, selector: &str) {
         let aim = format!(
             "(e => {{ e.scrollIntoView({{block: 'center'}}); const r = e.getBoundingClientRect();
-                if (document.getAnimations().length || !document.body.classList.contains('ready')) return null;
+                if (document.getAnimations().length || e.closest('[aria-busy]') || !document.body.classList.contains('ready')) return null;
                 const x = r.x + r.width / 2, y = r.y + r.height / 2, aimedAt = document.elementFromPoint(x, y);
                 addEventListener('click', click => {{
                     self.missed = click.target !== aimedAt || document.getAnimations().length > 0;
@@ -97,12 +98,39 @@ impl Window {
         );
         eventually(&format!("a click on {selector}"), || {
             let middle = self.first(selector, &aim);
-            for kind in ["mousePressed", "mouseReleased"] {
-                let event = json!({"type": kind, "x": middle["x"], "y": middle["y"], "button": "left", "clickCount": 1});
-                self.call("Input.dispatchMouseEvent", event);
-            }
+            self.last_click.replace(middle);
+            self.click_again(1);
             self.eval("self.missed") != true
         });
+    }
+
+    /// Clicks where the last [`click`](Self::click) did, as the second half of a double click if `count` is 2.
+    pub fn click_again(&self, count: u8) {
+        let at = self.last_click.borrow().clone();
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": kind, "x": at["x"], "y": at["y"], "button": "left", "clickCount": count});
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    /// Types each letter of `text` as a key, wherever the focus is.
+    pub fn type_keys(&self, text: &str) {
+        text.chars().for_each(|letter| self.press(&letter.to_string()));
+    }
+
+    /// Picks an option of a `select`, whose open list no input event can reach.
+    pub fn choose(&self, selector: &str, value: &str) {
+        let (selector, value) = (json!(selector), json!(value));
+        self.until(&format!("(e => {{ e.value = {value}; return e.value === {value} && e.dispatchEvent(new Event('change', {{bubbles: true}})) }})(document.querySelector({selector}))"));
+    }
+
+    /// The text of each element that matches `selector`.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let texts = self.eval(&format!(
+            "[...document.querySelectorAll({})].map(e => e.textContent.trim())",
+            json!(selector)
+        ));
+        serde_json::from_value(texts).unwrap()
     }
 
     #[track_caller]

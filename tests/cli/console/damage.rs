@@ -32,8 +32,13 @@ fn damage_and_an_unfinished_erasure_are_shown_until_they_are_dealt_with() {
     window.sees("#damage", "export FILE --salvage");
     window.sees("#unerased", "An erasure is not finished");
 
-    scene.put_back_oldest(&sound);
     check(&window, "audit-damaged", "audit", "The log is damaged");
+    window.click("#run-audit button");
+    window.sees("#verdict .badge.bad", "failed");
+    check(&window, "audit-failed", "audit", "damaged");
+    window.sees("#verdict .badge.bad", "failed");
+
+    scene.put_back_oldest(&sound);
     window.click("#run-audit button");
     window.sees("#verdict", "No violations");
     scene.cli(&erase).run().exits(0);

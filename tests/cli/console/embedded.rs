@@ -45,9 +45,10 @@ fn a_mission_is_approved_in_chromium_under_the_prefix() {
         let window = host.window();
         window.click("button[name=start]");
         window.sees("h1 .badge.good", "succeeded");
-        window.click("#tabs [href=receipts]");
-        window.await_page("receipts");
-        window.sees(".rows", "echo");
+        window.click("#tabs [href=activity]");
+        window.await_page("activity");
+        window.click(".switch [href=receipts]");
+        window.sees(".rows code", "echo");
     });
 }
 

@@ -27,6 +27,9 @@ struct Parrot {
     needs_pilot: bool,
 }
 
+/// With this as its `says`, an account cannot be opened.
+pub const CANNOT_START: &str = "nothing";
+
 struct Perch(Option<String>);
 
 #[async_trait(?Send)]
@@ -47,6 +50,13 @@ impl Adapter for Parrot {
     }
 
     async fn open(&self, account: Account) -> Result<Rc<dyn Connection>> {
+        if account.settings.get("says").is_some_and(|it| it == CANNOT_START) {
+            return Err(checkrein::Error::unavailable(
+                "no_program",
+                "its program is missing",
+                "Install it.",
+            ));
+        }
         Ok(Rc::new(Perch(account.settings.get("says").cloned())))
     }
 }

@@ -1,6 +1,7 @@
 //! The web console: over real HTTP on loopback, in real Chromium, and mounted in a host.
 
 mod actions;
+mod activity;
 mod archives;
 mod assistant;
 mod browser;
@@ -10,9 +11,13 @@ mod devtools;
 mod embedded;
 mod host;
 mod http;
+mod inbox;
 mod records;
 mod security;
+mod sessions;
+mod slips;
 mod tasks;
+mod team;
 mod views;
 
 use serde_json::{Value, json};
@@ -113,8 +118,13 @@ impl Scene {
 
     /// Whether the hook lets this shell command of `coder`'s through.
     fn coder_may_run(&self, command: &str) -> bool {
-        let event = json!({"hook_event_name": "PreToolUse", "tool_use_id": "1", "tool_name": "Bash", "tool_input": {"command": command}});
-        let hook = self.cli("hook codex").agent("coder").env("CHECKREIN_ROOT", &self.work);
+        self.coder_may_use("codex", "Bash", json!({"command": command}))
+    }
+
+    fn coder_may_use(&self, client: &str, tool: &str, input: Value) -> bool {
+        let event = json!({"hook_event_name": "PreToolUse", "tool_use_id": "1", "tool_name": tool, "tool_input": input});
+        let hook =
+            self.cli(&format!("hook {client}")).agent("coder").env("CHECKREIN_ROOT", &self.work);
         let mut hook = hook.piped_input().spawn();
         hook.write(&event.to_string());
         hook.wait().status.success()

@@ -8,8 +8,12 @@ use super::Served;
 use super::http::Caller;
 use crate::harness::{Json, Scene};
 
-const PAGES: [&str; 15] = [
+const PAGES: [&str; 19] = [
     "/",
+    "/activity",
+    "/team",
+    "/agent?agent=coder",
+    "/stopped",
     "/missions",
     "/tasks",
     "/task?task=one",
@@ -54,7 +58,7 @@ fn a_link_works_once_and_enter_gives_another() {
     assert!(cookie.starts_with(&format!("checkrein_{port}=")), "{cookie}");
     assert!(cookie.ends_with("; HttpOnly; SameSite=Strict; Path=/"), "{cookie}");
     let again = stranger.get(&link).is(401);
-    assert!(again.header("set-cookie").is_empty() && again.text().contains("Press Enter"));
+    assert!(again.header("set-cookie").is_empty() && again.text().contains("press Enter"));
 
     let (_, replaced) = Caller::to(&served.link());
     served.log_in().get("/api/status").is(200);

@@ -185,3 +185,39 @@ fn only_the_decision_that_was_shown_is_signed() {
         );
     });
 }
+
+#[test]
+fn a_workers_question_waits_in_the_inbox() {
+    hosted(|host| {
+        let question = r#"{"kind": "question", "text": "Which plan is meant?"}"#;
+        let desk = Desk::with_task(host, ("mine", "theirs"), Some(question));
+        let window = desk.host.window();
+        window.click(".ask [value=true]");
+        window.sees(".empty", "Nothing waits for you");
+        desk.other_approves();
+        desk.other_approves();
+        check(&window, "inbox-question", "", "theirs has a question");
+        window.sees(".stuck pre", "Which plan is meant?");
+        window.go("show?id=vie");
+        window.click("#rows a");
+        window.sees("h1", "Task review");
+    });
+}
+
+#[test]
+fn a_task_whose_worker_could_not_start_says_so_for_as_long_as_that_holds() {
+    hosted(|host| {
+        let desk = Desk::with_task(host, ("mine", "theirs"), Some(super::host::CANNOT_START));
+        let window = desk.host.window();
+        window.click(".ask [value=true]");
+        window.sees(".empty", "Nothing waits for you");
+        desk.other_approves();
+        window.sees(".stuck", "ended with no result");
+        check(&window, "task-failed", "task?task=review", "its program is missing");
+        for page in ["task?task=review", "tasks", "activity?kind=task"] {
+            window.go(page);
+            window.sees("main .badge.bad", "failed");
+            assert!(!window.texts(".badge").contains(&"working".into()), "{page}");
+        }
+    });
+}

@@ -10,13 +10,17 @@ use super::Served;
 use super::chromium::Window;
 use crate::harness::{HOLD, Json, Scene, shell_mission};
 
-const LOOKS: [(&str, &str, u64); 3] =
-    [("light", "light", 1200), ("dark", "dark", 1200), ("narrow", "light", 380)];
+const LOOKS: [(&str, &str, u64); 4] = [
+    ("light", "light", 1200),
+    ("dark", "dark", 1200),
+    ("narrow", "light", 380),
+    ("narrow-dark", "dark", 380),
+];
 const CHECKS: &str = "(scrollTo(0, 1e6), {
     fits: document.documentElement.scrollWidth <= innerWidth,
     stop_in_view: (r => document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2).textContent)(document.querySelector('.stop').getBoundingClientRect()),
     headings: document.querySelectorAll('h1').length,
-    unlabelled: [...document.querySelectorAll('input:not([type=hidden]), textarea')].filter(e => !e.labels.length && !e.ariaLabel).length,
+    unlabelled: [...document.querySelectorAll('input:not([type=hidden]), select, textarea')].filter(e => !e.labels.length && !e.ariaLabel).length,
     dark: getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128,
 })";
 
@@ -39,6 +43,7 @@ pub fn check(window: &Window, name: &str, page: &str, says: &str) {
             width,
             window.eval("Math.min(2000, document.documentElement.scrollHeight)").as_u64().unwrap(),
         );
+        window.eval("scrollTo(0, 0)");
         std::fs::write(folder.join(format!("{name}-{look}.png")), window.screenshot()).unwrap();
     }
     window.resize(1200, 1400);
@@ -55,7 +60,10 @@ fn every_empty_view_says_what_to_do() {
         ("tasks", "checkrein task"),
         ("assistant", "checkrein enroll"),
         ("receipts", "checkrein run"),
-        ("calls", "checkrein mcp install"),
+        ("calls", "checkrein launch"),
+        ("activity", "checkrein launch"),
+        ("team", "checkrein standing add"),
+        ("stopped", "Nobody has stopped everything"),
         ("refusals", "Nothing has been refused"),
         ("sessions", "checkrein launch"),
         ("quarantine", "checkrein demo crash"),

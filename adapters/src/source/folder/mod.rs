@@ -38,7 +38,9 @@ impl FolderAdapter {
 #[async_trait(?Send)]
 impl Adapter for FolderAdapter {
     fn profile(&self) -> Profile {
-        Profile::new("folder", &[])
+        Profile::new("folder", &[]).about(
+            "Files that agents may read for research, and never change. It needs dir=FOLDER.",
+        )
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

@@ -35,6 +35,7 @@ pub struct WebAdapter;
 impl Adapter for WebAdapter {
     fn profile(&self) -> Profile {
         Profile::new("web", &[])
+            .about("Pages that agents may read for research. It needs url=ADDRESS.")
     }
 
     fn enroll(&self, settings: Settings) -> Result<Settings> {

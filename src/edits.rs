@@ -1,12 +1,9 @@
-//! What a call would change in a file, as a difference.
+//! What a tool call would change in a file, as a difference for a terminal or a page to show.
 
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use similar::{ChangeTag, TextDiff};
-
-use super::question::{Line, argument_lines, quote, take_text};
-use super::words::{Tone, bold, dim, toned};
 
 /// After this the difference is still true, though it may not be the shortest.
 const COMPARING_TIME_MAX: Duration = Duration::from_millis(300);
@@ -18,24 +15,42 @@ const WHOLE_TEXT: &[&str] = &["content", "contents"];
 const PATCH: &[&str] = &["command", "patchText"];
 
 /// What is at the path that a call would write.
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a terminal is beside the file"))]
 pub(crate) enum OldFile {
     Absent,
-    /// It is too large, is not text, or cannot be opened.
+    /// It is too large, is not text, cannot be opened, or may be on another machine.
     Unreadable,
     Text(String),
 }
 
-fn remark(text: impl std::fmt::Display) -> Line {
-    Line::indented(3, dim(text))
+/// One line of what a call would change.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum EditLine {
+    /// Our own words.
+    Remark(String),
+    Blank,
+    /// A line of the file that is kept, removed or added.
+    Changed(ChangeTag, String),
+    /// A line of a patch that names a file.
+    Header(String),
+    /// Any other line of the agent's.
+    Quoted(String),
+    /// The arguments of one edit that say more than its two texts do.
+    Arguments(Map<String, Value>),
 }
 
-fn changed(tag: ChangeTag, text: &str) -> Line {
-    let tone = match tag {
-        ChangeTag::Equal => Tone::Plain,
-        ChangeTag::Delete => Tone::Bad,
-        ChangeTag::Insert => Tone::Good,
-    };
-    Line::theirs(toned(tone, tag), text, |text| toned(tone, text))
+fn remark(text: impl ToString) -> EditLine {
+    EditLine::Remark(text.to_string())
+}
+
+fn changed(tag: ChangeTag, text: &str) -> EditLine {
+    EditLine::Changed(tag, text.into())
+}
+
+/// The first of `names` that is text, taken out of `arguments`.
+fn take_text(arguments: &mut Map<String, Value>, names: &[&str]) -> Option<String> {
+    let name = names.iter().find(|name| arguments.get(**name).is_some_and(Value::is_string))?;
+    arguments.remove(*name)?.as_str().map(Into::into)
 }
 
 /// Only a line feed ends a line, so that a carriage return shows as what it is.
@@ -44,7 +59,7 @@ fn lines_of(text: &str) -> Vec<&str> {
 }
 
 /// The changes from `old` to `new`. With `context`, unchanged lines that are further than that from a change are left out.
-fn difference(old: &str, new: &str, context: Option<usize>) -> (Vec<Line>, bool) {
+fn difference(old: &str, new: &str, context: Option<usize>) -> (Vec<EditLine>, bool) {
     // A line end that both texts have is no news. One that only one has shows as an empty line.
     let ends = |text: &str| text.is_empty() || text.len() > 1 && text.ends_with('\n');
     let [old, new] = [old, new].map(|it| {
@@ -63,7 +78,7 @@ fn difference(old: &str, new: &str, context: Option<usize>) -> (Vec<Line>, bool)
     (lines, new_lines_shown == new.len())
 }
 
-fn replacement(arguments: &mut Map<String, Value>) -> Vec<Line> {
+fn replacement(arguments: &mut Map<String, Value>) -> Vec<EditLine> {
     let has = |names: &[&str]| {
         names.iter().any(|name| arguments.get(*name).is_some_and(Value::is_string))
     };
@@ -75,11 +90,11 @@ fn replacement(arguments: &mut Map<String, Value>) -> Vec<Line> {
     difference(&old, &new, None).0
 }
 
-fn whole_file(new: &str, old: OldFile) -> Vec<Line> {
+fn whole_file(new: &str, old: OldFile) -> Vec<EditLine> {
     let (said, (mut lines, shows_all)) = match old {
         OldFile::Absent => ("A new file:", difference("", new, None)),
         OldFile::Unreadable => {
-            ("This replaces all that is there, which cannot be shown:", difference("", new, None))
+            ("This replaces whatever is there, which cannot be shown:", difference("", new, None))
         }
         OldFile::Text(old) if old == new => {
             ("The file already has this text.", (Vec::new(), false))
@@ -91,28 +106,30 @@ fn whole_file(new: &str, old: OldFile) -> Vec<Line> {
     lines.insert(0, remark(said));
     // The whole text is what is signed, and the file may change before it is written.
     if !shows_all {
-        lines.extend([Line::blank(), remark("All that is written:")]);
-        lines.extend(quote(new.strip_suffix('\n').unwrap_or(new), |it| it));
+        lines.extend([EditLine::Blank, remark("All that is written:")]);
+        lines.extend(
+            new.strip_suffix('\n').unwrap_or(new).split('\n').map(|it| EditLine::Quoted(it.into())),
+        );
     }
     lines
 }
 
-fn patch_line(line: &str) -> Line {
+fn patch_line(line: &str) -> EditLine {
     match line.split_at_checked(1) {
         // Codex takes a header for one even if it is indented.
-        _ if line.trim_start().starts_with("*** ") => Line::theirs(dim("│"), line, bold),
+        _ if line.trim_start().starts_with("*** ") => EditLine::Header(line.into()),
         Some(("+", text)) => changed(ChangeTag::Insert, text),
         Some(("-", text)) => changed(ChangeTag::Delete, text),
         Some((" ", text)) => changed(ChangeTag::Equal, text),
-        _ => Line::theirs(dim("│"), line, |it| it),
+        _ => EditLine::Quoted(line.into()),
     }
 }
 
 /// The changes that `arguments` describe. Those that it shows are taken out, and the caller must show the rest.
-pub(super) fn take_from(
+pub(crate) fn take_from(
     arguments: &mut Map<String, Value>,
     old_file: impl FnOnce() -> OldFile,
-) -> Vec<Line> {
+) -> Vec<EditLine> {
     let mut lines = replacement(arguments);
     if let Some(edits) =
         arguments.get_mut("edits").and_then(Value::as_array_mut).map(std::mem::take)
@@ -126,7 +143,7 @@ pub(super) fn take_from(
             };
             lines.push(remark(format_args!("Edit {number} of {total}")));
             lines.extend(replacement(&mut edit));
-            lines.extend(argument_lines(edit));
+            lines.push(EditLine::Arguments(edit));
         }
     }
     if let Some(new) = take_text(arguments, WHOLE_TEXT) {

@@ -1,4 +1,8 @@
-//! The folder that snapshots are taken of.
+//! The folder that snapshots are taken of, what work has changed in it, and how that is undone.
+
+mod patch;
+mod span;
+mod undo;
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +10,15 @@ use checkrein_cell::{Repository, ignore_line, is_project};
 use checkrein_events::{Error, Hash, Result, visible};
 use checkrein_snapshot::{Scan, Snapshot, Store, Taken};
 
+pub(crate) use patch::{ChangedFile, patch};
+pub(crate) use span::Span;
+pub(crate) use undo::{Plan, Undone};
+
 use crate::{Home, config};
 
 const USUAL_ROOM: u64 = 4 << 30;
 
-pub(super) struct Project {
+pub(crate) struct Project {
     pub root: PathBuf,
     pub store: Store,
     /// The most bytes that all snapshots may take.
