@@ -35,7 +35,7 @@ pub const ACTOR_EVENTS_MAX: usize = 100;
 /// Its state as JSON, past which it gets no snapshots.
 pub const ACTOR_SNAPSHOT_BYTES_MAX: usize = 4 << 20;
 /// A lane's name.
-pub const LANE_BYTES_MAX: usize = 200;
+pub const LANE_BYTES_MAX: usize = checkrein_adapters::LANE_BYTES_MAX;
 /// The entries in one page of a list.
 pub const PAGE_MAX: usize = 1_000;
 

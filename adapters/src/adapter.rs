@@ -13,6 +13,10 @@ use serde_json::{Map, Value};
 
 use crate::{Browser, Profile, Secrets, ToolGate};
 
+/// The longest name of a [lane](Adapter::lane).
+#[doc(hidden)]
+pub const LANE_BYTES_MAX: usize = 200;
+
 /// An account's settings, as given to `enroll --set`.
 pub type Settings = BTreeMap<String, String>;
 

@@ -10,7 +10,7 @@ use checkrein_events::content::Attachment;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::http::mask::Mask;
+use crate::mask::Mask;
 use crate::{Observation, Reply, Work};
 
 /// A stop asks about a turn within moments of its end, so few need to be remembered.

@@ -14,6 +14,8 @@ mod game;
 mod http;
 mod kept;
 #[cfg(feature = "gateways")]
+mod mask;
+#[cfg(feature = "gateways")]
 mod mcp;
 mod noop;
 mod process;
@@ -33,8 +35,8 @@ mod traffic;
 mod vault;
 
 pub use adapter::{
-    Account, Adapter, Channel, Connection, Lookup, Observation, Output, Prepared, Reading, Reply,
-    Settings, Step, Turn, Unsettled, Work,
+    Account, Adapter, Channel, Connection, LANE_BYTES_MAX, Lookup, Observation, Output, Prepared,
+    Reading, Reply, Settings, Step, Turn, Unsettled, Work,
 };
 pub use async_trait::async_trait;
 #[doc(hidden)]

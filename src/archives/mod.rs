@@ -10,7 +10,7 @@ use checkrein_events::{Error, Position, Result, visible};
 use checkrein_replay::{Archive, Joined};
 
 pub(crate) use cache::rows_into;
-pub(crate) use store::ArchiveStore;
+pub(crate) use store::store;
 
 use crate::cli::render::ProgressBar;
 

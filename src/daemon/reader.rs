@@ -14,7 +14,6 @@ use checkrein_replay::Point;
 use tempfile::TempDir;
 
 use super::launch::{own_command, spawn_ready};
-use crate::archives::ArchiveStore;
 use crate::{Client, Home};
 
 const LINK: &str = "reads-for";
@@ -117,11 +116,8 @@ fn builder_of_archives(home: &Home, links: std::fs::ReadDir) -> Result<crate::Bu
     let paths = paths.map_err(|error| failed(&error))?;
     let history = crate::archives::join(&paths, None)?;
     let found = point.map(|it| it.find(&history)).transpose()?;
-    let store = ArchiveStore {
-        last: found.map_or(history.head()?, |(last, _)| last),
-        history,
-        bytes: size_of_all(&paths),
-    };
+    let last = found.map_or(history.head()?, |(last, _)| last);
+    let store = crate::archives::store(history, last, size_of_all(&paths));
     home.private_folder("projections")?;
     crate::archives::rows_into(&home.projections_file(), &store)?;
     let builder = crate::Runtime::builder(Arc::new(store)).projections(home.projections_file());

@@ -1,8 +1,8 @@
 //! The daemon is killed between an effect and its receipt.
 
-use checkrein_actors::api::{Explain, ListQuarantine, Reconcile, Why};
+use checkrein_actors::api::{Explain, Why};
 use checkrein_events::Result;
-use checkrein_events::event::{Finding, Outcome};
+use checkrein_events::event::Outcome;
 use serde_json::{Value, json};
 
 use super::demo_home::{DemoHome, lines_of};
@@ -35,17 +35,9 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     demo.tell(&render::bold(format_args!("The counter is still at {}.", counter(demo))));
 
     demo.scene("Look at the counter, and sign what was found");
-    let key = demo.home.operator_key()?;
-    for quarantine in demo.client().call(&ListQuarantine::default())?.items {
-        demo.client().call(&Reconcile::sign(
-            &key,
-            &quarantine,
-            Finding::Applied,
-            "the counter is at 1",
-        ))?;
-        demo.tell(&format!("{} is settled as applied, and can be used again.", quarantine.account));
+    for account in demo.settle_as_applied("the counter is at 1")? {
+        demo.tell(&format!("{account} is settled as applied, and can be used again."));
     }
-
     let refused = refusal.map(|error| error.code.clone());
     let as_promised = counter(demo) == 1
         && story.turn.outcome == Outcome::Unknown

@@ -6,7 +6,8 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use checkrein_actors::api::{self, Propose, Reviewed, Start};
-use checkrein_events::{Error, Result};
+use checkrein_events::event::Finding;
+use checkrein_events::{Error, Name, Result};
 use checkrein_projections::view::MissionView;
 use checkrein_replay::Audit;
 use serde_json::json;
@@ -86,6 +87,16 @@ pub(super) struct DemoHome {
 }
 
 impl DemoHome {
+    /// Signs that what each quarantine is about did happen, and gives their accounts.
+    pub fn settle_as_applied(&mut self, note: &str) -> Result<Vec<Name>> {
+        let (key, held) =
+            (self.home.operator_key()?, self.client().call(&api::ListQuarantine::default())?.items);
+        for quarantine in &held {
+            self.client().call(&api::Reconcile::sign(&key, quarantine, Finding::Applied, note))?;
+        }
+        Ok(held.into_iter().map(|it| it.account).collect())
+    }
+
     pub fn new(screen: Screen) -> Result<Self> {
         let scratch = TempDir::with_prefix("checkrein-demo-").map_err(failed)?;
         std::fs::create_dir(scratch.path().join("demo")).map_err(failed)?;

@@ -4,10 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::Duration;
 
-use checkrein_actors::api::{
-    Enroll, Explain, IssueGrant, List, ListMissions, ListQuarantine, Reconcile, Review,
-};
-use checkrein_events::event::Finding;
+use checkrein_actors::api::{Enroll, Explain, IssueGrant, List, ListMissions, Review};
 use checkrein_events::{MissionId, Name, Result};
 use checkrein_projections::view::MissionState;
 use serde_json::{Value, json};
@@ -111,15 +108,7 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
     )));
 
     demo.scene("Look at the outbox, sign what was found, and ask why");
-    let key = demo.home.operator_key()?;
-    for quarantine in demo.client().call(&ListQuarantine::default())?.items {
-        demo.client().call(&Reconcile::sign(
-            &key,
-            &quarantine,
-            Finding::Applied,
-            "it is in the outbox",
-        ))?;
-    }
+    demo.settle_as_applied("it is in the outbox")?;
     let explanation = demo.client().call(&Explain::new(mission.to_string()))?;
     demo.tell(&render::explanation(&explanation, &render::Reader { agent: None, key: None }));
 

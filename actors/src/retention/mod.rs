@@ -75,12 +75,17 @@ fn overtaken(why: &str) -> Error {
     Error::refused("prune_overtaken", format!("nothing was pruned, because {why}"), "Prune again.")
 }
 
+enum Planned {
+    Pruning(Plan),
+    NothingToDrop(PruningView),
+}
+
 fn plan(
     store: &dyn Source,
     mut sieve: Sieve,
     (before, seen): (Timestamp, Position),
     checkpoints: &[Position],
-) -> Result<Result<Plan, PruningView>> {
+) -> Result<Planned> {
     let origin = Origin::of(store)?;
     origin
         .records(store, seen, Detail::Records)
@@ -89,14 +94,14 @@ fn plan(
     let unchanged =
         PruningView { position: origin.head().position, events: 0, kept: 0, statement: None };
     if origin.summary().is_some_and(|it| before < it.before) {
-        return Ok(Err(unchanged));
+        return Ok(Planned::NothingToDrop(unchanged));
     }
     // The last events of the earlier prefix may be gone.
     obsolete.through = obsolete.through.max(origin.head().position);
     let summary =
         draft_summary(store, (obsolete.through, before), checkpoints, |it| obsolete.includes(it))?;
     if summary.events == 0 {
-        return Ok(Err(PruningView { kept: summary.kept, ..unchanged }));
+        return Ok(Planned::NothingToDrop(PruningView { kept: summary.kept, ..unchanged }));
     }
     if codec::encode(&summary.dropped).len() > SUMMARY_BYTES_MAX {
         let message = format!(
@@ -109,7 +114,7 @@ fn plan(
             "Choose an earlier time, or erase content by age.",
         ));
     }
-    Ok(Ok(Plan { summary, obsolete: Arc::new(obsolete), seen }))
+    Ok(Planned::Pruning(Plan { summary, obsolete: Arc::new(obsolete), seen }))
 }
 
 /// Pruning must not destroy the evidence of a fault, or make one.
@@ -140,16 +145,11 @@ impl Pruner {
             services.log.read(|rows| Ok((rows.unfinished(), rows.head().position)))?;
         let sieve = Sieve::new(unfinished, before, now);
         self.plan.take();
-        Ok(
-            match services
-                .log
-                .read_at_length(move |store| plan(store, sieve, (before, seen), &checkpoints))
-                .await?
-            {
-                Ok(plan) => self.plan.borrow_mut().insert(plan).view(),
-                Err(unchanged) => unchanged,
-            },
-        )
+        let planning = move |store: &dyn Source| plan(store, sieve, (before, seen), &checkpoints);
+        Ok(match services.log.read_at_length(planning).await? {
+            Planned::Pruning(plan) => self.plan.borrow_mut().insert(plan).view(),
+            Planned::NothingToDrop(unchanged) => unchanged,
+        })
     }
 
     /// Carries out the latest draft, whose statement `signed` is on.

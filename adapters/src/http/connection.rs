@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::look_up::look_up;
-use super::mask::Mask;
 use super::remote::{Body, Line, Remote, read_body};
 use super::request::Request;
 use super::setup::Setup;
 use super::spool::Spool;
 use crate::answered::{Turns, keeping};
+use crate::mask::Mask;
 use crate::{Connection, Lookup, Observation, Output, Reply, Turn, Unsettled, Work};
 
 /// In Base64 it must still fit among a receipt's files.

@@ -7,11 +7,10 @@ use serde_json::json;
 use super::request::Request;
 use super::setup::Setup;
 use super::{graphql, template};
-use crate::{Nature, Traffic};
+use crate::{LANE_BYTES_MAX, Nature, Traffic};
 
 /// The tool as which a read is judged and logged.
 const READ_TOOL: &str = "http.read";
-const LANE_BYTES_MAX: usize = 200;
 /// Many frameworks take the method from one of these.
 const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 

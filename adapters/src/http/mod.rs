@@ -5,7 +5,6 @@ pub mod gateway;
 mod git;
 mod graphql;
 mod look_up;
-pub(crate) mod mask;
 mod meaning;
 pub(crate) mod remote;
 mod request;

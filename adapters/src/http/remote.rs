@@ -25,9 +25,9 @@ use tokio::task::JoinHandle;
 use tokio_rustls::TlsConnector;
 use url::{Position, Url};
 
-use super::mask::Mask;
 use super::template;
 use crate::base::Base;
+use crate::mask::Mask;
 use crate::settings::bad;
 use crate::{Secrets, Settings};
 

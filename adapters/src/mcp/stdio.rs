@@ -16,7 +16,7 @@ use tokio::task::spawn_local;
 
 use super::server::{Fault, MESSAGE_BYTES_MAX, News};
 use super::setup::Program;
-use crate::http::mask::Mask;
+use crate::mask::Mask;
 use crate::process::INHERITED;
 use crate::process::served::Served;
 use crate::{Observation, Secrets};

@@ -6,6 +6,7 @@ mod memory;
 mod origin;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod read_only;
 mod reader;
 mod remains;
 mod sled;
@@ -31,7 +32,7 @@ pub use remains::{Keep, Losses, Remains, Salvaged};
 pub use tenure::{Claim, StopRequest, Tenure, held_by};
 
 #[doc(hidden)]
-pub use self::sled::ReadOnlyStore;
+pub use self::read_only::ReadOnlyStore;
 pub use self::sled::SledStore;
 use crate::event::Span;
 use crate::{Code, Error, Position};
