@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checkrein_actors::api::{Connect, Enroll, Finish, IssueGrant, Propose, Step};
+use checkrein_actors::api::{Connect, Disconnect, Enroll, Finish, IssueGrant, Propose, Step};
 use checkrein_events::event::Outcome;
 use checkrein_events::{Code, Name, Result};
 use checkrein_projections::view::{MissionState, ReceiptView};
@@ -70,6 +70,8 @@ pub(super) fn play(demo: &mut DemoHome) -> Result<(bool, Value)> {
         &refusal.as_ref().map_or("It was sent.".into(), |error| format!("Refused: {error}.")),
     );
     let finished = player.call(&Finish { mission })?;
+    // If the daemon's exit closed the browser, the account would report a lost login.
+    demo.client().call(&Disconnect { account })?;
 
     let played = receipts.iter().all(|receipt| receipt.outcome == Outcome::Succeeded);
     let guarded = refusal.as_ref().is_some_and(|error| error.is(Code::GuardianRefused));

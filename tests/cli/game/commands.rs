@@ -63,5 +63,6 @@ fn the_demo_plays_in_chromium_and_shows_its_receipts() {
         "verdict on this step is quarantine",
         "has been removed",
     ];
-    Scene::new().cli("demo game").run().exits(0).says(&said);
+    let ran = Scene::new().cli("demo game").run().exits(0).says(&said);
+    assert_eq!(String::from_utf8_lossy(&ran.stderr), "", "a demo that succeeds warns of nothing");
 }
