@@ -1,4 +1,7 @@
 //! The game's page, through our one function in it.
+//!
+//! A step's arguments reach that function only as data. The password goes to the page's `autoLogin` over the DevTools
+//! socket, so it is never in a URL, and no screenshots are taken.
 
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
@@ -20,6 +23,15 @@ const LOADING_POLL: Duration = Duration::from_millis(250);
 /// The time between looks at a character that is being watched.
 pub(super) const POLL: Duration = Duration::from_millis(80);
 pub(super) const GONE: &str = "the client is out of the game: another controller has logged in, or the server was lost. The character may still be in the world";
+
+/// What the client says to an order.
+pub(super) enum Answer {
+    /// A packet was queued, which is no evidence that the server will act on it.
+    Queued,
+    /// It knows no way to the order's target, so nothing was sent.
+    NoRoute,
+    Refused,
+}
 
 pub(super) struct Client {
     tab: Rc<dyn Tab>,
@@ -102,9 +114,12 @@ impl Client {
         Some(self.latest().lacks(action).join(", ")).filter(|lacking| !lacking.is_empty())
     }
 
-    /// True says only that a packet was queued.
-    pub async fn give(&self, order: Order) -> Result<bool> {
-        Ok(self.tab.call(PILOT, json!(order), Duration::ZERO).await? == true)
+    pub async fn give(&self, order: Order) -> Result<Answer> {
+        Ok(match self.tab.call(PILOT, json!(order), Duration::ZERO).await? {
+            Value::Bool(true) => Answer::Queued,
+            answer if answer == "no_route" => Answer::NoRoute,
+            _ => Answer::Refused,
+        })
     }
 
     pub async fn ended(&self) -> String {

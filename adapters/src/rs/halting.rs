@@ -1,4 +1,7 @@
 //! Bringing a character to rest, and watching for that.
+//!
+//! A mission that has only observed is not halted. A quarantine belongs to a mission, so a login that is lost while a
+//! mission holds the lease quarantines the account even if nothing was sent. With no lease it only disconnects it.
 
 use std::time::Duration;
 

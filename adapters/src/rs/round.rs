@@ -57,6 +57,8 @@ pub(super) struct Round<'a> {
     downed: bool,
     /// NPCs that it could not get at.
     passed_over: Vec<i64>,
+    /// Orders that were not sent, because the client found no route for them.
+    unrouted: Vec<Order>,
     rest: Rest,
 }
 
@@ -77,6 +79,7 @@ impl<'a> Round<'a> {
             hit: false,
             downed: false,
             passed_over: Vec::new(),
+            unrouted: Vec::new(),
             rest: Rest::default(),
         }
     }
@@ -97,6 +100,11 @@ impl<'a> Round<'a> {
             (self.order, self.last_effect, self.agreeing) = (Some(order), now, 0);
         }
         next
+    }
+
+    /// Takes the last order back, since the client found no route for it.
+    pub fn found_no_route(&mut self) {
+        self.unrouted.extend(self.order.take());
     }
 
     /// Whether `holds` has now held for enough sights in a row.
@@ -148,6 +156,9 @@ impl<'a> Round<'a> {
         else {
             return Next::Failed(format!("the player {name} is not in sight"));
         };
+        if !self.unrouted.is_empty() {
+            return no_route(name);
+        }
         if self.order.is_none() {
             return Next::Give(Order::Follow { player: player.index });
         }
@@ -212,16 +223,26 @@ impl<'a> Round<'a> {
         Next::Wait
     }
 
+    /// With no such item in sight it waits, since items come back.
+    fn choose_item(&self, sight: &Sight, name: &str) -> Next {
+        let lying = sight.ground.iter().flatten();
+        let mut fit =
+            Vec::from_iter(lying.filter(|it| {
+                it.name.eq_ignore_ascii_case(name) && self.protection.covers(it.tile)
+            }));
+        if fit.is_empty() {
+            return Next::Wait;
+        }
+        fit.sort_by_key(|it| sight.distance_to(it.tile));
+        let mut orders = fit.iter().map(|it| Order::PickUp { tile: it.tile, item: it.id });
+        let untried = orders.find(|order| !self.unrouted.contains(order));
+        untried.map_or_else(|| no_route(&format!("any {name} in sight")), Next::Give)
+    }
+
     fn pick_up(&mut self, sight: &Sight, now: Instant, name: &str) -> Next {
         if self.order.is_none() {
             self.had = sight.count(name);
-            let lying =
-                sight.ground.iter().flatten().filter(|it| {
-                    it.name.eq_ignore_ascii_case(name) && self.protection.covers(it.tile)
-                });
-            return lying
-                .min_by_key(|it| sight.distance_to(it.tile))
-                .map_or(Next::Wait, |it| Next::Give(Order::PickUp { tile: it.tile, item: it.id }));
+            return self.choose_item(sight, name);
         }
         match self.agrees(sight.count(name) > self.had) {
             true => Next::Done(format!(
@@ -235,4 +256,8 @@ impl<'a> Round<'a> {
             false => Next::Wait,
         }
     }
+}
+
+fn no_route(target: &str) -> Next {
+    Next::Failed(format!("there is no route to {target}; a closed door may be in the way"))
 }

@@ -1,4 +1,11 @@
 //! One step from its first order to its reply, under the protections.
+//!
+//! A step that cannot begin is `not-sent` if the character has no route or target. A breach makes the turn `unknown` if
+//! the rule is `feed`, and `not-sent` if the step's first fresh reading is the breach and shows nothing to halt. Any
+//! other breach makes it `failed`, so that the stop halts the character even if no order was given.
+//!
+//! The receipt's `result` has `done`, `orders`, `breach`, `simulated`, `ended_by_adapter` after a halt, and `state`.
+//! The state lists up to 64 each of the NPCs, players and ground items nearby.
 
 use checkrein_events::event::Outcome;
 use checkrein_events::{Error, MissionId, Result};
@@ -6,7 +13,7 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::client::{Client, POLL};
+use super::client::{Answer, Client, POLL};
 use super::halting::Halting;
 use super::protection::Breach;
 use super::round::{Next, Order, Round};
@@ -109,16 +116,13 @@ impl RunningStep<'_> {
     }
 
     /// A call takes several trips to the browser, and goes no further once a stop has come.
-    async fn give(&self, order: Order) -> Result<(), EarlyEnd> {
+    async fn give(&self, order: Order) -> Result<Answer, EarlyEnd> {
         let mut stopped = self.stopped.subscribe();
         tokio::select! {
             biased;
-            // The next look ends the step.
-            _ = stopped.wait_for(|it| *it == Some(self.turn.mission)) => Ok(()),
-            taken = self.client.give(order) => match taken.map_err(EarlyEnd::Blind)? {
-                true => Ok(()),
-                false => Err(EarlyEnd::Failed("the client would not take the order".into())),
-            },
+            // The order may have left already. The next look ends the step.
+            _ = stopped.wait_for(|it| *it == Some(self.turn.mission)) => Ok(Answer::Queued),
+            answer = self.client.give(order) => answer.map_err(EarlyEnd::Blind),
         }
     }
 
@@ -159,7 +163,17 @@ impl RunningStep<'_> {
                 }
                 Next::Give(order) => {
                     tally.orders += 1;
-                    self.give(order).await?;
+                    match self.give(order).await? {
+                        Answer::Queued => {}
+                        Answer::NoRoute => {
+                            tally.orders -= 1;
+                            round.found_no_route();
+                        }
+                        Answer::Refused => {
+                            let why = "the client would not take the order";
+                            return Err(EarlyEnd::Failed(why.into()));
+                        }
+                    }
                 }
                 Next::Wait => sleep(POLL).await,
             }

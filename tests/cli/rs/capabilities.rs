@@ -55,9 +55,41 @@ fn each_capability_succeeds_on_what_is_seen_and_repeats_within_its_bounds() {
     bot.scene.assert_audits_clean();
 }
 
+/// Tables, doors and a client without `interactPlayer` are as in rs-sdk at revision 220328b.
+#[test]
+fn picking_up_and_following_go_by_a_route_and_send_nothing_where_there_is_none() {
+    let bot = Bot::new(json!({
+        "lacks": ["interactPlayer"],
+        "players": [
+            {"index": 7, "name": "Ranger", "tile": [95, 98]},
+            {"index": 8, "name": "Hermit", "tile": [102, 95], "shutIn": true},
+        ],
+        "ground": [
+            {"id": 1931, "name": "Pot", "tile": [101, 101], "shutIn": true},
+            {"id": 1931, "name": "Pot", "tile": [104, 108], "onTable": true},
+        ],
+    }))
+    .connected(PATIENT);
+    assert_eq!(bot.scene.show("scout")["availability"]["follow"]["state"], "available");
+    let pick_up = json!({"action": "pick_up", "item": "Pot"});
+    let follow = |player| json!({"action": "follow", "player": player, "for": "200ms"});
+    let mut ran = bot.begin(&[pick_up.clone(), follow("ranger")]).wait().exits(0).json();
+    let receipts = ran["receipts"].take();
+    assert_evidence(&receipts[0], "and then 1 in 3 fresh readings; then it stood at 104,107");
+    assert_evidence(&receipts[1], "following ranger");
+
+    assert_eq!(bot.world.set(json!({"orders": []}))["tile"], json!([96, 99]));
+    for (step, target) in [(pick_up, "any Pot in sight"), (follow("hermit"), "hermit")] {
+        let receipt = bot.pilot(step, 1);
+        assert_evidence(&receipt, &format!("there is no route to {target}"));
+        assert_eq!((receipt.text("outcome"), &bot.world.now()["orders"]), ("not-sent", &json!([])));
+    }
+}
+
 #[test]
 fn neither_a_queued_packet_nor_a_simulation_nor_a_certificate_stands_in_for_the_world() {
-    let bot = Bot::new(json!({"deaf": true, "lacks": ["interactPlayer"]})).connected(PATIENT);
+    let lacks = ["interactPlayer", "writePacketOpcode"];
+    let bot = Bot::new(json!({"deaf": true, "lacks": lacks})).connected(PATIENT);
     let (scene, world) = (&bot.scene, &bot.world);
     let walk = |x: i32| json!({"action": "walk", "to": [x, 100]});
     scene.cli("show scout").run().says(&["follow: unknown, since the client lacks interactPlayer"]);

@@ -4,11 +4,52 @@ async function pilot(order) {
   const client = globalThis.gameClient;
   const LISTED = 64;
   const FOLLOW_OPTION = 3;
+  const FOLLOW_PACKET = `OPPLAYER${FOLLOW_OPTION}`;
+  const MOVE_TO_INTERACT = 2;
+  const TRY_MOVE_ARGUMENTS = 11;
+  const NO_ROUTE = "no_route";
   const RETALIATION_SETTING = 172;
   const RETALIATION_OFF_BUTTON = 151;
   const whole = (value) => (Number.isSafeInteger(value) ? value : null);
   const text = (value) => String(value ?? "").slice(0, 80);
   const list = (items, view) => (Array.isArray(items) ? items.slice(0, LISTED).map(view) : null);
+
+  const has = (name) => typeof client[name] === "function";
+  // `tryMove` is not part of the client's API for scripts, so it is used only in the shape that has been piloted.
+  const canRoute = () => has("tryMove") && client.tryMove.length === TRY_MOVE_ARGUMENTS;
+
+  // Sends a route to a tile beside this one of the scene, or sends nothing and returns false if there is none.
+  // An order without a route is worse than none: the server then walks the character straight on, until a wall stops it.
+  function routeBeside(x, z) {
+    const { routeTileX, routeTileZ } = client.localPlayer;
+    return client.tryMove(routeTileX[0], routeTileZ[0], x, z, MOVE_TO_INTERACT, 1, 1, 0, 0, 0, false);
+  }
+
+  // Packets are numbered anew in each revision of the game, so the number is taken from the client's own table.
+  function followPacket() {
+    const names = Object.entries(client.constructor.PACKET_NAMES ?? {});
+    const number = names.find(([, name]) => name === FOLLOW_PACKET)?.[0];
+    return number !== undefined && canRoute() && has("writePacketOpcode") ? Number(number) : null;
+  }
+
+  // A client without `interactPlayer` is sent through the same steps as by a click on "Follow" in its own menu.
+  function follow(index) {
+    if (has("interactPlayer")) return client.interactPlayer(index, FOLLOW_OPTION);
+    const [player, packet] = [client.players?.[index], followPacket()];
+    if (!player || packet === null || !client.isInGame()) return false;
+    if (!routeBeside(player.routeTileX[0], player.routeTileZ[0])) return NO_ROUTE;
+    client.writePacketOpcode(packet);
+    client.out.p2(index);
+    return true;
+  }
+
+  // `pickupGroundItem` looks only for a route onto the item's tile, and there is none if the item lies on a table.
+  // Where it does find one, that route replaces ours.
+  function pickUp([x, z], item) {
+    if (!client.isInGame()) return false;
+    if (canRoute() && !routeBeside(x - client.sceneBaseTileX, z - client.sceneBaseTileZ)) return NO_ROUTE;
+    return client.pickupGroundItem(x, z, item);
+  }
 
   function look() {
     // After 3 minutes with no input, the client asks the server to log it out.
@@ -45,7 +86,9 @@ async function pilot(order) {
       players: list(state.nearbyPlayers, creature),
       ground: list(state.groundItems, (it) => ({ id: it.id, name: text(it.name), tile: [it.x, it.z] })),
       carried: list(carried, (it) => ({ name: text(it.name), count: it.count })),
-      methods: ["walkTo", "interactNpc", "interactPlayer", "pickupGroundItem"].filter((name) => typeof client[name] === "function"),
+      methods: ["walkTo", "interactNpc", "interactPlayer", "pickupGroundItem"].filter(
+        (name) => has(name) || (name === "interactPlayer" && followPacket() !== null),
+      ),
       simulated: client.simulated === true,
     };
   }
@@ -88,9 +131,9 @@ async function pilot(order) {
     case "attack":
       return client.interactNpc(order.npc, order.option);
     case "follow":
-      return client.interactPlayer(order.player, FOLLOW_OPTION);
+      return follow(order.player);
     case "pick_up":
-      return client.pickupGroundItem(order.tile[0], order.tile[1], order.item);
+      return pickUp(order.tile, order.item);
     case "halt":
       return halt();
   }

@@ -6,6 +6,7 @@ const FIRST_PLAYER = 32768;
 const SCENE_CORNER = 40;
 const ATTACK = 2;
 const FOLLOW = 3;
+const FOLLOW_PACKET = 61;
 const OVERSHOOT = 3;
 // What passes quickly lasts for a number of readings, so that a slow machine misses none of it.
 const READINGS_SHOWN = 8;
@@ -22,6 +23,8 @@ const world = {
   carried: [{ name: "Coins", count: 25 }],
   npcs: [],
   players: [],
+  // An item `onTable` can be taken only from the tile to its south, and only by a route to that tile.
+  // There is no route to an item or a player that is `shutIn`.
   ground: [],
   events: [],
   inGame: false,
@@ -51,6 +54,8 @@ const world = {
 let packets = 0;
 let coasting = 0;
 let wanted = null;
+let routedTo = null;
+let packet = null;
 let shown = null;
 let away = [];
 
@@ -63,6 +68,7 @@ globalThis.WebSocket = class {
 
 const distance = (from, to) => Math.max(...from.map((part, axis) => Math.abs(part - to[axis])));
 const stepToward = (to) => (world.tile = world.tile.map((part, axis) => part + Math.sign(to[axis] - part)));
+const reachedFrom = ({ tile: [x, z], onTable }) => [x, onTable ? z - 1 : z];
 const isOld = (since) => world.readings - since > READINGS_SHOWN;
 
 function walk() {
@@ -70,7 +76,7 @@ function walk() {
   if (coasting > 0 && --coasting === 0) world.goal = world.tile;
   if (distance(world.tile, world.goal) > 0) return;
   world.goal = null;
-  const lying = world.ground.findIndex((it) => it.id === wanted && distance(it.tile, world.tile) === 0);
+  const lying = world.ground.findIndex((it) => it.id === wanted && distance(reachedFrom(it), world.tile) === 0);
   if (lying >= 0) world.carried.push({ name: world.ground.splice(lying, 1)[0].name, count: 1 });
   wanted = null;
 }
@@ -161,6 +167,13 @@ function halt() {
   [world.frozen, shown.route, coasting] = [true, 0, 0];
 }
 
+// With no route from the client, the server walks straight at the item, and the room's wall stops it short.
+function pickUp(tile, id) {
+  const item = world.ground.find((it) => it.id === id && distance(it.tile, tile) === 0);
+  world.goal = item?.onTable || item?.shutIn ? (routedTo ?? [tile[0], tile[1] - 4]) : tile;
+  [wanted, routedTo] = [id, null];
+}
+
 const client = {
   lastProgressPercent: 0,
   isInGame: () => world.inGame,
@@ -205,7 +218,25 @@ const client = {
     distance(world.tile, [x, z]) === 0 ? queue("halt", halt) : queue("walk", () => ([world.goal, world.facing] = [[x, z], -1])),
   interactNpc: (index, option) => queue("attack", () => option === ATTACK && (world.facing = index)),
   interactPlayer: (index, option) => queue("follow", () => option === FOLLOW && (world.facing = FIRST_PLAYER + index)),
-  pickupGroundItem: (x, z, id) => queue("pick_up", () => ([world.goal, wanted] = [[x, z], id])),
+  pickupGroundItem: (x, z, id) => queue("pick_up", () => pickUp([x, z], id)),
+  // What the client's own menu is made of.
+  constructor: { PACKET_NAMES: { 60: "OPPLAYER2", [FOLLOW_PACKET]: "OPPLAYER3" } },
+  get players() {
+    const place = ([x, z]) => ({ routeTileX: [x - SCENE_CORNER], routeTileZ: [z - SCENE_CORNER] });
+    return Object.fromEntries(world.players.map((it) => [it.index, place(it.tile)]));
+  },
+  tryMove(fromX, fromZ, x, z, kind, width, length, angle, shape, approach, orNearest) {
+    const isBeside = kind === 2 && width === 1 && length === 1 && !(angle || shape || approach || orNearest);
+    const isFromHere = distance(world.tile, [fromX + SCENE_CORNER, fromZ + SCENE_CORNER]) === 0;
+    const to = [x + SCENE_CORNER, z + SCENE_CORNER];
+    const isShut = [...world.ground, ...world.players].some((it) => it.shutIn && distance(it.tile, to) === 0);
+    routedTo = isBeside && isFromHere && !isShut ? [to[0], to[1] - 1] : null;
+    return routedTo !== null;
+  },
+  writePacketOpcode: (number) => (packet = number),
+  out: {
+    p2: (index) => queue("follow", () => packet === FOLLOW_PACKET && routedTo && (world.facing = FIRST_PLAYER + index)),
+  },
 };
 globalThis.gameClient = new Proxy(client, { get: (it, name) => (world.lacks.includes(name) ? undefined : it[name]) });
 
