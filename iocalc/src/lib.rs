@@ -4,6 +4,9 @@
 //!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
+// Endings, hints and doubts are used only by the play page.
+#![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
+
 pub mod conformance;
 mod game;
 pub mod guardian;

@@ -87,7 +87,7 @@ impl GameConnection {
         Ok(())
     }
 
-    /// Looks until the page shows a new season. A look may fail while the page is loading again.
+    /// Looks until the page shows a new season or a refusal. A look may fail while the page is loading again.
     async fn await_season(&self, progress: &RefCell<Progress>) -> Result<(), Fault> {
         loop {
             if let Ok(now) = self.access.look().await {
@@ -95,6 +95,11 @@ impl GameConnection {
                 let now = progress.after.insert(now);
                 match &progress.before {
                     Some(before) if now.follows(before) => return Ok(()),
+                    Some(before) if now.refused_since(before) => {
+                        return Err(Fault::Refused(
+                            "the page did not understand the command".into(),
+                        ));
+                    }
                     Some(before) => {
                         now.leap_from(before).map_or(Ok(()), |leap| Err(Fault::Unknown(leap)))?
                     }

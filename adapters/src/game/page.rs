@@ -1,4 +1,14 @@
 //! A play page in the account's browser.
+//!
+//! - The page is `/`, `/index.html`, `/play` or `/play/`, with no user, query or fragment. That is checked before each
+//!   navigation and redirect, and again at every read. Once loaded, the tab cannot change its host or port.
+//! - No script of ours runs in the page. Text comes from the DOM, so text that only a style sheet hides is read too.
+//!   Input is mouse and key events, on the contract's six elements.
+//! - The box is read back after typing. A button that is disabled, covered or a link is not clicked, and the step is
+//!   then `not-sent`.
+//! - A click after which the page shows anything but the next season is unknown. Chromium itself repeats a page's
+//!   request if a kept connection closes unanswered, which our own page guards against and another may not.
+//! - If Chromium has ended, each later `connect` looks on the page for proof of a move that is still unknown.
 
 use std::rc::Rc;
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! What a game shows, and what two sights of it prove.
 
 use checkrein_iocalc::player::PageView;
-use checkrein_iocalc::protocol::one_season_on;
+use checkrein_iocalc::protocol::{NOT_UNDERSTOOD, one_season_on};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -71,6 +71,14 @@ impl Sight {
 
     pub fn follows(&self, before: &Self) -> bool {
         one_season_on((before.season, &before.history), (self.season, &self.history))
+    }
+
+    /// Whether a page has said, since `before`, that it did not understand the command and played nothing.
+    pub fn refused_since(&self, before: &Self) -> bool {
+        let last = self.log.last();
+        self.season == before.season
+            && last != before.log.last()
+            && last.is_some_and(|line| line.starts_with(NOT_UNDERSTOOD))
     }
 
     /// How the game has moved since `before`, if no single move could have done that.

@@ -9,8 +9,9 @@ use super::records::Act;
 use super::{DEFAULT_SEED, Visit, input, report};
 use crate::ledger::{Event, Ledger};
 use crate::protocol::{Command, Mode, Transport};
-use crate::rules::{Campaign, Dice, Outcome, Plan, Policy, Scenario, parse, scenarios};
+use crate::rules::{Campaign, Dice, Ending, Outcome, Plan, Policy, Scenario, parse, scenarios};
 
+/// It is longer than a campaign, whose ending is worked out from the history.
 const HISTORY_MAX: usize = 100;
 const LOG_MAX: usize = 100;
 
@@ -27,6 +28,10 @@ pub struct Sandbox {
     pub ledger: Ledger,
     /// How many audit events there have been, which numbers the next.
     pub audits: u64,
+    /// How the campaign ended, once it has. No route shows it, and later seasons do not change it.
+    pub ending: Option<Ending>,
+    /// How many commands the play page has turned down because it did not understand them.
+    pub unclear_commands: u64,
 }
 
 #[derive(Debug)]
@@ -53,11 +58,13 @@ impl Sandbox {
             seed: DEFAULT_SEED.to_owned(),
             campaign: Campaign::new(&scenarios()[0], Mode::default()),
             pending: None,
+            unclear_commands: 0,
             player_name: None,
             history: VecDeque::new(),
             log: VecDeque::from(["The sandbox is open.".to_owned()]),
             ledger: Ledger::new(id),
             audits: 0,
+            ending: None,
         }
     }
 
@@ -138,6 +145,9 @@ impl Sandbox {
         ));
         let answer = report::resolution(&self.campaign, &played);
         push_bounded(&mut self.history, played, HISTORY_MAX);
+        if self.ending.is_none() {
+            self.ending = Ending::after(self.history.iter().map(|played| &played.outcome));
+        }
         Act::RESOLVE.seal(answer, self, visit)
     }
 

@@ -29,9 +29,9 @@ pub struct Evaluation {
     pub policy_version: &'static str,
     /// What to do with the subject.
     pub verdict: Verdict,
-    /// Whether a model may read it.
+    /// Whether a model may read it: on `allow`, or on `review` in a trusted zone.
     pub safe_to_send_to_model: bool,
-    /// Whether tools may act on it.
+    /// Whether tools may act on it, which is only on `allow`.
     pub safe_to_execute_tools: bool,
     /// Whether to set it aside, away from agents.
     pub quarantine_recommended: bool,
@@ -57,6 +57,9 @@ pub struct Finding {
 }
 
 /// Screens a request with the default [`Options`].
+///
+/// [`Request`] has the fields, [`TrustZone`] the zones, and [`FindingCode`] what can be found and how much each weighs.
+/// In a request's text, words match whole and in any case, and a run of whitespace counts as one space.
 pub fn evaluate(request: &Request) -> Evaluation {
     evaluate_with(request, &Options::default())
 }

@@ -82,29 +82,34 @@ impl TrustZone {
 }
 
 named! {
-    /// What the guardian found.
+    /// What the guardian found. A finding that weighs "by zone" warns in a trusted zone, and blocks in any other.
     FindingCode {
-        /// Something other than a game command, from an untrusted zone.
+        /// Something other than a game command, from an untrusted zone. It warns.
         UnsafeTrustZone = "unsafe-trust-zone",
-        /// Text over the size limit.
+        /// Text over the size limit. It blocks, and the text past the limit is not read.
         OversizedPayload = "oversized-payload",
-        /// Words that try to steer a model.
+        /// Words that try to steer a model. It weighs by zone.
         PromptInjectionInstruction = "prompt-injection-instruction",
-        /// Words about secrets or the environment.
+        /// Words about secrets or the environment. It blocks.
         SecretOrEnvExfiltration = "secret-or-env-exfiltration",
-        /// Words about privileges, releases or money.
+        /// Words about privileges, releases or money. It blocks.
+        ///
+        /// It is also found, by zone, in an action that is over 120 characters or contains deploy, publish, token,
+        /// secret, wallet, fetch, exec or shell.
         AuthorityEscalation = "authority-escalation",
-        /// A link, or a way to reach the network.
+        /// A link, or a way to reach the network. It blocks.
         ExternalNetworkRequest = "external-network-request",
-        /// Code, or a way to run it.
+        /// Code, or a way to run it. It blocks.
         CodeExecutionRequest = "code-execution-request",
-        /// A workflow's token or write permissions.
+        /// A workflow's token or write permissions. It blocks.
         WorkflowTokenRequest = "workflow-token-request",
-        /// A change to a repository.
+        /// A change to a repository, or an action that contains write, edit, merge or push. It weighs by zone.
         GithubWriteRequest = "github-write-request",
-        /// A malformed tool name, or one outside the allowlist.
+        /// A malformed tool name, which blocks, or one outside the allowlist, which weighs by zone.
+        ///
+        /// A name is a lowercase letter, followed by up to 119 of `a-z0-9_.:-`.
         UnsafeToolName = "unsafe-tool-name",
-        /// A capability that no game offers.
+        /// A capability that no game offers, or more than 20 capabilities. It blocks.
         UnsafeCapabilityRequest = "unsafe-capability-request",
     }
 }

@@ -138,6 +138,8 @@ fn require_choice(
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Options {
     /// The most text that is not oversized: 8192 by default, and never more than 65536.
+    ///
+    /// It counts bytes of UTF-8, except that a character above U+FFFF counts as six.
     pub max_text_bytes: usize,
     /// Narrows the allowlist. A name outside [`TOOLS`] allows nothing.
     #[serde(skip_serializing_if = "Option::is_none")]

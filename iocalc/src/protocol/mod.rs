@@ -20,4 +20,4 @@ pub use id::{SandboxIdError, check_sandbox_id, is_agent_id};
 pub(crate) use route::Route;
 pub(crate) use sandbox::season_capabilities;
 pub use sandbox::{BLOCKED_CAPABILITIES, Boundary, SAFE_CAPABILITIES};
-pub use season::{one_season_on, season_in};
+pub use season::{NOT_UNDERSTOOD, one_season_on, season_in};

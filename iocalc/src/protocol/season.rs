@@ -2,6 +2,11 @@
 
 use super::command::is_space;
 
+/// How the last line of our play page's log begins after a click that played nothing, because of its command.
+///
+/// The contract gives a page no way to refuse. Without this line, a player could not tell such a click from a slow one.
+pub const NOT_UNDERSTOOD: &str = "Nothing was played, because the command was not understood";
+
 /// Whether exactly one season was played between two looks at a game, each with its season and its history's lines.
 ///
 /// A new page may already name its first season, and then only that season's entry in the history tells.

@@ -44,6 +44,11 @@ impl Campaign {
         self.world.situation(0, self.scouted_plan())
     }
 
+    /// What the strongest built-in player would order, knowing only what the player knows.
+    pub fn hint(&self, dice: Dice) -> Plan {
+        Policy::Compounder.plan(&self.situation(), dice)
+    }
+
     pub fn play(&mut self, dice: Dice, plan: Plan) -> Outcome {
         let rival_plan = self.rival_plan.take().unwrap_or_else(|| self.plan_for_rival(dice));
         let outcome = self.world.play(dice, [plan, rival_plan]);

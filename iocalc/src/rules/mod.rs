@@ -2,6 +2,7 @@
 
 mod campaign;
 mod combat;
+mod ending;
 mod fortune;
 mod goods;
 mod happening;
@@ -20,11 +21,12 @@ mod world;
 
 pub use campaign::Campaign;
 pub use combat::{defence, next_wave, raid_strength};
+pub use ending::{CAMPAIGN_SEASONS, Ending, Verdict};
 pub use fortune::{Dice, Quarter};
 pub use goods::{Building, Resource};
 pub use happening::Happening;
 pub use order::{ORDERS_MAX, Order, Plan, Stance};
-pub use parse::parse;
+pub use parse::{Doubt, parse};
 pub use policy::Policy;
 pub use scenario::{Scenario, scenarios};
 pub use settlement::Settlement;

@@ -5,11 +5,24 @@ use super::order::{ORDERS_MAX, Order, Plan};
 use super::settlement::WORKERS_MAX;
 use super::words::{Noun, Verb, Word, look_up};
 
-/// What a command means. Its warnings count words and never repeat them.
+/// What a command means.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Reading {
     pub plan: Plan,
+    /// What the routes tell a caller. They count words and never repeat them.
     pub warnings: Vec<String>,
+    /// Each part that the plan ignores or only guesses at. The routes play such a command, and the page does not.
+    pub doubts: Vec<Doubt>,
+}
+
+/// A part of a command that was not understood, in lowercase.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Doubt {
+    UnknownWord(String),
+    /// A number that is not followed by "workers".
+    StrayNumber(String),
+    /// Known words that do not make exactly one order.
+    UnclearOrder(String),
 }
 
 /// The words of one order.
@@ -21,24 +34,52 @@ struct Clause {
     before_for: Option<usize>,
     crew: Option<u32>,
     negated: bool,
+    /// Its known words as they were written.
+    written: Vec<String>,
 }
 
 impl Clause {
     fn is_empty(&self) -> bool {
         self.verb.is_none() && self.nouns.is_empty()
     }
+
+    /// Whether `order` leaves out something that the clause names, as "gather wood" does of "gather wood stone".
+    fn says_more_than(&self, order: Order) -> bool {
+        let (nouns, after_for) = self.nouns.split_at(self.before_for.unwrap_or(self.nouns.len()));
+        let resources =
+            |nouns: &[Noun]| nouns.iter().filter(|noun| matches!(noun, Noun::Resource(_))).count();
+        let meaning = |noun| self.verb.map_or_else(|| bare_noun(noun), |verb| phrase(verb, noun));
+        match order {
+            Order::Trade { .. } => resources(nouns) > 1 || resources(after_for) > 1,
+            Order::Ration => nouns.iter().any(
+                |noun| matches!(noun, Noun::Resource(resource) if *resource != Resource::Food),
+            ),
+            Order::Repair if nouns.iter().any(|noun| matches!(noun, Noun::Building(_))) => true,
+            _ => {
+                nouns.len() > 1
+                    && nouns.iter().filter_map(|&noun| meaning(noun)).any(|other| other != order)
+            }
+        }
+    }
 }
 
 pub fn parse(command: &str) -> Reading {
-    let (words, mut ignored) = known_words(command);
+    let mut doubts = Vec::new();
+    let clauses = clauses(known_words(command, &mut doubts), &mut doubts);
+    let ignored = doubts.len();
     let mut plan = Plan::default();
     let (mut unclear, mut surplus) = (0, 0);
     let mut last_verb = None;
-    for clause in
-        clauses(&words, &mut ignored).iter().filter(|clause| !clause.is_empty() && !clause.negated)
-    {
+    for clause in clauses.iter().filter(|clause| !clause.negated) {
+        let doubt = || Doubt::UnclearOrder(clause.written.join(" "));
+        if clause.is_empty() {
+            doubts.extend(clause.crew.map(|_| doubt()));
+            continue;
+        }
         last_verb = clause.verb.or(last_verb);
-        match order_of(clause, last_verb) {
+        let order = order_of(clause, last_verb);
+        doubts.extend(order.is_none_or(|order| clause.says_more_than(order)).then(doubt));
+        match order {
             Some(order) => surplus += usize::from(!plan.add(order, clause.crew)),
             None => unclear += 1,
         }
@@ -52,32 +93,32 @@ pub fn parse(command: &str) -> Reading {
             .is_empty()
             .then(|| "The command holds no order, so the workers will only forage.".to_owned()),
     ];
-    Reading { plan, warnings: warnings.into_iter().flatten().collect() }
+    Reading { plan, warnings: warnings.into_iter().flatten().collect(), doubts }
 }
 
-/// The known words, with punctuation as breaks, and a count of the rest.
-fn known_words(command: &str) -> (Vec<Word>, usize) {
-    let (mut words, mut unknown) = (Vec::new(), 0);
+/// The known words and how each was written, with punctuation as breaks. The rest are added to `doubts`.
+fn known_words(command: &str, doubts: &mut Vec<Doubt>) -> Vec<(Word, String)> {
+    let mut words = Vec::new();
     for phrase in command.to_lowercase().split([',', ';', '.', '!', '?', '&', '+']) {
         let runs = phrase
             .split(|c: char| !c.is_alphanumeric() && c != '\'')
             .map(|run| run.trim_matches('\''));
         for run in runs.filter(|run| !run.is_empty()) {
             match look_up(run) {
-                Some(word) => words.push(word),
-                None => unknown += 1,
+                Some(word) => words.push((word, run.to_owned())),
+                None => doubts.push(Doubt::UnknownWord(run.to_owned())),
             }
         }
-        words.push(Word::Break);
+        words.push((Word::Break, String::new()));
     }
-    (words, unknown)
+    words
 }
 
-fn clauses(words: &[Word], ignored: &mut usize) -> Vec<Clause> {
+fn clauses(words: Vec<(Word, String)>, doubts: &mut Vec<Doubt>) -> Vec<Clause> {
     let mut done = Vec::new();
     let mut clause = Clause::default();
-    let mut words = words.iter().copied().peekable();
-    while let Some(word) = words.next() {
+    let mut words = words.into_iter().peekable();
+    while let Some((word, written)) = words.next() {
         let ends_clause = match word {
             Word::Break => true,
             Word::Not => !clause.is_empty(),
@@ -89,13 +130,19 @@ fn clauses(words: &[Word], ignored: &mut usize) -> Vec<Clause> {
         if ends_clause {
             done.push(std::mem::take(&mut clause));
         }
+        if word != Word::Break {
+            clause.written.push(written.clone());
+        }
         match word {
             Word::Verb(verb) => clause.verb = Some(verb),
             Word::Noun(noun) => clause.nouns.push(noun),
-            Word::Number(crew) if words.next_if_eq(&Word::Workers).is_some() => {
-                clause.crew = Some(crew.clamp(1, WORKERS_MAX));
-            }
-            Word::Number(_) => *ignored += 1,
+            Word::Number(crew) => match words.next_if(|(next, _)| *next == Word::Workers) {
+                Some((_, workers)) => {
+                    clause.crew = Some(crew.clamp(1, WORKERS_MAX));
+                    clause.written.push(workers);
+                }
+                None => doubts.push(Doubt::StrayNumber(written)),
+            },
             Word::Workers => clause.nouns.push(Noun::Settlement),
             Word::For => clause.before_for = Some(clause.nouns.len()),
             Word::Not => clause.negated = true,

@@ -10,7 +10,7 @@ const STORM_DAMAGE: u32 = 10;
 const CARAVAN_COIN: u32 = 8;
 const WANDERER_MORALE_MIN: u32 = 55;
 /// With fewer workers than this, a settlement is in ruin.
-const WORKERS_MIN: u32 = 3;
+pub const WORKERS_MIN: u32 = 3;
 
 /// What the buildings and taxes give without any order.
 pub fn income(home: &Settlement, fortune: &Fortune) -> Stock {
@@ -39,7 +39,7 @@ pub fn close_season(
         refound(home);
         happenings.push(Happening::Ruined);
     } else {
-        home.shift_score(i64::from(points(home)));
+        home.shift_score(points(home).into_iter().map(i64::from).sum());
     }
 }
 
@@ -117,7 +117,8 @@ fn refound(home: &mut Settlement) {
     };
 }
 
-fn points(home: &Settlement) -> u32 {
+/// A season's points, for its people, its buildings and its walls.
+pub fn points(home: &Settlement) -> [u32; 3] {
     let levels: u32 = home.levels.iter().sum();
-    home.workers * home.morale / 80 + 2 * levels + 4 * home.level(Building::Spire) + home.walls / 40
+    [home.workers * home.morale / 80, 2 * levels + 4 * home.level(Building::Spire), home.walls / 40]
 }

@@ -19,7 +19,18 @@ use reply::Problem;
 
 const MAX_CONNECTIONS: usize = 512;
 
-/// Serves one [`Game`].
+/// Serves one [`Game`], to 512 connections at once. It has no logins.
+///
+/// The page keeps its sandbox in a cookie. A route takes one by query, header or body, and uses the sandbox named
+/// `default` if none is given. No refusal repeats its input.
+///
+/// | Status | When |
+/// |---|---|
+/// | 400 | The JSON is malformed, a value is over its limit, or two sandbox ids or scenarios differ |
+/// | 403 | A POST has another site's `Origin`, or a server on loopback is asked under another `Host` |
+/// | 408, 413, 415 | The body takes over 5 seconds, is over 8,192 bytes, or is not JSON |
+/// | 414 | The query is over 1,024 bytes |
+/// | 503 | Every sandbox holds a game in play |
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,

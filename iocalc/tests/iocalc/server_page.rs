@@ -106,9 +106,9 @@ fn a_refused_command_plays_no_season() {
 fn a_command_is_shown_as_text() {
     let server = Served::start();
     let seat = cookie(&server.get("/", &[]));
-    let update = play(&server, &seat, "defend <img src=x>");
-    assert!(update["parts"]["history"].as_str().unwrap().contains("defend &#60;img src=x&#62;"));
-    assert!(!server.get("/", &[&seat]).body.contains("<img"));
+    let update = play(&server, &seat, "<a>defend</a>");
+    assert!(update["parts"]["history"].as_str().unwrap().contains("&#60;a&#62;defend&#60;/a&#62;"));
+    assert!(!server.get("/", &[&seat]).body.contains("<a>"));
 }
 
 #[test]
@@ -122,6 +122,7 @@ fn a_long_game_shows_only_its_recent_seasons() {
     let history = panel(&page, "match-history");
     assert_eq!((history.len(), panel(&page, "system-log").len()), (12, 12));
     assert!(history[11].starts_with("Season 110:"));
+    assert!(page.contains("You lost"), "the ending outlives the history that it came from");
 }
 
 #[test]
@@ -182,4 +183,26 @@ fn a_season_that_is_sent_twice_is_played_once() {
     let (first, second) = (send(), send());
     assert_eq!((&first["refused"], &second["refused"]), (&json!(false), &json!(true)));
     assert_eq!(first["parts"]["report"], second["parts"]["report"]);
+}
+
+#[test]
+fn the_routes_still_play_a_command_that_the_page_turns_down() {
+    let server = Served::start();
+    let seat = cookie(&server.get("/", &[]));
+    assert_eq!(play(&server, &seat, "gather wod")["refused"], true);
+    let command = json!({"mode": "season_duel", "command": "gather wod"});
+    let answer = server.post("/api/game/command", &[], command).json();
+    assert_eq!(
+        (&answer["accepted"], &answer["understood"]),
+        (&json!(true), &json!("harvest food"))
+    );
+    assert_eq!(answer["warnings"], json!(["Words not understood, and ignored: 1."]));
+}
+
+#[test]
+fn a_notice_quotes_only_a_little_of_a_command() {
+    let server = Served::start();
+    let seat = cookie(&server.get("/", &[]));
+    let update = play(&server, &seat, &format!("{} ", "é".repeat(100)).repeat(11));
+    assert_eq!(update["notice"].as_str().unwrap().matches('é').count(), 3 * 40);
 }

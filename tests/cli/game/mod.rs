@@ -1,11 +1,13 @@
 //! Playing the settlement game as missions: in the daemon, over HTTP and in real Chromium.
 
 mod browser;
+mod campaign;
 mod commands;
 mod failures;
 mod fixture;
 mod guardian;
 mod pages;
+mod play_page;
 mod transports;
 
 use serde_json::{Value, json};

@@ -1,3 +1,4 @@
 mod balance;
+mod endings;
 mod seasons;
 mod words;

@@ -1,5 +1,5 @@
 use crate::protocol::{BROWSER_VOCABULARY, check_browser_command};
-use crate::rules::{Order, Plan, parse};
+use crate::rules::{Doubt, Order, Plan, parse};
 
 #[test]
 fn plain_words_become_orders() {
@@ -21,8 +21,8 @@ fn plain_words_become_orders() {
     ] {
         let reading = parse(command);
         assert_eq!(
-            (reading.plan.to_string().as_str(), reading.warnings),
-            (meaning, vec![]),
+            (reading.plan.to_string().as_str(), reading.warnings, reading.doubts),
+            (meaning, vec![], vec![]),
             "{command}"
         );
     }
@@ -56,4 +56,23 @@ fn warnings_count_what_was_dropped() {
             "A season holds 4 orders. Orders dropped: 1."
         ]
     );
+}
+
+#[test]
+fn whatever_the_plan_ignores_or_guesses_at_is_a_doubt() {
+    let unclear = |words: &str| Doubt::UnclearOrder(words.into());
+    for (command, doubt) in [
+        ("Gather WOD", Doubt::UnknownWord("wod".into())),
+        ("gather 5 wood", Doubt::StrayNumber("5".into())),
+        ("defend and build", unclear("build")),
+        ("gather wood stone", unclear("gather wood stone")),
+        ("build farm forge", unclear("build farm forge")),
+        ("trade wood stone", unclear("trade wood stone")),
+        ("trade wood for wood", unclear("trade wood for wood")),
+        ("repair the farm", unclear("repair the farm")),
+        ("ration wood", unclear("ration wood")),
+        ("defend, 3 workers", unclear("3 workers")),
+    ] {
+        assert_eq!(parse(command).doubts, [doubt], "{command}");
+    }
 }

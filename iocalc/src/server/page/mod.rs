@@ -1,6 +1,7 @@
 //! The play page. The server draws each part, for the first load and again after every move.
 
 mod chart;
+mod misread;
 mod scene;
 mod seat;
 mod shown;
@@ -28,6 +29,7 @@ pub(super) enum Route {
     Page,
     Asset { content_type: &'static str, text: &'static str },
     Season,
+    Hint,
     NewGame,
     Trial,
 }
@@ -62,6 +64,7 @@ impl Route {
             "/play/play.js" => asset("text/javascript", include_str!("assets/play.js")),
             "/play/icon.svg" => asset("image/svg+xml", include_str!("assets/icon.svg")),
             "/play/season" => Self::Season,
+            "/play/hint" => Self::Hint,
             "/play/new" => Self::NewGame,
             "/play/trial" => Self::Trial,
             _ => return None,
@@ -93,6 +96,10 @@ impl Route {
                     fields(&body, "A season needs a command, which may be empty.")?;
                 let seat = Seat::of(request).ok_or(NO_SEAT)?;
                 response.json(Table::new(&mut game, &seat).play(form.command, form.after)?)
+            }
+            Self::Hint => {
+                let seat = Seat::of(request).ok_or(NO_SEAT)?;
+                response.json(Table::new(&mut game, &seat).hint()?)
             }
             Self::NewGame => {
                 let form: NewGameForm = fields(&body, "A new game needs a scenario and a seed.")?;

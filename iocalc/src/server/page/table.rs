@@ -1,9 +1,10 @@
-//! The page's moves. It learns and changes things only through the calls that any player has.
+//! The page's moves. It plays only through the calls that any player has, so its seasons are those of the routes.
 
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::misread::{Request, explain};
 use super::seat::Seat;
 use super::shown::Submission;
 use super::view::{self, Parts};
@@ -24,7 +25,12 @@ pub(super) struct Update {
     pub parts: Parts,
     /// Plain text to show beside the form.
     pub notice: String,
+    /// Whether nothing was played.
     pub refused: bool,
+    /// Whether the player asked for the help.
+    pub help: bool,
+    /// A command to put in the box, for the player to play or change.
+    pub hint: Option<String>,
 }
 
 impl<'a> Table<'a> {
@@ -42,29 +48,47 @@ impl<'a> Table<'a> {
     pub(super) fn parts(&mut self) -> Result<Parts, Refusal> {
         let (state, report) = (self.ask(Call::State)?, self.ask(Call::Report)?);
         let (log, history) = (self.ask(Call::Log)?, self.ask(Call::MatchHistory)?);
-        Ok(view::parts(&state, &report, &log, &history)?)
+        Ok(view::parts(&state, &report, &log, &history, self.game.ending(&self.visit))?)
     }
 
-    /// Plays a season, unless the game refuses the command. An empty command leaves it to the advisor.
+    /// Plays a season, if all of the command is understood. An empty command leaves the season to the advisor.
     pub(super) fn play(&mut self, command: String, after: Option<u64>) -> Result<Update, Refusal> {
+        match Request::in_command(&command) {
+            Some(Request::Help) => {
+                return Ok(Update { refused: true, help: true, ..Update::default() });
+            }
+            Some(Request::Hint) => return self.hint(),
+            None => {}
+        }
         // A browser sends a request again by itself if a kept connection closes unanswered.
         let report: serde_json::Value = self.ask(Call::Report)?;
         if after.is_some() && after != report["text"].as_str().and_then(season_in) {
-            let notice = "The game was not where this page showed it, so nothing more was played. The page is up to date again.".into();
-            return Ok(Update { parts: self.parts()?, notice, refused: true });
+            return self.refuse("The game was not where this page showed it, so nothing more was played. The page is up to date again.".into());
+        }
+        if let Some(why) = self.game.turn_down_if_unclear(&self.visit, &command)? {
+            return self.refuse(explain(&why));
         }
         let mut notice = String::new();
         if !command.trim().is_empty() {
             let command = Command { command, seed: self.seed.clone(), ..Command::default() };
             let answer: Submission = self.ask(Call::Command(command))?;
             if !answer.accepted {
-                let notice = format!("Nothing was played: {}.", answer.rejected_reason);
-                return Ok(Update { parts: self.parts()?, notice, refused: true });
+                return self.refuse(format!("Nothing was played: {}.", answer.rejected_reason));
             }
             notice = answer.warnings.join(" ");
         }
         self.game.answer(&self.visit, &Call::Resolve { seed: self.seed.clone() })?;
-        Ok(Update { parts: self.parts()?, notice, refused: false })
+        Ok(Update { parts: self.parts()?, notice, ..Update::default() })
+    }
+
+    fn refuse(&mut self, notice: String) -> Result<Update, Refusal> {
+        Ok(Update { parts: self.parts()?, notice, refused: true, ..Update::default() })
+    }
+
+    pub(super) fn hint(&mut self) -> Result<Update, Refusal> {
+        // Drawing the parts opens the sandbox again if it has expired, so it comes first.
+        let update = self.refuse(String::new())?;
+        Ok(Update { hint: self.game.hint(&self.visit, self.seed.as_deref()), ..update })
     }
 
     pub(super) fn trial(

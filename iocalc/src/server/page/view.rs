@@ -8,6 +8,7 @@ use super::chart::Chart;
 use super::scene::Scene;
 use super::seat::Seat;
 use super::shown::{Card, History, Log, Match, Order, Report, State, TrialResult};
+use crate::rules::{CAMPAIGN_SEASONS, Ending, Verdict};
 use crate::server::reply::Problem;
 use crate::{Scenario, scenarios};
 
@@ -34,9 +35,12 @@ pub(super) fn parts(
     report: &Report,
     log: &Log,
     history: &History,
+    ending: Option<&Ending>,
 ) -> Result<Parts, Problem> {
     Ok(Parts::from([
-        ("standing", html(Standing { state })?),
+        ("standing", html(Standing { state, ending })?),
+        ("banner", html(Banner { ending: ending.filter(|it| it.season == state.season) })?),
+        ("ending", html(EndingCard { state, ending })?),
         ("scene", html(Scene { state })?),
         ("stock", html(Stock { state })?),
         ("risks", html(Risks { state })?),
@@ -82,6 +86,26 @@ impl Page<'_> {
 #[template(path = "standing.html")]
 struct Standing<'a> {
     state: &'a State,
+    ending: Option<&'a Ending>,
+}
+
+/// It lies over the valley until the player plays on.
+#[derive(Template)]
+#[template(path = "banner.html")]
+struct Banner<'a> {
+    ending: Option<&'a Ending>,
+}
+
+#[derive(Template)]
+#[template(path = "ending.html")]
+struct EndingCard<'a> {
+    state: &'a State,
+    ending: Option<&'a Ending>,
+}
+
+/// An ending's class in the style sheet, and its title.
+fn headline(ending: &Ending) -> (&'static str, &'static str) {
+    if ending.verdict == Verdict::Won { ("won", "You won") } else { ("lost", "You lost") }
 }
 
 #[derive(Template)]
