@@ -172,6 +172,11 @@ printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         ],
         ..NOTHING
     };
+    game "docs/game.md" isolated Stage {
+        stand_ins: &[("serve &", "serve & until curl -so /dev/null 127.0.0.1:8090; do sleep 0.05; done")],
+        after: "curl -fsS '127.0.0.1:8090/api/game/report?sandboxId=mine' | grep 'The farm rose to level 2'",
+        ..NOTHING
+    };
     guardian "docs/guardian.md" plainly NOTHING;
     install "docs/install.md" plainly Stage {
         before: CLIENT,
@@ -186,7 +191,7 @@ printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         ..NOTHING
     };
     playing "docs/playing.md" isolated Stage {
-        stand_ins: &[UNASKED, ("serve & ", "serve & until curl -so /dev/null 127.0.0.1:8090; do sleep 0.05; done ")],
+        stand_ins: &[UNASKED, ("serve &", "serve & until curl -so /dev/null 127.0.0.1:8090; do sleep 0.05; done")],
         ..NOTHING
     };
     policy "docs/policy.md" plainly Stage { after: "checkrein policy approve coder 1.toml", ..NOTHING };
