@@ -72,7 +72,10 @@ impl Turn {
     }
 
     fn lose_login(&mut self, why: &str, context: &mut Context<Self>) {
-        tracing::warn!(account = %self.account, "the login was lost: {why}");
+        // A runtime that is shutting down closes its logins itself.
+        if self.services.check_open().is_ok() {
+            tracing::warn!(account = %self.account, "the login was lost: {why}");
+        }
         // The stops begin first, so that they still look through the old link, and so that no intent follows.
         let missions = Vec::from_iter(self.queue.missions());
         for mission in &missions {

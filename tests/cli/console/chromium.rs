@@ -6,8 +6,7 @@ use std::path::Path;
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use super::devtools::DevTools;
-use crate::harness::{Json, eventually};
+use crate::harness::{DevTools, Json, eventually};
 
 pub struct Window {
     tools: RefCell<DevTools>,

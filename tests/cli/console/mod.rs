@@ -7,7 +7,6 @@ mod assistant;
 mod browser;
 mod chromium;
 mod damage;
-mod devtools;
 mod embedded;
 mod host;
 mod http;

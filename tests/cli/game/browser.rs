@@ -63,6 +63,8 @@ fn our_chromium_ends_with_the_daemon_and_an_unrelated_one_is_untouched() {
     scene.enroll_game("valley", "browser", &format!("--set url={}", game.url));
     for killed in [false, true] {
         scene.cli("down").text();
+        let log = std::fs::read_to_string(scene.home.join("daemon.log")).unwrap();
+        assert!(!log.contains("login was lost"), "{log}");
         let daemon = scene.cli("serve --managed --json").piped_input().spawn();
         daemon.await_text("\n");
         assert_eq!(scene.show("valley")["connected"], false);

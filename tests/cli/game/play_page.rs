@@ -1,13 +1,8 @@
 //! A person's browser on the play page. Clicks and keys are real input events.
 
-#[allow(clippy::duplicate_mod, dead_code)]
-#[path = "../console/devtools.rs"]
-mod devtools;
-
 use serde_json::{Value, json};
 
-use crate::harness::eventually;
-use devtools::DevTools;
+use crate::harness::{DevTools, eventually};
 
 pub const PLAY: &str = "[data-testid=resolve-season]";
 pub const BOX: &str = "[data-testid=season-command]";

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod clients;
 pub mod codex;
+mod devtools;
 pub mod fixture;
 mod invocation;
 mod isolation;
@@ -18,6 +19,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use devtools::DevTools;
 pub use invocation::{Invocation, Running};
 pub use isolation::{as_ordinary_user, with_loopback_only};
 pub use output::{Json, Ran};
