@@ -124,7 +124,7 @@ mod edits;
 pub mod effect;
 #[cfg(feature = "cli")]
 mod endpoint;
-#[cfg(all(fuzzing, feature = "cli"))]
+#[cfg(all(any(fuzzing, test), feature = "cli"))]
 mod fuzzing;
 #[cfg(feature = "cli")]
 mod gateway;
@@ -178,7 +178,8 @@ pub use client::Client;
 #[cfg(feature = "console")]
 pub use console::Console;
 #[cfg(all(fuzzing, feature = "cli"))]
-pub use fuzzing::fuzz_mission;
+#[doc(hidden)]
+pub use fuzzing::{fuzz_login, fuzz_mission, fuzz_standing};
 pub use home::Home;
 #[cfg(feature = "postgres")]
 pub use home::Partition;

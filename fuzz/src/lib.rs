@@ -1,59 +1,93 @@
-//! What the fuzz targets share. A fuzzer cannot guess a hash, so the targets repair them.
+//! A fuzz target for each reader of bytes that someone else may have written. `scripts/fuzz` runs them.
+//!
+//! They are plain functions, so that the workspace's lints and tests cover them with no fuzzer.
 
-use checkrein_events::store::{Detail, Entry, Source};
-use checkrein_events::{OperatorKey, Position, Result};
+mod cli;
+mod logs;
+mod seeds;
+mod targets;
 
-/// The operator of the seed logs.
-pub fn key() -> OperatorKey {
-    OperatorKey::from_secret(&[7; 32])
+// A module of `adapters` that is compiled here too looks for this at the root of its crate.
+use checkrein_adapters::Secrets;
+use seeds::{files, texts};
+use targets::{
+    archive, checkpoint, policy, proof, record, salvage, secrets, shell, starlark, traffic,
+};
+
+/// One reader, with checks of what it makes of an input.
+pub struct Target {
+    /// What `scripts/fuzz` calls it.
+    pub name: &'static str,
+    /// Panics if it finds a fault.
+    pub run: fn(&[u8]),
+    /// Sound inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-/// A log with no checks of its own.
-pub struct Listed(pub Vec<Entry>);
-
-impl Source for Listed {
-    fn head(&self) -> Result<Position> {
-        Ok(self.0.len() as u64)
-    }
-
-    fn read(&self, from: Position, limit: usize, _: Detail) -> Result<Vec<Entry>> {
-        Ok(self.0.iter().skip((from as usize).wrapping_sub(1)).take(limit).cloned().collect())
+/// Runs a target that reads only text.
+fn as_text(bytes: &[u8], run: fn(&str)) {
+    if let Ok(text) = str::from_utf8(bytes) {
+        run(text);
     }
 }
 
-/// Gives a record the length and hash that its bytes call for.
-pub fn repair_record(record: &mut [u8]) {
-    if let Some(body) = record.len().checked_sub(42) {
-        record[6..10].copy_from_slice(&(body as u32).to_le_bytes());
-        repair_hash(record);
-    }
-}
+/// Every target.
+pub const TARGETS: &[Target] = &[
+    Target { name: "archive", run: archive::run, seeds: seeds::archives },
+    Target {
+        name: "checkpoint",
+        run: checkpoint::run,
+        seeds: || files("tests/golden", ".checkpoint"),
+    },
+    Target { name: "proof", run: proof::run, seeds: seeds::proofs },
+    Target { name: "record", run: record::run, seeds: seeds::records },
+    Target {
+        name: "salvage",
+        run: salvage::run,
+        seeds: || files("tests/golden/format-1-extended", ".sealed"),
+    },
+    Target { name: "policy", run: |bytes| as_text(bytes, policy::run), seeds: seeds::policies },
+    Target { name: "shell", run: |bytes| as_text(bytes, shell::run), seeds: seeds::commands },
+    Target { name: "git", run: traffic::git, seeds: || texts(traffic::GIT) },
+    Target {
+        name: "graphql",
+        run: |bytes| as_text(bytes, traffic::graphql),
+        seeds: || texts(traffic::GRAPHQL),
+    },
+    Target { name: "proxy", run: traffic::proxy, seeds: || texts(traffic::PROXY) },
+    Target { name: "secrets", run: secrets::run, seeds: || texts(secrets::SEEDS) },
+    Target { name: "terminal", run: cli::run, seeds: || texts(cli::SEEDS) },
+    Target {
+        name: "starlark",
+        run: |bytes| as_text(bytes, starlark::run),
+        seeds: || texts(starlark::SEEDS),
+    },
+    #[cfg(feature = "documents")]
+    Target {
+        name: "mission",
+        run: |bytes| _ = checkrein::fuzz_mission(bytes),
+        seeds: || [files("examples", ".toml"), files("fuzz/seeds", "runbook.toml")].concat(),
+    },
+    #[cfg(feature = "documents")]
+    Target {
+        name: "standing",
+        run: |bytes| _ = checkrein::fuzz_standing(bytes),
+        seeds: || files("fuzz/seeds", "standing.toml"),
+    },
+    #[cfg(feature = "documents")]
+    Target {
+        name: "login",
+        run: |bytes| _ = checkrein::fuzz_login(bytes),
+        seeds: || texts(&[&format!("Bearer login.{}.1000.{}", "1".repeat(64), "2".repeat(128))]),
+    },
+];
 
-/// Repairs each record that the framing leads to, and then the trailer.
-pub fn repair_archive(input: &[u8]) -> Vec<u8> {
-    let mut bytes = input.to_vec();
-    let mut at: usize = input.split_inclusive(|byte| *byte == b'\n').take(2).map(<[u8]>::len).sum();
-    let (mut count, mut head) = (0_u64, [0; 32]);
-    while let Some(lengths) = bytes[at..].first_chunk().copied().map(u64::from_le_bytes) {
-        let (record, content) = (lengths as u32, (lengths >> 32) as u32);
-        let content = if content == u32::MAX { 0 } else { content as usize };
-        let end = at + 8 + record as usize + content;
-        if record < 42 || end > bytes.len() {
-            break;
-        }
-        let record = &mut bytes[at + 8..end - content];
-        repair_record(record);
-        head.copy_from_slice(&record[record.len() - 32..]);
-        (at, count) = (end, count + 1);
-    }
-    bytes.truncate(at);
-    bytes.extend([&[0; 8][..], &count.to_le_bytes(), &head, &[0; 32]].concat());
-    repair_hash(&mut bytes);
-    bytes
-}
-
-fn repair_hash(bytes: &mut [u8]) {
-    if let Some((hashed, hash)) = bytes.split_last_chunk_mut() {
-        *hash = blake3::hash(hashed).into();
+#[test]
+fn every_target_has_seeds_and_finds_no_fault_in_them() {
+    for target in TARGETS {
+        let seeds = (target.seeds)();
+        println!("{} has {} seeds", target.name, seeds.len());
+        assert!(!seeds.is_empty());
+        seeds.iter().for_each(|seed| (target.run)(seed));
     }
 }

@@ -50,7 +50,8 @@ def read_rustdoc() -> list[Json]:
         subprocess.run(command, env={**os.environ, "RUSTDOC": str(rustdoc)}, check=True)
     workspace = json.loads(subprocess.check_output(["cargo", "metadata", "--no-deps", "--format-version=1"]))
     docs = Path(workspace["target_directory"], "doc")
-    names = [package["name"].replace("-", "_") for package in workspace["packages"]]
+    published = (package for package in workspace["packages"] if package["publish"] != [])
+    names = [package["name"].replace("-", "_") for package in published]
     return [json.loads((docs / f"{name}.json").read_text()) for name in names]
 
 

@@ -57,7 +57,7 @@ impl Request {
     }
 
     /// `None` if the head is not whole yet.
-    fn parse(bytes: &[u8]) -> Result<Option<Self>, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Option<Self>, String> {
         let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
         let mut head = httparse::Request::new(&mut headers);
         let parsed =

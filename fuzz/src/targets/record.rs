@@ -1,12 +1,12 @@
 //! The event codec, and each kind of content.
-#![no_main]
 
 use checkrein_events::content::{Plan, Report};
 use checkrein_events::store::Entry;
 use checkrein_events::{Content, Record};
-use checkrein_fuzz::repair_record;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+use crate::logs::repair_record;
+
+pub fn run(bytes: &[u8]) {
     let content = Content::from_stored(bytes.to_vec().into());
     let _ = (content.open::<Plan>(), content.open::<Report>(), content.open::<String>());
 
@@ -19,4 +19,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (_, entry) = Record::seal(record.envelope.clone(), record.event.clone(), None);
     let again = Record::decode(&entry).expect("what was encoded decodes");
     assert_eq!((again.envelope, again.event), (record.envelope, record.event));
-});
+}
