@@ -17,8 +17,16 @@ use crate::harness::{Json, Scene};
 
 /// Kinds that a later release adds come after these, and go in a store of their own.
 const KINDS: usize = 86;
-const PROOFS: [&str; 7] =
-    ["gateway", "research", "runbook", "session", "standing", "tool-call", "two-approvers"];
+const PROOFS: [&str; 8] = [
+    "failure-step",
+    "gateway",
+    "research",
+    "runbook",
+    "session",
+    "standing",
+    "tool-call",
+    "two-approvers",
+];
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/format-1-extended").join(name)
