@@ -4,6 +4,18 @@
 //! and then by one reply or error. A hello that names a key is first answered with a [`Challenge`], which the client signs.
 //!
 //! Over the network the same lines follow an HTTP upgrade, whose bearer credential stands in for the hello.
+//!
+//! Each message is a line of JSON. A client sends `{"protocol": 1, "agent": NAME or null}`, and then requests of the
+//! form `{"call", "key", "watch", "request"}`, one at a time. Each is answered by any number of `{"progress": …}` lines
+//! and then one `{"reply": …}` or `{"error": …}`. The calls are the types of `checkrein::api`, and `checkrein::Client`
+//! speaks them.
+//!
+//! A launcher's or a hook's first line may also have `session` and `secrets`. They are those of `Options`, and hold for
+//! every request on the connection.
+//!
+//! An owner sends `{"protocol": 1, "owner": PUBLIC_KEY}`, and gets `{"reply": {"nonce"}}`. Before its first request it
+//! sends `{"key", "signature"}`, on that nonce and for the purpose `checkrein owner connection 1`. An operator sends
+//! `"operator"` in place of `"owner"`, and signs for `checkrein operator connection 1`.
 
 use checkrein_actors::api::Progress;
 use checkrein_adapters::Secrets;

@@ -24,15 +24,15 @@ pub const TOOL_CALL_BYTES_MAX: usize = 5 << 20;
 pub const PROGRAMS_MAX: usize = 1_000;
 /// A program's name, or a setting's value.
 pub const NAME_BYTES_MAX: usize = 4_096;
-/// A request's key.
+/// A request key.
 pub const KEY_BYTES_MAX: usize = 200;
-/// The id of one of the host's actors.
+/// The id of an embedding service's own actor.
 pub const ACTOR_ID_BYTES_MAX: usize = 200;
-/// One of its events, as JSON.
+/// One event of a service's own actor, as JSON.
 pub const ACTOR_EVENT_BYTES_MAX: usize = 256 << 10;
-/// The events of one of its decisions.
+/// The events in one decision of a service's own actor.
 pub const ACTOR_EVENTS_MAX: usize = 100;
-/// Its state as JSON, past which it gets no snapshots.
+/// The state of a service's own actor as JSON, past which it gets no snapshots.
 pub const ACTOR_SNAPSHOT_BYTES_MAX: usize = 4 << 20;
 /// A lane's name.
 pub const LANE_BYTES_MAX: usize = checkrein_adapters::LANE_BYTES_MAX;

@@ -1,6 +1,11 @@
 //! What every actor is given: the log to read, the way to write it, the clock, the adapters and the running work.
 //!
 //! It holds no rule of any kind of work, and names no actor's type.
+//!
+//! A read of PostgreSQL can stall, so the actors never make one. For such a store the projections also keep a copy of
+//! each record without its content, and folds and decisions read that. `Services::query` gives views with no content,
+//! on any store. `Services::query_content` is async: it runs the query, fetches on another thread the content that the
+//! query found missing, and runs it again. No content is kept on a node, so an erasure has only the database to change.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

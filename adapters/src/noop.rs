@@ -1,4 +1,6 @@
 //! An adapter that acts on nothing, for trying Checkrein out and for measuring it.
+//!
+//! Its action `echo` returns its `payload` at once, and `wait` runs until it is stopped.
 
 use std::cell::Cell;
 use std::rc::Rc;

@@ -1,4 +1,7 @@
 //! The `snapshots` adapter, which puts a project's files back as a snapshot has them.
+//!
+//! `undo` enrols an account of this adapter for each project. Its action `restore` changes the files that differ `from`
+//! one snapshot `to` another.
 
 use std::cell::RefCell;
 use std::fs;

@@ -1,4 +1,8 @@
 //! Finding what in a project is to be hidden, and what is to be kept from changing.
+//!
+//! Secret and protected names are found when the cell starts, and not inside `node_modules`, `target`, `vendor` and the
+//! like. A start is refused with over 2,000,000 files, or with over 1,000 to hide or protect. Each folder above a
+//! protected file is a mount of its own, or renaming that folder would free the name.
 
 use std::collections::BTreeSet;
 use std::fs;

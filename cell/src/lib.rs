@@ -9,6 +9,10 @@
 //!
 //! It shows only what it is told to, and has no rule of its own: those are in the policy.
 //!
+//! The first process is ours. It makes the listening sockets inside, hands them to the launcher or warden outside, and
+//! holds the command back until the cell is on record. So no traffic passes through a relay in the cell. A connection
+//! is a tool call, so it needs no rules, questions or records of its own.
+//!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod bubblewrap;

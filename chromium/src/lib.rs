@@ -7,6 +7,12 @@
 //! ```
 //! A [`Session`] is one run of Chromium. Its owner polls it: in a runtime that is the account's browser actor.
 //!
+//! headless_chrome launches and owns Chromium, on a thread for each browser. Its calls take about 100 ms each, and its
+//! element helpers run page JavaScript, so every call goes straight over the DevTools socket, as plain JSON. It offers
+//! no hook before `exec`, so it is told to start our own binary, which sets a parent-death signal and becomes Chromium.
+//! An embedder calls `launch_browser_if_asked` first in `main` for that. A browser actor that is past its restart
+//! budget is dropped and halts nothing, since only an operator's `connect` starts another.
+//!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod cookies;

@@ -1,4 +1,8 @@
 //! The patterns of `runs` and `unless`, which tell a program's subcommands and options apart.
+//!
+//! In `runs`, `a|b` is either word, `*` is any text in a word, `**` is any words, `-X=POST` is an option with that
+//! value, and `{local}` is an address on this machine with no URL elsewhere. The first word of each SQL statement
+//! counts as a word of its client's command.
 
 use crate::argument::{Argument, Fit, best, fit};
 

@@ -1,4 +1,18 @@
 //! The rule that a person signs to stop being asked about parts like one that asked.
+//!
+//! "This session" and "always" sign a rule that allows, for the call's project. It is shown first.
+//!
+//! | The call | The rule covers |
+//! |---|---|
+//! | `git push origin a` | Any push to that remote that is not forced |
+//! | `gh pr create …`, `git rebase …` | That subcommand |
+//! | Any other command that a rule asks about | The very same words |
+//! | A command that only the default asks about | Its subcommand, as in `cargo test`, or else the very same words |
+//! | An MCP tool | That tool |
+//! | A connection | That host |
+//! | A file that a rule asks about | That file. For another file, it is the project, or the file's folder if that is outside |
+//!
+//! A command that cannot be judged, or whose words have spaces or wildcards, can only be approved once.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,12 @@
 //! What the file system says about a call. It is looked up where the agent runs, and travels with the call.
+//!
+//! The hook looks at the agent's files and sends what it finds with the call, so the daemon may be another user's. A
+//! path that goes through a link is judged under both names. If a protected path such as `~/.ssh` is a link, what it
+//! leads to is protected too. A wildcard is judged by what it matches, and a search's pattern by what it could match.
+//!
+//! The daemon judges, and the hook only looks. It asks which paths the policy protects, looks up the links, wildcards
+//! and worktrees that the call touches, and sends those facts with it. They are stored, so judging stays pure and
+//! `policy diff` can repeat it.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

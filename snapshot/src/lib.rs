@@ -3,6 +3,9 @@
 //! It needs no git and touches none of git's files. A file's bytes are kept once, under their hash. Every path is opened a name
 //! at a time and through no link, since an agent may be changing the project meanwhile.
 //!
+//! A file is read again only if its inode or its change time differs. Git is not used, because its settings and filters
+//! can run code.
+//!
 //! Depend on `checkrein`, not on this crate. Only what that re-exports and documents is promised.
 
 mod compare;

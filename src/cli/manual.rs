@@ -109,6 +109,12 @@ fn describe_commands(parent: &Command, page: &mut String) {
             *page += &format!(".PP\n\\fB{}\\fR\n", form.trim().replace('-', "\\-"));
         }
         *page += &body(&section(&man, Man::render_options_section));
+        if let Some(details) = command.get_bin_name().and_then(super::help::details) {
+            let paragraphs = details.replace("\n\n", "\n").replace('\n', "\n\n");
+            let described = Man::new(Command::new("details").about(paragraphs));
+            *page += ".PP\n";
+            *page += &body(&section(&described, Man::render_description_section));
+        }
         describe_commands(command, page);
     }
 }

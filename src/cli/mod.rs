@@ -12,6 +12,7 @@ mod evidence;
 mod exec;
 pub(crate) mod files;
 pub(crate) mod game;
+mod help;
 mod inbox;
 mod interrupt;
 mod invocation;
@@ -105,7 +106,11 @@ pub fn main() -> ExitCode {
     let wants_json =
         std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
     let screen = Screen { json: wants_json };
-    let ended = match Cli::try_parse() {
+    let parsed = Cli::try_parse();
+    if let Some(exit) = parsed.as_ref().err().and_then(|error| help::answer(error, screen)) {
+        return exit;
+    }
+    let ended = match parsed {
         Ok(ref cli @ Cli { command: Command::Exec(ref flags), .. }) => {
             return exec::exec(cli, flags);
         }

@@ -1,6 +1,11 @@
 //! A stop-all that needs no daemon.
 //!
 //! It leaves an order in the home. Launchers obey that by themselves, and a daemon obeys it before it sends anything.
+//!
+//! A command that gets no answer leaves a file in `run/unanswered/`: a stop-all, or a launcher's report. A sender looks
+//! for the stop-all just before it passes its gate, so a daemon that wakes cannot send first and read its socket later.
+//! A session's id is made from a token that only its launcher has, so any later daemon can tell that launcher's report
+//! from its agent's.
 
 use std::io;
 use std::path::Path;

@@ -1,4 +1,23 @@
 //! The forms in which the bridge and the hooks are written in a client's settings.
+//!
+//! The server is named `checkrein`. It runs this binary with `mcp serve --managed-registration`, by an absolute path.
+//! That is the link on your `PATH` or the one that you typed, if there is one, so it outlives an upgrade that replaces
+//! a versioned folder. No socket or credential is stored: `CHECKREIN_SOCKET`, `CHECKREIN_AGENT` and `CHECKREIN_MISSION`
+//! come from the client's environment. OpenCode's entry goes under `mcp`, or under `mcp.servers` if the file has that
+//! second-generation table. It has `"codemode": false`, without which OpenCode 2 offers the tools only inside
+//! `execute`.
+//!
+//! Hooks cover every tool, follow your own hooks, and have 15 s to answer. OpenCode's plugin adds the wait to that.
+//!
+//! | Provider | Context is passed on by | Events | Fails closed by |
+//! |---|---|---|---|
+//! | `claude` | Inheritance | `PreToolUse`, `PostToolUse`, `PostToolUseFailure` | `"onFailure": "block"` |
+//! | `codex` | `env_vars` | `PreToolUse`, `PostToolUse` | `"onFailure": "block"` |
+//! | `cursor` | `env`, as `${env:NAME}` | `preToolUse`, `postToolUse`, `postToolUseFailure` | `"failClosed": true` |
+//! | `opencode` | Inheritance | Before and after a tool runs | The plugin throws |
+//!
+//! Outside `launch` a hook does not start the binary, so a missing one blocks nothing. Under `launch` any failure
+//! blocks the call. Cursor counts silence as a failure, so outside `launch` its hook answers `{"permission":"allow"}`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,29 @@
 //! A command line that starts a client, and what `launch` adds to it.
+//!
+//! `launch` passes the hook and the bridge under a preset, with a `--wait`, or where the hooks are installed. Otherwise
+//! it only warns.
+//!
+//! | Client | Passed by | Beside an installed hook |
+//! |---|---|---|
+//! | Claude Code | `--settings` and `--mcp-config`. Your own `--settings` is merged in | It runs the two as one |
+//! | Codex | `--no-daemon`, `--enable hooks` and `-c`. It is first asked for the hooks' hashes, and only ours are trusted, for this run | The installed one is off for the run |
+//! | OpenCode | A plugin in a temporary folder, added to `OPENCODE_CONFIG_CONTENT`. OpenCode 2 also gets `--standalone` | The installed one gives way |
+//!
+//! In a cell, each also gets a hook for prompts. Claude Code's own questions about commands and files are answered for
+//! it. Codex's own approvals and sandbox are turned off there, and OpenCode gets `--auto`, which keeps your denials.
+//!
+//! These outrank a project's settings. So a project cannot switch the hook off, or change its agent, socket, root, wait
+//! or `HOME`. Claude Code's `--restricted` and `--setting-sources`, Codex's `features.hooks = false` and
+//! `--ignore-user-config`, and a broken file of settings all leave it on. A project's `disableAllHooks` is overridden
+//! only if that turns nothing else on.
+//!
+//! A passed hook is given the wait and 15 s more. With only an installed hook, the wait is cut to its timeout less 15
+//! s, which is 0 until you raise `timeout` in Cursor's `hooks.json`.
+//!
+//! Any other program is started, with a note that it is passed no hook. A client that it or the agent starts has only
+//! its installed hooks, which is why `guarded` asks before the agent starts one. Such a client blocks a call that still
+//! waits when their 15 s run out. A path to a program named `agent` counts as Cursor only if it leads to
+//! `cursor-agent`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,6 @@
 //! The settings in a home's `config.toml`.
 
+mod settings;
 mod team;
 mod upkeep;
 
@@ -13,43 +14,16 @@ use checkrein_adapters::Fields;
 use checkrein_events::store::Database;
 use checkrein_events::{Error, Name, Result, parse_duration, visible};
 use serde_json::{Map, Value};
+pub(crate) use settings::described;
+use settings::names_in;
 pub(crate) use team::{NetworkSettings, Receiver};
 pub(crate) use upkeep::{Checkpoints, Retention};
 
 use crate::Home;
 use crate::document::Document;
 
-const SETTINGS: &[&str] = &[
-    "stop_patience",
-    "connect_patience",
-    "requests_at_once",
-    "queue_per_account",
-    "restarts_per_minute",
-    "log_quota",
-    "free_space",
-    "snapshot_space",
-    "browser",
-    "browser_patience",
-    "js_engine",
-    "compute",
-    "agent_socket",
-    "agents",
-    "tasks",
-    "store",
-    "partition",
-    "takeover_after",
-    "listen",
-    "url",
-    "tls_certificate",
-    "tls_key",
-    "notify",
-    "checkpoints",
-    "retention",
-];
-const COMPUTE_SETTINGS: &[&str] =
-    &["heap", "time", "output", "script", "module", "workers", "queue", "reads", "calculations"];
-const TASK_SETTINGS: &[&str] =
-    &["turns", "messages", "progress", "duration", "unfinished", "retained", "records"];
+/// The most bytes that snapshots take, unless `snapshot_space` is set.
+pub(crate) const SNAPSHOT_BYTES: u64 = 4 << 30;
 const TASK_DURATION_MAX: Duration = Duration::from_secs(7 * 24 * 3_600);
 const COUNT_MAX: u64 = 1_000_000;
 
@@ -93,7 +67,7 @@ pub(crate) fn read(home: &Home) -> Result<Config> {
 fn settings(config: &Value) -> Result<Config> {
     let Some(config) = config.as_object() else { return Ok(Config::default()) };
     let (table, Config { mut limits, mut chromium, mut compute, .. }) =
-        (Table(Fields::new(config, SETTINGS)?), Config::default());
+        (Table(Fields::new(config, &names_in(""))?), Config::default());
     limits.stop_patience = table.duration("stop_patience")?.unwrap_or(limits.stop_patience);
     limits.connect_patience =
         table.duration("connect_patience")?.unwrap_or(limits.connect_patience);
@@ -191,7 +165,8 @@ fn agent_users(given: &Map<String, Value>) -> Result<BTreeMap<Name, String>> {
 }
 
 fn compute_settings(given: &Map<String, Value>, setup: &mut ComputeSetup) -> Result<()> {
-    let (table, most) = (Table(Fields::new(given, COMPUTE_SETTINGS)?), ComputeSetup::ALLOWANCE_MAX);
+    let (table, most) =
+        (Table(Fields::new(given, &names_in("compute"))?), ComputeSetup::ALLOWANCE_MAX);
     setup.heap_bytes = table.size("heap", 1 << 20..=most.heap_bytes)?.unwrap_or(setup.heap_bytes);
     setup.output_bytes = table.size("output", 1..=most.output_bytes)?.unwrap_or(setup.output_bytes);
     setup.script_bytes = table.size("script", 1..=1 << 20)?.unwrap_or(setup.script_bytes);
@@ -207,7 +182,7 @@ fn compute_settings(given: &Map<String, Value>, setup: &mut ComputeSetup) -> Res
 
 /// A task is shown whole and all are kept in memory, so each limit has a ceiling.
 fn task_settings(given: &Map<String, Value>, limits: &mut TaskLimits) -> Result<()> {
-    let (table, budget) = (Table(Fields::new(given, TASK_SETTINGS)?), &mut limits.budget);
+    let (table, budget) = (Table(Fields::new(given, &names_in("tasks"))?), &mut limits.budget);
     budget.turns = table.count("turns", 1..=32)?.unwrap_or(budget.turns);
     budget.messages = table.count("messages", 1..=64)?.unwrap_or(budget.messages);
     budget.progress = table.count("progress", 1..=256)?.unwrap_or(budget.progress);

@@ -75,7 +75,7 @@ pub(super) fn command(fields: &Fields) -> Result<Option<Vec<String>>> {
 }
 
 pub(super) fn receivers(given: &Map<String, Value>) -> Result<Vec<Receiver>> {
-    let (fields, mut receivers) = (Fields::new(given, &["command", "url"])?, Vec::new());
+    let (fields, mut receivers) = (Fields::new(given, &super::names_in("notify"))?, Vec::new());
     receivers.extend(command(&fields)?.map(Receiver::Command));
     if let Some(text) = fields.text("url")? {
         let url = Url::parse(text.trim())

@@ -7,7 +7,10 @@ use checkrein_adapters::Fields;
 use checkrein_events::{Error, Result};
 use serde_json::{Map, Value};
 
-use super::Table;
+use super::{Table, names_in};
+
+/// How often a checkpoint is signed, unless `every` is set.
+pub(super) const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3_600);
 
 #[derive(Clone)]
 pub(crate) struct Checkpoints {
@@ -38,20 +41,20 @@ fn at_least_a_second(table: &Table, name: &str) -> Result<Option<Duration>> {
 }
 
 pub(super) fn checkpoints(given: &Map<String, Value>) -> Result<Checkpoints> {
-    let table = Table(Fields::new(given, &["every", "command"])?);
+    let table = Table(Fields::new(given, &names_in("checkpoints"))?);
     let command = super::team::command(&table.0)?.ok_or_else(|| {
         let hint =
             "A checkpoint is of use only if it is kept elsewhere. Name a command that does that.";
         Error::input("bad_setting", "it needs a `command`", hint)
     })?;
     Ok(Checkpoints {
-        every: at_least_a_second(&table, "every")?.unwrap_or(Duration::from_secs(3_600)),
+        every: at_least_a_second(&table, "every")?.unwrap_or(CHECKPOINT_INTERVAL),
         command,
     })
 }
 
 pub(super) fn retention(given: &Map<String, Value>) -> Result<Retention> {
-    let table = Table(Fields::new(given, &["content", "history", "archives"])?);
+    let table = Table(Fields::new(given, &names_in("retention"))?);
     let archives = table.0.text("archives")?.map(PathBuf::from);
     if archives.as_ref().is_some_and(|it| !it.is_absolute()) {
         let error = Error::input("bad_setting", "it must be a whole path", "`~` is not expanded.");

@@ -1,4 +1,17 @@
 //! A TOML or JSON file that a person wrote, with the line of every field, so that errors can point at it.
+//!
+//! Every input has a limit in bytes. Where that is far above what can be made use of, the input's structure is also
+//! counted before anything is parsed, and an input with too much is refused in under 64 MiB of memory.
+//!
+//! | Input | Limit | Which is what fits in |
+//! |---|---|---|
+//! | A TOML file, a client's settings included | 419,430 tables that hold something. A dot in a key makes one | The largest mission |
+//! | A JSON mission, policy or other file | 4,718,592 parts | The largest mission |
+//! | A request on the socket, or a proof | 11,010,048 parts | The largest tool call |
+//!
+//! A JSON value or name is one part, and a list or an object is four. Ordinary input takes a few times its size to
+//! read. Input that is nothing but empty lists or one-letter keys can take several hundred times its size, since each
+//! becomes a value of its own.
 
 mod json;
 mod place;

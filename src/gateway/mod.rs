@@ -1,4 +1,8 @@
 //! What both gateways do with the daemon: have a request judged, and say that its answer was handed over.
+//!
+//! The HTTP gateway runs in the launcher, which opens the vault and makes the reads that the daemon has cleared. So a
+//! download passes no thread that a stop needs. Writes are sent by the daemon. A grant, and not the policy, gives a
+//! host to an account, since a grant already has an expiry, bounds and revocation.
 
 mod told;
 

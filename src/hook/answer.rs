@@ -1,4 +1,15 @@
 //! What the hook says, in the form that each client obeys.
+//!
+//! | | A person signed it, or a rule says `allow` | A rule says `pass` | Anything else |
+//! |---|---|---|---|
+//! | Claude Code | `permissionDecision: "allow"`, so there is no prompt | Nothing | Exit 2, with the reason on standard error |
+//! | Cursor | `permission: "allow"` | `{}` | The same, and `permission: "deny"` with the reason |
+//! | Codex, OpenCode | Nothing, so their own approvals still apply | Nothing | Exit 2, with the reason on standard error |
+//!
+//! A call that needs a person waits for up to `launch --wait`, and is then blocked as *pending*. The model is told its
+//! id, that an operator can run `checkrein review ID`, and to repeat the identical call afterwards, which collects the
+//! decision. In Codex's code mode it is told to make that one call in a new script, since the script's earlier calls
+//! have run.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

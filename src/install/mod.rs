@@ -1,6 +1,12 @@
 //! Registering the MCP bridge and the tool hooks with coding clients.
 //!
 //! Every edit is worked out before any file is written, so a refusal leaves all providers as they were.
+//!
+//! A server is ours if it runs an absolute path with exactly those arguments, a hook if it has the command above, and
+//! the plugin if it has its first line.
+//!
+//! Installing over our own entry updates its path, keeps the user's other fields, and says if the user disabled it.
+//! Uninstalling leaves another server or plugin of the same name alone.
 
 mod diff;
 mod document;

@@ -1,6 +1,10 @@
 //! One JSON-RPC message, or one batch of them, on each line of standard input and output.
 //!
 //! rmcp's own framing is not used, so that every unusable line gets its answer and none ends the bridge.
+//!
+//! A line that is not JSON, or is over 1 MiB, gets -32700, and the next line is served. An id that cannot be read is
+//! `null` under 2025-06-18 and earlier, and is otherwise left out. An unknown tool gets -32602, with `unknown_tool` in
+//! `data`.
 
 use std::io;
 use std::sync::Arc;

@@ -16,8 +16,6 @@ pub(crate) use undo::{Plan, Undone};
 
 use crate::{Home, config};
 
-const USUAL_ROOM: u64 = 4 << 30;
-
 pub(crate) struct Project {
     pub root: PathBuf,
     pub store: Store,
@@ -47,7 +45,7 @@ impl Project {
         Ok(Self {
             root: root.into(),
             store: Store::at(home.snapshots()),
-            room: config::read(home)?.snapshot_space.unwrap_or(USUAL_ROOM),
+            room: config::read(home)?.snapshot_space.unwrap_or(config::SNAPSHOT_BYTES),
             ignored,
         })
     }

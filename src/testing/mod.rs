@@ -25,6 +25,30 @@
 //! assert_eq!(operator.call(Propose::new(mission)).await.unwrap_err().kind, ErrorKind::Refused);
 //! # Ok::<(), checkrein::Error>(()) }).unwrap();
 //! ```
+//!
+//! # Checking an adapter
+//!
+//! `check_adapter` runs your adapter in a real runtime. You give it a `Rig` for each case: a test account, with a count
+//! of effects that does not go through the adapter. Leave out a case that cannot befall your kind of account.
+//!
+//! | Case | The account |
+//! |---|---|
+//! | `Works`, `Declines` | Does the work, or says no |
+//! | `LosesReply`, `LosesRequest` | Goes silent, after or before the effect |
+//! | `Lingers`, `OutlivesRuntime` | Works on, while the mission is stopped or the runtime is killed and restarted |
+//!
+//! | Rule | Is broken by |
+//! |---|---|
+//! | `runs` | Failing to do a step that should work |
+//! | `no-early-effect` | An effect from `enroll` or `prepare` |
+//! | `at-most-once` | A retry |
+//! | `true-outcome` | Success without the effect, or failure with it |
+//! | `true-cessation` | `Ceased` while the work goes on |
+//! | `true-finding` | A `look_up` that the account contradicts, then or later |
+//!
+//! It does not check reads, screening, or whether a method blocks.
+//!
+//! The [`ManualClock`] decides expiry and deadlines, while `stop_patience` runs on tokio's time.
 
 mod conformance;
 mod given;

@@ -1,4 +1,14 @@
 //! The one table of calls. Everything that the runtime or the daemon needs to know about a call is in its row.
+//!
+//! | Property | The call |
+//! |---|---|
+//! | `AGENT`, `OWNER` | May be made by an agent, or by an owner. An operator may make any |
+//! | `URGENT` | Goes past the limit on requests at work |
+//! | `CROWD` | Is served even when the socket has all the connections that it takes |
+//! | `READ` | Changes nothing. A large reply can be refused as busy, and a refusal is recorded only if the caller may not make the call |
+//! | `STANDBY` | Needs no actor, so a standby answers it |
+//! | `ANY_ROLE`, `APPROVER` | May be made with any role, or by an approver on the account that it names. Without either, a call that changes something is an administrator's |
+//! | `JOIN`, `LOCAL` | May be made with an invitation; is refused over the network |
 
 use checkrein_events::event::StandingTerms;
 use checkrein_events::{Code, Error, Result};

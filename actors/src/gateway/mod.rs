@@ -1,6 +1,19 @@
 //! Traffic from an agent's own client, as steps on an account.
 //!
 //! The adapter says what a request is. A read is then a tool call, and a write is a mission, so neither has a rule of its own.
+//!
+//! Only the `relay` call can start such a mission, which is why a client that has left causes no send.
+//!
+//! A client gives no request key, so a retry is known by its content. The projections list the writes whose answer has
+//! not been reported as handed over, and a new write is compared with their plans. No fingerprint is stored, so erasure
+//! leaves nothing to guess from. The report comes after the answer, so a crash between them repeats an answer and never
+//! an effect.
+//!
+//! Two requests are identical if they have the same tool and arguments, or the same method, path and body and the same
+//! headers that name an operation or an account. To collect an approval, the other headers must match too, but for
+//! dates and the like. A write is remembered for 24 hours, unless it is erased. A push that has been settled is not,
+//! since git names the commit that it replaces. An HTTP client gets our own words with the status 403 if nothing was
+//! sent, and 409 if something was or may have been. Git shows them beside the ref.
 
 mod read;
 mod write;

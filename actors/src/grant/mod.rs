@@ -1,4 +1,8 @@
 //! Owns authority: grants with their scope and revocation, the keys that may sign, and agents' tokens.
+//!
+//! A key's holder is stored as `NAME key:HEX` in the operator's name, and a quorum as entries among a grant's
+//! capabilities, since the released records have no field for either. An invitation is a key that may only rotate
+//! itself, so joining is an ordinary rotation.
 
 mod decide;
 mod keys;

@@ -1,4 +1,8 @@
 //! The actors that an embedding service defines: one for each id that is in use, loaded from the log on demand.
+//!
+//! The public `Stream` can gain no variant, so a host's actor has a tool call's stream, under a hash of its kind and
+//! id. Its snapshots are events in the chain, which lets export, restore and erasure treat them like any other. Its
+//! types are hidden behind one trait object, so the runtime is compiled once.
 
 mod actor;
 mod replay;

@@ -1,4 +1,15 @@
 //! Keeps secrets out of the log: known values by their bytes, and other tokens by their shape.
+//!
+//! A tool call is judged as it came, so that masking cannot change a decision, and is masked before it is stored. A
+//! retry is matched by a fingerprint of the unmasked call. Two calls that differ only in a secret therefore look the
+//! same in the log, and still need an approval each.
+//!
+//! | Found by | What is masked |
+//! |---|---|
+//! | Value | Every account's credentials, and the launcher's and the hook's variables of 6 bytes or more whose names end in `_KEY` or contain `SECRET`, `TOKEN`, `PASSWORD`, `PASSWD` or `CREDENTIAL` |
+//! | Shape | Tokens with a well-known prefix, such as `ghp_`, `sk-`, `AKIA` or a JWT's `eyJ`; the lines of a private key; the password in a URL |
+//! | Name | A value of 6 bytes or more after a secret's name, as in `API_TOKEN=…`, `--password …` or `Bearer …`, unless it looks like a path or like code. Each word of an argument that has such a name, such as `api_key` |
+//! | File | Each word of 6 bytes or more after a `=`, in a write to files that are all named like `.env`, `prod.env` or `.env.local` |
 
 mod shapes;
 

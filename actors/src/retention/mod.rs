@@ -5,6 +5,17 @@
 //! ```
 //! Until the store's step takes effect the log is whole, and a summary in it means nothing. So a failure or a kill at
 //! any point needs no recovery, beyond letting the store finish.
+//!
+//! What still matters of a pruned prefix is kept as its own records, and not as a snapshot of some state. So the
+//! projections and the auditor each rebuild their state with the fold that they already have, and no second format has
+//! to follow every change to either. The summary lists what is dropped, with the Merkle subtrees that stand in for it,
+//! so kept records can still be proved. `projections/src/retention.rs` chooses them, and the simulation prunes every
+//! run's log to check that no view changes.
+//!
+//! New rows are built beside the old and swapped in. From the draft to the swap, the journal watches for an event that
+//! needs what would go: before the swap that ends the pruning, and after it the event is refused. Each store then
+//! writes a small note of what is gone, which is the moment that the pruning takes effect, and removes the rest at
+//! leisure.
 
 mod as_pruned;
 

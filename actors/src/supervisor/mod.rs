@@ -1,4 +1,10 @@
 //! The root of the tree. It keeps each child's restart budget, and halts the runtime when one is spent.
+//!
+//! actix's own supervisor neither catches panics nor backs off, so each actor's context is polled under `catch_unwind`.
+//! A failed actor keeps its address and queue, and loses its state and tasks. It comes back after 10 ms, doubling up to
+//! 1 s, once everything that it wrote is in the log. Past its budget the runtime halts: all work is stopped and no more
+//! is taken. A Turn actor that is rebuilt treats its turn in flight as a restart of the process would: unknown. One
+//! that is past its budget drops its connection, and the next start winds its missions up.
 
 mod budget;
 mod child;

@@ -2,6 +2,10 @@
 //!
 //! Every message and every finished task changes a [`Run`] and then calls `advance`, which asks [`decide`] what to
 //! record. A mission has one append in flight at most, and its turn goes out only after that append is durable.
+//!
+//! A lane belongs to a mission and not to a step, so a mission takes one lease and cannot deadlock with another. A Turn
+//! actor keeps its lanes in one queue, and reads their quarantines from the projections. So a lane costs no actor, and
+//! one fence reaches them all.
 
 mod account;
 mod admit;

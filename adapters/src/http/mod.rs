@@ -1,4 +1,49 @@
 //! The `http` adapter: requests under a base URL, each sent at most once.
+//!
+//! Its action is `request`, with `method`, `path`, and if need be `headers` and `body`. A body that is text is sent as
+//! it is, and any other as JSON. No path leads out of the base URL, and no redirect is followed. The result has
+//! `status`, `headers`, and `body` or `body_base64`. Each turn has a connection of its own, and nothing retries it.
+//!
+//! | The answer | Outcome |
+//! |---|---|
+//! | No connection | `not-sent` |
+//! | 2xx, 302, 303 | `succeeded`. For a push, git's own report decides |
+//! | Any other below 500, and 501 and 505 | `failed` |
+//! | Any other from 500 up, a timeout, or a connection that ends too soon | `unknown` |
+//!
+//! | Setting | Is |
+//! |---|---|
+//! | `url` | The base URL |
+//! | `auth` | `bearer`, or `basic` with `USERNAME`. The secret is the credentials' `TOKEN`, `PASSWORD` or only value. A `PASSWORD` means `basic` |
+//! | `header.NAME` | A header for every request, such as `header.X-Api-Key={KEY}`. If one names a credential, it takes the place of `auth` |
+//! | `ca`, `proxy` | A file of root certificates to trust in place of the machine's, and an HTTP proxy that needs no login |
+//! | `idempotency_header` | A header that is given the receipt's id |
+//! | `lane` | The lane of a request, such as `{body.customer}`. A request that lacks it needs the whole account. Without this, each repository that is pushed to is a lane |
+//! | `look_up` | The path of a `GET` that finds a request, such as `/charges?reference={receipt}`. 200 means that it took effect, and 404 or `[]` that it did not |
+//! | `look_up_field` | What a 200 must also have, such as `data.0`. Set it if the API wraps an empty list in an object |
+//! | `settle_after` | How long after a lost answer the request can no longer arrive. Until then an absence proves nothing. It is `5m` by default |
+//! | `timeout` | How long a turn may take, `5m` by default |
+//! | `reads`, `declines` | Requests that change nothing, like `POST /search`, and statuses from 500 up that mean that nothing was done |
+//!
+//! `lane` and `look_up` can name `{receipt}`, `{path.NUMBER}`, `{header.NAME}` and `{body.FIELD}`. An unknown push
+//! needs no `look_up`: it settles from the remote's refs.
+//!
+//! # Behind a gateway
+//!
+//! `GET`, `HEAD` and `OPTIONS` are reads, unless they have a body, override their method or are a GraphQL mutation. A
+//! `POST` is a read if it is a git fetch, a Git LFS download, an npm audit, plainly a GraphQL query, or listed in
+//! `reads`.
+//!
+//! A request's body can have 4 GiB. Text of up to 256 KiB is kept in the log as text, so a standing approval cannot
+//! bound its fields. Of any other body, only the digest and the beginning are kept. The answer to a write can have 4
+//! MiB, and a read has no limit. One agent can have 256 writes waiting on one account.
+//!
+//! The gateway tells an HTTP client 403 if nothing was sent, and 409 if something was or may have been. Git shows the
+//! words beside the ref. Signed pushes are refused, and so is an answer that is compressed unasked. A server on this
+//! machine is reached only on a port from 1024 up.
+//!
+//! For a standing approval, a push is a `request` with `body_file`, `push.refs` and `push.changes`. A ref that is
+//! deleted has a `:` before it.
 
 mod connection;
 pub mod gateway;

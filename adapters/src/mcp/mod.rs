@@ -1,4 +1,15 @@
 //! The `mcp` adapter: the tools of an MCP server, on standard input and output or over HTTP.
+//!
+//! Its action is `call`, with `tool` and `arguments`, and the tool's result is the turn's. A result with `isError` is
+//! `failed`, and no answer is `unknown`. Writes go one at a time.
+//!
+//! | Setting | Is |
+//! |---|---|
+//! | `command`, `dir`, `env.NAME` | A server on standard input and output. It runs under a warden, with its credentials as variables. It ends a minute after its last client, or when a stop reaches one of its calls |
+//! | `url`, `auth`, `header.NAME`, `ca`, `proxy` | A server on Streamable HTTP, as for the `http` adapter. A stop cannot end its work |
+//! | `name` | The `SERVER` by which clients and rules know it, if that is not the account's name |
+//!
+//! One message can have 7 MiB.
 
 mod connection;
 mod server;

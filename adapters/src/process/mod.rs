@@ -1,4 +1,30 @@
 //! The `process` adapter: commands in a directory, each under a warden that can end all that it started.
+//!
+//! Its one setting is `dir`, and its one action is `exec`.
+//!
+//! An operator's own mission inherits the environment of the command that starts it, which is never logged. An agent's
+//! gets only the daemon's `PATH`, `HOME`, `USER`, `TZ`, `TMPDIR` and locale. The account's credentials and then `env`
+//! go on top, and `CHECKREIN_TURN` holds the receipt's id. Standard input is empty unless the step has an `input`, and
+//! `run` warns if it is given some.
+//!
+//! With that environment come the umask, resource limits, priorities and processors of the command that starts the
+//! mission. Where the kernel does not let the daemon raise one that far, the receipt says so. A step has no terminal,
+//! and ignores no signal. `exec` passes on everything.
+//!
+//! A program is looked up on the inherited `PATH`, never on one from `env`. If it cannot be started, the turn is
+//! `not-sent` and `run` exits 1. A grant's `--programs` must match `argv[0]` exactly, with `cwd` put in front of a
+//! relative path. Allowing a shell or an interpreter allows everything.
+//!
+//! Each command runs under a *warden*: a small process that adopts all of its descendants, detached ones too. To stop
+//! them it sends TERM, and KILL after 2 seconds, through pidfds, so a reused pid is never signalled. The stop is
+//! verified when the kernel reports that no descendant is left. The warden does the same if the daemon dies, and to
+//! anything that a command leaves behind when it exits, so only a service step can start a background service.
+//!
+//! The receipt's `result` is `{"exit_code", "signal"}`, with `ended_by_adapter` if the command left processes behind.
+//! Output of any bytes is streamed in full. The first and the last 512 KiB of each stream are kept.
+//!
+//! An agent cannot set `env` in a step of an open mission. A pinned file's digest is written `sha256:…` or `blake3:…`,
+//! and a plain list of paths is hashed when the mission is proposed.
 
 mod caller;
 mod connection;

@@ -2,6 +2,11 @@
 //!
 //! A warden that has reported has no descendant left, so it can take the next command and still tell that one's
 //! descendants from all others. New ones are forked from [one process](super::warden), which is started on first use.
+//!
+//! Loading our binary takes several times as long as a short command does. So wardens are forked from one process, and
+//! a warden whose command has left no descendant takes the next. It has one command at a time, so the kernel's word
+//! that it has no child still speaks of that command alone. One that has been given secrets serves only the same
+//! mission. A command is started on the warden's own memory, as `posix_spawn` does it.
 
 use std::ffi::OsString;
 use std::io;

@@ -1,6 +1,44 @@
 //! Agent runtimes as accounts. A prompt is a turn, and each turn starts the runtime afresh under a warden.
 //!
 //! What is the same for every runtime is here. A [`Dialect`] holds the rest.
+//!
+//! | Action | The runtime's own tools |
+//! |---|---|
+//! | `prompt` | Off. It works in an empty folder unless the account has a `dir` |
+//! | `prompt_with_tools` | On. What it asks permission for goes to the policy of the agent that has the account's name, and then to your inbox, while the turn waits. A call that still waits expires with the turn. With no policy all is refused, and so is any call that has a credential in it |
+//!
+//! | Argument | Also a setting | Meaning |
+//! |---|---|---|
+//! | `text` | | The prompt, up to 512 KiB |
+//! | `conversation` | | A name. By default each mission has its own. An agent can use only `AGENT.TOPIC`, with its own name; an operator can continue any |
+//! | `model`, `effort` | Yes | `research read ACCOUNT/models` lists them, under a `research` grant |
+//! | `tokens` | Yes | A budget for the mission. The lower of the two holds |
+//!
+//! The other settings are `command`, `dir` and `env.NAME`. Settings are logged, so give API keys in a credentials file,
+//! or keep them in your environment, which your own missions pass on.
+//!
+//! The answer is the receipt's standard output, and what the runtime did is its standard error. The receipt keeps the
+//! first and last 512 KiB of each, and an answer over 4 MiB ends the turn. The result has `usage`, which is null unless
+//! the runtime reported it. A budget ends the turn at the first report that passes it, so it can be overrun by what
+//! comes between reports. Under a budget, a turn that reports no usage says so, and the mission's next turn is refused.
+//! If a limit ended the turn, or processes had to be ended after it, the result has `ended_by_adapter`.
+//!
+//! # Sending once, and stopping
+//!
+//! Each turn starts the runtime afresh, under a warden. The runtime's name for the conversation is made durable in
+//! `accounts/NAME/` before the prompt is submitted. Archives leave that folder out, so a restored home begins new
+//! conversations, and `erase` does not reach the runtime's own history.
+//!
+//! - **A failure before the submission** is `not-sent`, with its cause: a crash, output that is no message, a line over
+//!   16 MiB, an unsupported version, or 60 seconds without getting ready.
+//! - **A lost reply** is `unknown`, and quarantines the account. Once the processes are seen to be gone, the runtime is
+//!   started again to show its history. Exactly one matching submission settles it as applied. None, several or no
+//!   history leave it for you to reconcile. The prompt is never sent again.
+//! - **A stop** asks the runtime first. It has 1.5 seconds to answer and, if it does, as long again to leave. Then its
+//!   process tree is ended. Only the kernel's word that no process is left verifies it. A provider may still finish,
+//!   and charge for, a request that it already has.
+//! - **If the daemon is killed**, the warden ends the tree and leaves word of that in a file. The next daemon verifies
+//!   the stop from that word and a fresh search for the turn's processes.
 
 mod acp;
 mod codex;

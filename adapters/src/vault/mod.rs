@@ -2,6 +2,9 @@
 //!
 //! The key lies beside the entries. It protects an entry that is copied without it, as into a backup or a bug report,
 //! and it ties each entry to one account and root. It is no defence against someone who can read the whole folder.
+//!
+//! An entry is encrypted with XChaCha20-Poly1305. The root is the account's `dir`, or else the current directory, and
+//! the path of a credentials file cannot leave it by `..` or by a link.
 
 mod dotenv;
 mod files;

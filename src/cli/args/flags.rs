@@ -15,7 +15,7 @@ use crate::cli::render::Format;
 
 #[derive(Debug, Args)]
 pub(crate) struct RequestKeyFlag {
-    /// Make a retry safe: the same key and request gets the first answer.
+    /// A request key, which makes a retry safe: the same request under it gets the first answer.
     #[arg(long)]
     pub key: Option<String>,
 }
@@ -24,7 +24,7 @@ pub(crate) struct RequestKeyFlag {
 pub(crate) struct Enroll {
     /// The account's name.
     pub account: Name,
-    /// The adapter: `process` (--set dir=DIR), `iocalc-http` or `iocalc-browser` (--set url=URL), `iocalc-local`, `rs` (--set url=URL --credentials FILE), the agent runtimes `acp` (--set command=CMD) and `codex`, the sources `folder` (--set dir=DIR) and `web` (--set url=URL), or `noop`.
+    /// The adapter: `process` (--set dir=DIR), `http` (--set url=URL), `mcp` (--set command=CMD), `iocalc-http` or `iocalc-browser` (--set url=URL), `iocalc-local`, `rs` (--set url=URL --credentials FILE), the agent runtimes `acp` (--set command=CMD) and `codex`, the sources `folder` (--set dir=DIR) and `web` (--set url=URL), or `noop`.
     #[arg(long)]
     pub adapter: String,
     /// One of the adapter's settings.
@@ -75,7 +75,7 @@ pub(crate) struct Step {
     /// Its arguments, such as '{"argv": ["make"]}'.
     #[arg(long, value_name = "JSON", default_value = "{}")]
     pub args: String,
-    /// Names this step, so that a retry gets its receipt and sends nothing.
+    /// A request key for this step, so that a retry gets its receipt and sends nothing.
     #[arg(long)]
     pub key: String,
 }

@@ -23,11 +23,8 @@ pub(super) use team::*;
 pub(super) use values::point;
 
 const AFTER_HELP: &str = "\
-Try:  checkrein run -- echo hello
-      checkrein demo crash
-
-Any unique prefix of an id works.
-Exit codes: 0 done, 1 failed or stopped, 2 bad input, 3 refused, 4 unknown, 5 daemon or store unavailable.";
+`checkrein help COMMAND` explains one command. Any unique prefix of an id works.
+Exit statuses: 0 done, 1 failed or stopped, 2 bad input, 3 refused, 4 unknown, 5 daemon or store unavailable.";
 
 /// Lets software agents act on real things, and answers: who allowed this, did it run once, and did it really stop?
 #[derive(Debug, Parser)]
@@ -164,7 +161,7 @@ pub(super) enum Command {
     Verify {
         /// The proof.
         file: PathBuf,
-        /// Fail unless this key approved it and vouches for the key that made the proof. APPROVER,PROVER names both. For a task: OWNER,PROVER.
+        /// Fail unless this signing key approved it and vouches for the one that made the proof. APPROVER,PROVER names both. For a task: OWNER,PROVER.
         #[arg(long, value_name = "FINGERPRINT")]
         signer: Option<String>,
     },
@@ -172,7 +169,7 @@ pub(super) enum Command {
     Erase(Erase),
     /// Drop old history for good, behind a signed summary. Whatever still matters is kept.
     Prune(Prune),
-    /// List, add, invite, rotate and revoke the keys that may sign, and set their roles.
+    /// List, add, invite, rotate and revoke signing keys, and set their roles.
     Operator {
         #[command(subcommand)]
         command: Option<OperatorCommand>,

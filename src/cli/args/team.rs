@@ -37,7 +37,7 @@ pub(crate) struct RoleFlags {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum OperatorCommand {
-    /// List every key that the log has known, with its role.
+    /// List every signing key that the log has known, with its role.
     List,
     /// Show this home's public key, and make one if there is none.
     Key,
@@ -63,7 +63,7 @@ pub(crate) enum OperatorCommand {
         #[arg(long = "for", default_value = "24h", value_parser = explained(parse_duration), value_name = "DURATION")]
         lifetime: Duration,
     },
-    /// Change what a key may do.
+    /// Change what a signing key may do.
     #[command(mut_arg("role", |flag| flag.required(true)))]
     Role {
         /// Its owner's name, or its fingerprint.
@@ -79,7 +79,7 @@ pub(crate) enum OperatorCommand {
         #[arg(long = "for", default_value = "1h", value_parser = explained(parse_duration), value_name = "DURATION")]
         lifetime: Duration,
     },
-    /// Replace this home's key with a new one.
+    /// Replace this home's signing key with a new one.
     Rotate,
     /// Let a key sign no more, and end its connections. What it approved before still stands.
     Revoke {

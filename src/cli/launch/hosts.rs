@@ -1,4 +1,7 @@
 //! The hosts that a cell reaches through an account, and what makes its programs use them unchanged.
+//!
+//! Clients look for updates and news as they start. Claude Code is told not to. Until the first tool call of Codex or
+//! OpenCode, its connections to GitHub for that are refused with no question or record, unless a rule allows them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;

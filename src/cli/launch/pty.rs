@@ -1,4 +1,8 @@
 //! The terminal that an agent gets in place of the person's.
+//!
+//! To ask in the agent's terminal, `launch` gives the agent a pseudoterminal and relays it, keeping a model of its
+//! screen to put back. A small process of ours leads that terminal's session, since the kernel drops Ctrl-Z for a group
+//! whose parent is in another. `launch` and `inbox` share one dialog, in `src/cli/asking/`.
 
 use std::collections::VecDeque;
 use std::fs::File;

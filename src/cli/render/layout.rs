@@ -49,6 +49,18 @@ pub(crate) fn indented(text: &str) -> String {
     text.lines().map(|text| line(text).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
+/// Wraps each line of `text` for reading. One that begins with `- ` is an item of a list, and its later lines are indented.
+pub(crate) fn paragraphs(text: &str) -> String {
+    /// Longer lines are hard to read.
+    const COLUMNS_MAX: usize = 96;
+    let room = columns().map_or(COLUMNS_MAX, |columns| columns.min(COLUMNS_MAX));
+    let wrapped = |line: &str| match line.strip_prefix("- ") {
+        Some(item) => wrap("- ", item, 2, room),
+        None => wrap("", line, 0, room),
+    };
+    text.lines().map(wrapped).collect::<Vec<_>>().join("\n")
+}
+
 fn wrap(lead: &str, text: &str, indent: usize, room: usize) -> String {
     let (mut wrapped, mut used) = (lead.to_owned(), width(lead));
     let new_line = format!("\n{:indent$}", "");

@@ -43,7 +43,7 @@ pub(crate) use answer::answered;
 pub(crate) use cell::{cell, changed_files, left_out, reclaimed};
 pub(crate) use evidence::{audit, audit_facts, changes_between, standing};
 pub(crate) use explanation::explanation;
-pub(crate) use layout::indented;
+pub(crate) use layout::{indented, paragraphs};
 pub(crate) use listing::Listing;
 pub(crate) use live::Live;
 pub(crate) use mission::{

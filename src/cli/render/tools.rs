@@ -223,7 +223,7 @@ impl Listed for ToolCallView {
     const HEADINGS: &[&str] =
         &["CALL", "ASKED", "STATE", "OUTCOME", "AGENT", "SESSION", "FOLDER", "REQUEST"];
     const SPARE: &[&str] = &["ASKED", "OUTCOME", "SESSION"];
-    const NONE: &str = "No tool calls yet. Try: checkrein mcp install, and then checkrein launch --agent coder -- codex";
+    const NONE: &str = "No tool calls yet. Try: checkrein launch -- claude";
 
     fn id(&self) -> String {
         self.receipt.short()

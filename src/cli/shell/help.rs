@@ -6,20 +6,21 @@ use crate::cli::args::Cli;
 use crate::cli::render;
 
 /// A command that is in none of these is listed under "More".
-const GROUPS: [(&str, &str); 9] = [
-    ("Missions", "run propose review approve reject start step finish"),
+const GROUPS: [(&str, &str); 10] = [
+    ("Missions", "run exec propose review approve reject start step finish"),
     ("Stopping", "stop resume revoke quarantine reconcile"),
-    ("Looking", "show why missions receipts accounts grants log"),
-    ("Accounts", "enroll grant connect disconnect certify"),
-    ("Agents", "launch inbox sessions calls policy mcp hook compute research task"),
-    ("Team", "operator join token standing"),
-    ("Evidence", "audit replay export restore checkpoint prove verify erase"),
+    ("Looking", "show why missions receipts accounts grants refusals log"),
+    ("Accounts", "enroll grant connect disconnect certify link"),
+    ("Agents", "launch inbox sessions calls changes undo policy mcp hook"),
+    ("Research", "ask answers research compute"),
+    ("Team", "operator join token standing task"),
+    ("Evidence", "audit replay export restore checkpoint prove verify erase prune"),
     ("Actors", "tree inspect restart watch"),
-    ("Daemon", "status up down serve doctor"),
+    ("Daemon", "status up down serve doctor console partitions"),
 ];
 
 const KEYS: &str = "\
-`help COMMAND` explains one, and `--help` all. Try: run -- echo hello
+`help COMMAND` explains one, and `help all` each. Try: run -- echo hello
 Tab completes commands, flags, files and ids. Up and Ctrl-R recall lines.
 Ctrl-C ends a command. Ctrl-D leaves, and the daemon goes on.";
 

@@ -1,4 +1,8 @@
 //! The daemon on the network: HTTP over TLS, on a thread of its own, so that no flood delays the local sockets.
+//!
+//! The network has a thread of its own, so a flood does not delay the sockets. It speaks HTTP through hyper, where a
+//! connection can be counted and dropped before its TLS handshake. Checkrein's own clients upgrade at `/v1/connect` to
+//! the lines above, so one loop serves both.
 
 mod certificate;
 mod http;

@@ -1,4 +1,25 @@
 //! Turns each client's tool calls into the one form that a policy judges.
+//!
+//! | | Claude Code | Codex | Cursor | OpenCode |
+//! |---|---|---|---|---|
+//! | Before | `PreToolUse` | `PreToolUse` | `preToolUse` | `PreToolUse`, from our plugin |
+//! | After | `PostToolUse`, `PostToolUseFailure` | `PostToolUse` | `postToolUse`, `postToolUseFailure` | `PostToolUse`, `PostToolUseFailure` |
+//! | `shell` | `Bash`, `Monitor` | `Bash` | `Shell` | `bash`, `shell` |
+//! | `read` | `Read`, `Grep`, `Glob`, `LS`, `LSP` | `view_image` | `Read`, `Grep`, `Glob` | `read`, `grep`, `glob`, `list`, `lsp` |
+//! | `write` | `Write`, `Edit`, `MultiEdit`, `NotebookEdit` | `apply_patch` | `Write`, `Delete` | `write`, `edit`, `multiedit`, `apply_patch` |
+//! | `web` | `WebFetch`, `WebSearch`, `ReadMcpResourceTool` | `webrun`, `read_mcp_resource` | `WebFetch`, `WebSearch` | `webfetch`, `websearch`, `codesearch` |
+//! | `mcp` | `mcp__SERVER__TOOL` | `mcp__SERVER__TOOL` | `MCP:TOOL` | `SERVER_TOOL` |
+//!
+//! Housekeeping is of the kind `internal`: to-do lists, questions, plans, goals, skills, timers, structured output and
+//! subagents, whose own tools are each judged. Any tool not known is `other`, which both presets ask about. So is
+//! Claude Code's `Agent` with `isolation: "remote"`, and a `Workflow` whose script is not in the call or mentions
+//! `remote`.
+//!
+//! - A policy sees every MCP tool as `mcp__SERVER__TOOL`. Cursor does not name the server, so there it is `unknown`,
+//!   and the starter policy asks even about Checkrein's own tools. A rule that allows `mcp__unknown__stop` allows any
+//!   server's `stop`. OpenCode's names are split at the first underscore.
+//! - A call's paths are all the files of a patch, or the folder of a search together with its pattern of file names.
+//! - A command's `description` is dropped, so a retry that words it differently is still the same call.
 
 #[cfg(test)]
 mod tests;

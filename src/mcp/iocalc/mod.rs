@@ -1,4 +1,17 @@
 //! The ten tools of the IOCALC contract. Each call is one turn of the agent's open mission on a game.
+//!
+//! | Topic | Rule |
+//! |---|---|
+//! | Actions | `get_X` needs `read_X`, but `get_governance_ledger` needs `read_ledger`. The other three have their tools' names |
+//! | The mission | With none or several, calls fail with `no_game_mission` or `several_game_missions`. Once found, it is kept until it refuses a step |
+//! | Arguments | Links, code and the contract's banned words are refused. No refusal repeats its input or uses a turn. `sandboxId` can name only the account's own sandbox |
+//! | Answers | They lose `boundary`, `audit`, `raw`, `loopVerifier`, `gameTheoryPattern`, links, banned words and fields named with them. Text is cut at 4,000 characters, or 1,000 when nested; lists and objects at 50 entries; depth at 6 |
+//! | Manifest, ledger, capabilities | They are validated, not scrubbed or cut, and withheld as `unsound_game` if they fail |
+//! | Errors | `error` is text of up to 400 characters, with `kind`, `code`, `message` and `hint` beside it |
+//!
+//! The contract's tools take no request key, so **a host that repeats `resolve_season` plays another season**. The
+//! bridge itself never repeats a call. Where IOCALC's own bridge reads the game's capabilities before every call, this
+//! one relies on the grant and the bounds, and reads them only for `get_capabilities`, since each read is a turn.
 
 mod game_mission;
 mod scrub;

@@ -1,5 +1,7 @@
 //! The commands that the README and the docs show, run as they stand there.
 
+mod help;
+mod reference;
 mod stages;
 
 use std::fs;
@@ -10,6 +12,7 @@ use crate::harness::{BINARY, ENGINE, Invocation, Scene};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Their commands are the benchmarks and the tests themselves.
 const NOT_RUN: [&str; 2] = ["docs/performance.md", "CONTRIBUTING.md"];
+const WORDS_MAX: usize = 34_000;
 
 const PRELUDE: &str = r#"set -euxo pipefail
 trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
@@ -32,7 +35,10 @@ struct Stage {
 
 fn pages() -> Vec<String> {
     let names = |folder: &str| Path::new(ROOT).join(folder).read_dir().unwrap();
-    let paths = names("").chain(names("docs")).map(|entry| entry.unwrap().path());
+    let paths = ["", "docs", "docs/reference"]
+        .into_iter()
+        .flat_map(names)
+        .map(|entry| entry.unwrap().path());
     let relative = |path: PathBuf| path.strip_prefix(ROOT).unwrap().to_str().unwrap().to_owned();
     paths.map(relative).filter(|name| name.ends_with(".md")).collect()
 }
@@ -68,6 +74,30 @@ impl Stage {
     }
 }
 
+/// The format's specification and the generated pages are for looking things up, and are not counted.
+#[test]
+fn the_manual_is_short_enough_to_read() {
+    let is_generated = |page: &str, text: &str| {
+        page.starts_with("docs/reference/") && text.contains(reference::NOTICE)
+    };
+    let texts = pages().into_iter().map(|page| (read(&page), page));
+    let written =
+        texts.filter(|(text, page)| page != "docs/format.md" && !is_generated(page, text));
+    let words: usize = written.map(|(text, _)| text.split_whitespace().count()).sum();
+    assert!(words <= WORDS_MAX, "the manual has {words} words. See CONTRIBUTING.md.");
+}
+
+#[test]
+fn the_index_links_to_every_page() {
+    let index = read("docs/README.md");
+    let mut missing = pages();
+    missing.retain(|page| {
+        let name = page.strip_prefix("docs/").filter(|name| *name != "README.md");
+        name.is_some_and(|name| !index.contains(&format!("]({name})")))
+    });
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
 #[test]
 fn every_page_that_shows_commands_has_a_stage() {
     let mut unstaged = pages();
@@ -81,10 +111,15 @@ fn each_command_that_is_named_in_a_sentence_exists_with_its_flags() {
     let helps = crate::promised::helps(&Scene::new(), "");
     let mut checked = 0;
     // What looks like a command there is a file's first line or a signature's purpose.
-    for page in pages().into_iter().filter(|page| page != "docs/format.md") {
+    for page in pages()
+        .into_iter()
+        .filter(|page| !["docs/format.md", "docs/reference/errors.md"].contains(&&**page))
+    {
         let prose: String = read(&page).split("```").step_by(2).collect();
         let spans = prose.split('`').skip(1).step_by(2);
         let commands = spans.filter_map(|span| span.strip_prefix("checkrein "));
+        let commands = commands.map(|it| it.strip_prefix("help ").unwrap_or(it));
+        let commands = commands.filter(|it| !["all", "settings"].contains(it));
         for command in
             commands.filter(|it| !it.ends_with(" connection 1") && !it.starts_with("COMMAND"))
         {

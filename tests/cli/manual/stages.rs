@@ -23,6 +23,8 @@ macro_rules! pages {
 const NOTHING: Stage = Stage { before: "", stand_ins: &[], after: "" };
 const MISSION: (&str, &str) = ("3a51", r#""$(pick "[-1]['mission']" missions)""#);
 const DIGEST: (&str, &str) = ("b8089bd4…", r#""$(pick "[-1]['digest']" missions)""#);
+const SESSION: (&str, &str) = ("4cede", r#""$(pick "[-1]['session']" sessions)""#);
+const HOME: (&str, &str) = ("~/.local/state/checkrein", r#""$CHECKREIN_HOME""#);
 const UNASKED: (&str, &str) = ("checkrein run ", "checkrein run --yes ");
 
 /// Real clients have tests of their own. This one asks the hook about one command, and ends.
@@ -39,6 +41,7 @@ const WAITING: &str = r#"mkdir ~/.codex && touch ~/.codex/config.toml
 cat >stand-in <<'END'
 #!/bin/sh
 echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git push"}}' | checkrein hook codex || true
+touch made
 END
 chmod +x stand-in
 waiting() {
@@ -73,32 +76,49 @@ pages! {
         ],
         after: r#"test -s daemon.pem && [[ $(pick "[-1]['state']" missions) == proposed ]]"#,
     };
-    exec "docs/exec.md" plainly Stage { after: r#"[[ $(pick ".__len__()" receipts) == 2 && $(<value.txt) == new ]]"#, ..NOTHING };
-    runbooks "docs/runbooks.md" plainly Stage {
-        stand_ins: &[("version=1.0.0", "version=1.0.0 --yes"), ("checkrein standing add", "cp ../2.toml nightly.toml; checkrein standing add")],
-        after: r#"[[ $(readlink live) == guestbook-1.0.2* ]]"#,
-        ..NOTHING
-    };
     readme "README.md" plainly Stage {
-        // `scripts/test-install` runs the installation.
-        stand_ins: &[("cargo install --locked --path .", ":"), ("checkrein exec -- ", "git init -q && checkrein exec --yes -- "), ("scripts/test ", ": ")],
+        // `scripts/test-install` runs the three ways to install.
+        stand_ins: &[
+            ("cargo install ", ": "),
+            ("$REPOSITORY", ""),
+            ("sha256sum --check", ":"),
+            ("tar -xzf", ":"),
+            ("launch -- claude", "launch -- true"),
+            ("scripts/test ", ": "),
+        ],
         after: "test -f snapshot.tar.gz",
         ..NOTHING
+    };
+    operating "docs/operating.md" plainly Stage {
+        before: "cp 1.toml publish.toml",
+        stand_ins: &[
+            MISSION,
+            DIGEST,
+            ("sudo -u checkrein checkrein --home /var/lib/checkrein", "checkrein"),
+            ("/run/checkrein", "$CHECKREIN_HOME/run"),
+            ("coder -- codex", "coder -- true"),
+        ],
+        after: r#"[[ $(pick ".__len__()" receipts) == 3 && $(<value.txt) == new ]]
+printf '{"torn' >>events.jsonl; checkrein run --yes -- true; ship; diff events.jsonl <(checkrein log --format jsonl)"#,
+    };
+    backup "docs/backup.md" plainly Stage {
+        before: r#"trap 'checkrein down --home new; checkrein down --home mended' EXIT; checkrein run --yes -- true"#,
+        stand_ins: &[HOME, ("checkrein export tuesday", "checkrein run --yes -- true; checkrein export tuesday")],
+        after: r#"for home in new mended; do [[ $(pick ".__len__()" receipts --home $home) == 2 ]]; done"#,
     };
     agents "docs/agents.md" plainly Stage {
         before: WAITING,
         stand_ins: &[
             ("-- claude -p", "-- ./stand-in -p"),
-            ("launch -- claude ", "launch --wait 0s -- ./stand-in "),
-            ("guarded -- claude ", "guarded --wait 0s -- ./stand-in "),
+            ("launch -- claude", "launch --wait 0s -- ./stand-in"),
+            ("guarded -- claude", "guarded --wait 0s -- ./stand-in"),
+            ("checkrein undo 4cede", "test -e made; checkrein undo --yes 4cede; test ! -e made"),
+            SESSION,
             ("checkrein calls --pending", "waiting; checkrein calls --pending"),
             ("5c1e", r#""$(pick "[-1]['receipt']" calls)""#),
             ("9f02…", r#""$(pick "[-1]['digest']" calls)""#),
-            ("coder -- codex", "coder -- ./stand-in"),
-            ("sudo -u checkrein checkrein --home /var/lib/checkrein", "checkrein"),
-            ("/run/checkrein", "$CHECKREIN_HOME/run"),
         ],
-        after: r#"grep '"blocked":1' run.json"#,
+        after: r#"wait; grep '"blocked":1' run.json"#,
     };
     auditing "docs/auditing.md" plainly Stage {
         before: "checkrein run --yes -- true",
@@ -106,37 +126,19 @@ pages! {
             ("242cbc54db", r#""$(pick "[0]['receipt']" receipts)""#),
             ("c83d6b74e579635512ec4cbd6f5e4274", r#""$(pick "[0]['fingerprint']" operator list)""#),
         ],
-        after: "test -s report.html",
+        after: "test -s report.html && grep -q succeeded receipts.csv",
     };
     retention "docs/retention.md" plainly Stage {
-        before: "checkrein run --yes -- true; mkdir archives",
-        stand_ins: &[("--before 90d", "--before now --yes"), ("--before 30d", "--before now --yes"), ("# a day later", "; checkrein run --yes -- true")],
-        after: r#"[[ $(checkrein missions --json) == '[]' ]]"#,
-    };
-    events "docs/events.md" plainly Stage {
         before: "checkrein run --yes -- true",
-        after: r#"printf '{"torn' >>events.jsonl; checkrein run --yes -- true; ship; diff events.jsonl <(checkrein log --format jsonl)"#,
-        ..NOTHING
+        stand_ins: &[("--before 90d", "--before now --yes"), ("--before 30d", "--before now --yes; checkrein run --yes -- true")],
+        after: r#"[[ $(checkrein missions --json) == '[]' ]]"#,
     };
     gateways "docs/gateways.md" isolated Stage {
         before: "export GH_TOKEN=made-up NPM_TOKEN=made-up; echo made-up >token.txt; echo KEY=made-up >mail.env",
         stand_ins: &[("launch -- claude", "launch --agent claude --preset confined -- printenv GH_TOKEN >seen"), ("-mcp -- claude", "-mcp -- true")],
         after: "grep placeholder seen; checkrein standing add 1.toml",
     };
-    cell "docs/cell.md" plainly Stage {
-        stand_ins: &[
-            ("-- claude ", "-- touch made "),
-            ("undo 4cede", "undo --yes 4cede"),
-            ("4cede", r#""$(pick "[-1]['session']" sessions)""#),
-        ],
-        after: "test ! -e made && checkrein policy approve coder 1.toml",
-        ..NOTHING
-    };
-    cli "docs/cli.md" plainly Stage {
-        before: r#"printf 'account = "site"\n[[steps]]\naction = "exec"\nargv = ["make", "publish"]' >publish.toml"#,
-        stand_ins: &[MISSION, DIGEST],
-        ..NOTHING
-    };
+    cell "docs/cell.md" plainly Stage { after: "checkrein policy approve coder 1.toml", ..NOTHING };
     console "docs/console.md" isolated Stage {
         stand_ins: &[
             ("checkrein console ", "checkrein console >said & until LINK=$(grep -om1 'http://[^ ]*' said); do sleep 0.05; done "),
@@ -167,6 +169,7 @@ URL=${DATABASE/\/postgres\?//other?}
 printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         stand_ins: &[
             ("postgres://checkrein:PASSWORD@db.example/checkrein", "$DATABASE"),
+            HOME,
             ("      # on a second", " --home second # on a second"),
             ("# on any", "; checkrein enroll site --adapter process --set dir=site --credentials login.env; checkrein run --yes -- true"),
         ],
@@ -178,28 +181,23 @@ printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         ..NOTHING
     };
     guardian "docs/guardian.md" plainly NOTHING;
-    install "docs/install.md" plainly Stage {
+    clients "docs/clients.md" plainly Stage {
         before: CLIENT,
         // A person has yet to trust the hook in Codex.
         stand_ins: &[("checkrein doctor", "{ checkrein doctor || true; } | grep trust")],
         ..NOTHING
     };
-    mcp "docs/mcp.md" plainly Stage { before: CLIENT, stand_ins: &[MISSION, DIGEST], ..NOTHING };
+    mcp "docs/mcp.md" plainly Stage { stand_ins: &[MISSION, DIGEST, ("-- codex", "-- true")], ..NOTHING };
     missions "docs/missions.md" plainly Stage {
-        before: "checkrein enroll site --adapter process --set dir=site && checkrein grant site --allow exec --for 1h",
-        after: "checkrein run --yes 1.toml && checkrein propose 2.toml",
-        ..NOTHING
+        before: "checkrein run --yes 1.toml && test -s publish.log && checkrein propose 2.toml",
+        stand_ins: &[("version=1.0.0", "version=1.0.0 --yes"), ("checkrein standing add", "cp ../4.toml nightly.toml; checkrein standing add")],
+        after: r#"[[ $(readlink live) == guestbook-1.0.2* ]]"#,
     };
     playing "docs/playing.md" isolated Stage {
         stand_ins: &[UNASKED, ("serve &", "serve & until curl -so /dev/null 127.0.0.1:8090; do sleep 0.05; done")],
         ..NOTHING
     };
     policy "docs/policy.md" plainly Stage { after: "checkrein policy approve coder 1.toml", ..NOTHING };
-    research "docs/research.md" plainly Stage {
-        before: r#"echo 'return (await research("docs")).data.sort((a, b) => b.bytes - a.bytes)[0].name' >longest.js"#,
-        stand_ins: &[("5e1c", r#""$(pick "[-1]['research']" research list)""#)],
-        ..NOTHING
-    };
     rs "docs/rs.md" in_a_world Stage {
         before: r"cp 1.toml rats.toml && mkdir -p rs-sdk/bots/scout && printf 'BOT_USERNAME=scout\nPASSWORD=made-up' >rs-sdk/bots/scout/bot.env",
         stand_ins: &[
@@ -211,14 +209,9 @@ printf 'USER=site\nTOKEN=made-up' >site/login.env"#,
         ..NOTHING
     };
     runtimes "docs/runtimes.md" with_codex Stage {
-        before: r#"ln -s "$CODEX" ~/bin/codex && ln -s /bin/false ~/bin/opencode && checkrein enroll valley --adapter iocalc-local"#,
-        stand_ins: &[("\ncheckrein enroll helper --adapter acp", "\ncheckrein enroll second --adapter acp")],
+        before: r#"ln -s "$CODEX" ~/bin/codex"#,
+        stand_ins: &[("5e1c", r#""$(pick "[-1]['research']" research list)""#)],
         after: "checkrein run --yes 1.toml",
-    };
-    shell "docs/shell.md" plainly Stage {
-        before: "mkdir -p ~/.local/share/{bash-completion/completions,man/man1} ~/.zfunc ~/.config/fish/completions",
-        after: "man -w -M ~/.local/share/man checkrein",
-        ..NOTHING
     };
     stopping "docs/stopping.md" plainly Stage {
         before: "checkrein launch --agent coder -- sh -c 'kill -KILL $PPID' || true",

@@ -51,7 +51,8 @@ pub fn subcommands(help: &str) -> Vec<String> {
 
 /// The command `words` and each one beneath it, with its help.
 pub fn helps(scene: &Scene, words: &str) -> Vec<(String, String)> {
-    let help = scene.cli(&format!("{words} --help")).text();
+    let asking = if words.is_empty() { "help all".into() } else { format!("{words} --help") };
+    let help = scene.cli(&asking).text();
     let beneath = subcommands(&help).into_iter();
     let beneath = beneath.flat_map(|name| helps(scene, format!("{words} {name}").trim_start()));
     std::iter::once((words.to_owned(), help)).chain(beneath).collect()

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::harness::{Scene, shell_mission};
 
 fn commands(scene: &Scene) -> Vec<String> {
-    crate::promised::subcommands(&scene.cli("--help").text())
+    crate::promised::subcommands(&scene.cli("help all").text())
 }
 
 /// Proposes a mission that has its effect once, from outside the shell.

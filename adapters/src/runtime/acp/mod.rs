@@ -1,4 +1,53 @@
 //! The Agent Client Protocol, version 1.
+//!
+//! The `acp` adapter runs any agent that speaks version 1 of the Agent Client Protocol, and offers it no files and no
+//! terminal. Sign in with the agent's own command first.
+//!
+//! | Matter | How it works |
+//! |---|---|
+//! | `model`, `effort` | Set through the session's config options. One that is not on offer is `not-sent`, with the choices |
+//! | `ACCOUNT/models` | Opens an empty session. `efforts` is null for a model that was not looked at: all but the default, except in an OpenCode with up to 200 |
+//! | The prompt | Ends with `[checkrein turn RECEIPT]`, by which it is found in history. Text that starts with `/` gets a line before it, so that it is not taken for one of the agent's commands |
+//! | Follow-ups | Need `session/resume` or `session/load`. Settling a lost reply needs `session/load` |
+//! | Permission | Given once, never "always". A request that does not show its command or files is refused |
+//!
+//! The protocol has no way to turn an agent's tools off, or to make it ask. So for an agent other than OpenCode,
+//! Checkrein can only refuse what it asks for, and end the turn as failed **after** it reports one of these:
+//!
+//! - with `prompt` or `ask`, running any tool but the assistant's;
+//! - with `prompt_with_tools`, finishing a call that was refused, or a command or edit that it did not ask about.
+//!
+//! # OpenCode
+//!
+//! Checkrein defines an OpenCode agent for each turn, whose rules override your own. It does so in `OPENCODE_`
+//! variables, which a wrapper must pass on, or nothing is submitted. They replace any `OPENCODE_CONFIG_CONTENT` of
+//! yours, so keep providers in your global config or `OPENCODE_CONFIG`.
+//!
+//! | Action | The model is offered |
+//! |---|---|
+//! | `prompt` | No tool |
+//! | `ask` | The assistant's three |
+//! | `prompt_with_tools` | Its shell, file and web tools, which ask, and its to-do list. No subagents, skills, custom tools or MCP servers of yours |
+//!
+//! Plugins (those for signing in too), the project's config, titles, sharing, snapshots, formatters and language
+//! servers are off, and its HTTP port gets a random password. It still starts the MCP servers in your global config,
+//! and loads your custom tools. It may also retry a failed model call, or compact a long conversation, by itself.
+//!
+//! OpenCode does not ask about a shell line that has no command but `cd`, such as `> file`. So its `shell` is replaced
+//! by a script in `accounts/NAME/`, which runs only lines that were permitted, and tells the model to reword any other.
+//! The script needs `sha256sum`, and uses `bash` if there is one.
+//!
+//! OpenCode reports usage once, at the end, and only for the prompt's last model call. So a budget cannot end its turn
+//! early. After a tool call `usage` has `"partial": true` and is only a floor, and under a budget the mission's next
+//! turn is refused. Its zeros for a cancelled call are recorded as null. An agent that reports the size of its context
+//! in mid-turn is held to that, as a floor.
+//!
+//! # What is tested
+//!
+//! OpenCode 1.19.5 on Linux, with no API key, against a scripted model, and a small fake agent for crashes, garbage and
+//! odd histories. Not tried: a hosted model, a sign-in, OpenCode's web tools, an administrator's managed settings, any
+//! other version, and any other real agent. One that names MCP tools in a way that Checkrein does not know would have
+//! its turn ended on using the assistant's.
 
 mod answering;
 mod calls;

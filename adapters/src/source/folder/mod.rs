@@ -1,4 +1,10 @@
 //! The `folder` adapter: the files under a directory.
+//!
+//! Its one setting is `dir`. It takes no steps, and is only read under a `research` grant.
+//!
+//! **Everything inside a folder is readable**, dotfiles, hard links and mounts too, and what is read goes in the log.
+//! Links that stay inside work. The one exception is Checkrein's own home: a read cannot enter it, and no folder in it
+//! can be enrolled (`private_folder`). A copy, hard link or mount of a part of it elsewhere is not recognised.
 
 mod listing;
 mod private;

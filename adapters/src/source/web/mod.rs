@@ -1,4 +1,9 @@
 //! The `web` adapter: the pages under a base URL.
+//!
+//! Its one setting is `url`. It takes no steps, and is only read under a `research` grant.
+//!
+//! A web read sends no cookies or credentials, checks certificates, follows up to 5 redirects and may take 10 s. Its
+//! query reaches the server unchecked, so a reader can send text there.
 
 mod fetch;
 #[cfg(test)]

@@ -1,4 +1,31 @@
 //! A store in PostgreSQL, which several nodes can share. `schema.sql` has the tables.
+//!
+//! - **Rights.** The role must own the schema `checkrein`, or be able to create it. The schema is versioned, and a
+//!   later version is refused. A role that can only select is enough to read and audit.
+//! - **Durability.** A writer refuses `fsync`, `full_page_writes` or `synchronous_commit` set to off,
+//!   `synchronous_commit = local` beside synchronous standbys, and unlogged tables. A commit whose wait for a replica
+//!   is cancelled is not acknowledged: the writer waits again.
+//! - **Timeouts.** A statement that `statement_timeout` or an administrator cancels is sent again. That, a lock or a
+//!   full disk is a pause. A commit that still fails after 30 seconds, or when the tenure ends, halts the node with the
+//!   database's own words.
+//! - **Poolers.** PgBouncer 1.18 is tested in transaction mode, and needs no setting. Behind a pooler no session keeps
+//!   a setting or a prepared statement, and a commit still takes one round trip. Statement mode is refused.
+//! - **Erasure** clears the rows. The old bytes last in dead tuples, the WAL and backups until PostgreSQL drops those.
+//!
+//! # When a node fails over
+//!
+//! Each commit is one statement, which does nothing unless the writer's epoch and the log's head both still match. If
+//! the connection is lost under it, the writer reconnects, rereads the head, and sends the batch again only if it is
+//! not there.
+//!
+//! The writer renews its *tenure* five times a second, from its actors' thread. A standby takes over once it has seen
+//! no renewal for the writer's `takeover_after`, or at once after a `down`. Each times that on its own clock. The
+//! writer trusts nine tenths of it: after that it sends nothing, acknowledges nothing, stops its own work and rejoins
+//! as a standby. So a database that is away for less than that costs only a pause, and one that is away for longer
+//! stops all work.
+//!
+//! A node holds up to 4 connections, and opens a fifth while one is silent. A standby answers reads up to 100 ms behind
+//! the writer.
 
 mod append;
 mod database;

@@ -1,4 +1,21 @@
 //! Choosing which of a database's hosts to talk to. All the connections of one store follow the same choice.
+//!
+//! List its hosts, as in `postgres://checkrein@db1,db2/checkrein`. A node uses whichever can be written, and stays with
+//! it. Each host gets 5 seconds, and after 1 the next is tried beside it. With `connect_timeout`, each gets that long,
+//! in turn.
+//!
+//! While a statement is unanswered, the node connects again each second. If its host lets nobody in and another can be
+//! written, all its connections move there. So a promotion within the writer's tenure stops no work. The tests freeze a
+//! primary in mid-commit and promote its synchronous replica.
+//!
+//! Replication must be synchronous, or a promotion can lose acknowledged events. **A database that was set back**, by
+//! that or by a backup, is noticed by each running node at its next statement, within 200 ms. The node halts, `status`
+//! says why, and it rejoins if the events come back. A node also remembers the last event that it saw, as of 2 seconds
+//! before it ended, and `up`, `doctor`, `audit`, `checkpoint` and the lists refuse a database that lacks it.
+//!
+//! A command that only reads tries the primary first, unless `target_session_attrs` asks for a replica. If it reads a
+//! replica that is behind what this node has seen, it says by how many events: `doctor` in its report, and the others
+//! on standard error.
 
 use std::convert::Infallible;
 use std::fmt::Display;

@@ -1,6 +1,10 @@
 //! The thread that syncs the head file, so that the writer never waits for that.
 //!
 //! Until the head is synced, each commit is witnessed only by the next, which may lie in the same block of the disk.
+//!
+//! The head is synced 50 ms after commits pause, and otherwise once its oldest unsynced write is a second old. That is
+//! a second `fdatasync` for nearly every commit that comes more than 50 ms after the last. No commit queues behind it,
+//! but the two share the disk.
 
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};

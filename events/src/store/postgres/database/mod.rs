@@ -1,4 +1,26 @@
 //! Where a database is and how to sign in, in the terms that `psql` takes. Nothing that is shown holds the password.
+//!
+//! The store is a URL or `name=value` pairs, as for `psql`. What it leaves out comes from the service file, then the
+//! `PG…` variables, then `~/.pgpass` and `~/.postgresql/`. The command that starts the daemon reads the variables and
+//! the service file. Passwords and certificates are read from their files for each connection, so they can change under
+//! a running node. A path in `config.toml` must be absolute.
+//!
+//! A shell's variables may be meant for another database. If the URL alone names the one that a home is already a node
+//! of, they do not change its host, port or database. A variable or service that cannot be used fails only a command
+//! that connects to the database or starts a daemon, and a stop goes on without it. A stop also reaches the home's
+//! running daemon from a shell that lacks the variables which that began with.
+//!
+//! A password is never printed or stored. Other users can read a command's arguments, so prefer a variable or a file.
+//! `CHECKREIN_STORE` is withheld from missions' commands and launched agents; `PGPASSWORD` is not.
+//!
+//! | Unlike `psql` | Checkrein |
+//! |---|---|
+//! | TLS | It is on for any host but loopback and sockets, in every `sslmode` but `disable`, and never falls back. `sslrootcert` in the URL turns it on for loopback too. Only the URL, or a service that it names, can then turn it off: `PGSSLMODE` and `PGSERVICE` cannot |
+//! | The server's certificate | It is checked, with its name, under `require` and `verify-ca` too. Short of `verify-full`, the name is waived if `sslrootcert` holds that very certificate. A loopback server that insists on TLS which nothing asked for is not checked |
+//! | Roots | `sslrootcert` replaces the system's. `~/.postgresql/root.crt` adds to them. The direct signer of a version 1 certificate must be in that file, and such a certificate or a self-signed one cannot be used with `sslcrl`. A common name counts as the host's only under a root in that file |
+//! | Hosts | `host=` in a URL's query adds a host. With none, the socket is in `/var/run/postgresql`. `PGHOSTADDR` is ignored if the URL names a host |
+//! | Refused by name | Kerberos and `gssencmode=require`, `sslpassword` and encrypted keys, `requirepeer`, `require_auth`, `sslcertmode=require`, `sslcompression=1`, `replication`, abstract sockets, LDAP in a service file, and any unknown option |
+//! | No effect | `client_encoding`, `krbsrvname`, `gsslib`, `PGTZ`, `PGDATESTYLE` and `PGGEQO` |
 
 mod environment;
 mod node;

@@ -1,6 +1,11 @@
 //! Reading whatever is left of a damaged log, one volume at a time.
 //!
 //! It holds no lock, writes nothing and does not start sled, so it works on a read-only home and beside a daemon.
+//!
+//! A record gives its own length, hash and position, so `events/src/store/sled/scavenge/` finds records with no help
+//! from the head, offsets, a footer or sled. A checksum points at one flipped bit, and the hash proves the repair.
+//! Beyond a gap the chain cannot be mended without forging it, so the restored log is the unbroken prefix. What later
+//! events said for safety's sake is *carried* by events of the restore, which can only take authority away.
 
 mod chunks;
 mod frames;
