@@ -8,6 +8,8 @@ use checkrein_events::{Code, Error, Name, OperatorKey, Result};
 use crate::network::{self, Credential, Server};
 use crate::{Client, Home};
 
+/// It holds the address of a PostgreSQL store, perhaps with a password, so no agent or command may inherit it.
+pub(crate) const STORE_VARIABLE: &str = "CHECKREIN_STORE";
 pub(crate) const URL_VARIABLE: &str = "CHECKREIN_URL";
 pub(crate) const TOKEN_VARIABLE: &str = "CHECKREIN_TOKEN";
 

@@ -282,14 +282,16 @@ mod console;
 #[cfg(feature = "cli")]
 mod daemon;
 #[cfg(feature = "cli")]
-mod demo;
-#[cfg(feature = "cli")]
 mod document;
 #[cfg(feature = "console")]
 mod edits;
 pub mod effect;
 #[cfg(feature = "cli")]
 mod endpoint;
+#[cfg(feature = "cli")]
+mod exit;
+#[cfg(feature = "cli")]
+mod files;
 #[cfg(all(any(fuzzing, test), feature = "cli"))]
 mod fuzzing;
 #[cfg(feature = "cli")]
@@ -312,6 +314,8 @@ mod project;
 mod quoting;
 #[cfg(feature = "console")]
 mod reach;
+#[cfg(feature = "cli")]
+mod render;
 #[cfg(feature = "cli")]
 mod report;
 mod server;

@@ -33,9 +33,8 @@ pub(crate) fn rows_into(file: &Path, log: &dyn Source) -> Result<()> {
     let Some(folder) = folder().filter(|_| head >= EVENTS_MIN) else { return Ok(()) };
     let (id, pruned) = (read_record(log, head, Detail::Records)?.envelope.log, log.pruned()?);
     let prefix = format!("{id}-{}-", pruned.map_or(0, |it| it.summary));
-    let position = |it: fs::DirEntry| it.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok();
-    let nearest: Option<Position> =
-        files(&folder).filter_map(position).filter(|it| *it <= head).max();
+    let cached = crate::files::positions_in(&folder, (&prefix, "")).unwrap_or_default();
+    let nearest = cached.into_iter().filter(|it| *it <= head).max();
     // A reader writes to its file, so each has a copy.
     if let Some(cached) = nearest.map(|it| folder.join(format!("{prefix}{it}"))) {
         let _ = fs::copy(&cached, file)

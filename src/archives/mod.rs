@@ -12,14 +12,14 @@ use checkrein_replay::{Archive, Joined};
 pub(crate) use cache::rows_into;
 pub(crate) use store::store;
 
-use crate::cli::render::ProgressBar;
+use crate::render::ProgressBar;
 
 /// More than ten years of one a day. Each stays open.
 const ARCHIVES_MAX: usize = 4_096;
 
 /// The files that `paths` name.
 pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    crate::cli::files::each_file(paths, ("archive", ARCHIVES_MAX))
+    crate::files::each_file(paths, ("archive", ARCHIVES_MAX))
 }
 
 pub(crate) fn open(path: &Path) -> Result<Archive> {

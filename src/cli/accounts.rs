@@ -7,9 +7,10 @@ use checkrein_events::event::Quorum;
 use checkrein_events::{Error, Result, visible};
 use checkrein_projections::view::AccountView;
 
+use super::Exit;
 use super::args::{Enroll, Grant, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, render};
+use crate::render;
 
 pub(super) fn enroll(invocation: &mut Invocation, enroll: Enroll) -> Result<Exit> {
     let mut settings = BTreeMap::new();

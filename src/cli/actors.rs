@@ -5,9 +5,10 @@ use std::time::Duration;
 use checkrein_actors::api::{Inspect, ReadActorLog, ReadLog, RestartActor, Status, Tree, limits};
 use checkrein_events::Result;
 
+use super::Exit;
 use super::invocation::Invocation;
 use super::lists::nothing_in_doubt;
-use super::{Exit, render};
+use crate::render;
 
 /// Mailboxes and restarts make no events, so a live tree has to ask again.
 const TREE_REFRESH: Duration = Duration::from_millis(250);

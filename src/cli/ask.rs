@@ -8,8 +8,8 @@ use checkrein_projections::view::GrantState;
 use super::args::Ask;
 use super::interrupt::stop_on_signal;
 use super::invocation::Invocation;
-use super::render::{self, Live};
 use super::{Exit, run};
+use crate::render::{self, Live};
 
 pub(super) fn ask(invocation: &mut Invocation, ask: Ask) -> Result<Exit> {
     let key = invocation.operator_key("ask")?;

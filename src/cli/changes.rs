@@ -3,10 +3,11 @@
 use checkrein_events::Result;
 use checkrein_snapshot::Store;
 
+use super::Exit;
 use super::args::Changes;
 use super::invocation::Invocation;
-use super::{Exit, render};
 use crate::project::{ChangedFile, Span, patch};
+use crate::render;
 
 pub(super) fn span(invocation: &mut Invocation, id: &str, prompt: Option<u32>) -> Result<Span> {
     let home = invocation.operator_home("changes")?.clone();

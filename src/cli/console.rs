@@ -12,10 +12,10 @@ use serde_json::json;
 
 use super::Exit;
 use super::invocation::{Invocation, key_lost};
-use super::render::{self, Screen};
 use crate::Home;
 use crate::console::standalone::{Daemon, History, LinkFile, Standalone, Target};
 use crate::home::unusable;
+use crate::render::{self, Screen};
 
 const TOKEN_FILE_BYTES_MAX: u64 = 128;
 /// How often a console in a shell's background looks whether it has been brought forward.

@@ -10,10 +10,11 @@ use checkrein_projections::view::{Dispatch, way_out};
 use serde::Serialize;
 use serde_json::json;
 
+use super::Exit;
 use super::invocation::{Invocation, key_lost};
-use super::{Exit, render};
 use crate::config::{self, Config};
 use crate::daemon::Job;
+use crate::render;
 use crate::{Chromium, Home, Partition};
 
 #[derive(Serialize)]

@@ -12,11 +12,12 @@ use checkrein_replay::{
 use serde_json::json;
 
 use super::args::{Audit, Export, Replay, Target};
-use super::files::{check_replaceable, open_log, progress, read_small, write_text, write_whole};
 use super::invocation::Invocation;
-use super::render::{self, ProgressBar, quoted};
+use super::logs::{open_log, progress};
 use super::{Exit, lists};
 use crate::archives;
+use crate::files::{check_replaceable, read_small, write_text, write_whole};
+use crate::render::{self, ProgressBar, quoted};
 
 /// More than ten years of one an hour.
 const CHECKPOINTS_MAX: usize = 100_000;
@@ -45,7 +46,7 @@ pub(super) fn export(invocation: &mut Invocation, flags: &Export) -> Result<Exit
     let (Target { file, force }, no_content) = (&flags.to, flags.no_content);
     check_replaceable(file, *force)?;
     // An export is the way out of a database that was set back.
-    let log = super::files::open_log_as_it_is(invocation)?;
+    let log = super::logs::open_log_as_it_is(invocation)?;
     let after = flags.after.as_deref().map_or(Ok(0), |given| position_after(given, &*log))?;
     let (detail, progress) = (
         if no_content { Detail::Records } else { Detail::WithContent },
@@ -171,7 +172,7 @@ fn read_checkpoints(paths: &[PathBuf]) -> Result<Vec<Checkpoint>> {
             error.with_message(message)
         })
     };
-    super::files::each_file(paths, ("checkpoint", CHECKPOINTS_MAX))?.iter().map(read).collect()
+    crate::files::each_file(paths, ("checkpoint", CHECKPOINTS_MAX))?.iter().map(read).collect()
 }
 
 fn audit_as_asked(invocation: &mut Invocation, flags: &Audit) -> Result<checkrein_replay::Audit> {

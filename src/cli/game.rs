@@ -17,9 +17,9 @@ use serde_json::json;
 use super::Exit;
 use super::args::GameCommand;
 use super::invocation::Invocation;
-use super::render::{self, Screen};
 use crate::config::Config;
 use crate::document::Document;
+use crate::render::{self, Screen};
 
 pub(super) fn game(invocation: &Invocation, command: GameCommand) -> Result<Exit> {
     let system = actix::System::new();

@@ -12,8 +12,8 @@ use signal_hook::iterator::Signals;
 
 use super::Exit;
 use super::invocation::Invocation;
-use super::render::{Screen, note};
 use crate::endpoint::Endpoint;
+use crate::render::{Screen, note};
 
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(5);
 

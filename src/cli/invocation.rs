@@ -9,12 +9,12 @@ use checkrein_events::{Code, Error, ErrorKind, Name, OperatorKey, Result, visibl
 
 use super::args::{Cli, RequestKeyFlag};
 use super::remote::Remote;
-use super::render::{self, Screen};
 use super::silence::{IfFrozen, Silence};
 use super::store;
 use crate::config::{self, Config};
 use crate::document::Document;
 use crate::endpoint::{Endpoint, TOKEN_VARIABLE};
+use crate::render::{self, Screen};
 use crate::{Ambition, Client, Home, Partition, daemon};
 
 pub(super) struct Invocation {
@@ -327,11 +327,12 @@ impl Invocation {
     /// The same, with whatever else `caller` lends.
     pub fn environment_of(&self, caller: &Caller) -> Option<Secrets> {
         // An attached command has the database's URL anyway. Under a name that looks secret, it is masked in that one's output.
-        let passed =
-            std::env::vars_os().filter_map(|(name, value)| match name == daemon::STORE_VARIABLE {
+        let passed = std::env::vars_os().filter_map(|(name, value)| {
+            match name == crate::endpoint::STORE_VARIABLE {
                 true => caller.warden.is_some().then(|| ("CHECKREIN_STORE_SECRET".into(), value)),
                 false => Some((name, value)),
-            });
+            }
+        });
         (self.agent.is_none() && self.remote.is_none()).then(|| caller.lent_with(passed))
     }
 }

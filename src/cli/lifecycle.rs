@@ -9,9 +9,10 @@ use tracing_subscriber::EnvFilter;
 
 use super::args::{Serve, Standby};
 use super::invocation::Invocation;
-use super::{Exit, render, stops};
+use super::{Exit, stops};
 use crate::endpoint::Endpoint;
 use crate::network::{Listening, base_url};
+use crate::render;
 use crate::{Ambition, Home, daemon, wire};
 
 /// How far the daemon is out of an agent's reach, as far as this command can tell.

@@ -11,9 +11,10 @@ use checkrein_adapters::{Settings, Vault};
 use checkrein_events::{Error, Name, Result, visible};
 use checkrein_projections::view::GrantView;
 
+use super::Exit;
 use super::args::Link;
 use super::invocation::Invocation;
-use super::{Exit, render};
+use crate::render;
 
 /// An account that is to be enrolled, unless it has been.
 pub(super) struct Wanted {

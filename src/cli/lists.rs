@@ -16,7 +16,7 @@ use serde::Serialize;
 use super::Exit;
 use super::args::{BySession, ListFlags, Log, MissionFlags, WorkFlags};
 use super::invocation::Invocation;
-use super::render::{self, Format, Listed, Listing, Sheet};
+use crate::render::{self, Format, Listed, Listing, Sheet};
 
 const SHOWN_BY_DEFAULT: u64 = 50;
 /// About how much JSON a page should be. The daemon's own limit on a page is many times this.
@@ -188,7 +188,7 @@ pub(super) fn show(invocation: &mut Invocation, id: String, save: Option<&Path>)
 fn save_attachments(shown: &Shown, folder: &Path) -> Result<Vec<String>> {
     match shown {
         Shown::Receipt(receipt) if !receipt.attachments.is_empty() => {
-            super::files::write_attachments(receipt, folder)
+            crate::files::write_attachments(receipt, folder)
         }
         _ => Err(Error::input(
             "no_files",

@@ -9,7 +9,7 @@ use clap_mangen::Man;
 
 use super::Exit;
 use super::args::Cli;
-use super::render::Screen;
+use crate::render::Screen;
 
 const CLOSING: &str = r#".SH "EXIT STATUS"
 .TP

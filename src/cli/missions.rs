@@ -5,12 +5,13 @@ use checkrein_events::event::Manner;
 use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::{MissionState, MissionView, ToolCallView};
 
+use super::Exit;
 use super::args::{self, RequestKeyFlag};
 use super::invocation::Invocation;
 use super::policies;
 use super::proposal::Proposal;
-use super::{Exit, render};
 use crate::reach::Reach;
+use crate::render;
 
 fn show_review(invocation: &Invocation, reviewed: &checkrein_actors::api::Reviewed) {
     invocation.screen.show(&reviewed.mission, || {

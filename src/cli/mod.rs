@@ -7,11 +7,11 @@ mod ask;
 mod asking;
 mod changes;
 mod console;
+mod demo;
 mod doctor;
 mod evidence;
 mod exec;
-pub(crate) mod files;
-pub(crate) mod game;
+mod game;
 mod help;
 mod inbox;
 mod interrupt;
@@ -20,6 +20,7 @@ mod launch;
 mod lifecycle;
 mod link;
 mod lists;
+mod logs;
 mod manual;
 mod missions;
 mod nesting;
@@ -31,7 +32,6 @@ mod pulse;
 mod receipts;
 mod reconcile;
 mod remote;
-pub(crate) mod render;
 mod research;
 mod restore;
 mod retention;
@@ -52,47 +52,25 @@ mod unread_input;
 
 use std::process::ExitCode;
 
+use crate::exit::Exit;
+use crate::render::Screen;
 pub(crate) use args::Tour;
 use args::{Cli, Command, McpCommand};
 use checkrein_events::store::SledStore;
-use checkrein_events::{Error, ErrorKind, Result};
+use checkrein_events::{Error, Result};
 use clap::{CommandFactory, Parser};
 use invocation::Invocation;
-use render::Screen;
-
-/// How a command ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Exit {
-    Done = 0,
-    Failed = 1,
-    BadInput = 2,
-    Refused = 3,
-    Unknown = 4,
-    Unavailable = 5,
-}
-
-impl From<ErrorKind> for Exit {
-    fn from(kind: ErrorKind) -> Self {
-        match kind {
-            ErrorKind::Failed => Self::Failed,
-            ErrorKind::Input => Self::BadInput,
-            ErrorKind::Refused => Self::Refused,
-            ErrorKind::Unknown => Self::Unknown,
-            ErrorKind::Unavailable => Self::Unavailable,
-        }
-    }
-}
 
 /// Runs the `checkrein` binary.
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     match words.next() {
         Some(command) if command == "warden" => return checkrein_adapters::warden_main(),
-        Some(command) if command == crate::demo::mailer::COMMAND => {
-            return crate::demo::mailer::main();
+        Some(command) if command == demo::mailer::COMMAND => {
+            return demo::mailer::main();
         }
-        Some(command) if command == crate::demo::worker::COMMAND => {
-            return crate::demo::worker::main();
+        Some(command) if command == demo::worker::COMMAND => {
+            return demo::worker::main();
         }
         // A failing hook must block the tool with the answer that its client expects, which clap's errors are not.
         Some(command)
@@ -176,7 +154,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     };
     match cli.command {
         Command::Run(run) => run::run(invocation, run),
-        Command::Demo { name } => crate::demo::show(invocation.screen, name),
+        Command::Demo { name } => demo::show(invocation.screen, name),
         Command::Stop { every_partition: true, key, .. } => {
             partitions::stop_every(invocation, &key)
         }

@@ -11,8 +11,9 @@ use serde_json::json;
 
 use super::args::{OperatorCommand, RoleFlags, RoleName};
 use super::invocation::Invocation;
-use super::{Exit, remote, render};
+use super::{Exit, remote};
 use crate::network::{Credential, Invitation, LOGIN_MAX};
+use crate::render;
 
 pub(super) fn operator(
     invocation: &mut Invocation,

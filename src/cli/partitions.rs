@@ -12,7 +12,8 @@ use serde_json::json;
 use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
 use super::store::no_store;
-use super::{Exit, render, stops};
+use super::{Exit, stops};
+use crate::render;
 use crate::{Client, Partition};
 
 pub(super) const PROBE_PATIENCE: Duration = Duration::from_secs(2);

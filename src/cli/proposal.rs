@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::args::{RequestKeyFlag, RunbookFlags};
 use super::invocation::Invocation;
-use super::render;
 use crate::document::Document;
+use crate::render;
 
 /// A title is for lists. The step itself shows the whole command.
 const TITLE_CHARS_MAX: usize = 80;

@@ -7,7 +7,7 @@ use super::Exit;
 use super::args::ReceiptFlags;
 use super::invocation::Invocation;
 use super::lists::{ListQuery, of_work};
-use super::render::Listing;
+use crate::render::Listing;
 
 pub(super) fn receipts(invocation: &mut Invocation, flags: ReceiptFlags) -> Result<Exit> {
     let ReceiptFlags { sheet, work, mut list } = flags;

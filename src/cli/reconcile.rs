@@ -4,9 +4,10 @@ use checkrein_actors::api::{self, List, ListQuarantine, LookUp, SettleSession, S
 use checkrein_events::{Error, MissionId, Name, Result, visible};
 use checkrein_projections::view::{QuarantineView, word};
 
+use super::Exit;
 use super::args::{Reconcile, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, render};
+use crate::render;
 
 pub(super) fn reconcile(invocation: &mut Invocation, reconcile: Reconcile) -> Result<Exit> {
     let Reconcile { account, outcome, mission, look_up: _, session, note, key } = reconcile;

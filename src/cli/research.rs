@@ -10,8 +10,9 @@ use checkrein_events::{Code, Error, Result};
 use super::args::{Compute, InResearch, ResearchCommand};
 use super::interrupt::Interrupter;
 use super::invocation::Invocation;
-use super::{Exit, lists, render};
+use super::{Exit, lists};
 use crate::document::{Document, Source};
+use crate::render;
 
 const WASM_MAGIC: &[u8] = b"\0asm";
 

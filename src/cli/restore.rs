@@ -9,11 +9,12 @@ use checkrein_events::{Clock, Error, Head, Result, SystemClock};
 use checkrein_replay::{Expected, Joined, audit_expecting};
 use serde::Serialize;
 
-use super::files::progress;
 use super::invocation::Invocation;
-use super::{Exit, lifecycle, render};
+use super::logs::progress;
+use super::{Exit, lifecycle};
 use crate::Home;
 use crate::home::unusable;
+use crate::render;
 
 /// What a home may already hold: what the operator brings along, and what a look at it leaves.
 const KEPT: [&str; 6] = ["config.toml", "keys", "vault", "accounts", "run", "daemon.log"];

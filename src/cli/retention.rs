@@ -5,9 +5,10 @@ use std::io::IsTerminal;
 use checkrein_actors::api::{Erase, EraseByAge, Prune, Status};
 use checkrein_events::{Error, Result, Subject, visible};
 
+use super::Exit;
 use super::args::{self, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, render};
+use crate::render;
 
 /// Says what is about to be lost for good, and asks.
 fn confirm(plan: &str, question: &str, declined: &str) -> Result<()> {
@@ -45,7 +46,7 @@ pub(super) fn prune(invocation: &mut Invocation, flags: &args::Prune) -> Result<
         invocation.config()?.retention.archives.filter(|_| !invocation.is_elsewhere())
     {
         let status = invocation.call(&Status {})?;
-        crate::daemon::extend_archives(&folder, &*super::files::open_log(invocation)?, &status)?;
+        crate::daemon::extend_archives(&folder, &*super::logs::open_log(invocation)?, &status)?;
     }
     let pruned = invocation.call(&Prune::new(statement, key.sign(&statement)))?;
     invocation

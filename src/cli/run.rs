@@ -17,9 +17,9 @@ use super::args::{RequestKeyFlag, Run, Step};
 use super::interrupt::{stop_on_signal, was_interrupted};
 use super::invocation::Invocation;
 use super::proposal::{Proposal, one_command};
-use super::render::{self, Live};
 use super::unread_input::UnreadInput;
 use crate::document::Document;
+use crate::render::{self, Live};
 
 pub(super) fn run(invocation: &mut Invocation, run: Run) -> Result<Exit> {
     if let Some(file) = run.file.as_ref().filter(|_| !run.stray.is_empty()) {

@@ -9,10 +9,10 @@ use checkrein_replay::write_salvage;
 
 use super::Exit;
 use super::args::Target;
-use super::files::{check_replaceable, write_whole};
 use super::invocation::Invocation;
-use super::render::{self, ProgressBar};
 use crate::Home;
+use crate::files::{check_replaceable, write_whole};
+use crate::render::{self, ProgressBar};
 
 pub(super) fn salvage(invocation: &Invocation, Target { file, force }: &Target) -> Result<Exit> {
     let home = invocation.operator_home("export --salvage")?;

@@ -10,8 +10,8 @@ use checkrein_events::Error;
 use super::Exit;
 use super::args::Command;
 use super::pulse::Pulse;
-use super::render::{Screen, has_spoken, note};
 use super::stop_without_daemon::{self, WithoutDaemon};
+use crate::render::{Screen, has_spoken, note};
 
 /// Together these are how long a command can be silent. Most commands are over before the first has passed.
 const BEFORE_ASKING: Duration = Duration::from_millis(1_500);

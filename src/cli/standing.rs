@@ -10,8 +10,9 @@ use std::path::Path;
 
 use super::args::{RequestKeyFlag, StandingCommand};
 use super::invocation::Invocation;
-use super::{Exit, lists, render, stops};
+use super::{Exit, lists, stops};
 use crate::document::Document;
+use crate::render;
 
 pub(super) fn standing(invocation: &mut Invocation, command: StandingCommand) -> Result<Exit> {
     let no_key = RequestKeyFlag { key: None };

@@ -15,8 +15,8 @@ use checkrein_adapters::AskedWardens;
 use checkrein_events::Error;
 
 use super::pulse::Pulse;
-use super::render::count;
 use crate::daemon::own_user_name;
+use crate::render::count;
 
 /// Leaves the order for whichever daemon listens at `socket`, now or later.
 pub(super) fn leave_order(socket: &Path) -> io::Result<()> {

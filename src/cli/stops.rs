@@ -7,7 +7,8 @@ use checkrein_projections::view::{StopView, word};
 
 use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
-use super::{Exit, render, silence, stop_without_daemon};
+use super::{Exit, silence, stop_without_daemon};
+use crate::render;
 
 pub(super) fn exit_for(stops: &[StopView]) -> Exit {
     if stops.iter().any(|stop| stop.quarantined) { Exit::Unknown } else { Exit::Done }

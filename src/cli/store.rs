@@ -6,7 +6,7 @@ use checkrein_events::{Error, Name, Result};
 
 use super::args::{Cli, Command};
 use super::partitions::PROBE_PATIENCE;
-use super::render;
+use crate::render;
 use crate::{Home, Partition, config, daemon};
 
 /// `home`, on the partition that the flags, the environment or its settings name.

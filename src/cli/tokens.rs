@@ -6,7 +6,9 @@ use serde_json::json;
 
 use super::args::TokenCommand;
 use super::invocation::Invocation;
-use super::{Exit, files, remote, render};
+use super::{Exit, remote};
+use crate::files;
+use crate::render;
 
 pub(super) fn token(invocation: &mut Invocation, command: TokenCommand) -> Result<Exit> {
     let screen = invocation.screen;

@@ -8,8 +8,9 @@ use checkrein_events::event::Manner;
 use checkrein_events::{Error, Name, Result, visible};
 use serde_json::{Value, json};
 
+use super::Exit;
 use super::invocation::Invocation;
-use super::{Exit, render};
+use crate::render;
 
 fn difference(change: &Value) -> String {
     let [was, now] = [&change["was"], &change["now"]]

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use checkrein_events::{Error, Result, visible};
 use serde_json::json;
 
+use super::Exit;
 use super::args::Undo;
 use super::changes::span;
 use super::interrupt::Interrupter;
 use super::invocation::{Invocation, current_directory};
-use super::{Exit, render};
 use crate::hook::notice::joined;
 use crate::project::{ChangedFile, Plan, Undone};
+use crate::render;
 
 /// `given` as a path from `root`. One that is relative starts at the current folder if that is in the project.
 fn within(root: &Path, given: &Path) -> Result<PathBuf> {

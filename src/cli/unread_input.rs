@@ -2,7 +2,7 @@
 
 use std::os::fd::AsFd;
 
-use super::render::note;
+use crate::render::note;
 
 /// Warns once, either now or when it is dropped, since a writer may be slower than this command. It reads nothing.
 pub(super) struct UnreadInput {

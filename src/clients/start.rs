@@ -162,7 +162,7 @@ impl Start<'_> {
     pub(super) fn bare(&self) -> Option<Command> {
         let (program, words) = self.program.split_first()?;
         let mut command = Command::new(program);
-        command.args(words).env_remove(crate::daemon::STORE_VARIABLE);
+        command.args(words).env_remove(crate::endpoint::STORE_VARIABLE);
         Some(command)
     }
 

@@ -11,11 +11,9 @@ use checkrein_adapters::os;
 use checkrein_events::{Code, Error, Result};
 use serde::Deserialize;
 
-use crate::endpoint::{Endpoint, TOKEN_VARIABLE, URL_VARIABLE};
+use crate::endpoint::{Endpoint, STORE_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE};
 use crate::home::{START_LOCK, unusable};
 use crate::{Ambition, Client, Home};
-
-pub(crate) const STORE_VARIABLE: &str = "CHECKREIN_STORE";
 
 /// How long to wait for another daemon that has the log and is not listening, because it is starting or leaving.
 const OTHER_DAEMON_PATIENCE: Duration = Duration::from_secs(30);

@@ -1,6 +1,7 @@
 //! The process that owns a home's log and serves it on its sockets.
 
 mod launch;
+mod log;
 mod network;
 mod notify;
 mod orphans;
@@ -17,7 +18,8 @@ use actix::{Arbiter, ArbiterHandle};
 use checkrein_actors::api::{Operator, Status, StatusView};
 use checkrein_events::{Code, Result};
 use futures_util::FutureExt;
-pub(crate) use launch::{STORE_VARIABLE, aim, connect, connect_or_start, own_command, start_lock};
+pub(crate) use launch::{aim, connect, connect_or_start, own_command, start_lock};
+pub(crate) use log::DaemonLog;
 use network::Network;
 pub(crate) use notify::last_failure;
 pub(crate) use reader::Reader;

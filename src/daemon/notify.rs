@@ -164,7 +164,7 @@ fn read_cursor(path: &Path, log: LogId) -> Option<Position> {
 pub(super) async fn run(argv: &[String], folder: &Path, line: String) -> io::Result<()> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(folder).env_remove(super::STORE_VARIABLE);
+    command.args(arguments).current_dir(folder).env_remove(crate::endpoint::STORE_VARIABLE);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::null())

@@ -96,7 +96,7 @@ impl Reader {
     fn spawn(home: Home, scratch: TempDir) -> Result<Self> {
         let mut command = own_command(&home);
         if home.partition().is_none() {
-            command.env_remove(super::STORE_VARIABLE).env_remove("CHECKREIN_PARTITION");
+            command.env_remove(crate::endpoint::STORE_VARIABLE).env_remove("CHECKREIN_PARTITION");
         }
         command.env_remove("CHECKREIN_AGENT").env_remove("CHECKREIN_SOCKET");
         command.args(["serve", "--json", "--managed", "--read-only"]).stdin(Stdio::piped());

@@ -18,8 +18,6 @@ use serde_json::{Map, Value};
 use crate::Client;
 use crate::hook::Launched;
 
-/// The variable by which a launcher tells its agent's hook of its gateways, as JSON.
-pub(crate) const GATEWAYS_VARIABLE: &str = "CHECKREIN_GATEWAYS";
 const IDLE_MAX: usize = 8;
 /// Reads wait for their reports once this many are behind.
 const REPORTS_BEHIND_MAX: usize = 1_024;

@@ -31,7 +31,7 @@ pub(crate) fn survey(call: &ToolUse, protected: &[String]) -> Surroundings {
     found.worktrees = repository.iter().flat_map(Repository::worktrees).filter_map(text).collect();
     found.moved = moved(call);
     if matches!(call.kind, ToolKind::Shell | ToolKind::Mcp) {
-        let told = env::var(crate::gateway::GATEWAYS_VARIABLE).ok();
+        let told = env::var(crate::hook::GATEWAYS_VARIABLE).ok();
         found.gateways = told.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
     }
     found.survey(call, protected, &RealDisk { repository: repository.map(|it| it.shared) })

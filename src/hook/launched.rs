@@ -9,6 +9,8 @@ use checkrein_events::{Error, Name, Result, SessionId};
 use crate::{Client, Home};
 
 const AGENT: &str = "CHECKREIN_AGENT";
+/// The variable by which a launcher tells its agent's hook of its gateways, as JSON.
+pub(crate) const GATEWAYS_VARIABLE: &str = "CHECKREIN_GATEWAYS";
 /// How many milliseconds a call may wait for a person. The client must give its hook that long and 15 seconds more.
 pub(crate) const WAIT_VARIABLE: &str = "CHECKREIN_WAIT_MS";
 

@@ -18,7 +18,7 @@ use std::time::Duration;
 use answer::{Answer, Manner};
 use checkrein_actors::api::{CheckTool, CloseTool};
 use checkrein_events::{Code, Error, Result};
-pub(crate) use launched::{Launched, WAIT_VARIABLE};
+pub(crate) use launched::{GATEWAYS_VARIABLE, Launched, WAIT_VARIABLE};
 use notice::Notice;
 pub(crate) use watchdog::Watch;
 

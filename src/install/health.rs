@@ -8,9 +8,9 @@ use rustix::fs::{Access, access};
 
 use super::setup::Setup;
 use super::{handshake, notes, own_executable};
-use crate::cli::render;
 use crate::clients::Provider;
 use crate::clients::registration::UNTRUSTED;
+use crate::render;
 
 /// One finding for each provider that we are registered with.
 pub(crate) fn check() -> Vec<(&'static str, Result<String>)> {

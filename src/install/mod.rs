@@ -28,9 +28,9 @@ pub(crate) use health::{check, installed_hook, ungated};
 use report::{FileReport, ProviderReport, Report};
 use setup::Setup;
 
-use crate::cli::Exit;
-use crate::cli::render::Screen;
 use crate::clients::Provider;
+use crate::exit::Exit;
+use crate::render::Screen;
 
 /// What one provider's files hold now, and what they are to hold.
 struct Plan {

@@ -4,7 +4,7 @@ use checkrein_events::visible;
 use serde::Serialize;
 
 use super::files::Change;
-use crate::cli::render;
+use crate::render;
 
 #[derive(Serialize)]
 pub(super) struct Report {

@@ -19,7 +19,7 @@ pub(crate) use http::answer_http;
 pub(crate) use proxy::proxy;
 use tracing_subscriber::EnvFilter;
 
-use crate::cli::Exit;
+use crate::exit::Exit;
 
 const CALL_LIMIT: Duration = Duration::from_secs(60);
 

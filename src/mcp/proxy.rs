@@ -12,7 +12,7 @@ use checkrein_adapters::gateway::{GiveUp, Relaying, Told};
 use checkrein_events::{Error, MissionId, Name, Result};
 use serde_json::{Map, Value, json};
 
-use crate::cli::Exit;
+use crate::exit::Exit;
 use crate::gateway::Relayer;
 use crate::hook::{Launched, WAIT_VARIABLE};
 

@@ -101,11 +101,7 @@ fn hold_back(
             },
         };
         let needs_overwrite = [EDITED_SINCE, MOVED_IN].contains(&reason);
-        left.push(ChangedFile {
-            reason: Some(reason.into()),
-            needs_overwrite,
-            ..ChangedFile::from(&*change)
-        });
+        left.push(ChangedFile { reason: Some(reason.into()), needs_overwrite, ..change.into() });
         false
     });
     left

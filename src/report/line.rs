@@ -6,7 +6,7 @@ use checkrein_events::{Event, Position, Record, Result, Subject, Timestamp, visi
 use checkrein_projections::Query;
 use checkrein_projections::view::{EventView, word};
 
-use crate::cli::render::{plain, request};
+use crate::render::{plain, request};
 
 const DETAIL_CHARS_MAX: usize = 400;
 

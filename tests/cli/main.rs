@@ -21,7 +21,7 @@ mod hook;
 mod input;
 mod install;
 mod launch;
-mod linux_only;
+mod layers;
 mod manual;
 mod mcp;
 mod memory;

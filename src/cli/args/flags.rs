@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 
 use super::values::{address, explained, moment, setting};
 use super::word::word;
-use crate::cli::render::Format;
+use crate::render::Format;
 
 #[derive(Debug, Args)]
 pub(crate) struct RequestKeyFlag {

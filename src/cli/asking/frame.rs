@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthChar;
 
 use super::question::{Choice, Question};
 use super::terminal::Size;
-use crate::cli::render::{Line, bold, count, dim, plain, warning};
+use crate::render::{Line, bold, count, dim, plain, warning};
 
 /// Undoes each mode that could hide or garble a question: a string that was left open, held-back drawing, margins,
 /// another character set, insertion and text attributes. It also hides the cursor and switches mouse reports off.

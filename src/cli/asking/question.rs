@@ -11,9 +11,9 @@ use checkrein_events::Timestamp;
 use checkrein_events::event::Stage;
 use checkrein_projections::view::{ToolCallView, word};
 
-use crate::cli::render::{self, Line, Reader};
 use crate::edits::OldFile;
 use crate::reach::{Reach, rules_for};
+use crate::render::{self, Line, Reader};
 
 /// A write over a larger file is shown without a comparison.
 const COMPARED_BYTES_MAX: u64 = 1 << 20;

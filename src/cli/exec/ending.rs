@@ -4,7 +4,7 @@ use checkrein_events::event::Outcome;
 use checkrein_events::visible;
 use checkrein_projections::view::{MissionState, MissionView};
 
-use crate::cli::render;
+use crate::render;
 
 /// Ours are at the top of the statuses that mean no signal, where `env`, `timeout` and the shell have theirs.
 const STOPPED: u8 = 121;

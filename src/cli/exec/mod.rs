@@ -24,7 +24,7 @@ use super::args::{Cli, Exec};
 use super::invocation::{Invocation, current_directory};
 use super::nesting::check_not_inside;
 use super::proposal::{Proposal, one_command};
-use super::render::{self, Screen, note};
+use crate::render::{self, Screen, note};
 
 pub(super) fn exec(cli: &Cli, flags: &Exec) -> ExitCode {
     let screen = Screen { json: cli.json };

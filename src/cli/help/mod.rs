@@ -17,8 +17,8 @@ use clap::{Command, CommandFactory};
 
 use super::Exit;
 use super::args::Cli;
-use super::render::{Screen, paragraphs};
 use crate::config;
+use crate::render::{Screen, paragraphs};
 
 /// It must fit 24 lines of 80 columns, with a line to spare for the prompt.
 const OVERVIEW: &str = "\

@@ -12,9 +12,9 @@ use checkrein_projections::Filter;
 use super::args::Inbox;
 use super::asking::{Answer, Decided, Item, Terminal, carry_out};
 use super::invocation::Invocation;
-use super::render::{self, Reader};
 use super::{Exit, lists};
 use crate::reach::{Reach, rules_for};
+use crate::render::{self, Reader};
 
 pub(super) fn inbox(invocation: &mut Invocation, flags: Inbox) -> Result<Exit> {
     let has_key = invocation.operator_home("inbox")?.key_file().exists();

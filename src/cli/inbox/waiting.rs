@@ -11,7 +11,7 @@ use checkrein_projections::{Filter, Page};
 
 use crate::cli::asking::Item;
 use crate::cli::invocation::Invocation;
-use crate::cli::render::{self, Entry};
+use crate::render::{self, Entry};
 
 fn all<C: Call<Reply = Page<T>>, T>(
     invocation: &mut Invocation,

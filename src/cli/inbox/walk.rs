@@ -14,7 +14,7 @@ use crate::cli::asking::{
     TICK, Terminal, await_any,
 };
 use crate::cli::invocation::Invocation;
-use crate::cli::render::Reader;
+use crate::render::Reader;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const ENTER: &str = "\x1b[?1049h";

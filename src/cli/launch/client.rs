@@ -11,13 +11,13 @@ use checkrein_events::{Error, Name, Result, visible};
 use tempfile::TempDir;
 
 use crate::cli::invocation::current_directory;
-use crate::cli::render;
 use crate::clients::registration::TIMEOUT_SECONDS;
 use crate::clients::start::{Hooks, Passed, Route, Start, gap, recognise};
 use crate::clients::{CONFINING_VARIABLE, Provider};
-use crate::gateway::GATEWAYS_VARIABLE;
+use crate::hook::GATEWAYS_VARIABLE;
 use crate::hook::WAIT_VARIABLE;
-use crate::{daemon, install};
+use crate::install;
+use crate::render;
 
 /// A command, with what it has been passed.
 pub(super) struct Passing {
@@ -93,7 +93,7 @@ pub(super) fn command(
         .envs(plan.variables)
         .env(WAIT_VARIABLE, plan.wait.as_millis().to_string())
         .envs([CONFINING_VARIABLE])
-        .env_remove(daemon::STORE_VARIABLE);
+        .env_remove(crate::endpoint::STORE_VARIABLE);
     // A client that was passed nothing may have a server of its own under the same name.
     gateways.servers = proxies.keys().filter(|_| plan.passed.is_some()).cloned().collect();
     match gateways.is_empty() {

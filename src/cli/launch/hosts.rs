@@ -18,8 +18,8 @@ use checkrein_events::{Result, visible};
 use checkrein_policy::Policy;
 
 use crate::Home;
-use crate::cli::render;
 use crate::gateway::Relayer;
+use crate::render;
 
 /// What a program is given where it insists on a token. The gateway drops it.
 const PLACEHOLDER: &str = "checkrein-placeholder";

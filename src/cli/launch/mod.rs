@@ -42,10 +42,11 @@ use watch::Watch;
 use super::args::{Launch, WAIT_MAX};
 use super::asking::Terminal;
 use super::invocation::{Invocation, current_directory};
-use super::{Exit, policies, render};
+use super::{Exit, policies};
 use crate::daemon;
 use crate::gateway::Relayer;
 use crate::hook::Launched;
+use crate::render;
 
 const WAIT_WITHOUT_TERMINAL: Duration = Duration::from_secs(60);
 

@@ -11,10 +11,10 @@ use checkrein_events::{Hash, Name, Result, visible};
 
 use crate::cli::invocation::Invocation;
 use crate::cli::link::Wanted;
-use crate::cli::render;
 use crate::clients::cell::Setting;
 use crate::clients::servers::{Server, Servers};
 use crate::clients::start::recognise;
+use crate::render;
 
 /// It outlasts any session. The next launch issues another.
 const GRANT_LIFETIME: Duration = Duration::from_secs(7 * 86_400);

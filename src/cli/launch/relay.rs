@@ -22,7 +22,7 @@ use crate::cli::asking::{
     Sender, TICK, Terminal, await_any,
 };
 use crate::cli::invocation::Invocation;
-use crate::cli::render::Reader;
+use crate::render::Reader;
 
 /// Once this much waits for a terminal, nothing more is read for it.
 const BACKLOG_BYTES_MAX: usize = 64 << 10;

@@ -8,8 +8,8 @@ use checkrein_snapshot::{Snapshot, Taken};
 
 use super::connection::{Note, Sessions};
 use crate::Home;
-use crate::cli::render;
 use crate::project::Project;
+use crate::render;
 
 /// The agent can ask for them, so their number is bounded as their size is.
 const AT_PROMPTS_MAX: usize = 200;

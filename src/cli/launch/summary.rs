@@ -10,7 +10,8 @@ use checkrein_projections::view::{MissionState, MissionView, SessionTally};
 use serde::Serialize;
 
 use super::connection::Sessions;
-use crate::cli::{files, render};
+use crate::files;
+use crate::render;
 
 /// The person waits for their prompt meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);

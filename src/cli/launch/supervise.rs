@@ -15,7 +15,7 @@ use super::relay::Relay;
 use super::watch::Watch;
 use crate::cli::asking::Terminal;
 use crate::cli::invocation::Invocation;
-use crate::cli::render;
+use crate::render;
 
 pub(super) struct Supervisor {
     modes_before: Option<Termios>,

@@ -10,7 +10,7 @@ use checkrein_projections::view::MissionState;
 use super::connection::Sessions;
 use crate::Client;
 use crate::cli::asking::Item;
-use crate::cli::render;
+use crate::render;
 
 const LOOK_EVERY: Duration = Duration::from_millis(150);
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -13,10 +13,11 @@ use checkrein_events::{Error, Name, Result};
 use checkrein_projections::view::PolicyView;
 pub(super) use presets::put_in_force;
 
+use super::Exit;
 use super::args::{PolicyCommand, RequestKeyFlag};
 use super::invocation::Invocation;
-use super::{Exit, render};
 use crate::document::Document;
+use crate::render;
 
 /// The text of `preset`, or of the starter.
 fn shipped_text(preset: Option<Preset>) -> String {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{shipped, signed};
 use crate::cli::invocation::Invocation;
-use crate::cli::render;
+use crate::render;
 
 fn rules(policy: &Value) -> &[Value] {
     policy["rules"].as_array().map_or(&[], Vec::as_slice)

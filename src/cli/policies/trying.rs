@@ -11,9 +11,9 @@ use serde_json::Value;
 use super::{in_force, shipped};
 use crate::cli::args::PolicyTest;
 use crate::cli::invocation::{Invocation, current_directory};
-use crate::cli::render::{self, Change, Difference, Trial};
 use crate::document::Document;
 use crate::hook::disk;
+use crate::render::{self, Change, Difference, Trial};
 
 /// The most calls that a difference lists. The rest are only counted.
 const CHANGES_LISTED_MAX: usize = 1_000;

@@ -8,7 +8,7 @@ use reedline::{Completer, CompletionResult, CompletionStatus, Span, Suggestion};
 use super::background::BackgroundClient;
 use super::candidates::{self, Candidate, Gap, Live, Wanted};
 use super::{help, ids};
-use crate::cli::render::quoted;
+use crate::render::quoted;
 
 /// An answer serves this long, so that narrowing a menu does not ask again for each key.
 const FRESH: Duration = Duration::from_secs(2);

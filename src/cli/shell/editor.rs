@@ -19,7 +19,7 @@ use super::history::History;
 use super::line;
 use super::notices::Notices;
 use crate::cli::invocation::Invocation;
-use crate::cli::render::note;
+use crate::render::note;
 
 const MENU: &str = "completions";
 /// How soon an idle editor shows what the daemon has answered.

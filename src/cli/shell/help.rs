@@ -3,7 +3,7 @@
 use clap::{Command, CommandFactory};
 
 use crate::cli::args::Cli;
-use crate::cli::render;
+use crate::render;
 
 /// A command that is in none of these is listed under "More".
 const GROUPS: [(&str, &str); 10] = [

@@ -9,7 +9,7 @@ use checkrein_events::visible;
 use reedline::{FileBackedHistory, History as _, HistoryItem, SearchDirection, SearchQuery};
 
 use crate::Home;
-use crate::cli::render::note;
+use crate::render::note;
 
 const LINES_MAX: usize = 1_000;
 /// A longer line is run, and not kept.

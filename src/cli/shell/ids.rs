@@ -11,7 +11,7 @@ use checkrein_projections::view::{GrantState, MissionState, word};
 
 use super::background::Link;
 use super::candidates::Candidate;
-use crate::cli::render::{Listed, in_brief};
+use crate::render::{Listed, in_brief};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {

@@ -17,7 +17,7 @@ use checkrein_projections::view::MissionState;
 use reedline::ExternalOutput;
 
 use super::background::{BackgroundClient, Link};
-use crate::cli::render;
+use crate::render;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// A look at a long history takes the daemon a while, and it gets this many times as long for its own work.

@@ -10,7 +10,7 @@ use super::line::{self, Line};
 use super::runner::{Runner, Source, status_for};
 use crate::cli::args::{Cli, Command};
 use crate::cli::invocation::Invocation;
-use crate::cli::render::{bold, note};
+use crate::render::{bold, note};
 
 /// The digests of this many of the latest reviews can be completed.
 const REVIEWS_KEPT: usize = 64;

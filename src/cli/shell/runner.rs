@@ -17,7 +17,7 @@ use signal_hook::iterator::Signals;
 use super::help;
 use super::line::Line;
 use crate::cli::invocation::Invocation;
-use crate::cli::render::Screen;
+use crate::render::Screen;
 
 /// Where the lines come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -98,7 +98,7 @@ impl Runner {
     pub fn carry_out(&mut self, line: &Line) -> Result<Ended> {
         match line {
             Line::Blank => {}
-            Line::Help => self.screen.show(&crate::cli::render::plain(&help::text()), help::text),
+            Line::Help => self.screen.show(&crate::render::plain(&help::text()), help::text),
             Line::Exit(status) => return Ok(Ended { status: *status, last: true }),
             Line::Command(words) => {
                 let mut command = self.command();

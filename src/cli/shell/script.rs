@@ -5,7 +5,7 @@ use checkrein_events::Result;
 use super::line::{self, Line};
 use super::runner::{Runner, Source};
 use crate::cli::invocation::Invocation;
-use crate::cli::render::note;
+use crate::render::note;
 
 /// Returns the status to exit with.
 pub(super) fn follow(invocation: &Invocation) -> Result<u8> {

@@ -9,7 +9,8 @@ use checkrein_events::{Error, Hash, Result};
 use checkrein_projections::view::word;
 
 use super::Party;
-use crate::cli::{Exit, render};
+use crate::cli::Exit;
+use crate::render;
 
 pub(super) fn exit_of(task: &TaskView) -> Exit {
     if task.cancel == Some(CancelState::Requested) { Exit::Unknown } else { Exit::Done }

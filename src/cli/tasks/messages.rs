@@ -8,10 +8,11 @@ use checkrein_events::event::MessageKind;
 use serde_json::{Value, json};
 
 use super::{Party, decisions, file};
+use crate::cli::Exit;
 use crate::cli::args::Words;
-use crate::cli::{Exit, render};
 use crate::client::fresh_key;
 use crate::document::{Document, Source};
+use crate::render;
 
 /// The key of the request that `create` sends, so that repeating the command sends no other.
 const FIRST_REQUEST: &str = "create";

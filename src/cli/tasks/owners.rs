@@ -8,8 +8,9 @@ use checkrein_events::{Code, Error, Name, PublicKey, Result};
 use checkrein_projections::view::{GrantState, GrantView};
 use serde_json::json;
 
+use crate::cli::Exit;
 use crate::cli::invocation::Invocation;
-use crate::cli::{Exit, render};
+use crate::render;
 
 fn owners(invocation: &mut Invocation) -> Result<Vec<OwnerView>> {
     invocation.call(&ListOwners {}).map_err(|error| match error {

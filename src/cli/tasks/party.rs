@@ -5,7 +5,7 @@ use checkrein_events::{Code, Error, OperatorKey, Result};
 
 use crate::Client;
 use crate::cli::invocation::Invocation;
-use crate::cli::render::Reader;
+use crate::render::Reader;
 
 pub(super) struct Party<'a> {
     pub invocation: &'a mut Invocation,

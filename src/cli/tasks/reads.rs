@@ -6,7 +6,8 @@ use checkrein_events::{Code, Position, Result};
 use super::Party;
 use crate::cli::args::TaskFilter;
 use crate::cli::invocation::Invocation;
-use crate::cli::{Exit, lists, render};
+use crate::cli::{Exit, lists};
+use crate::render;
 
 pub(super) fn show(party: &mut Party, task: String) -> Result<Exit> {
     let task = party.call(&ShowTask { task })?;

@@ -7,8 +7,8 @@ use checkrein_replay::{Checkpoint, Checkpointer};
 
 use super::{FOLDER, Job, own_log};
 use crate::Home;
-use crate::cli::files::write_text;
 use crate::config::Checkpoints;
+use crate::files::write_text;
 
 /// Enough for those that are not pruned yet, and for the latest that are.
 const POSITIONS_MAX: usize = 10_000;

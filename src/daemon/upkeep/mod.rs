@@ -16,8 +16,8 @@ use checkrein_events::{Code, Error, Result};
 pub(crate) use retention::{draft_pruning, extend_archives};
 
 use crate::Home;
-use crate::cli::files::DaemonLog;
 use crate::config::Config;
+use crate::daemon::DaemonLog;
 use crate::endpoint::Endpoint;
 
 const FOLDER: &str = "upkeep";

@@ -10,8 +10,8 @@ use checkrein_replay::write_archive_after;
 
 use super::{Job, own_log};
 use crate::Home;
-use crate::cli::files::{write_text, write_whole};
 use crate::config::Retention;
+use crate::files::{write_text, write_whole};
 use crate::home::unusable;
 
 const INTERVAL_MAX: Duration = Duration::from_secs(86_400);
@@ -61,13 +61,12 @@ pub(super) fn attempt(home: &Home, settings: &Retention, interval: Duration) -> 
 pub(crate) fn extend_archives(folder: &Path, log: &dyn Source, status: &StatusView) -> Result<()> {
     let failed = |error| unusable(folder, &error);
     let prefix = format!("{}-", status.log);
-    let position = |it: std::fs::DirEntry| {
-        it.file_name().to_str()?.strip_prefix(&prefix)?.strip_suffix(".archive")?.parse().ok()
-    };
     let file = |position: Position| folder.join(format!("{prefix}{position:020}.archive"));
     // A folder that is absent may be a disk that is not mounted, so it is not made.
-    let latest: Option<Position> =
-        folder.read_dir().map_err(failed)?.flatten().filter_map(position).max();
+    let latest = crate::files::positions_in(folder, (&prefix, ".archive"))
+        .map_err(failed)?
+        .into_iter()
+        .max();
     let end = latest
         .map(|it| crate::archives::open(&file(it)).and_then(|it| head_at(&it, it.head()?)))
         .transpose()?;

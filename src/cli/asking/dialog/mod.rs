@@ -18,7 +18,7 @@ use super::keys::{Input, Key};
 use super::question::{Answer, Question, Questions};
 use super::signing::{Decided, Decision};
 use super::terminal::Size;
-use crate::cli::render;
+use crate::render;
 
 /// How often an open dialog needs [`Dialog::tick`].
 pub(in crate::cli) const TICK: Duration = Duration::from_millis(25);

@@ -3,8 +3,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cli::asking::{Item, Keyboard};
-use crate::cli::render::Reader;
 use crate::reach::Reach;
+use crate::render::Reader;
 
 fn question(number: u8, command: &str, similar: Value) -> Arc<Question> {
     let id = format!("{number:032x}");

@@ -7,9 +7,9 @@ use checkrein_events::{Result, visible};
 use rules::{Imported, Remark};
 
 use crate::cli::invocation::current_directory;
-use crate::cli::render::{self, Screen};
 use crate::clients::Provider;
 use crate::clients::permissions::Permissions;
+use crate::render::{self, Screen};
 
 pub(super) fn import(screen: Screen, client: Provider) -> Result<()> {
     let mut found = Permissions { project: current_directory()?.into(), ..Permissions::default() };

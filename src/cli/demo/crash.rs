@@ -6,7 +6,7 @@ use checkrein_events::event::Outcome;
 use serde_json::{Value, json};
 
 use super::demo_home::{DemoHome, lines_of};
-use crate::cli::render;
+use crate::render;
 
 const SCRIPT: &str = "echo paid >> counter; sleep 60";
 

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::demo_home::{DemoHome, failed, lines_of, patiently};
 use super::mailer::{COMMAND, OUTBOX};
-use crate::cli::render;
 use crate::daemon::own_command;
+use crate::render;
 
 /// An agent's client, talking to the real proxy.
 struct Client(Child, BufReader<ChildStdout>);

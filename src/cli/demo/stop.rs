@@ -7,7 +7,7 @@ use checkrein_projections::view::Verdict;
 use serde_json::{Value, json};
 
 use super::demo_home::DemoHome;
-use crate::cli::render;
+use crate::render;
 
 const SCRIPT: &str =
     r#"trap "" TERM; (setsid sleep 300 & echo $! >> pids); echo $$ >> pids; exec sleep 300"#;

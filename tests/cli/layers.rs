@@ -1,4 +1,4 @@
-//! Calls that only Linux has stay in the `os` module, so that a port has one place to look.
+//! Where code may stand. Calls that only Linux has stay in the `os` module, so that a port has one place to look.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -53,4 +53,18 @@ fn only_the_os_module_makes_calls_that_only_linux_has() {
     }
     let strays: Vec<_> = outside.iter().flat_map(|file| calls_in(file)).collect();
     assert!(strays.is_empty(), "Move these into {OS_MODULE}: {strays:#?}");
+}
+
+/// The command line imports nearly everything else, so one import of it would make a cycle of them all.
+#[test]
+fn nothing_imports_the_command_line() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let imports_it = |file: &PathBuf| {
+        let code = fs::read_to_string(file).unwrap();
+        ["crate::cli::", "crate::cli;", "crate::{cli,"].iter().any(|it| code.contains(it))
+    };
+    let importers = rust_files(&source).into_iter().filter(imports_it);
+    let (own, others): (Vec<_>, Vec<_>) =
+        importers.partition(|it| it.starts_with(source.join("cli")));
+    assert!(!own.is_empty() && others.is_empty(), "{others:#?}");
 }

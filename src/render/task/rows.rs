@@ -3,11 +3,11 @@
 use checkrein_actors::api::{OwnerView, TaskStatus, TaskView, TaskWait};
 use checkrein_projections::view::word;
 
-use crate::cli::render::table::Listed;
-use crate::cli::render::words::time;
+use crate::render::table::Listed;
+use crate::render::words::time;
 
 /// Who has to act next, and on what.
-pub(in crate::cli::render) fn waits_for(task: &TaskView) -> String {
+pub(in crate::render) fn waits_for(task: &TaskView) -> String {
     let (requester, worker) = (&task.requester, &task.worker);
     let held = task.messages.iter().find(|message| !message.awaiting.is_empty());
     match (held, task.status, task.waiting) {

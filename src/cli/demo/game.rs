@@ -10,7 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::demo_home::{DemoHome, failed};
 use crate::Client;
-use crate::cli::{game, render};
+use crate::cli::game;
+use crate::render;
 
 const PLAN: [&str; 3] =
     ["gather wood and quarry stone", "build farm and scout rival", "repair wall and gather food"];

@@ -6,8 +6,8 @@ use checkrein_events::visible;
 use checkrein_projections::view::word;
 use serde_json::Value;
 
-use crate::cli::render::layout::Facts;
-use crate::cli::render::words::{Tone, bold, dim, time, toned, who_and_when};
+use crate::render::layout::Facts;
+use crate::render::words::{Tone, bold, dim, time, toned, who_and_when};
 
 /// Each line is marked, so that an agent's words cannot pass for ours.
 fn theirs(text: &Value) -> String {

@@ -234,7 +234,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::cli::render::plain;
+    use crate::render::plain;
 
     /// What is shown of a write to `/p/f`, which now holds the numbers from 1 to 9, without the lines that every call has.
     fn shown(arguments: Value) -> String {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::demo_home::{DemoHome, failed, patiently};
 use super::worker;
 use crate::Client;
-use crate::cli::render;
+use crate::render;
 
 const TASK: &str = "release-notes";
 const REQUESTER: &str = "planner";

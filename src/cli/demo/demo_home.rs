@@ -13,8 +13,8 @@ use checkrein_replay::Audit;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::cli::render::{self, Screen, bold};
 use crate::daemon::own_command;
+use crate::render::{self, Screen, bold};
 use crate::{Client, Home};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -56,7 +56,7 @@ impl Daemon {
             .args(["serve", "--managed", "--json"])
             .env_remove("CHECKREIN_AGENT")
             .env_remove("CHECKREIN_SOCKET")
-            .env_remove(crate::daemon::STORE_VARIABLE)
+            .env_remove(crate::endpoint::STORE_VARIABLE)
             .env_remove("CHECKREIN_PARTITION");
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(failed)?;

@@ -14,8 +14,8 @@ use clap::ValueEnum;
 use demo_home::DemoHome;
 use serde_json::{Value, json};
 
-use crate::cli::render::Screen;
 use crate::cli::{Exit, Tour};
+use crate::render::Screen;
 
 pub(crate) fn show(screen: Screen, tour: Option<Tour>) -> Result<Exit> {
     let Some(tour) = tour else {
