@@ -43,6 +43,8 @@ fn the_archive_installs_a_binary_its_man_page_and_its_completions_and_a_changed_
     shell("zsh", zsh).run().exits(0).says(&["reconcile"]);
     shell("fish", "complete -C 'checkrein reconc'").run().exits(0).says(&["reconcile"]);
 
+    script(&scene, "test-install").args(["archive"]).env("ARCHIVE_DIR", &scene.work).text();
+
     let mut bytes = fs::read(scene.work.join(&archive)).unwrap();
     bytes[1_000] ^= 1;
     scene.write(&archive, bytes);
