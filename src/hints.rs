@@ -152,6 +152,7 @@ pub(crate) fn for_the_console(hint: &str) -> String {
         .replace("run `checkrein resume`", "use `checkrein resume`");
     let hint =
         without_commands(&hint, ["use", "Use"], |words| look_up(ON_A_PAGE, words).map(Into::into));
+    let hint = hint.replace(". the ", ". The ").replace(". its ", ". Its ");
     // The flags of a command that no page stands for are still to be typed.
     if hint.contains(PROGRAM) {
         return hint;
@@ -204,6 +205,7 @@ mod tests {
                 "An operator can use Resume, at the top of the page.",
             ),
             ("See `checkrein missions`, or write `a`.", "See the Missions page, or write `a`."),
+            ("Ask. `checkrein operator list` has it.", "Ask. The Team page has it."),
             ("Add it, like: --set dir=.", "Add it to Settings, like: dir=."),
             ("Run `checkrein launch --set a`.", "Run `checkrein launch --set a`."),
         ] {

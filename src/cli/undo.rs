@@ -12,7 +12,7 @@ use super::changes::span;
 use super::interrupt::Interrupter;
 use super::invocation::{Invocation, current_directory};
 use crate::hook::notice::joined;
-use crate::project::{ChangedFile, Plan, Undone};
+use crate::project::{ChangedFile, Plan, Undone, chosen};
 use crate::render;
 
 /// `given` as a path from `root`. One that is relative starts at the current folder if that is in the project.
@@ -41,7 +41,8 @@ fn left_as_they_are(left: &[ChangedFile]) -> String {
 pub(super) fn undo(invocation: &mut Invocation, flags: Undo) -> Result<Exit> {
     let (span, screen) = (span(invocation, &flags.session, flags.since)?, invocation.screen);
     let paths = flags.paths.iter().map(|it| within(&span.project.root, it));
-    let plan = Plan::of(&span, &paths.collect::<Result<Vec<_>>>()?, flags.overwrite)?;
+    let plan =
+        Plan::of(&span, chosen(&span, &paths.collect::<Result<Vec<_>>>()?)?, flags.overwrite)?;
     let kept = left_as_they_are(&plan.left);
     let some_left = if plan.left.is_empty() { Exit::Done } else { Exit::Refused };
     if plan.to_undo.is_empty() {

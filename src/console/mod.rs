@@ -9,6 +9,7 @@
 //! grows.
 
 mod backend;
+mod changes;
 mod files;
 mod guard;
 mod json;
@@ -114,7 +115,7 @@ impl Console {
     }
 
     /// What `session` changed in its project, or `None` if its snapshots are not within this console's reach.
-    async fn changes(&self, session: SessionId) -> Option<Result<Arc<pages::Changes>>> {
+    async fn changes(&self, session: SessionId) -> Option<Result<Arc<changes::Changes>>> {
         match &self.backend {
             Backend::Embedded(_) => {
                 let _ = session;

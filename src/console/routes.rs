@@ -76,6 +76,8 @@ pub(super) fn table() -> Vec<Route> {
         Route::read("/api/review", "A mission, with what its approval would sign", json::read::<api::Review>),
         Route::read("/api/why", "The three answers for one turn", json::read::<api::Why>),
         Route::read("/api/explain", "The three answers for any work", json::read::<api::Explain>),
+        #[cfg(feature = "cli")]
+        Route::read("/api/changes", "What a session changed, and the digests of undoing that", super::standalone::changes),
         Route::read("/api/actors", "The supervision tree", json::read::<api::Tree>),
         Route::read("/api/actor", "One actor's state and latest events", json::read::<api::Inspect>),
         Route::read("/api/audit", "The last audit that this console ran", json::last_audit),

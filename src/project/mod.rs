@@ -12,7 +12,7 @@ use checkrein_snapshot::{Scan, Snapshot, Store, Taken};
 
 pub(crate) use patch::{ChangedFile, patch};
 pub(crate) use span::Span;
-pub(crate) use undo::{Plan, Undone};
+pub(crate) use undo::{Plan, Undone, chosen, digest_of};
 
 use crate::{Home, config};
 

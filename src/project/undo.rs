@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub to_undo: Vec<ChangedFile>,
     /// The changes that it leaves as they are, each with its reason. Those that are undone already are in neither list.
     pub left: Vec<ChangedFile>,
+    /// It stands for all that it would do, so that a plan which was shown can be told from any other.
+    pub digest: Hash,
     now: Taken,
     target: Snapshot,
 }
@@ -39,7 +41,8 @@ pub(crate) struct Undone {
     pub left: Vec<ChangedFile>,
 }
 
-fn chosen(span: &Span, paths: &[PathBuf]) -> Result<Difference> {
+/// The changes of `span` within `paths`, which start at the project's folder. With no paths, that is all of them.
+pub(crate) fn chosen(span: &Span, paths: &[PathBuf]) -> Result<Difference> {
     let mut difference = span.before.difference(&span.after);
     if let Some(idle) =
         paths.iter().find(|path| !difference.changes.iter().any(|it| it.path.starts_with(path)))
@@ -107,11 +110,24 @@ fn hold_back(
     left
 }
 
+fn reversal(now: &Snapshot, change: &Change) -> Change {
+    Change {
+        path: change.path.clone(),
+        before: now.item(&change.path).cloned(),
+        after: change.before.clone(),
+    }
+}
+
+/// It is only ever compared with another that the same process made, so it needs no stable encoding.
+pub(crate) fn digest_of(reversals: impl IntoIterator<Item = Change>) -> Hash {
+    Hash::of("checkrein undo plan 1", &[format!("{:?}", Vec::from_iter(reversals)).as_bytes()])
+}
+
 impl Plan {
-    /// The undo of the changes of `span` within `paths`, which start at the project's folder. With no paths, it is of all.
+    /// The undo of `difference`, which is some or all of what `span` changed.
     ///
     /// Only if it may `overwrite` does it undo a change that would cost later work.
-    pub fn of(span: &Span, paths: &[PathBuf], overwrite: bool) -> Result<Self> {
+    pub fn of(span: &Span, mut difference: Difference, overwrite: bool) -> Result<Self> {
         if span.is_running {
             let message = format!("{} may still be running, and changing the same files", span.of);
             return Err(Error::refused(
@@ -120,7 +136,7 @@ impl Plan {
                 format!("First run: checkrein stop {}", span.id),
             ));
         }
-        let (mut difference, project) = (chosen(span, paths)?, &span.project);
+        let project = &span.project;
         let now = project.take(Some(&span.after), project.room)?;
         let mut kept = HashSet::new();
         span.before.visit(|_, item| {
@@ -146,7 +162,19 @@ impl Plan {
             reason: Some("something else is in its place".into()),
             ..it.into()
         }));
-        Ok(Self { to_undo: undone.into_iter().map(Into::into).collect(), left, now, target })
+        let digest = digest_of(undone.iter().map(|it| reversal(&now.snapshot, it)));
+        Ok(Self {
+            to_undo: undone.into_iter().map(Into::into).collect(),
+            left,
+            digest,
+            now,
+            target,
+        })
+    }
+
+    /// What undoing `change` would do to its file as that is now.
+    pub fn reversal(&self, change: &Change) -> Change {
+        reversal(&self.now.snapshot, change)
     }
 
     /// Signs for it with the `signer`'s key, notes how they came to sign, and runs it. `proposed` is told of its mission before that starts.
@@ -157,7 +185,7 @@ impl Plan {
         signer: (&OperatorKey, Option<Manner>),
         proposed: impl FnOnce(MissionId) -> Result<()>,
     ) -> Result<Undone> {
-        let (Self { to_undo, mut left, now, target }, project) = (self, &span.project);
+        let (Self { to_undo, mut left, now, target, .. }, project) = (self, &span.project);
         let (root, [from, to]) =
             (project.root.to_string_lossy(), [now.digest, project.store.save(&target)?]);
         let account: Name =

@@ -3,7 +3,7 @@
 use checkrein_adapters::Channel;
 use checkrein_events::{Name, Result, Subject};
 use checkrein_projections::Page;
-use checkrein_projections::view::{Activity, ActivityFilter, WhoAndWhen};
+use checkrein_projections::view::{Activity, ActivityDetail, ActivityFilter, WhoAndWhen};
 use serde::{Deserialize, Serialize};
 
 use super::{Cx, Stopped};
@@ -103,7 +103,15 @@ impl ListActivity {
     pub(super) async fn run(self, cx: &Cx) -> Result<Page<Activity>> {
         let limit = self.limit.unwrap_or(PAGE_MAX).clamp(1, PAGE_MAX);
         let (filter, before) = (&self.filter, self.before.as_deref());
-        cx.services.query_content(|query| query.activity(filter, before, limit)).await
+        let mut page =
+            cx.services.query_content(|query| query.activity(filter, before, limit)).await?;
+        cx.shared.refusals.add_unrecorded(page.items.iter_mut().filter_map(
+            |it| match &mut it.detail {
+                ActivityDetail::Refusal(refused) => Some(refused),
+                _ => None,
+            },
+        ));
+        Ok(page)
     }
 }
 

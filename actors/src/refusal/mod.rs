@@ -79,6 +79,16 @@ impl Refusals {
         }
     }
 
+    /// Adds to each of `listed` its repeats that are not in the log yet.
+    pub fn add_unrecorded<'a>(&self, listed: impl Iterator<Item = &'a mut RefusedRequest>) {
+        let repeats = Vec::from_iter(self.tally.borrow().unrecorded());
+        for listed in listed {
+            if let Some(more) = repeats.iter().find(|it| it.refusal == listed.position) {
+                (listed.count, listed.latest) = (listed.count + more.count, more.latest);
+            }
+        }
+    }
+
     /// A page of refusals, with the repeats that are not in the log yet.
     pub async fn list(
         &self,
@@ -91,11 +101,7 @@ impl Refusals {
         let mut page = services
             .pages(before, 1, |query, before| query.refusals(filter, before, limit))
             .await?;
-        for more in self.tally.borrow().unrecorded() {
-            if let Some(listed) = page.items.iter_mut().find(|it| it.position == more.refusal) {
-                (listed.count, listed.latest) = (listed.count + more.count, more.latest);
-            }
-        }
+        self.add_unrecorded(page.items.iter_mut());
         Ok(page)
     }
 }

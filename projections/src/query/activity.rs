@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::ops::Bound;
 use std::path::Path;
+use std::sync::Arc;
 
 use checkrein_events::store::Detail;
 use checkrein_events::{
@@ -15,7 +16,7 @@ use super::list::{id_bytes, position_of};
 use super::missions::Depth;
 use super::short::OfKind;
 use super::{Page, Query};
-use crate::rows::subject_key;
+use crate::rows::{RefusalRow, subject_key};
 use crate::task::Task;
 use crate::view::ActivityKind as Kind;
 use crate::view::{
@@ -35,8 +36,8 @@ const FOLDER_SETTING: &str = "dir";
 struct Candidate {
     key: u128,
     time: Timestamp,
-    /// Whether the row alone shows that it is for another agent.
-    is_anothers: bool,
+    /// Whether the row alone shows that the filter does not admit it.
+    is_ruled_out: bool,
 }
 
 /// For each kind, the key at which its table goes on, or `None` once that has ended.
@@ -104,7 +105,10 @@ impl Query<'_> {
             let from = from.filter(|_| filter.could_admit(kind));
             let rows = from.map_or(Ok(Vec::new()), |from| self.candidates(kind, from, filter))?;
             // A table is in the order of time, so it has nothing more after its first row that is too old.
-            let is_recent = |it: &Candidate| filter.since.is_none_or(|since| it.time >= since);
+            // Only a refusal can have come again since.
+            let is_recent = |it: &Candidate| {
+                kind == Kind::Refusal || filter.since.is_none_or(|since| it.time >= since)
+            };
             tables.push(VecDeque::from_iter(rows.into_iter().take_while(is_recent)));
         }
         let mut items = Vec::new();
@@ -120,7 +124,7 @@ impl Query<'_> {
             else {
                 break;
             };
-            if !row.is_anothers && filter.until.is_none_or(|until| row.time < until) {
+            if !row.is_ruled_out && filter.until.is_none_or(|until| row.time < until) {
                 items.extend(self.entry(kind, &row)?.filter(|entry| filter.admits(entry)));
             }
             if items.len() >= limit || self.is_spent() {
@@ -141,12 +145,17 @@ impl Query<'_> {
         let of_id = |key: &[u8], time, agent: &Option<Name>| Candidate {
             key: u128::from_be_bytes(id_bytes(key)),
             time,
-            is_anothers: filter.agent.is_some() && filter.agent != *agent,
+            is_ruled_out: filter.agent.is_some() && filter.agent != *agent,
         };
-        let of_position =
-            |key: &[u8], time| Candidate { key: position_of(key).into(), time, is_anothers: false };
-        let (id, position) =
-            (from.to_be_bytes(), u64::try_from(from).unwrap_or(u64::MAX).to_be_bytes());
+        let of_position = |key: &[u8], time| Candidate {
+            key: position_of(key).into(),
+            time,
+            is_ruled_out: false,
+        };
+        // An id begins with the time at which it was made, so the work that is too new need not be read.
+        let too_new = filter.until.and_then(|it| u128::try_from(it.0).ok()?.checked_mul(1 << 80));
+        let id = from.min(too_new.unwrap_or(from)).to_be_bytes();
+        let position = u64::try_from(from).unwrap_or(u64::MAX).to_be_bytes();
         let short = |subject: OfKind| {
             let [start, end] = [[0; 16], id].map(|id| subject_key(subject(id)));
             let rows = self.rows.short.last_between(disk, &start, Bound::Included(&end), count)?;
@@ -166,10 +175,12 @@ impl Query<'_> {
             }
             Kind::Refusal => {
                 let rows = self.rows.refusals.last(disk, Bound::Included(&position), count)?;
-                let first_came = |key| self.record(position_of(key), Detail::Records);
-                rows.iter()
-                    .map(|(key, _)| Ok(of_position(key, first_came(key)?.envelope.time)))
-                    .collect()
+                let candidate = |(key, row): &(Vec<u8>, Arc<RefusalRow>)| {
+                    let first_came = self.record(position_of(key), Detail::Records)?.envelope.time;
+                    let is_ruled_out = filter.since.is_some_and(|since| row.latest < since);
+                    Ok(Candidate { is_ruled_out, ..of_position(key, first_came) })
+                };
+                rows.iter().map(candidate).collect()
             }
         }
     }

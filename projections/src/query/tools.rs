@@ -202,14 +202,16 @@ impl Query<'_> {
         let wanted = |view: &ToolCallView| {
             filter.outcome.is_none_or(|outcome| outcome == view.outcome)
                 && (!filter.pending || view.state == ToolCallState::Pending)
+                && filter.session.is_none_or(|session| view.session == Some(session))
         };
+        let waiting = filter.pending.then(|| self.rows.summary.questions.at(self.now)).flatten();
         let candidates = match filter.session {
-            Some(session) => {
+            Some(session) if waiting.is_none() => {
                 let calls =
                     self.calls_of(session, before.map(str::parse).transpose()?, ROWS_PER_PAGE)?;
                 Some(calls.into_iter().map(|call| call.0).collect())
             }
-            None => filter.pending.then(|| self.rows.summary.questions.at(self.now)).flatten(),
+            _ => waiting,
         };
         let is_of_sort = |call| match filter.calls {
             Some(sort) => {

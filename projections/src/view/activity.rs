@@ -163,7 +163,7 @@ pub struct ActivityFilter {
     pub project: Option<String>,
     /// Only what stands like this.
     pub outcome: Option<ActivityOutcome>,
-    /// Only what began at or after this time.
+    /// Only what began at or after this time, and the refusals that have come again since.
     pub since: Option<Timestamp>,
     /// Only what began before this time.
     pub until: Option<Timestamp>,

@@ -13,7 +13,6 @@ const pair = (line) => [line.split("=")[0].trim(), unquoted(line.split("=").slic
 const READERS = {
   text: (text) => text,
   json: JSON.parse,
-  encoded: decodeURIComponent,
   number: Number,
   list: (text) => pieces(text, ","),
   pairs: (text) => Object.fromEntries(pieces(text, "\n").map(pair)),

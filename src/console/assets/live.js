@@ -10,6 +10,9 @@ const PAUSE_MS_MIN = 200;
 /** A button ignores clicks for this long after it has moved or been used, since they were meant for something else. */
 export const SETTLE_MS = 600;
 
+/** The page is not redrawn until the pointer has been this long at rest over a list, or has left it. */
+const AIM_MS = 1500;
+
 const part = (id) => document.getElementById(id);
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const signers = () => [...document.querySelectorAll("form[data-signs]")];
@@ -68,12 +71,15 @@ export async function follow() {
   signers().forEach(unsettle);
   // A hidden tab holds no connection open.
   document.addEventListener("visibilitychange", () => (document.hidden ? abortReads() : wake()));
+  let aimedAt = -Infinity;
+  document.addEventListener("pointermove", ({ target }) => (aimedAt = target.closest?.(".rows") ? performance.now() : -Infinity));
   for (let current = true; ; ) {
     const head = part("top").dataset.head;
     const wait = document.querySelector("[data-every]")?.dataset.every ?? QUIET_SECONDS;
     if (document.hidden) await Promise.race([untilVisible(), pause(QUIET_SECONDS * 1000)]);
     else if (!current || !head) await pause(RETRY_MS);
     else if ((await send(`api/events?after=${head}&limit=1&wait=${wait}`)).aborted) await pause(PAUSE_MS_MIN);
+    while (performance.now() - aimedAt < AIM_MS) await pause(PAUSE_MS_MIN);
     const began = performance.now();
     current = await refresh();
     // However busy the log, one page takes only a part of the runtime's time.

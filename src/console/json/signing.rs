@@ -166,7 +166,7 @@ pub(crate) async fn approve_call(visit: Visit, shown: ApproveCall) -> Result<Too
     let (key, log) = (visit.console.backend.key()?, visit.read(Status {}).await?.log);
     let rules = reach::rules_for(&call, shown.reach)?;
     // The rules go first, or the agent's next call could come before them.
-    if !rules.is_empty() && call.state == ToolCallState::Pending {
+    if !rules.is_empty() && call.state != ToolCallState::Expired && !call.stopped {
         add_rules(&visit, (&key, log), &call.agent, &rules).await?;
     }
     visit.change(ApproveToolCall::sign(&key, log, &call)).await

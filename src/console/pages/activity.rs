@@ -69,8 +69,11 @@ impl Page {
                 row("task", entry.outcome.badge(), it.task.clone(), &format!("task:{}", it.task))
             }
             ActivityDetail::Refusal(it) => {
-                let repeats =
-                    if it.count > 1 { format!(", {} times", it.count) } else { String::new() };
+                let repeats = if it.count > 1 {
+                    format!(", {} times, last at {}", it.count, it.latest)
+                } else {
+                    String::new()
+                };
                 let note = Some(format!("{}: {}{repeats}", it.call, it.code));
                 Row {
                     id: None,

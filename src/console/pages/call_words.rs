@@ -7,6 +7,9 @@ use similar::ChangeTag;
 use super::words::{GONE, Text};
 use crate::edits::{self, EditLine, OldFile};
 
+/// An element for each of many thousands of lines would take a browser seconds.
+const LINES_APART_MAX: usize = 200;
+
 /// One line of a difference. Its class gives it its mark and its colour.
 pub(super) struct DiffLine {
     pub class: &'static str,
@@ -43,6 +46,18 @@ fn diff_lines(line: EditLine) -> Vec<DiffLine> {
     vec![DiffLine { class, text }]
 }
 
+/// `lines`, with all but the first of them in one block, in which each has its mark as text.
+fn bounded(mut lines: Vec<DiffLine>) -> Vec<DiffLine> {
+    let marked = |DiffLine { class, text }| match class {
+        "added" => format!("+ {text}\n"),
+        "removed" => format!("− {text}\n"),
+        _ => format!("  {text}\n"),
+    };
+    let rest = String::from_iter(lines.drain(LINES_APART_MAX.min(lines.len())..).map(marked));
+    lines.extend((!rest.is_empty()).then_some(DiffLine { class: "rest", text: rest }));
+    lines
+}
+
 /// The lines of one file's patch, without the two that name the file.
 pub(super) fn patch_lines(patch: &str) -> Vec<DiffLine> {
     let mut in_hunks = false;
@@ -57,7 +72,7 @@ pub(super) fn patch_lines(patch: &str) -> Vec<DiffLine> {
         };
         Some(DiffLine { class, text: text.into() })
     };
-    patch.split_terminator('\n').filter_map(line).collect()
+    bounded(patch.split_terminator('\n').filter_map(line).collect())
 }
 
 /// A rule or a policy, as `name = value` for each of its fields.
@@ -94,7 +109,7 @@ impl Asks for ToolCallView {
         };
         Request {
             paths,
-            diff: diff.into_iter().flat_map(diff_lines).collect(),
+            diff: bounded(diff.into_iter().flat_map(diff_lines).collect()),
             arguments: named(arguments),
         }
     }

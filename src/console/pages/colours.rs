@@ -51,7 +51,10 @@ fn after(
 impl Coloured for str {
     fn coloured(&self) -> Vec<Stretch> {
         let (mut stretches, mut look) = (Vec::<Stretch>::new(), ("", false));
-        for (index, piece) in self.replace("\r\n", "\n").split(ESCAPE).enumerate() {
+        // A progress bar goes back to the start of its line. Here each of its states gets a line, so that none is hidden.
+        for (index, piece) in
+            self.replace("\r\n", "\n").replace('\r', "\n").split(ESCAPE).enumerate()
+        {
             let (parameters, rest) = piece.split_at(
                 piece.find(|it| !matches!(it, '0'..='9' | ';' | ':')).unwrap_or(piece.len()),
             );
@@ -105,6 +108,7 @@ mod tests {
         for (text, expected) in [
             ("a\x1b[1;31mb\x1b[0mc\r\n", "[|a][red!|b][|c\n]"),
             ("\x1b[01;92m\x1b[Kok\x1b[m\x1b[K", "[green!|ok]"),
+            ("1%\r2%", "[|1%\n2%]"),
             ("\x1b[8;30;40mseen", "[|seen]"),
             ("\x1b[38;5;31ma\x1b[48;2;1;31;32;34mb", "[|a][blue|b]"),
             ("a\x1b[2Kb\x1b[1Ac\x1b[", "[|a\x1b[2Kb\x1b[1Ac\x1b[]"),

@@ -3,11 +3,13 @@
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use askama::Template;
-use checkrein_actors::api::{Status, StatusView, StopAllView};
+use checkrein_actors::api::{ListOperators, Status, StatusView, StopAllView};
+use checkrein_events::event::OperatorRole;
 use checkrein_events::{Error, ErrorKind, Result, visible_lines};
 use checkrein_projections::view::Dispatch;
 
 use super::Waiting;
+use super::decisions::own_key;
 use super::system::last_stop_all;
 use super::words::*;
 use crate::console::visit::Visit;
@@ -66,6 +68,8 @@ struct Frame<'a> {
     waiting: Option<String>,
     status: &'a Result<StatusView>,
     stopped: bool,
+    /// The role of the console's key, unless that may do everything.
+    role: Option<OperatorRole>,
     stop_all: Option<StopAllView>,
     csrf: Option<String>,
     /// The last position of the archives that are read, if any are.
@@ -112,6 +116,12 @@ fn html(status: StatusCode, page: &str) -> HttpResponse {
     HttpResponse::build(status)
         .content_type("text/html; charset=utf-8")
         .body(visible_lines(page).into_owned())
+}
+
+async fn limited_role(visit: &Visit) -> Option<OperatorRole> {
+    let (key, known) = (own_key(visit)?, visit.read(ListOperators {}).await.ok()?);
+    let own = known.operators.into_iter().find(|it| it.key == key)?;
+    (own.role != OperatorRole::Administer).then_some(own.role)
 }
 
 pub(crate) async fn framed(
@@ -167,6 +177,7 @@ pub(crate) async fn framed(
             status: &status,
             stopped,
             stop_all,
+            role: if status.is_ok() { limited_role(visit).await } else { None },
             csrf: visit.csrf_for_pages(),
             archive_end,
         })?,

@@ -9,7 +9,7 @@ use super::call_words::*;
 use super::decisions::{Decision, Matter};
 use super::system::last_stop_all;
 use super::task_words::*;
-use super::waiting::{Card, Item, Waiting};
+use super::waiting::{Card, Item, Waiting, oldest_first};
 use super::words::*;
 use super::{Section, View};
 use crate::console::json::{Listing, Nothing, gather};
@@ -28,6 +28,7 @@ struct Inbox {
     for_others: Vec<Decision>,
     sessions: Vec<SessionView>,
     running: Vec<MissionView>,
+    running_in_all: usize,
     stop_all: Option<StopAllView>,
 }
 
@@ -36,27 +37,23 @@ pub(crate) async fn inbox(visit: Visit, _: Nothing) -> Result<View> {
     for item in waiting.items.iter().take(CARDS_MAX) {
         cards.extend(item.clone().card(&visit).await?);
     }
-    let missions = async |state| {
-        gather::<ListMissions, _>(
-            &visit,
-            Listing { state: Some(state), ..Listing::default() },
-            ROWS_MAX,
-        )
-        .await
-    };
-    let mut unstarted = missions(MissionState::Approved).await?.items;
+    let in_state = |state| Listing { state: Some(state), ..Listing::default() };
+    let mut unstarted =
+        oldest_first::<ListMissions, _>(&visit, in_state(MissionState::Approved)).await?;
     // Nobody can start these from here.
     unstarted.retain(|it| !it.is_turn_of_task() && it.relayed.is_none());
-    unstarted.reverse();
-    let mut sessions = Vec::new();
-    if visit.read(Status {}).await?.sessions > 0 {
+    let (status, mut sessions) = (visit.read(Status {}).await?, Vec::new());
+    if status.sessions > 0 {
         let live = Listing { live: true, ..Listing::default() };
         sessions = gather::<ListSessions, _>(&visit, live, ROWS_MAX).await?.items;
     }
     let page = Inbox {
         later: waiting.items.len().saturating_sub(CARDS_MAX),
         for_others: waiting.for_others.clone(),
-        running: missions(MissionState::Running).await?.items,
+        running: gather::<ListMissions, _>(&visit, in_state(MissionState::Running), ROWS_MAX)
+            .await?
+            .items,
+        running_in_all: status.running + status.sessions,
         stop_all: last_stop_all(&visit).await,
         cards,
         unstarted,

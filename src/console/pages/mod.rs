@@ -33,9 +33,6 @@ pub(super) use frame::welcome;
 pub(super) use frame::{View, framed, refusal};
 pub(super) use inbox::inbox;
 pub(super) use lists::{calls, missions, quarantine, receipts, refusals, sessions};
-pub(super) use session::Changes;
-#[cfg(feature = "cli")]
-pub(super) use session::{FileChange, Undoing};
 pub(super) use system::{actors, audit, stopped};
 pub(super) use tasks::{task, tasks};
 pub(super) use team::{agent, team};

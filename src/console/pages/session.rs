@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use askama::Template;
 use checkrein_actors::api::{
-    Certainty, ListToolCalls, Review, Reviewed, Show, Shown, TallySession, ThreeAnswers,
+    Certainty, ListMissions, ListToolCalls, Review, Reviewed, Show, Shown, TallySession,
+    ThreeAnswers,
 };
 use checkrein_events::{Result, Timestamp};
+use checkrein_projections::CallSort;
 use checkrein_projections::view::{
     ActivityOutcome, MissionState, MissionView, SessionTally, SessionView, ToolCallState,
     ToolCallView,
 };
-use checkrein_projections::{CallSort, Page};
 use serde_json::Value;
 
 use super::call_words::*;
 use super::details::answers;
+use super::waiting::oldest_first;
 use super::words::*;
 use super::{Section, View};
+use crate::console::changes::{Changes, Undoing};
 use crate::console::json::{Listing, gather};
 use crate::console::visit::Visit;
 
@@ -26,38 +29,6 @@ const CALLS_SHOWN: usize = 50;
 /// Of the questions, of the outward calls and of the writes.
 const EACH_SHOWN: usize = 20;
 const CONNECTIONS_COUNTED: usize = 1_000;
-
-/// What a session changed in its project.
-pub(crate) struct Changes {
-    /// The first of them.
-    pub files: Vec<FileChange>,
-    pub total: usize,
-    /// How many an undo of all would put back.
-    pub to_undo: usize,
-    /// The session has no last snapshot, so its first is compared with the project as it is.
-    pub is_as_of_now: bool,
-}
-
-pub(crate) struct FileChange {
-    pub path: String,
-    pub change: &'static str,
-    /// `None` if the page has no room for it.
-    pub patch: Option<String>,
-    pub undoing: Undoing,
-}
-
-/// Whether one file's change can be undone.
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the binary has snapshots"))]
-pub(crate) enum Undoing {
-    /// The session is not over.
-    NotYet,
-    Possible,
-    Done,
-    Left {
-        reason: String,
-        needs_overwrite: bool,
-    },
-}
 
 /// The connections to one host and port.
 #[derive(Default)]
@@ -77,17 +48,19 @@ struct Session {
     /// Oldest first, as are the `proposals`.
     pending: Vec<ToolCallView>,
     proposals: Vec<Reviewed>,
-    asked: Page<ToolCallView>,
-    outward: Page<ToolCallView>,
+    /// How many more of those two wait.
+    later: usize,
+    asked: Vec<ToolCallView>,
+    outward: Vec<ToolCallView>,
     writes: Vec<MissionView>,
     hosts: BTreeMap<String, Host>,
     changes: Option<Result<Arc<Changes>>>,
-    calls: Page<ToolCallView>,
+    calls: Vec<ToolCallView>,
 }
 
 impl Session {
     fn project(&self) -> Option<&str> {
-        let of_calls = || self.calls.items.first()?.folder.as_deref();
+        let of_calls = || self.calls.first()?.folder.as_deref();
         self.session.snapshots.first().and_then(|it| it.folder.as_deref()).or_else(of_calls)
     }
 
@@ -120,31 +93,44 @@ fn hosts_of(connections: &[ToolCallView]) -> BTreeMap<String, Host> {
 
 pub(super) async fn page_of(visit: &Visit, session: Box<SessionView>) -> Result<View> {
     let id = session.session;
-    let calls = async |sort, pending, most| {
-        let its_own =
-            Listing { session: Some(id), calls: Some(sort), pending, ..Listing::default() };
-        gather::<ListToolCalls, _>(visit, its_own, most).await
+    let (tally, its_own) = (
+        visit.read(TallySession::new(id)).await?,
+        Listing { session: Some(id), ..Listing::default() },
+    );
+    // To look for more than the session has made would be to read all of its calls.
+    let calls = async |sort, made: u64, most: usize| match most.min(made.try_into().unwrap_or(most))
+    {
+        0 => Ok(Vec::new()),
+        most => {
+            let listing = Listing { calls: Some(sort), ..its_own.clone() };
+            gather::<ListToolCalls, _>(visit, listing, most).await.map(|page| page.items)
+        }
     };
-    let tally = visit.read(TallySession::new(id)).await?;
-    let (mut proposals, mut writes) = (Vec::new(), Vec::new());
+    let mut writes = Vec::new();
     for write in tally.latest_writes.iter().rev().take(EACH_SHOWN) {
-        match visit.read(Show { id: write.to_string() }).await? {
-            Shown::Mission(write) if write.state == MissionState::Proposed => proposals
-                .insert(0, visit.read(Review { mission: write.mission.to_string() }).await?),
-            Shown::Mission(write) => writes.push(*write),
-            _ => {}
+        if let Shown::Mission(write) = visit.read(Show { id: write.to_string() }).await? {
+            writes.push(*write);
         }
     }
-    let mut pending = calls(CallSort::Questions, true, usize::MAX).await?.items;
-    pending.reverse();
+    let pending = Listing { pending: true, ..its_own.clone() };
+    let mut pending = oldest_first::<ListToolCalls, _>(visit, pending).await?;
+    let proposed = Listing { state: Some(MissionState::Proposed), ..its_own.clone() };
+    let (proposed, mut proposals) =
+        (oldest_first::<ListMissions, _>(visit, proposed).await?, Vec::new());
+    for write in proposed.iter().take(EACH_SHOWN) {
+        proposals.push(visit.read(Review { mission: write.mission.to_string() }).await?);
+    }
+    let later = pending.len().saturating_sub(EACH_SHOWN) + proposed.len() - proposals.len();
     pending.truncate(EACH_SHOWN);
-    let mut asked = calls(CallSort::Questions, false, EACH_SHOWN).await?;
-    asked.items.retain(|call| call.state != ToolCallState::Pending);
+    let mut asked = calls(CallSort::Questions, tally.questions, EACH_SHOWN).await?;
+    asked.retain(|call| call.state != ToolCallState::Pending);
     let page = Session {
         answers: answers(visit, id).await?,
-        outward: calls(CallSort::Outward, false, EACH_SHOWN).await?,
-        hosts: hosts_of(&calls(CallSort::Connections, false, CONNECTIONS_COUNTED).await?.items),
-        calls: calls(CallSort::Tools, false, CALLS_SHOWN).await?,
+        outward: calls(CallSort::Outward, tally.outward.count, EACH_SHOWN).await?,
+        hosts: hosts_of(
+            &calls(CallSort::Connections, tally.connections, CONNECTIONS_COUNTED).await?,
+        ),
+        calls: calls(CallSort::Tools, tally.calls, CALLS_SHOWN).await?,
         changes: if session.snapshots.is_empty() || session.erased {
             None
         } else {
@@ -154,6 +140,7 @@ pub(super) async fn page_of(visit: &Visit, session: Box<SessionView>) -> Result<
         tally,
         pending,
         proposals,
+        later,
         asked,
         writes,
     };

@@ -95,8 +95,11 @@ pub(crate) struct Waiting {
     pub(super) for_others: Vec<Decision>,
 }
 
-/// All of a list, oldest first. Only an index of what is unfinished may be read like this.
-async fn all<C: Lists<Reply = Page<T>>, T>(visit: &Visit, listing: Listing) -> Result<Vec<T>> {
+/// All of a list. Only an index of what is unfinished may be read like this.
+pub(super) async fn oldest_first<C: Lists<Reply = Page<T>>, T>(
+    visit: &Visit,
+    listing: Listing,
+) -> Result<Vec<T>> {
     Ok(gather::<C, T>(visit, listing, usize::MAX).await?.items.into_iter().rev().collect())
 }
 
@@ -114,14 +117,14 @@ impl Waiting {
     async fn find(visit: &Visit) -> Result<Self> {
         let pending = || Listing { pending: true, ..Listing::default() };
         let proposed = Listing { state: Some(MissionState::Proposed), ..Listing::default() };
-        let mut missions = all::<ListMissions, _>(visit, proposed).await?;
+        let mut missions = oldest_first::<ListMissions, _>(visit, proposed).await?;
         // It is signed along with its message.
         missions.retain(|mission| !mission.is_turn_of_task());
-        let calls = all::<ListToolCalls, _>(visit, pending()).await?;
-        let mut sessions = all::<ListSessions, _>(visit, pending()).await?;
+        let calls = oldest_first::<ListToolCalls, _>(visit, pending()).await?;
+        let mut sessions = oldest_first::<ListSessions, _>(visit, pending()).await?;
         sessions.retain(SessionView::is_unsettled);
-        let mut quarantines = all::<ListQuarantine, _>(visit, Listing::default()).await?;
-        let mut tasks = all::<ListTasks, _>(visit, pending()).await?;
+        let mut quarantines = oldest_first::<ListQuarantine, _>(visit, Listing::default()).await?;
+        let mut tasks = oldest_first::<ListTasks, _>(visit, pending()).await?;
         // A task that is over can still have a turn to settle. A task's account has no lanes.
         for held in quarantines.iter().filter(|it| it.lane.is_none()) {
             let its_own = Listing { agent: Some(held.account.clone()), ..Listing::default() };

@@ -17,7 +17,7 @@ pub(crate) use daemon::{Daemon, Target};
 pub(crate) use history::History;
 pub(crate) use link_file::LinkFile;
 pub(super) use login::Login;
-pub(super) use projects::undo;
+pub(super) use projects::{changes, undo};
 
 use super::Console;
 use super::backend::Backend;

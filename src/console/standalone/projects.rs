@@ -1,23 +1,23 @@
 //! What a session changed in its project, and undoing that. Both need the home's snapshots and the project itself.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use actix_web::web;
 use checkrein_events::event::Manner;
-use checkrein_events::{Error, Result, SessionId};
+use checkrein_events::{Error, Hash, Result, SessionId};
 use checkrein_projections::view::{MissionState, MissionView};
+use checkrein_snapshot::Change;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Daemon;
 use crate::Home;
 use crate::console::backend::{Backend, Lane};
-use crate::console::pages::{Changes, FileChange, Undoing};
+use crate::console::changes::{Changes, FileChange, Undoing};
 use crate::console::visit::{KEY_HEADER, Visit};
-use crate::project::{ChangedFile, Plan, Span, patch};
+use crate::project::{ChangedFile, Plan, Span, digest_of, patch};
 
 const FILES_SHOWN: usize = 200;
 /// Once the patches have this many bytes or have taken this long, the other files are only named.
@@ -35,11 +35,17 @@ pub(super) type Looks = Mutex<BTreeMap<SessionId, (Instant, Arc<Changes>)>>;
 pub(crate) struct Undo {
     /// The session, which is over.
     session: SessionId,
-    /// The one file or folder, from the project's folder. Without it, all is undone.
-    path: Option<PathBuf>,
-    /// Also undo a change to a file that has been changed again since.
-    #[serde(default)]
-    overwrite: bool,
+    /// The `digest` that `/api/changes` gave, of all of its changes or of one file's. If the files have changed since,
+    /// nothing is done.
+    digest: Hash,
+}
+
+/// One session.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Session {
+    /// Its id.
+    session: SessionId,
 }
 
 /// What an undo did.
@@ -57,35 +63,78 @@ fn cut_short(_: impl std::error::Error) -> Error {
     Error::unknown("no_answer", "the request was cut short", "Look at the page.")
 }
 
-fn changes_in(span: &Span) -> Result<Changes> {
-    let plan = (!span.is_running).then(|| Plan::of(span, &[], false)).transpose()?;
-    let undoing = |path: &str| match &plan {
-        None => Undoing::NotYet,
-        Some(plan) if plan.to_undo.iter().any(|it| it.path == path) => Undoing::Possible,
-        Some(plan) => plan.left.iter().find(|it| it.path == path).map_or(Undoing::Done, |left| {
-            Undoing::Left {
-                reason: left.reason.clone().unwrap_or_default(),
-                needs_overwrite: left.needs_overwrite,
+fn plan_for_all(span: &Span) -> Result<Plan> {
+    Plan::of(span, span.before.difference(&span.after), false)
+}
+
+/// `patch_of` gives a change as a patch, if there is room for that.
+fn undoing(
+    plan: &Plan,
+    change: &Change,
+    patch_of: impl FnOnce(&Change) -> Option<String>,
+) -> Undoing {
+    let (reversal, path) = (plan.reversal(change), change.path.to_string_lossy());
+    let digest = digest_of([reversal.clone()]);
+    match plan.left.iter().find(|it| it.path == path) {
+        _ if reversal.before == reversal.after => Undoing::Done,
+        None => Undoing::Possible { digest },
+        Some(left) => {
+            let reason = left.reason.clone().unwrap_or_default();
+            // Nobody is offered the loss of what they cannot see.
+            match left.needs_overwrite.then(|| patch_of(&reversal)).flatten() {
+                Some(patch) => Undoing::Overwrites { reason, digest, patch },
+                None => Undoing::Left { reason },
             }
-        }),
-    };
-    let (difference, began, mut bytes) = (span.before.difference(&span.after), Instant::now(), 0);
-    let mut files = Vec::new();
-    for change in difference.changes.iter().take(FILES_SHOWN) {
-        let has_room = bytes < PATCH_BYTES_MAX && began.elapsed() < PATCH_TIME_MAX;
-        let patch = has_room
-            .then(|| patch(&span.project.store, change))
-            .filter(|it| it.len() <= PATCH_BYTES_MAX);
-        bytes += patch.as_ref().map_or(0, String::len);
-        let ChangedFile { path, change, .. } = change.into();
-        files.push(FileChange { undoing: undoing(&path), path, change, patch });
+        }
     }
+}
+
+fn changes_in(span: &Span) -> Result<Changes> {
+    let plan = (!span.is_running).then(|| plan_for_all(span)).transpose()?;
+    let (difference, began, mut bytes) = (span.before.difference(&span.after), Instant::now(), 0);
+    let mut patch_of = |change: &Change| {
+        let has_room = bytes < PATCH_BYTES_MAX && began.elapsed() < PATCH_TIME_MAX;
+        let patch = has_room.then(|| patch(&span.project.store, change));
+        patch.filter(|it| it.len() <= PATCH_BYTES_MAX).inspect(|it| bytes += it.len())
+    };
+    let file = |change: &Change| FileChange {
+        path: change.path.to_string_lossy().into(),
+        change: change.word(),
+        patch: patch_of(change),
+        undoing: plan.as_ref().map_or(Undoing::NotYet, |plan| undoing(plan, change, &mut patch_of)),
+    };
     Ok(Changes {
-        files,
+        files: difference.changes.iter().take(FILES_SHOWN).map(file).collect(),
         total: difference.changes.len(),
-        to_undo: plan.map_or(0, |it| it.to_undo.len()),
+        to_undo: plan.as_ref().map_or(0, |it| it.to_undo.len()),
+        digest: plan.map(|it| it.digest),
         is_as_of_now: span.is_running || span.cut_short_at.is_some(),
     })
+}
+
+/// The undo of all of `span`, or of one of its changes, that has this `digest` now.
+fn plan_with(span: &Span, digest: Hash) -> Result<Plan> {
+    let mut plan = plan_for_all(span)?;
+    let mut difference = span.before.difference(&span.after);
+    let one = difference.changes.iter().find(|it| digest_of([plan.reversal(it)]) == digest);
+    if let Some(path) = one.map(|it| it.path.clone()).filter(|_| plan.digest != digest) {
+        difference.retain_within(std::slice::from_ref(&path));
+        difference.changes.retain(|it| it.path == path);
+        // The digest covers the file as it is, so whoever sent it has seen what is overwritten.
+        plan = Plan::of(span, difference, true)?;
+        if let Some(why) = plan.left.first().and_then(|it| it.reason.as_deref()) {
+            return Err(Error::refused(
+                "nothing_to_undo",
+                format!("nothing was undone, because {why}"),
+                "Undo all, or move that away.",
+            ));
+        }
+    }
+    if plan.digest != digest || plan.to_undo.is_empty() {
+        let message = "the files have changed since they were shown, so nothing was undone";
+        return Err(Error::refused("digest_mismatch", message, "Read the page again."));
+    }
+    Ok(plan)
 }
 
 impl Daemon {
@@ -113,23 +162,11 @@ impl Daemon {
         Ok(changes)
     }
 
-    fn undo(&self, home: &Home, Undo { session, path, overwrite }: Undo) -> Result<Undone> {
+    fn undo(&self, home: &Home, Undo { session, digest }: Undo) -> Result<Undone> {
         let (key, mut client) = (self.key()?, self.connect(Lane::Change)?);
         let span = Span::of(&mut client, home, &session.to_string(), None)?;
-        let plan = Plan::of(&span, path.as_slice(), overwrite)?;
-        if plan.to_undo.is_empty() {
-            let why = plan
-                .left
-                .first()
-                .and_then(|it| it.reason.as_deref())
-                .unwrap_or("it is undone already");
-            return Err(Error::refused(
-                "nothing_to_undo",
-                format!("nothing was undone, because {why}"),
-                "Look at the page.",
-            ));
-        }
-        let ran = plan.run(&mut client, &span, (&key, Some(Manner::Shown)), |_| Ok(()));
+        let ran = plan_with(&span, digest)
+            .and_then(|plan| plan.run(&mut client, &span, (&key, Some(Manner::Shown)), |_| Ok(())));
         self.looks.lock().unwrap_or_else(PoisonError::into_inner).clear();
         let crate::project::Undone { mission, changes, left } = ran?;
         if mission.state != MissionState::Succeeded {
@@ -153,6 +190,15 @@ pub(crate) async fn undo(visit: Visit, request: Undo) -> Result<Undone> {
     {
         return web::block(move || daemon.undo(&home, request)).await.map_err(cut_short)?;
     }
-    let hint = "On the machine where the session ran, run: checkrein undo SESSION";
-    Err(Error::refused("local_only", "this console is not beside the project", hint))
+    Err(elsewhere())
+}
+
+pub(crate) async fn changes(visit: Visit, Session { session }: Session) -> Result<Arc<Changes>> {
+    visit.console.changes(session).await.ok_or_else(elsewhere)?
+}
+
+fn elsewhere() -> Error {
+    let hint =
+        "On the machine where the session ran, use `checkrein changes` and `checkrein undo`.";
+    Error::refused("local_only", "this console is not beside the project", hint)
 }

@@ -153,6 +153,25 @@ fn pages_stay_short_and_leave_nothing_out_however_much_waits() {
 }
 
 #[test]
+fn the_oldest_missions_that_have_not_started_are_shown_and_the_rest_are_counted() {
+    let scene = Scene::new();
+    scene.cli("enroll idle --adapter noop").text();
+    scene.cli("grant idle --allow echo --for 1h").text();
+    let mut client = Client::connect(&scene.home.join("run/operator.sock"), None).unwrap();
+    let key = checkrein::Home::at(&scene.home).unwrap().operator_key().unwrap();
+    for number in 1..=52 {
+        let mission = json!({"title": format!("Job {number}."), "account": "idle", "steps": [{"action": "echo"}]});
+        let reviewed = client.call(&Propose::new(mission)).unwrap();
+        client.call(&reviewed.approve(&key).unwrap()).unwrap();
+    }
+    let inbox = scene.console_page("/");
+    assert_eq!(
+        ["Job 1.", "Job 50.", "Job 51.", ">2 more<"].map(|it| inbox.contains(it)),
+        [true, true, false, true]
+    );
+}
+
+#[test]
 fn the_openapi_document_is_whole_and_names_the_fields_that_are_served() {
     let scene = Scene::with_coder();
     let id = scene.coder_proposes("One", &["true"]);

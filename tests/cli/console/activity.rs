@@ -68,6 +68,13 @@ fn every_kind_is_in_one_order_and_each_filter_narrows_it() {
     operator.get("/api/activity?since=lately").fails(400, "bad_time");
     operator.get("/api/activity?before=abc").fails(400, "bad_cursor");
 
+    scene.cli("propose mission.json").agent("stranger").run().exits(3);
+    assert_eq!(listed("kind=refusal")[0]["detail"]["refusal"]["count"], 2);
+    // A shutdown records the repeat.
+    scene.cli("down").text();
+    scene.cli("up").text();
+    assert_eq!(kinds(&listed(&format!("agent=stranger&since={session_began}"))), ["refusal"]);
+
     // More than a page looks at lie before the one that is wanted.
     let mut client =
         checkrein::Client::connect(&scene.home.join("run/operator.sock"), None).unwrap();
@@ -79,6 +86,8 @@ fn every_kind_is_in_one_order_and_each_filter_narrows_it() {
     }
     assert_eq!(listed("limit=1000").len(), 159);
     assert_eq!(kinds(&listed("agent=stranger")), ["refusal"]);
+    let first_page = operator.get(&format!("/api/activity?until={session_began}")).json();
+    assert_eq!(kinds(first_page["items"].as_array().unwrap()), ["refusal", "mission"]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn an_edit_is_a_difference_under_its_path_and_an_approval_can_reach_calls_like_i
         json!([["kept", "let total"], ["removed", "return 1;"], ["added", MARKUP[..9]]])
     );
     assert_eq!(window.texts(".ask:first-child .arguments dt"), ["replace_all"]);
-    assert_eq!(window.texts(".ask:nth-child(2) .diff .added").len(), 600);
+    window.sees(".ask:nth-child(2) .diff .rest", "+ line 599\n+ line 600");
 
     window.sees(".ask:last-child .rules", "make docs");
     window.click(".ask:last-child [value=always]");

@@ -6,8 +6,9 @@ use checkrein::Client;
 use checkrein::api::{AgentToken, IssueToken};
 use checkrein::events::OperatorKey;
 
-use super::open;
+use super::chromium::Window;
 use super::views::check;
+use super::{Served, open};
 use crate::harness::{Json, Scene};
 
 #[test]
@@ -20,7 +21,7 @@ fn a_standing_approval_a_token_and_a_key_are_revoked_and_a_grant_can_need_two_pe
     let mut client = Client::connect(&scene.home.join("run/operator.sock"), None).unwrap();
     let token = AgentToken::generate("coder".parse().unwrap());
     client.call(&IssueToken::new(&token, Duration::from_secs(3_600))).unwrap();
-    scene.cli(&format!("operator add {} --name second", OperatorKey::generate().public())).text();
+    scene.cli(&format!("operator add second {}", OperatorKey::generate().public())).text();
     let (_served, window) = open(&scene);
     check(&window, "agent", "agent?agent=coder", "Signed by");
     check(&window, "team", "team", "Nightly build");
@@ -43,4 +44,19 @@ fn a_standing_approval_a_token_and_a_key_are_revoked_and_a_grant_can_need_two_pe
     let quorum = &grants.as_array().unwrap().last().unwrap()["quorum"];
     assert_eq!(*quorum, serde_json::json!({"approvers": 2, "not_proposer": true}));
     scene.assert_audits_clean();
+}
+
+#[test]
+fn what_a_role_may_not_do_is_greyed_out() {
+    let (scene, other) = (Scene::with_coder(), Scene::new());
+    let key = checkrein::Home::at(&other.home).unwrap().operator_key().unwrap().public();
+    scene.cli(&format!("operator add second {key} --role approve --accounts coder")).text();
+    assert!(!scene.coder_may_run("make docs"));
+    let console = other.cli("console --listen 127.0.0.1:0 --json");
+    let console = console.env("CHECKREIN_SOCKET", scene.home.join("run/operator.sock"));
+    let mut served = Served { running: console.piped_input().spawn(), links: 0 };
+    let window = Window::open(&served.link());
+    window.sees("#role", "approve on coder");
+    let usable = "[...document.querySelectorAll('.ask button, .stop')].filter(e => getComputedStyle(e).pointerEvents !== 'none').map(e => e.textContent)";
+    assert_eq!(window.eval(usable), serde_json::json!(["Stop all", "Approve once", "Reject"]));
 }
