@@ -71,7 +71,7 @@ pub(crate) async fn calls(visit: Visit, listing: Listing) -> Result<View> {
     let sorts = [Tools, Connections, Questions, Outward].map(|it| (word(&it), word(&it)));
     let rows = Rows::read::<api::ListToolCalls>(&visit, listing).await?.chips(chips.concat());
     let rows =
-        rows.chosen("calls", "Sort", sorts.into()).by_agent(&visit).await.by_time().by_people();
+        rows.chosen("calls", "Which", sorts.into()).by_agent(&visit).await.by_time().by_people();
     View::new(Section::Activity, "Tool calls", &Calls { rows })
 }
 

@@ -3,14 +3,14 @@
 use std::fs;
 
 use checkrein::events::store::{Detail, Entries, MemoryStore, Source};
-use checkrein::events::{Chain, Draft, Event, Head, Record, event::Decision};
+use checkrein::events::{Chain, Draft, Event, Head, OperatorKey, Record, event::Decision};
 use checkrein::replay::{Archive, Rule, audit_against};
 use checkrein::view::EventView;
 use serde_json::{Value, json};
 
 use super::ids;
 use crate::harness::agent::Agent;
-use crate::harness::{Json, Scene, shell_mission};
+use crate::harness::{DevTools, Json, Scene, eventually, shell_mission};
 
 /// The operator's own mission, an agent's that the operator approved, one that was rejected, and three tool calls.
 fn a_day(scene: &Scene) -> ([String; 3], String) {
@@ -231,6 +231,43 @@ fn the_report_opens_with_what_matters_and_has_every_event_in_order() {
             rest.split_once(&line).unwrap_or_else(|| panic!("{line} is absent or out of order")).1;
     }
     assert!(section("Every event").contains(&session));
+}
+
+#[test]
+fn in_a_browser_the_report_fits_a_phone_and_is_searched_by_whole_ids() {
+    let scene = Scene::with_site();
+    let ([own, ..], session) = a_day(&scene);
+    let second = OperatorKey::generate().public();
+    scene.cli(&format!("operator add second {second}")).text();
+    scene.cli("operator revoke second").text();
+    scene.cli("audit --html report.html").text();
+    let mut wanted = vec![own, session, "operator-revoked".into(), second.fingerprint()];
+    wanted
+        .extend(scene.cli("receipts --json").json().each("receipt").into_iter().map(String::from));
+
+    let mut browser = DevTools::start();
+    let phone = json!({"width": 380, "height": 640, "deviceScaleFactor": 1, "mobile": false});
+    browser.call("Emulation.setDeviceMetricsOverride", phone).unwrap();
+    browser
+        .call(
+            "Page.navigate",
+            json!({"url": format!("file://{}/report.html", scene.work.display())}),
+        )
+        .unwrap();
+    let mut eval = |script: String| {
+        let done =
+            browser.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        done.unwrap_or_default()["result"]["value"].take()
+    };
+    eventually("the report", || {
+        eval("document.title === 'Checkrein audit' && document.readyState".into()) == "complete"
+    });
+    let not_found =
+        eval(format!("{}.filter(text => !find(text, true, false, true))", json!(wanted)));
+    assert_eq!(
+        (not_found, eval("document.documentElement.scrollWidth <= innerWidth".into())),
+        (json!([]), json!(true))
+    );
 }
 
 #[test]

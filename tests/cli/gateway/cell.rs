@@ -103,6 +103,14 @@ fn a_write_in_any_disguise_waits_and_one_whose_client_leaves_is_withdrawn() {
         "curl -s {url}/d -d a & until [ -e leave ]; do sleep 0.05; done; kill $!; sleep 600"
     );
     let (_launch, question) = (confined(&scene, "1m", &script).spawn(), await_question(&scene));
+    let page = scene.console_page(&format!("/show?id={}", question["relayed"].text("session")));
+    assert!(
+        page.contains(question.text("digest")) && !page.contains("Approve and start"),
+        "{page}"
+    );
+    let project = scene.work.display();
+    let listed = scene.console_page(&format!("/api/activity?project={project}&outcome=waiting"));
+    assert!(listed.contains(question.text("mission")), "{listed}");
     scene.write("leave", "");
     assert_eq!(scene.await_past("proposed", question.text("mission"))["state"], "stopped");
     assert_eq!(remote.effects(), 0);
