@@ -32,7 +32,7 @@ pub const ACTOR_ID_BYTES_MAX: usize = 200;
 pub const ACTOR_EVENT_BYTES_MAX: usize = 256 << 10;
 /// The events in one decision of a service's own actor.
 pub const ACTOR_EVENTS_MAX: usize = 100;
-/// The state of a service's own actor as JSON, past which it gets no snapshots.
+/// The state of a service's own actor as JSON, past which that state is never saved, and is rebuilt from its events.
 pub const ACTOR_SNAPSHOT_BYTES_MAX: usize = 4 << 20;
 /// A lane's name.
 pub const LANE_BYTES_MAX: usize = checkrein_adapters::LANE_BYTES_MAX;

@@ -31,7 +31,7 @@ pub(super) fn still_needs(quorum: &QuorumView) -> String {
     let more = (quorum.needs.approvers as usize).saturating_sub(quorum.signed.len()).max(1);
     let whose = match quorum.can_sign.len() < more {
         true => format!(
-            "but those who can sign are: {}. An administrator can add approvers",
+            "but those who can sign are: {}. An administrator can add approvers with `checkrein operator invite`, and they can then sign",
             people(&quorum.can_sign)
         ),
         false => format!("from among {}", people(&quorum.can_sign)),

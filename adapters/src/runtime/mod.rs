@@ -1,6 +1,6 @@
 //! Agent runtimes as accounts. A prompt is a turn, and each turn starts the runtime afresh under a warden.
 //!
-//! What is the same for every runtime is here. A [`Dialect`] holds the rest.
+//! This holds for both the `codex` and the `acp` adapter.
 //!
 //! | Action | The runtime's own tools |
 //! |---|---|

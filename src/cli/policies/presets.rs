@@ -1,7 +1,7 @@
 //! Putting a preset in force for an agent, without losing the rules that its operator wrote.
 
 use checkrein_actors::api::{Preset, ShowPolicy};
-use checkrein_events::{Name, Result};
+use checkrein_events::{Error, Name, Result};
 use serde_json::Value;
 
 use super::{shipped, signed};
@@ -35,7 +35,13 @@ fn merged(mut preset: Value, current: &Value, shipped: &[Value]) -> (Value, usiz
     (preset, own.len())
 }
 
-/// Signs `preset` for `agent` unless its policy is already made from that one. With no preset, any policy will do.
+/// The `[cell]` table of `current`, unless that came from one of the `shipped` policies.
+fn own_cell<'a>(current: &'a Value, shipped: &[Value]) -> Option<&'a Value> {
+    current.get("cell").filter(|cell| shipped.iter().all(|it| it["cell"] != **cell))
+}
+
+/// Signs `preset` for `agent` unless its policy is already made from that one. With no preset, any policy will do, and
+/// any that has a cell will do for `confined`.
 ///
 /// It gives the policy that is then in force.
 pub(in crate::cli) fn put_in_force(
@@ -45,7 +51,11 @@ pub(in crate::cli) fn put_in_force(
 ) -> Result<Value> {
     let current = invocation.call(&ShowPolicy { agent: agent.clone() })?;
     let rules = current.as_ref().and_then(|it| it.policy.as_ref()).unwrap_or(&Value::Null);
-    if current.is_some() && preset.is_none_or(|it| rules["preset"] == it.name()) {
+    let is_in_force = |it: Preset| match it {
+        Preset::Confined => rules.get("cell").is_some(),
+        _ => rules["preset"] == it.name(),
+    };
+    if current.is_some() && preset.is_none_or(is_in_force) {
         return Ok(rules.clone());
     }
     invocation.check_operator("launch --preset")?;
@@ -55,7 +65,17 @@ pub(in crate::cli) fn put_in_force(
         .map(Some)
         .chain([None])
         .map(|it| shipped(it).map(|it| it.value));
-    let (policy, kept) = merged(shipped(preset)?.value, rules, &all.collect::<Result<Vec<_>>>()?);
+    let all = all.collect::<Result<Vec<_>>>()?;
+    if own_cell(rules, &all).is_some() {
+        let message = format!(
+            "the policy of {agent} has its own settings in [cell], which that preset would drop"
+        );
+        let hint = format!(
+            "Launch under another name with --agent, or first replace the policy: checkrein policy approve {agent} FILE"
+        );
+        return Err(Error::refused("cell_would_be_lost", message, hint));
+    }
+    let (policy, kept) = merged(shipped(preset)?.value, rules, &all);
     let approve = signed(invocation, agent.clone(), policy.clone(), current.as_ref())?;
     invocation.call(&approve)?;
     render::note(&render::new_policy(agent, preset, kept));

@@ -1,4 +1,4 @@
-//! Turns each client's tool calls into the one form that a policy judges.
+//! Each client's tool calls are turned into the one form that a policy judges. The rows after the hooks' names are kinds.
 //!
 //! | | Claude Code | Codex | Cursor | OpenCode |
 //! |---|---|---|---|---|
@@ -11,7 +11,7 @@
 //! | `mcp` | `mcp__SERVER__TOOL` | `mcp__SERVER__TOOL` | `MCP:TOOL` | `SERVER_TOOL` |
 //!
 //! Housekeeping is of the kind `internal`: to-do lists, questions, plans, goals, skills, timers, structured output and
-//! subagents, whose own tools are each judged. Any tool not known is `other`, which both presets ask about. So is
+//! subagents, whose own tools are each judged. Any tool not known is `other`, which every preset asks about. So is
 //! Claude Code's `Agent` with `isolation: "remote"`, and a `Workflow` whose script is not in the call or mentions
 //! `remote`.
 //!

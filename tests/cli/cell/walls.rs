@@ -208,3 +208,19 @@ fn leaving_the_flag_out_does_not_let_an_agent_out_of_its_cell() {
     scene.cli("launch --agent sh").shell("cat .env").run().exits(1);
     assert_eq!(scene.cli("launch --preset guarded").shell("cat .env").text(), "hunter2");
 }
+
+#[test]
+fn no_launch_drops_a_cell_that_the_operator_wrote() {
+    let scene = Scene::new();
+    scene.write("payroll.csv", "SALARIES");
+    scene.write("../policy.toml", "default = 'pass'\n[cell]\nhide = ['payroll.csv']");
+    scene.cli("policy approve sh ../policy.toml").text();
+    let signed = scene.cli("policy show sh --json").json();
+    let unconfined = scene.cli("launch --preset guarded").shell("cat payroll.csv").run();
+    unconfined.exits(3).says(&["cell_would_be_lost"]);
+    for flags in ["", "--preset confined", "--agent sh"] {
+        let read = scene.cli(&format!("launch {flags}")).shell("cat payroll.csv; echo ran").text();
+        assert_eq!(read, "ran\n", "{flags}");
+    }
+    assert_eq!(scene.cli("policy show sh --json").json(), signed);
+}

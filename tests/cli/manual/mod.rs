@@ -13,6 +13,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Their commands are the benchmarks and the tests themselves.
 const NOT_RUN: [&str; 2] = ["docs/performance.md", "CONTRIBUTING.md"];
 const WORDS_MAX: usize = 34_000;
+/// These are generated, but from comments that were written as prose, so their words count.
+const FROM_COMMENTS: [&str; 3] = ["adapters.md", "clients-tools.md", "postgresql.md"];
 
 const PRELUDE: &str = r#"set -euxo pipefail
 trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
@@ -81,8 +83,10 @@ fn the_manual_is_short_enough_to_read() {
         page.starts_with("docs/reference/") && text.contains(reference::NOTICE)
     };
     let texts = pages().into_iter().map(|page| (read(&page), page));
-    let written =
-        texts.filter(|(text, page)| page != "docs/format.md" && !is_generated(page, text));
+    let written = texts.filter(|(text, page)| {
+        page != "docs/format.md"
+            && (!is_generated(page, text) || FROM_COMMENTS.iter().any(|it| page.ends_with(it)))
+    });
     let words: usize = written.map(|(text, _)| text.split_whitespace().count()).sum();
     assert!(words <= WORDS_MAX, "the manual has {words} words. See CONTRIBUTING.md.");
 }

@@ -66,7 +66,7 @@ pages! {
     teams "docs/teams.md" isolated Stage {
         before: TEAM,
         stand_ins: &[
-            ("checkrein operator invite bo --role approve --accounts site", r#"invitation=$(pick "['invitation']" operator invite bo --role approve --accounts site); checkrein propose publish.toml"#),
+            ("checkrein operator invite bo --role approve --accounts site", r#"invitation=$(pick "['invitation']" operator invite bo --role approve --accounts site)"#),
             ("checkrein join INVITATION", r#"export CHECKREIN_HOME=~/bo; checkrein join "$invitation""#),
             ("ops.example.com", "127.0.0.1"),
             MISSION,
@@ -74,7 +74,7 @@ pages! {
             ("checkrein standing add", "unset CHECKREIN_URL; CHECKREIN_HOME=$daemon; checkrein standing add"),
             ("7c20", r#""$(pick "[-1]['standing']" standing list)""#),
         ],
-        after: r#"test -s daemon.pem && [[ $(pick "[-1]['state']" missions) == proposed ]]"#,
+        after: r#"test -s daemon.pem && [[ $(pick "[-1]['state']" missions) == succeeded ]]"#,
     };
     readme "README.md" plainly Stage {
         // `scripts/test-install` runs the three ways to install.

@@ -19,8 +19,9 @@
 //! not there.
 //!
 //! The writer renews its *tenure* five times a second, from its actors' thread. A standby takes over once it has seen
-//! no renewal for the writer's `takeover_after`, or at once after a `down`. Each times that on its own clock. The
-//! writer trusts nine tenths of it: after that it sends nothing, acknowledges nothing, stops its own work and rejoins
+//! no renewal for the writer's `takeover_after`, or at once after a `down`. Each node measures that time
+//! on its own clock. The
+//! writer stops after nine tenths of it: from then on it sends nothing, acknowledges nothing, stops its own work and rejoins
 //! as a standby. So a database that is away for less than that costs only a pause, and one that is away for longer
 //! stops all work.
 //!

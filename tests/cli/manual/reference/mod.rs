@@ -267,3 +267,14 @@ fn postgresql() {
     let origin = "the store's own documentation, in `events/src/store/postgres`";
     assert_current("postgresql.md", "The PostgreSQL store", origin, &body.join("\n"));
 }
+
+#[test]
+fn clients_tools() {
+    let body = source::module_comment("Their names and kinds", "src/hook/tools/mod.rs");
+    assert_current(
+        "clients-tools.md",
+        "Coding clients' tools",
+        "the hook's own documentation, in `src/hook/tools`",
+        &body,
+    );
+}

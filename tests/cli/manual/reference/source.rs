@@ -145,6 +145,13 @@ pub fn errors() -> Vec<[String; 3]> {
     }
     let row = |(code, (statuses, example)): (String, (BTreeSet<u8>, String))| {
         let statuses = Vec::from_iter(statuses.iter().map(u8::to_string));
+        let has_words =
+            example.split(' ').filter(|it| it.contains(char::is_alphabetic)).count() > 1;
+        let example = if has_words {
+            example
+        } else {
+            "*Its message is put together when it happens*".into()
+        };
         [format!("`{code}`"), statuses.join(", "), example]
     };
     found.into_iter().map(row).collect()

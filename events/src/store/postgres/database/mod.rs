@@ -8,7 +8,7 @@
 //! A shell's variables may be meant for another database. If the URL alone names the one that a home is already a node
 //! of, they do not change its host, port or database. A variable or service that cannot be used fails only a command
 //! that connects to the database or starts a daemon, and a stop goes on without it. A stop also reaches the home's
-//! running daemon from a shell that lacks the variables which that began with.
+//! running daemon from a shell that lacks the variables with which the daemon was started.
 //!
 //! A password is never printed or stored. Other users can read a command's arguments, so prefer a variable or a file.
 //! `CHECKREIN_STORE` is withheld from missions' commands and launched agents; `PGPASSWORD` is not.
