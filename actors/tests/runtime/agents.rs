@@ -4,7 +4,7 @@ use checkrein_events::{MissionId, Principal, Result};
 
 use crate::harness::*;
 
-const OPERATOR_CALLS: &str = "enroll connect disconnect certify reconcile look-up grant revoke operators add-operator revoke-operator rotate-operator assign-role issue-token revoke-token tokens draft-standing add-standing revoke-standing approve approve-and-start reject pose-question answer-question answers bind-owner enroll-and-bind owners decide-message accept-task settle-task approve-policy approve-tool-call reject-tool-call gateways settle-session stop-all resume erase erase-by-age draft-pruning prune tree inspect actor-log restart prove refusals accounts notices log kept-log entries audit";
+const OPERATOR_CALLS: &str = "enroll connect disconnect certify reconcile look-up grant revoke operators add-operator revoke-operator rotate-operator assign-role issue-token revoke-token tokens draft-standing add-standing revoke-standing approve approve-and-start reject pose-question answer-question answers bind-owner enroll-and-bind owners decide-message accept-task settle-task approve-policy approve-tool-call reject-tool-call gateways settle-session stop-all resume erase erase-by-age draft-pruning prune tree inspect actor-log restart prove refusals activity agents adapters last-stop-all accounts notices log kept-log entries audit";
 
 async fn by_name(agent: &Agent, call: &str, request: Value) -> Result<Value> {
     let request = serde_json::value::to_raw_value(&request).unwrap();

@@ -124,27 +124,36 @@ impl Pool {
 
     async fn fork(&self) -> io::Result<Warden> {
         let (socket, theirs) = UnixStream::pair()?;
-        while let Err(error) = self.ask_parent(&theirs) {
-            if error.kind() != io::ErrorKind::WouldBlock {
-                self.state().parent = None;
-                return Err(error);
+        let asked = loop {
+            match self.ask_parent(&theirs) {
+                Ok(asked) => break asked,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    tokio::time::sleep(FULL_QUEUE_PAUSE).await
+                }
+                Err(error) => {
+                    self.state().parent = None;
+                    return Err(error);
+                }
             }
-            tokio::time::sleep(FULL_QUEUE_PAUSE).await;
-        }
+        };
         drop(theirs);
         socket.set_nonblocking(true)?;
         let (mut socket, mut pid) = (tokio::net::UnixStream::from_std(socket)?, [0; 4]);
         socket.read_exact(&mut pid).await.map_err(|_| {
+            // A parent that is dying can still take a request. Another turn may have replaced it since.
+            self.state().parent.take_if(|it| it.child.id() == asked);
             io::Error::other("its program made none. It may be of an older release, or there may be too many processes")
         })?;
         let process = Pid::from_raw(i32::from_ne_bytes(pid).max(0)).and_then(ProcessHandle::open);
         Ok(Warden { socket: socket.into_std()?, process })
     }
 
-    fn ask_parent(&self, socket: &UnixStream) -> io::Result<()> {
+    /// Gives the pid of the parent that it asked.
+    fn ask_parent(&self, socket: &UnixStream) -> io::Result<u32> {
         let mut state = self.state();
         let parent = state.parent.take().map_or_else(|| Parent::start(&self.argv), Ok)?;
-        state.parent.insert(parent).ask(socket)
+        let parent = state.parent.insert(parent);
+        parent.ask(socket).map(|()| parent.child.id())
     }
 
     /// Keeps `warden` for a moment, for any mission or only for the one that it is `kept_for`.
