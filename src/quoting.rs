@@ -15,6 +15,7 @@ pub(crate) fn quoted(word: &str) -> String {
     }
 }
 
+#[cfg(feature = "cli")]
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

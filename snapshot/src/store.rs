@@ -3,12 +3,14 @@
 //! `contents/` has each file's bytes under their hash, `trees/` each snapshot under its digest, and `latest/` the digest of each
 //! project's last one. `lock` is shared by those who add or read, and is taken alone to reclaim.
 
+use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use bincode::config::{Config, standard};
@@ -19,12 +21,21 @@ use crate::tree::Snapshot;
 
 /// Up to this many new files are synced one by one. For more, syncing their whole file system is quicker.
 const SYNCED_SINGLY_MAX: usize = 32;
+const IN_MEMORY_BYTES_MAX: usize = 32 << 20;
 const TREE_BYTES_MAX: usize = 1 << 30;
 
 /// Where snapshots are kept.
 #[derive(Debug, Clone)]
 pub struct Store {
     pub(crate) folder: PathBuf,
+    /// Present if it is [only for looking](Store::only_for_looking), and then it holds the new copies.
+    in_memory: Option<Arc<Mutex<Copies>>>,
+}
+
+#[derive(Debug, Default)]
+struct Copies {
+    by_content: HashMap<[u8; 32], Vec<u8>>,
+    bytes: usize,
 }
 
 /// A snapshot that has just been kept.
@@ -49,7 +60,18 @@ pub(crate) fn shown(path: &Path) -> String {
 impl Store {
     /// The store in `folder`, which is made on first use.
     pub fn at(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder, in_memory: None }
+    }
+
+    /// The same store, whose [`take`](Self::take) writes nothing, so that watching a project pushes no snapshot out.
+    ///
+    /// It holds up to 32 MiB of new copies in memory. What it takes can be compared and read, but not restored.
+    pub fn only_for_looking(self) -> Self {
+        Self { in_memory: Some(Arc::default()), ..self }
+    }
+
+    fn copies(&self) -> Option<MutexGuard<'_, Copies>> {
+        self.in_memory.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(crate) fn unusable(&self, error: io::Error) -> Error {
@@ -97,11 +119,21 @@ impl Store {
 
     /// `earlier` is how many new files this snapshot has already added.
     pub(crate) fn put(&self, content: &[u8; 32], bytes: &[u8], earlier: usize) -> io::Result<()> {
-        write(&self.content_file(content), bytes, earlier < SYNCED_SINGLY_MAX)
+        let Some(mut copies) = self.copies() else {
+            return write(&self.content_file(content), bytes, earlier < SYNCED_SINGLY_MAX);
+        };
+        if copies.bytes + bytes.len() <= IN_MEMORY_BYTES_MAX {
+            copies.bytes += bytes.len();
+            copies.by_content.insert(*content, bytes.into());
+        }
+        Ok(())
     }
 
     /// The bytes of a file in a snapshot.
     pub fn content(&self, content: &[u8; 32]) -> io::Result<Vec<u8>> {
+        if let Some(bytes) = self.copies().and_then(|it| it.by_content.get(content).cloned()) {
+            return Ok(bytes);
+        }
         let bytes = fs::read(self.content_file(content))?;
         if blake3::hash(&bytes) == *content {
             Ok(bytes)
@@ -184,7 +216,9 @@ impl Store {
                 write(&latest_file, digest.to_string().as_bytes(), false)
             }
         };
-        keep().map_err(|error| self.unusable(error))?;
+        if self.in_memory.is_none() {
+            keep().map_err(|error| self.unusable(error))?;
+        }
         Ok(Taken { snapshot, digest, new_bytes: scanner.new_bytes.load(Relaxed) })
     }
 }

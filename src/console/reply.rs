@@ -41,3 +41,8 @@ pub(super) fn failure(error: Error) -> HttpResponse {
     let hint = crate::hints::for_the_console(&error.hint);
     HttpResponse::build(status_of(&error)).json(Failure { error: error.with_hint(hint) })
 }
+
+/// For a request whose task or thread ended without an answer.
+pub(super) fn cut_short() -> Error {
+    Error::unknown("no_answer", "the request was cut short", "Look at the page.")
+}

@@ -110,10 +110,7 @@ impl Route {
             Box::pin(async move {
                 // As a task of its own, it is not left half done by a browser that goes away.
                 let done = actix_web::rt::spawn(change(visit, visit::body(payload).await?)).await;
-                let lost = |_| {
-                    Error::unknown("no_answer", "the request was cut short", "Look at the page.")
-                };
-                Ok(HttpResponse::Ok().json(done.map_err(lost)??))
+                Ok(HttpResponse::Ok().json(done.map_err(|_| reply::cut_short())??))
             })
         });
         let description =

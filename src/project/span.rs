@@ -1,10 +1,12 @@
 //! The two snapshots between which some work changed a project.
 
+use std::convert::identity;
+
 use checkrein_actors::api::{Show, Shown};
 use checkrein_events::event::Moment;
 use checkrein_events::{Error, Hash, Result, Timestamp};
 use checkrein_projections::view::{ReceiptView, SessionView};
-use checkrein_snapshot::Snapshot;
+use checkrein_snapshot::{Snapshot, Store};
 
 use super::Project;
 use crate::quoting::count;
@@ -34,7 +36,12 @@ fn no_snapshots(what: &str) -> Error {
     )
 }
 
-fn of_session(home: &Home, view: &SessionView, prompt: Option<u32>) -> Result<Span> {
+/// `store` is what it makes of the home's snapshots.
+fn of_session(
+    (home, store): (&Home, fn(Store) -> Store),
+    view: &SessionView,
+    prompt: Option<u32>,
+) -> Result<Span> {
     let of = format!("session {}", view.session.short());
     let at = |moment| view.snapshots.iter().filter(move |it| it.moment == moment);
     let first = match prompt {
@@ -53,6 +60,7 @@ fn of_session(home: &Home, view: &SessionView, prompt: Option<u32>) -> Result<Sp
     };
     let project =
         Project::at(home, first.folder.as_ref().ok_or_else(|| no_snapshots(&of))?.as_ref())?;
+    let project = Project { store: store(project.store), ..project };
     let (before, last) = (project.store.load(first.digest)?, at(Moment::End).next());
     let after = last.map_or_else(
         || project.take(Some(&before), project.room).map(|it| it.snapshot),
@@ -94,10 +102,15 @@ fn of_undo(client: &mut Client, home: &Home, view: &ReceiptView) -> Result<Span>
 }
 
 impl Span {
+    /// That of `session`, to be shown and never undone. It adds nothing to the home's snapshots.
+    pub fn to_show(home: &Home, session: &SessionView) -> Result<Self> {
+        of_session((home, Store::only_for_looking), session, None)
+    }
+
     /// `id` is a session's, or the receipt of an undo. With `prompt`, it begins at that one of the session's snapshots.
     pub fn of(client: &mut Client, home: &Home, id: &str, prompt: Option<u32>) -> Result<Span> {
         match client.call(&Show { id: id.into() })? {
-            Shown::Session(view) => of_session(home, &view, prompt),
+            Shown::Session(view) => of_session((home, identity), &view, prompt),
             Shown::Receipt(view) => of_undo(client, home, &view),
             Shown::Mission(view) if view.receipts.len() == 1 => {
                 of_undo(client, home, &view.receipts[0])

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::{Listing, list, output_so_far};
+use crate::console::reply::cut_short;
 use crate::console::visit::{KEY_HEADER, Visit};
 
 pub(crate) const QUESTIONS_AT_ONCE: usize = 16;
@@ -56,8 +57,7 @@ pub(crate) async fn ask(visit: Visit, question: PoseQuestion) -> Result<Question
         drop(place);
         let _ = ended.try_send(answered.map(drop));
     });
-    let lost = || Error::unknown("no_answer", "the request was cut short", "Look at the page.");
-    beginning.recv().await.ok_or_else(lost)?.map(|()| Question { mission })
+    beginning.recv().await.ok_or_else(cut_short)?.map(|()| Question { mission })
 }
 
 pub(crate) async fn answer(visit: Visit, Question { mission }: Question) -> Result<Answering> {

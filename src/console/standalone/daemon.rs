@@ -8,6 +8,7 @@ use checkrein_events::{Code, Error, OperatorKey, Result};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::console::backend::{Lane, manner_of};
+use crate::console::reply::cut_short;
 use crate::endpoint::Endpoint;
 use crate::{Client, Home};
 
@@ -115,8 +116,6 @@ impl Daemon {
             }));
         });
         asking.map_err(busy)?;
-        let lost =
-            |_| Error::unknown("no_answer", "the request was cut short", "Look at the page.");
-        answer.await.map_err(lost)?
+        answer.await.map_err(|_| cut_short())?
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use actix_web::web;
+use checkrein_actors::api::{Show, Shown};
 use checkrein_events::event::Manner;
 use checkrein_events::{Error, Hash, Result, SessionId};
 use checkrein_projections::view::{MissionState, MissionView};
@@ -16,6 +17,7 @@ use super::Daemon;
 use crate::Home;
 use crate::console::backend::{Backend, Lane};
 use crate::console::changes::{Changes, FileChange, Undoing};
+use crate::console::reply::cut_short;
 use crate::console::visit::{KEY_HEADER, Visit};
 use crate::project::{ChangedFile, Plan, Span, digest_of, patch};
 
@@ -57,10 +59,6 @@ pub(crate) struct Undone {
     changes: Vec<ChangedFile>,
     /// Those that it left as they are, each with its reason.
     left: Vec<ChangedFile>,
-}
-
-fn cut_short(_: impl std::error::Error) -> Error {
-    Error::unknown("no_answer", "the request was cut short", "Look at the page.")
 }
 
 fn plan_for_all(span: &Span) -> Result<Plan> {
@@ -143,7 +141,12 @@ impl Daemon {
         session: SessionId,
     ) -> Option<Result<Arc<Changes>>> {
         let (daemon, home) = (Arc::clone(self), self.home.clone()?);
-        Some(web::block(move || daemon.look(&home, session)).await.map_err(cut_short).flatten())
+        Some(
+            web::block(move || daemon.look(&home, session))
+                .await
+                .map_err(|_| cut_short())
+                .flatten(),
+        )
     }
 
     fn look(&self, home: &Home, session: SessionId) -> Result<Arc<Changes>> {
@@ -153,8 +156,16 @@ impl Daemon {
         if let Some((_, changes)) = looks.get(&session) {
             return Ok(Arc::clone(changes));
         }
-        let span = Span::of(&mut self.connect(Lane::Read)?, home, &session.to_string(), None)?;
-        let changes = Arc::new(changes_in(&span)?);
+        let Shown::Session(view) =
+            self.connect(Lane::Read)?.call(&Show { id: session.to_string() })?
+        else {
+            return Err(Error::input(
+                "no_such_session",
+                "that is not a session",
+                "See the Sessions page.",
+            ));
+        };
+        let changes = Arc::new(changes_in(&Span::to_show(home, &view)?)?);
         looks.insert(
             session,
             (Instant::now() + LOOK_LASTS.max(began.elapsed() * 10), Arc::clone(&changes)),
@@ -188,7 +199,7 @@ pub(crate) async fn undo(visit: Visit, request: Undo) -> Result<Undone> {
     if let Backend::Daemon(daemon) = visit.console.backend
         && let Some(home) = daemon.home.clone()
     {
-        return web::block(move || daemon.undo(&home, request)).await.map_err(cut_short)?;
+        return web::block(move || daemon.undo(&home, request)).await.map_err(|_| cut_short())?;
     }
     Err(elsewhere())
 }

@@ -52,6 +52,9 @@ fn a_sessions_page_shows_its_work_as_it_goes_and_stops_and_undoes_it() {
     assert!(window.texts("#file-5 pre").len() < 300);
     assert_eq!(window.texts("[data-post=undo], #outward li").len(), 0);
 
+    let trees = crate::harness::beneath(&scene.home.join("snapshots/trees"));
+    assert_eq!(trees.iter().filter(|it| it.is_file()).count(), 1, "watching keeps no snapshot");
+
     window.click("#waiting [value=session]");
     window.sees("#outward li", "git push origin main");
     window.sees("#asked li", "no report yet");
