@@ -17,7 +17,11 @@ class Page(BaseHTTPRequestHandler):
             with closing(sqlite3.connect(DATABASE)) as database:
                 (count,) = database.execute("select count(*) from entries").fetchone()
         except sqlite3.Error as error:
-            self.send_error(500, str(error))
+            # No body follows, since `curl --fail` hangs up at the status, and the trace of that
+            # broken write would bury the cause in the server's output.
+            self.log_error("%s", error)
+            self.send_response(500)
+            self.end_headers()
             return
         self.send_response(200)
         self.end_headers()
