@@ -126,7 +126,9 @@ pub async fn dropping_the_send_ends_the_command() {
     let turn = scene.shell(&script).await;
     let pids = start_and_drop(&scene, &turn).await;
     assert!(scene.ceased(work(&turn)).await.starts_with("sent TERM to 2 processes"));
-    assert!(all_reaped(&pids));
+    // The warden reports that the command has ended before it exits itself.
+    assert!(all_reaped(&pids[1..]));
+    until(|| all_reaped(&pids)).await;
 
     let pids = start_and_drop(&scene, &scene.shell(&script).await).await;
     drop(scene);
