@@ -1,9 +1,13 @@
 //! A word of a command as its program receives it, as far as that can be told beforehand.
 
+use checkrein_events::visible;
+
 use crate::glob;
 
 /// Stands in a text for a part that is known only when the command runs. No real argument can hold it.
 pub(crate) const UNKNOWN: char = '\0';
+/// What a process substitution expands to.
+pub(crate) const PIPE: &str = "/dev/fd/63";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Argument {
@@ -96,4 +100,11 @@ pub(crate) fn fit(pattern: &str, text: &str, has_wildcard: bool) -> Fit {
     } else {
         Fit::No
     }
+}
+
+/// The start of `text`, made safe to show.
+pub(crate) fn shown(text: &str) -> String {
+    let end = text.char_indices().nth(120).map_or(text.len(), |(end, _)| end);
+    let cut = if end < text.len() { "…" } else { "" };
+    format!("{}{cut}", visible(&text[..end].replace(UNKNOWN, "$?")))
 }

@@ -3,8 +3,8 @@
 use checkrein_events::{Error, Fields, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::fields::{entries, invalid};
 use crate::glob;
-use crate::read::{entries, invalid};
 
 const FIELDS: [&str; 11] = [
     "read",

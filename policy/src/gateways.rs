@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::parts::{CommandPart, Part};
+use crate::part::{CommandPart, Part};
 
 /// These go wherever the addresses among their arguments lead.
 const FETCHERS: [&str; 6] = ["curl", "wget", "http", "https", "xh", "xhs"];
@@ -14,6 +14,7 @@ const FETCHERS: [&str; 6] = ["curl", "wget", "http", "https", "xh", "xhs"];
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Gateways {
     /// The client's names for the MCP servers that it reaches through a proxy.
     pub servers: BTreeSet<String>,

@@ -7,9 +7,8 @@ use checkrein_events::event::CONNECTION_TOOL;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::read::invalid;
-use crate::rule::{Context, Rule};
-use crate::{Judgement, Policy, ToolKind, ToolUse, Verdict};
+use crate::fields::invalid;
+use crate::{ToolKind, ToolUse};
 
 const PROVIDER: &str = "{provider}";
 const NAME_BYTES_MAX: usize = 253;
@@ -182,8 +181,14 @@ impl HostPattern {
         Some(Self { hosts, port })
     }
 
+    /// Its port, if it names one on this machine's loopback.
+    pub fn local_port(&self) -> Option<u16> {
+        self.port
+            .filter(|_| matches!(self.hosts, Hosts::Network(address, _) if address.is_loopback()))
+    }
+
     /// With no port, one that `loosens` is only for the web's two.
-    fn matches(&self, connection: &Connection, loosens: bool) -> bool {
+    pub fn matches(&self, connection: &Connection, loosens: bool) -> bool {
         let address = connection.address();
         let fits = match &self.hosts {
             Hosts::Provider => return connection.provider,
@@ -200,61 +205,5 @@ impl HostPattern {
         fits && self.port.map_or(!loosens || [80, 443].contains(&connection.port), |port| {
             port == connection.port
         })
-    }
-}
-
-impl Policy {
-    /// The ports of this machine's loopback that a rule names.
-    pub fn local_ports(&self) -> Vec<u16> {
-        let patterns = self
-            .rules
-            .iter()
-            .filter(|rule| rule.verdict != Verdict::Deny)
-            .flat_map(|rule| &rule.hosts);
-        let local = patterns
-            .filter(|it| matches!(it.hosts, Hosts::Network(address, _) if address.is_loopback()));
-        Vec::from_iter(std::collections::BTreeSet::from_iter(local.filter_map(|it| it.port)))
-    }
-
-    /// Only the rules that name hosts have a say, so a rule about a client's web tools neither opens nor closes the network.
-    pub(crate) fn deciding(&self, connection: &Connection, context: &Context) -> Option<&Rule> {
-        let fits = |rule: &&Rule| {
-            rule.is_here(context)
-                && rule.hosts.iter().any(|it| it.matches(connection, rule.loosens()))
-        };
-        self.rules.iter().filter(fits).max_by_key(|rule| rule.verdict)
-    }
-
-    pub(crate) fn judge_connection(&self, connection: &Connection, context: &Context) -> Judgement {
-        let deciding = self.deciding(connection, context);
-        let is_private = connection.address().is_some_and(|it| !is_public(it));
-        let shown = match &connection.of {
-            Some(name) => format!("{connection}, the address of {}", crate::parts::shown(name)),
-            None => connection.to_string(),
-        };
-        let (verdict, reason) = match deciding {
-            Some(rule) => {
-                let who = rule.name.as_ref().map_or("a rule".into(), |name| {
-                    format!("the rule \"{}\"", crate::parts::shown(name))
-                });
-                let verdict = if rule.loosens() { Verdict::Allow } else { rule.verdict };
-                (verdict, format!("{who} {} a connection to {shown}", verdict.verb()))
-            }
-            None if is_private => (
-                Verdict::Deny,
-                format!("no rule names {shown}, which is on this machine or its own network"),
-            ),
-            None if self.cell.as_ref().is_some_and(|it| !it.denies_other_hosts) => {
-                (Verdict::Ask, format!("no rule names {shown}"))
-            }
-            None => (Verdict::Deny, format!("no rule names {shown}")),
-        };
-        let host = if [80, 443].contains(&connection.port) && !is_private {
-            connection.host.clone()
-        } else {
-            connection.to_string()
-        };
-        let similar = deciding.is_none().then(|| json!({"decision": "allow", "host": host}));
-        Judgement { verdict, reason, is_outward: false, similar: similar.into_iter().collect() }
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::argument::Fit;
-use crate::parts::{Access, CommandPart, FilePart, Part, shown};
+use crate::argument::{Fit, shown};
+use crate::part::{Access, CommandPart, FilePart, Part};
 use crate::rule::{Context, Rule};
 use crate::{Finding, Judgement, Policy, ToolKind, Verdict, glob, path, similar};
 

@@ -8,18 +8,23 @@
 mod argument;
 mod cell;
 mod dead;
+mod fields;
 mod gateways;
 mod glob;
 mod host;
 mod judge;
+mod judge_connection;
+mod part;
 mod parts;
 mod path;
+mod path_pattern;
 mod presets;
 mod read;
 mod rule;
 mod runs;
 mod shell;
 mod similar;
+mod split;
 mod surroundings;
 #[cfg(test)]
 mod tests;
@@ -118,10 +123,10 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn split<T>(self, judge: impl FnOnce(&rule::Context, &[parts::Part]) -> T) -> T {
+    fn split<T>(self, judge: impl FnOnce(&rule::Context, &[part::Part]) -> T) -> T {
         let Self { call, surroundings, session } = self;
-        let places = path::Places::new(call, surroundings);
-        let parts = parts::split(call, surroundings::Lookups::new(surroundings));
+        let places = path_pattern::Places::new(call, surroundings);
+        let parts = split::split(call, surroundings::Lookups::new(surroundings));
         judge(
             &rule::Context {
                 tool: &call.tool,
@@ -136,7 +141,7 @@ impl Case<'_> {
 
     /// The folder that a rule names to hold in this project alone: the main worktree, or else the agent's own folder.
     pub fn project(self) -> String {
-        let places = path::Places::new(self.call, self.surroundings);
+        let places = path_pattern::Places::new(self.call, self.surroundings);
         let main = self
             .surroundings
             .worktrees

@@ -1,78 +1,16 @@
-//! Splits a call into the parts that are judged one by one. No rule has a say in this.
+//! Gathers the parts of one call, within a limit on the work. No rule has a say in this.
 
-use checkrein_events::visible;
-
-use crate::argument::{Argument, UNKNOWN};
+use crate::argument::{Argument, PIPE, UNKNOWN, shown};
+use crate::part::{Access, FilePart, Part, Shape};
+use crate::path::{self, PATH_BYTES_MAX};
 use crate::surroundings::Lookups;
-use crate::{ToolKind, ToolUse, path, shell};
 
-pub(crate) const PATH_BYTES_MAX: usize = 4_096;
 /// The bytes that may be examined for one call, so that no input makes judging slow.
 const WORK_MAX: usize = 1 << 20;
 /// Added for each thing that is examined, so that many tiny parts also use up [`WORK_MAX`].
 const WORK_MIN: usize = 48;
 /// Each names a file that is already open. Using one needs no rule of its own.
-const DESCRIPTORS: [&str; 4] = ["/dev/stdin", "/dev/stdout", "/dev/stderr", shell::PIPE];
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Access {
-    Kind(ToolKind),
-    /// A write that removes the file.
-    Delete,
-}
-
-impl Access {
-    pub const READ: Self = Self::Kind(ToolKind::Read);
-    pub const WRITE: Self = Self::Kind(ToolKind::Write);
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Part {
-    /// The use of the tool, whatever it is used on. If it `is_whole`, the call has nothing else to be judged by.
-    Tool {
-        is_whole: bool,
-    },
-    Command(CommandPart),
-    File(FilePart),
-    /// Something whose value or effect is not worked out. No rule can allow it, but it hides no command.
-    Unknown(String),
-    /// Something that could be any command.
-    Unclear(String),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct CommandPart {
-    /// All of it, with any assignments and wrappers in front.
-    pub words: Vec<Argument>,
-    /// Where the program is that those lead to.
-    pub start: usize,
-    /// Every place where a program may be.
-    pub starts: Vec<usize>,
-    pub has_assignment: bool,
-    /// The words from `start` on, without options that change nothing but the folder.
-    pub plain: Option<Vec<Argument>>,
-    /// Other parts stand for all that it does, as with `sh -c`. A rule can still object to it.
-    pub needs_no_rule: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct FilePart {
-    pub access: Access,
-    /// From `/`, with no `.` or `..`.
-    pub path: String,
-    /// It is a command's argument, so it may be no path at all.
-    pub is_argument: bool,
-    pub shape: Shape,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Shape {
-    Name,
-    /// A shell's wildcard whose matches are not known.
-    Wildcard,
-    /// The pattern of a search.
-    Search,
-}
+const DESCRIPTORS: [&str; 4] = ["/dev/stdin", "/dev/stdout", "/dev/stderr", PIPE];
 
 pub(crate) struct Parts<'a> {
     pub list: Vec<Part>,
@@ -86,51 +24,37 @@ pub(crate) struct Parts<'a> {
     work_left: usize,
 }
 
-pub(crate) fn usable_folder(folder: &str) -> bool {
-    folder.starts_with('/') && folder.len() <= PATH_BYTES_MAX && !folder.contains(UNKNOWN)
-}
-
-pub(crate) fn split<'a>(call: &'a ToolUse, lookups: Lookups<'a>) -> Parts<'a> {
-    let home = call.home.as_deref().filter(|it| usable_folder(it));
-    let list = vec![Part::Tool { is_whole: false }];
-    let mut parts = Parts {
-        list,
-        home,
-        follows_variables: true,
-        lookups,
-        inputs: Vec::new(),
-        writes_descriptor: false,
-        work_left: WORK_MAX,
-    };
-    if !usable_folder(&call.root) || !usable_folder(&call.cwd) || call.tool.len() > PATH_BYTES_MAX {
-        parts.unclear("a call without a usable tool name, project or working folder");
-    }
-    call.paths.iter().for_each(|path| parts.tool_path(call, path));
-    match (&call.command, call.kind) {
-        (Some(command), _) => shell::split(&mut parts, command, &call.cwd),
-        (None, ToolKind::Shell) => parts.unclear("a shell call without a command"),
-        (None, _) if !call.paths.is_empty() => {}
-        (None, ToolKind::Read) => parts.tool_path(call, "."),
-        (None, ToolKind::Write) => parts.unclear("a write without a path"),
-        (None, _) => parts.list[0] = Part::Tool { is_whole: true },
-    }
-    // Linux opens the file behind `/dev/stdin` afresh, so `<FILE >/dev/stdin` overwrites it.
-    if parts.writes_descriptor {
-        for (folder, input) in std::mem::take(&mut parts.inputs) {
-            parts.file(Access::WRITE, &folder, &input, false);
+impl<'a> Parts<'a> {
+    pub fn new(home: Option<&'a str>, lookups: Lookups<'a>) -> Self {
+        Self {
+            list: vec![Part::Tool { is_whole: false }],
+            home,
+            follows_variables: true,
+            lookups,
+            inputs: Vec::new(),
+            writes_descriptor: false,
+            work_left: WORK_MAX,
         }
     }
-    parts
-}
 
-/// The start of `text`, made safe to show.
-pub(crate) fn shown(text: &str) -> String {
-    let end = text.char_indices().nth(120).map_or(text.len(), |(end, _)| end);
-    let cut = if end < text.len() { "…" } else { "" };
-    format!("{}{cut}", visible(&text[..end].replace(UNKNOWN, "$?")))
-}
+    /// Adds what can be told only once all the other parts are known.
+    pub fn finish(mut self) -> Self {
+        // Linux opens the file behind `/dev/stdin` afresh, so `<FILE >/dev/stdin` overwrites it.
+        if self.writes_descriptor {
+            for (folder, input) in std::mem::take(&mut self.inputs) {
+                self.file(Access::WRITE, &folder, &input, false);
+            }
+        }
+        self
+    }
 
-impl Parts<'_> {
+    /// Adds one of the patterns by which a search chooses its files. It has no braces left.
+    pub fn search(&mut self, cwd: &str, pattern: &str, is_argument: bool) {
+        let Some(whole) = self.whole(cwd, pattern) else { return };
+        let (access, path) = (Access::READ, path::plain(&whole));
+        self.add(Part::File(FilePart { access, path, is_argument, shape: Shape::Search }));
+    }
+
     /// A part that has just been added is not added again, which saves most of the work on a long command line.
     pub fn add(&mut self, part: Part) {
         if !self.list.iter().rev().take(16).any(|known| *known == part) {
@@ -155,26 +79,6 @@ impl Parts<'_> {
         self.work_left > 0
     }
 
-    fn tool_path(&mut self, call: &ToolUse, path: &str) {
-        let access = Access::Kind(call.kind);
-        if path.contains(UNKNOWN) || path.len() > PATH_BYTES_MAX {
-            return self.unclear(&format!("the path `{}`", shown(path)));
-        }
-        self.file(access, &call.cwd, &Argument::new(path), false);
-        if call.kind == ToolKind::Read && path.contains(['*', '?', '[', '{']) {
-            self.search(&call.cwd, path, false);
-        }
-    }
-
-    /// Adds the pattern by which a search chooses its files.
-    pub fn search(&mut self, cwd: &str, pattern: &str, is_argument: bool) {
-        for pattern in shell::braces(pattern) {
-            let Some(whole) = self.whole(cwd, &pattern) else { continue };
-            let (access, path) = (Access::READ, path::plain(&whole));
-            self.add(Part::File(FilePart { access, path, is_argument, shape: Shape::Search }));
-        }
-    }
-
     /// Adds a file that the shell itself opens.
     pub fn redirected(&mut self, access: Access, cwd: &str, target: &Argument) {
         if !target.is_known() || target.has_wildcard {
@@ -194,7 +98,7 @@ impl Parts<'_> {
         self.file(access, cwd, argument, true);
     }
 
-    fn file(&mut self, access: Access, cwd: &str, given: &Argument, is_argument: bool) {
+    pub fn file(&mut self, access: Access, cwd: &str, given: &Argument, is_argument: bool) {
         let is_descriptor = DESCRIPTORS.contains(&&*given.text);
         if (is_descriptor || given.text == "/dev/null") && access != Access::Delete {
             self.writes_descriptor |= is_descriptor && access == Access::WRITE;

@@ -3,16 +3,15 @@
 use checkrein_events::{Error, Fields, Result};
 use serde_json::Value;
 
+use crate::fields::{bounded, entries, invalid};
 use crate::host::HostPattern;
-use crate::parts::Access;
-use crate::path::PathPattern;
+use crate::part::Access;
+use crate::path_pattern::PathPattern;
 use crate::rule::Rule;
 use crate::runs::RunsPattern;
 use crate::{CellRules, Policy, Preset, ToolKind, Verdict};
 
 const RULES_MAX: usize = 1_024;
-const ENTRIES_MAX: usize = 256;
-pub(crate) const TEXT_BYTES_MAX: usize = 256;
 
 const VERDICTS: [(&str, Verdict); 4] = [
     ("allow", Verdict::Allow),
@@ -170,7 +169,7 @@ fn one<T>(fields: Fields, name: &str, read: impl Fn(&str) -> Result<T>) -> Resul
 }
 
 fn project(text: &str) -> Result<String> {
-    match crate::parts::usable_folder(text) {
+    match crate::path::usable_folder(text) {
         true => Ok(text.into()),
         false => {
             Err(invalid("a project is a folder's whole path, of up to 4 KiB", "Start it with `/`."))
@@ -184,38 +183,7 @@ fn one_of<T: Copy>(what: &str, text: &str, known: &[(&str, T)]) -> Result<T> {
     found.ok_or_else(|| Error::not_one_of("bad_policy", what, text, names))
 }
 
-/// A field that holds one text or a list of them.
-pub(crate) fn entries<T>(
-    fields: Fields,
-    name: &str,
-    read: impl Fn(&str) -> Result<T>,
-) -> Result<Vec<T>> {
-    let read = |text| bounded(text).and_then(&read);
-    if let Some(Value::String(text)) = fields.value(name) {
-        return Ok(vec![read(text).map_err(|error| error.within(name))?]);
-    }
-    let Some(texts) = fields.texts(name)? else { return Ok(Vec::new()) };
-    if texts.is_empty() || texts.len() > ENTRIES_MAX {
-        let message = format!("a list has 1 to {ENTRIES_MAX} entries");
-        return Err(invalid(message, "Leave out an empty list, and split a long one.").within(name));
-    }
-    let placed = |(index, text)| read(text).map_err(|e| e.within(format!("{name}[{index}]")));
-    texts.into_iter().enumerate().map(placed).collect()
-}
-
-fn bounded(text: &str) -> Result<&str> {
-    if text.trim().is_empty() || text.len() > TEXT_BYTES_MAX {
-        let message = format!("a text has 1 to {TEXT_BYTES_MAX} bytes, and is not blank");
-        return Err(invalid(message, "Remove it, or shorten it."));
-    }
-    Ok(text)
-}
-
 fn path(text: &str) -> Result<PathPattern> {
     let hint = "Start it with `/` or `~/`, or write it from the project's folder.";
     PathPattern::new(text).ok_or_else(|| invalid("a path cannot use `..` or `~user`", hint))
-}
-
-pub(crate) fn invalid(message: impl Into<String>, hint: &str) -> Error {
-    Error::input("bad_policy", message, hint)
 }

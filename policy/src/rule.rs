@@ -4,8 +4,9 @@ use checkrein_events::SessionId;
 
 use crate::argument::{Argument, Fit, best};
 use crate::host::HostPattern;
-use crate::parts::{Access, CommandPart, FilePart, Part};
-use crate::path::{self, PathPattern, Places};
+use crate::part::{Access, CommandPart, FilePart, Part};
+use crate::path;
+use crate::path_pattern::{PathPattern, Places};
 use crate::runs::RunsPattern;
 use crate::{ToolKind, Verdict, glob};
 

@@ -17,8 +17,8 @@
 use serde_json::{Value, json};
 
 use crate::argument::Argument;
-use crate::parts::{Access, CommandPart, FilePart, Part, Shape};
-use crate::read::TEXT_BYTES_MAX;
+use crate::fields::TEXT_BYTES_MAX;
+use crate::part::{Access, CommandPart, FilePart, Part, Shape};
 use crate::rule::{Context, Rule};
 use crate::{ToolKind, dead, path};
 

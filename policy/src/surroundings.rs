@@ -14,8 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::argument::UNKNOWN;
-use crate::parts::{self, usable_folder};
-use crate::{ToolUse, glob, path};
+use crate::{glob, path};
 
 /// A wildcard with more matches than this is judged by what it could match.
 const MATCHES_MAX: usize = 256;
@@ -25,6 +24,7 @@ const LISTED_MAX: usize = 20_000;
 pub(crate) const WORKTREES_MAX: usize = 64;
 
 /// The file system, as the agent sees it.
+#[doc(hidden)]
 pub trait Disk {
     /// `path` with every link followed, as far as it exists.
     fn real(&self, path: &str) -> Option<String>;
@@ -39,6 +39,7 @@ pub trait Disk {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Surroundings {
     /// The top of each worktree of the repository that the project is in, the main one first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,33 +64,6 @@ pub struct Surroundings {
     pub gateways: crate::Gateways,
 }
 
-impl Surroundings {
-    /// Adds all that `disk` says about `call`. `protected` is what [`Policy::protected_paths`] gave.
-    ///
-    /// [`Policy::protected_paths`]: crate::Policy::protected_paths
-    pub fn survey(self, call: &ToolUse, protected: &[String], disk: &dyn Disk) -> Self {
-        let lookups = Lookups { known: Cow::Owned(self), disk: Some(disk), listed: 0 };
-        let mut found = parts::split(call, lookups).lookups.known.into_owned();
-        let projects = BTreeSet::from_iter(found.worktrees.iter().take(1).chain([&call.root]));
-        for name in protected {
-            let wholes = match name.strip_prefix('~') {
-                Some(rest) => Vec::from_iter(call.home.iter().map(|home| format!("{home}{rest}"))),
-                None if name.starts_with('/') => vec![name.clone()],
-                None => projects.iter().map(|project| format!("{project}/{name}")).collect(),
-            };
-            for whole in wholes.iter().filter(|it| usable_folder(it)).map(|it| path::plain(it)) {
-                let real = disk.real(&whole).filter(|real| *real != whole);
-                found.protected_links.extend(real.map(|real| (whole, real)));
-            }
-        }
-        // A home that is reached through a link has two names, and the project's own path is already the real one.
-        let home = call.home.as_deref().filter(|it| usable_folder(it)).map(path::plain);
-        let real_home = home.and_then(|home| disk.real(&home).filter(|real| *real != home));
-        found.moved.extend(real_home.map(|real| ("~".into(), real)));
-        found
-    }
-}
-
 /// Answers from what is known. During a survey it asks the disk, and keeps the answer.
 pub(crate) struct Lookups<'a> {
     known: Cow<'a, Surroundings>,
@@ -100,6 +74,14 @@ pub(crate) struct Lookups<'a> {
 impl<'a> Lookups<'a> {
     pub fn new(known: &'a Surroundings) -> Self {
         Self { known: Cow::Borrowed(known), disk: None, listed: 0 }
+    }
+
+    pub fn surveying(known: Surroundings, disk: &'a dyn Disk) -> Self {
+        Self { known: Cow::Owned(known), disk: Some(disk), listed: 0 }
+    }
+
+    pub fn into_known(self) -> Surroundings {
+        self.known.into_owned()
     }
 
     /// Where `whole` really leads, if that is not where it seems to.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::syntax::{Command, Form, Piece, Redirect, Script, Word, literal};
-use crate::argument::{Argument, UNKNOWN};
+use crate::argument::{Argument, PIPE, UNKNOWN};
 
 /// The most values that one word, or one command, is followed through. Beyond that it counts as not known.
 pub(super) const VALUES_MAX: usize = 64;
@@ -157,7 +157,7 @@ impl Expander<'_> {
                 let values = self.output(script).unwrap_or_else(unknown);
                 self.substituted(values, *is_quoted)
             }
-            Piece::Process(_) => vec![super::files::PIPE.into()],
+            Piece::Process(_) => vec![PIPE.into()],
             Piece::Computed(_) => unknown(),
         }
     }

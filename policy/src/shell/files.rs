@@ -1,10 +1,8 @@
 //! Which of a command's arguments may name files, and what it does to them.
 
 use super::programs::FIND_ACTIONS;
-use crate::argument::{Argument, UNKNOWN};
+use crate::argument::{Argument, PIPE, UNKNOWN};
 
-/// What a process substitution expands to.
-pub(crate) const PIPE: &str = "/dev/fd/63";
 /// A longer argument is prose or code, and is not searched for paths inside it.
 const SEARCHED_BYTES_MAX: usize = 512;
 

@@ -48,5 +48,4 @@ mod words;
 mod wrappers;
 
 pub(crate) use expand::braces;
-pub(crate) use files::PIPE;
 pub(crate) use walk::split;

@@ -6,7 +6,7 @@ use super::programs::{self, Runs};
 use super::walk::{Certainty, Shell, Walk, follow};
 use super::wrappers;
 use crate::argument::{Argument, UNKNOWN};
-use crate::parts::{Access, CommandPart, Part};
+use crate::part::{Access, CommandPart, Part};
 
 impl Walk<'_, '_> {
     /// `words` begin with `assigned` assignments. `input` has the here-documents that the command reads.
@@ -120,7 +120,9 @@ impl Walk<'_, '_> {
             if is_certain && program.text != "cd" {
                 self.parts.argument(Access::READ, folder, &Argument::new("."));
             }
-            files::searched(command).iter().for_each(|it| self.parts.search(folder, it, true));
+            for pattern in files::searched(command).iter().flat_map(|it| super::braces(it)) {
+                self.parts.search(folder, &pattern, true);
+            }
             for (argument, role) in &named {
                 let changes = match role {
                     Role::Read => None,

@@ -4,7 +4,8 @@ use super::expand::{Expander, VALUES_MAX, Variables};
 use super::syntax::{Command, Form, Joint, Piece, Redirect, Script, Word};
 use super::{grammar, programs};
 use crate::argument::{Argument, UNKNOWN};
-use crate::parts::{Access, Part, Parts};
+use crate::part::{Access, Part};
+use crate::parts::Parts;
 
 const COMMAND_BYTES_MAX: usize = 256 << 10;
 const SHELL_DEPTH_MAX: usize = 4;
