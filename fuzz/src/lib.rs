@@ -54,6 +54,7 @@ pub const TARGETS: &[Target] = &[
         run: |bytes| as_text(bytes, traffic::graphql),
         seeds: || texts(traffic::GRAPHQL),
     },
+    Target { name: "events", run: traffic::events, seeds: || texts(traffic::EVENTS) },
     Target { name: "proxy", run: traffic::proxy, seeds: || texts(traffic::PROXY) },
     Target { name: "secrets", run: secrets::run, seeds: || texts(secrets::SEEDS) },
     Target { name: "terminal", run: cli::run, seeds: || texts(cli::SEEDS) },

@@ -12,6 +12,7 @@
 //! One message can have 7 MiB.
 
 mod connection;
+mod event_stream;
 mod server;
 mod setup;
 mod stdio;

@@ -9,6 +9,7 @@ use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use hyper::{Method, StatusCode};
 use serde_json::Value;
 
+use super::event_stream::EventStream;
 use super::server::{Fault, MESSAGE_BYTES_MAX, News};
 use crate::http::remote::{Remote, cause, read_body, whole};
 
@@ -103,24 +104,11 @@ impl Streamable {
     }
 
     async fn answer_among_events(&self, mut body: Incoming, id: &Value) -> Result<Value, String> {
-        let (mut line, mut data) = (Vec::new(), Vec::new());
+        let mut events = EventStream::new(MESSAGE_BYTES_MAX);
         while let Some(frame) = body.frame().await {
             let bytes = frame.map_err(|error| cause(&error))?.into_data().unwrap_or_default();
-            for piece in bytes.split_inclusive(|it| *it == b'\n') {
-                line.extend_from_slice(piece);
-                if line.len() + data.len() > MESSAGE_BYTES_MAX {
-                    return Err(format!("it is over {MESSAGE_BYTES_MAX} bytes"));
-                }
-                if !line.ends_with(b"\n") {
-                    continue;
-                }
-                let line = std::mem::take(&mut line);
-                data.extend_from_slice(line.strip_prefix(b"data:").unwrap_or_default());
-                if !line.trim_ascii().is_empty() {
-                    continue;
-                }
-                let message: Value =
-                    serde_json::from_slice(&std::mem::take(&mut data)).unwrap_or_default();
+            for data in events.read(&bytes) {
+                let message: Value = serde_json::from_slice(&data?).unwrap_or_default();
                 if message.get("method").is_some() {
                     self.0
                         .news

@@ -1,6 +1,8 @@
 //! What a confined agent's programs send to the proxy and the gateway, and what servers answer.
 #![allow(dead_code, reason = "the readers' own crates use the rest of them")]
 
+#[path = "../../../adapters/src/mcp/event_stream.rs"]
+mod event_stream;
 #[path = "../../../adapters/src/http/git.rs"]
 mod git;
 #[path = "../../../adapters/src/http/graphql.rs"]
@@ -9,6 +11,7 @@ mod graphql;
 mod request;
 
 use checkrein_events::event::Outcome;
+use event_stream::EventStream;
 use git::Push;
 use request::Request;
 
@@ -21,6 +24,9 @@ pub const GIT: &[&str] = &[
 pub const GRAPHQL: &[&str] = &[
     r#"{"query": "query Q($n: Int = 1) { a(b: \"}\", c: \"\"\"{\"\"\") { ...F } } # {\nfragment F on T { d }", "variables": {}}"#,
     r#"{"query": "mutation { x: createIssue(input: {title: \"a\"}) { id } }", "operationName": null}"#,
+];
+pub const EVENTS: &[&str] = &[
+    ": ping\n\nevent: message\r\nid: 1\r\ndata: {\"id\": 1,\r\ndata: \"result\": {}}\r\n\r\ndata:{",
 ];
 pub const PROXY: &[&str] = &[
     "CONNECT example.org:443 HTTP/1.1\r\nHost: example.org\r\n\r\nearly",
@@ -61,4 +67,16 @@ pub fn proxy(bytes: &[u8]) {
         let Ok(again) = Request::parse(&passed) else { return };
         assert_eq!(again.map(|it| it.to), Some(request.to));
     }
+}
+
+/// Where the network happens to cut a stream must not change the events that are read from it.
+pub fn events(bytes: &[u8]) {
+    let in_pieces_of = |size: usize| {
+        let (mut stream, mut events) = (EventStream::new(256), Vec::new());
+        let is_whole = bytes
+            .chunks(size)
+            .all(|piece| stream.read(piece).all(|data| data.map(|data| events.push(data)).is_ok()));
+        (events, is_whole)
+    };
+    assert_eq!(in_pieces_of(1), in_pieces_of(usize::MAX));
 }
