@@ -65,6 +65,13 @@ impl Vault {
             let entries = parse(file, &text)?;
             if is_login {
                 check_user(account, file, &entries)?;
+            } else if entries.is_empty() {
+                let message = format!("{} has no KEY=value line", quoted(file));
+                return Err(Error::input(
+                    "credentials_empty",
+                    message,
+                    "Add a line like TOKEN=…, or enrol the account without --credentials.",
+                ));
             }
             Ok((root, text))
         };

@@ -88,6 +88,19 @@ fn only_a_regular_file_inside_the_root_is_read() {
 }
 
 #[test]
+fn a_file_that_need_name_no_user_must_still_have_a_value() {
+    let scene = Scene::new();
+    let import = |text| {
+        fs::write(scene.root.join("api.env"), text).unwrap();
+        scene.vault.import_checked(&scene.account, (&scene.root, "api.env"), false)
+    };
+    for text in ["", "\u{feff}\r\n", "# TOKEN=later\n"] {
+        assert_eq!(code(import(text)), "credentials_empty");
+    }
+    import("TOKEN=a").unwrap();
+}
+
+#[test]
 fn bad_files_are_refused_without_showing_a_value() {
     let scene = Scene::new();
     let full = GOOD.to_owned() + &"#".repeat(Vault::FILE_BYTES_MAX - GOOD.len());
