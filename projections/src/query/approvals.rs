@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use checkrein_events::event::ArgumentLimit;
 use checkrein_events::store::Detail;
-use checkrein_events::{Approval, Event, GrantId, MissionId, Name, Position, Result};
+use checkrein_events::{Approval, Event, GrantId, MissionId, Name, Position, Result, Timestamp};
 
 use super::list::{ROWS_PER_PAGE, id_bytes};
 use super::{Filter, Page, Query};
@@ -107,7 +107,11 @@ impl Query<'_> {
     }
 
     fn standing_view(&self, row: &StandingRow) -> Result<StandingView> {
-        let (spending, mut totals) = (row.spending_at(self.now), Vec::new());
+        let revoked = self.who_and_when(row.revoked)?;
+        // No period begins once it has ended, so it keeps showing what its last one used.
+        let last_moment =
+            Timestamp(row.terms.expires.0 - 1).min(revoked.as_ref().map_or(self.now, |it| it.at));
+        let (spending, mut totals) = (row.spending_at(last_moment), Vec::new());
         for (number, rule) in row.terms.rules.iter().enumerate() {
             for (index, argument) in rule.arguments.iter().enumerate() {
                 if let ArgumentLimit::Between { total: Some(total), .. } = argument.limit {
@@ -132,7 +136,7 @@ impl Query<'_> {
             period_began: spending.began,
             count_used: spending.count,
             totals,
-            revoked: self.who_and_when(row.revoked)?,
+            revoked,
         })
     }
 

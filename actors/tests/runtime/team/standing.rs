@@ -158,6 +158,9 @@ fn revoking_stops_what_was_covered_and_the_same_terms_cannot_come_back() {
             "bad_approval"
         );
         assert!(!world.covers(&[refund(1)]).await);
+        world.jump(HOUR).await;
+        let ended = &world.ok(ListStanding::default()).await.items[0];
+        assert_eq!((ended.period_began, ended.totals[0].used), (standing.period_began, 2));
     });
 }
 
