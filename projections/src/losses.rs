@@ -4,21 +4,11 @@ use std::path::Path;
 
 use checkrein_events::event::{CarriedKey, ContentLost, ErasureCarried};
 use checkrein_events::{Event, Position, Record, Result, Subject};
-use serde::{Deserialize, Serialize};
 
 use crate::Projections;
 use crate::disk::Disk;
-use crate::rows::{Summary, VERSION, subject_key};
+use crate::rows::{LossRow, Summary, VERSION, subject_key};
 use crate::state::{SUMMARY_KEY, request_key};
-
-/// Why some of the content of one piece of work is absent, if no erasure in this log says so.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct LossRow {
-    /// The events whose content damage destroyed.
-    pub content: Vec<Position>,
-    /// The event that carried its erasure across a gap.
-    pub erased: Option<Position>,
-}
 
 impl Projections {
     pub(crate) fn fold_losses(&mut self, record: &Record) -> Result<()> {

@@ -88,7 +88,7 @@ pub struct Unfinished {
 
 impl Projections {
     /// All that is open, quarantined, unsettled, being erased or waiting for a retry.
-    pub fn unfinished(&self) -> Unfinished {
+    pub fn unfinished(&self, now: Timestamp) -> Unfinished {
         let summary = &self.summary;
         let open = summary.open.keys().filter_map(|stream| match *stream {
             Stream::Grant(grant) => Some(Unit::Grant(grant)),
@@ -98,7 +98,8 @@ impl Projections {
             _ => None,
         });
         let unsettled = summary.unsettled.iter().copied().map(Subject::Session);
-        let undelivered = summary.undelivered.keys().copied().map(Subject::Mission);
+        let undelivered = summary.undelivered.iter().filter(|(_, it)| now < it.until);
+        let undelivered = undelivered.map(|(mission, _)| Subject::Mission(*mission));
         let work = unsettled.chain(undelivered).chain(self.erasing()).map(Unit::Work);
         let quarantines =
             summary.quarantined.values().flat_map(BTreeMap::values).copied().collect();

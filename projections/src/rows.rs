@@ -17,7 +17,7 @@ use crate::view::{GrantState, MissionState};
 use crate::waiting::Waiting;
 
 /// Raise this with any change to a row or to how rows are folded, and they are rebuilt.
-pub(crate) const VERSION: u32 = 19;
+pub(crate) const VERSION: u32 = 20;
 
 /// A part of an account, as its adapter names it. `None` is the whole account, which overlaps every lane.
 pub type Lane = Option<String>;
@@ -328,4 +328,13 @@ impl Alias<'_> {
             Self::Outward(hash) => [agent.as_str().as_bytes(), &[2], &hash.0].concat(),
         }
     }
+}
+
+/// Why some of the content of one piece of work is absent, if no erasure in this log says so.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LossRow {
+    /// The events whose content damage destroyed.
+    pub content: Vec<Position>,
+    /// The event that carried its erasure across a gap.
+    pub erased: Option<Position>,
 }

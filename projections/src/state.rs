@@ -14,11 +14,11 @@ use checkrein_events::{
 };
 
 use crate::disk::{self, Disk};
-use crate::losses::LossRow;
 use crate::query::Query;
 use crate::recent::Recent;
 use crate::rows::{
-    AccountRow, Found, GrantRow, MissionRow, RefusalRow, ShortRow, Summary, VERSION, subject_key,
+    AccountRow, Found, GrantRow, LossRow, MissionRow, RefusalRow, ShortRow, Summary, VERSION,
+    subject_key,
 };
 use crate::table::Table;
 use crate::task::Task;

@@ -44,7 +44,14 @@ impl Write {
         let AccountView { account, adapter, settings, .. } = &self.account;
         let adapter = &services.adapter(adapter.as_str())?.adapter;
         let undelivered = services.query(|query| Ok(query.undelivered(agent, account)))?;
+        let (mut open, mut rejected) = (0, 0);
         for &mission in &undelivered {
+            let state = mission::state(services, mission)?;
+            // Rejecting writes must make room for more, so only the latest rejections are looked at.
+            *if state == MissionState::Rejected { &mut rejected } else { &mut open } += 1;
+            if state == MissionState::Rejected && rejected > UNDELIVERED_MAX {
+                continue;
+            }
             let steps = services.query_content(|query| query.steps_of(mission)).await?;
             let step = steps
                 .into_iter()
@@ -54,9 +61,9 @@ impl Write {
             let Some(earlier) = traffic.filter(|it| it.essence == self.traffic.essence) else {
                 continue;
             };
-            let is_retry = match mission::state(services, mission)? {
+            let is_retry = match state {
                 MissionState::Expired => false,
-                MissionState::Proposed | MissionState::Approved => {
+                MissionState::Proposed | MissionState::Approved | MissionState::Rejected => {
                     earlier.particulars == self.traffic.particulars
                 }
                 MissionState::Running => true,
@@ -69,12 +76,8 @@ impl Write {
                 return Ok(Some(mission));
             }
         }
-        at_most(
-            "writes that wait for a decision or for their client",
-            undelivered.len() + 1,
-            UNDELIVERED_MAX,
-        )
-        .map(|()| None)
+        at_most("writes that wait for a decision or for their client", open + 1, UNDELIVERED_MAX)
+            .map(|()| None)
     }
 
     async fn propose(
@@ -120,6 +123,10 @@ impl Write {
             if state()? == MissionState::Approved {
                 let attendance = Attendance { is_gateway: true, ..Attendance::default() };
                 mission::start(services, mission, &attendance, &asked).await?;
+            }
+            if state()? == MissionState::Rejected {
+                // A rejection is told once. If it is lost on the way, the next identical write only asks again.
+                note_delivery(services, launched.0, mission).await?;
             }
             mission::until_over(services, mission).await
         };
@@ -177,7 +184,10 @@ pub(crate) async fn note_delivery(
         services.query(|query| Ok(query.undelivered(agent, &account).contains(&mission)))?;
     let has_answer = matches!(
         mission::state(services, mission)?,
-        MissionState::Succeeded | MissionState::Failed | MissionState::Stopped
+        MissionState::Succeeded
+            | MissionState::Failed
+            | MissionState::Stopped
+            | MissionState::Rejected
     );
     if is_open && has_answer {
         let delivered = Draft::new(AnswerDelivered { mission }).by(Principal::Agent(agent.clone()));

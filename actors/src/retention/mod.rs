@@ -152,8 +152,9 @@ impl Pruner {
         // An event that is recorded later must never count as old.
         let now = services.now();
         let before = before.min(now);
-        let (unfinished, seen) =
-            services.log.read(|rows| Ok((rows.unfinished(), rows.head().position)))?;
+        let (unfinished, seen) = services
+            .log
+            .read(|rows| Ok((rows.unfinished(services.now()), rows.head().position)))?;
         let sieve = Sieve::new(unfinished, before, now);
         self.plan.take();
         let planning = move |store: &dyn Source| plan(store, sieve, (before, seen), &checkpoints);

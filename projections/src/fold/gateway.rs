@@ -51,7 +51,6 @@ impl Projections {
             Event::TurnEnded(it) if it.outcome == Outcome::NotSent => {
                 drop(undelivered.remove(&it.mission))
             }
-            Event::MissionRejected(it) => drop(undelivered.remove(&it.mission)),
             Event::AccountReconciled(it) if it.finding == Finding::NotApplied => {
                 undelivered.remove(&it.mission);
             }

@@ -18,7 +18,7 @@ fn pruned(
     rows: &Projections,
     (before, now): (Timestamp, Timestamp),
 ) -> Result<Option<MemoryStore>> {
-    let mut sieve = Sieve::new(rows.unfinished(), before, now);
+    let mut sieve = Sieve::new(rows.unfinished(now), before, now);
     log.iter().for_each(|record| sieve.see(record));
     let obsolete = sieve.finish();
     let draft =
