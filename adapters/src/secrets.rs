@@ -18,16 +18,12 @@ use zeroize::Zeroizing;
 )]
 pub struct Secrets(Arc<BTreeMap<OsString, Zeroizing<Vec<u8>>>>);
 
-/// A variable whose name has one of these in it, or ends with `_KEY`, is taken to be secret.
-const SECRET_WORDS: [&str; 5] = ["SECRET", "TOKEN", "PASSWORD", "PASSWD", "CREDENTIAL"];
-
 impl Secrets {
-    /// Of an environment, the variables whose names say that they are secret.
+    /// Of an environment, the variables that are taken to hold a secret.
     #[doc(hidden)]
     pub fn secret_variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.iter().filter(|(name, _)| {
-            let name = name.to_string_lossy().to_ascii_uppercase();
-            name.ends_with("_KEY") || SECRET_WORDS.iter().any(|word| name.contains(word))
+        self.iter().filter(|(name, value)| {
+            checkrein_cell::holds_secret(&name.to_string_lossy(), &value.to_string_lossy())
         })
     }
 
@@ -72,4 +68,14 @@ impl<'de> Deserialize<'de> for Secrets {
         let pairs = Vec::<(String, String)>::deserialize(from)?;
         pairs.into_iter().map(|(name, value)| Ok((text(name)?, text(value)?))).collect()
     }
+}
+
+#[test]
+fn a_variable_is_masked_by_its_name_or_by_the_login_in_it() {
+    let secret = ["DB_PASS", "GH_PAT", "OPENAI_APIKEY", "SSH_PASSPHRASE", "a_key", "my_token"];
+    let plain = ["PWD", "OLDPWD", "SSH_AUTH_SOCK", "KEY_FILE", "GIT_AUTHOR_NAME"];
+    let named = secret.iter().chain(&plain).map(|name| (*name, "value"));
+    let all = Secrets::from_iter(named.chain([("url", "postgres://me:word@host/db")]));
+    let found = Vec::from_iter(all.secret_variables().map(|(name, _)| name));
+    assert_eq!(found, [&secret[..], &["url"]].concat());
 }

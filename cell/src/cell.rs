@@ -14,21 +14,21 @@ use checkrein_policy::{CellRules, Connection};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::control::RUN_FOLDER;
 use crate::environment::{self, Variables};
 use crate::guarded::Guarded;
 use crate::home::{self, Layout};
 use crate::init::PASSED_ON;
+use crate::is_socket;
 use crate::mounts::{Mount, Mounts};
-use crate::placeholders::{Placeholders, is_socket};
+use crate::placeholders::Placeholders;
+use crate::program::found_on_path;
 use crate::project::Project;
 use crate::proxy::Upstream;
 use crate::running::{Opening, PROXY_PORT};
 use crate::{
     INIT_MARK, Needs, Repository, Share, View, bubblewrap, git, secrets, unmade, unusable,
 };
-
-/// Where the cell has its sockets.
-pub const RUN_FOLDER: &str = "/run/checkrein";
 
 /// What a cell is to be made for.
 #[derive(Debug, Clone)]
@@ -86,15 +86,6 @@ pub struct Cell {
     scratch: TempDir,
 }
 
-fn found_on_path(program: &OsStr, folder: &Path, variables: &Variables) -> Option<PathBuf> {
-    match program.as_encoded_bytes().contains(&b'/') {
-        true => Some(folder.join(program).components().collect()),
-        false => std::env::split_paths(variables.get(OsStr::new("PATH"))?)
-            .map(|it| folder.join(it).join(program))
-            .find(|it| it.is_file()),
-    }
-}
-
 fn published(ports: &[u16]) -> Result<Vec<(u16, TcpListener)>> {
     let listen = |port: &u16| {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, *port));
@@ -121,7 +112,8 @@ fn show_all(layout: &mut Layout, order: &Order, project: &Project, folder: &Path
     order.needs.shares.iter().try_for_each(|(path, how)| layout.share(path, *how))?;
     order.needs.censored.iter().try_for_each(|(path, secrets)| layout.censor(path, secrets))?;
     for word in order.words.first().into_iter().chain(order.init.first()) {
-        found_on_path(word, folder, &order.variables).inspect(|it| layout.add_program(it));
+        found_on_path(word, folder, order.variables.get(OsStr::new("PATH")).map(|it| &**it))
+            .inspect(|it| layout.add_program(it));
     }
     // Among a client's own files are its hooks and their program.
     for folder in order.needs.shares.iter().flat_map(|(path, _)| layout.mounts.pin(path)) {

@@ -13,6 +13,8 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags,
 };
 
+/// Where the cell has its sockets.
+pub const RUN_FOLDER: &str = "/run/checkrein";
 pub(crate) const SOCKET: &str = "control.sock";
 
 /// What the first process is told to do. It answers the first two with a socket, or with none if that fails.

@@ -29,15 +29,22 @@ const OUTSIDE: [&str; 13] = [
 ];
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 
-/// Whether a variable is taken to hold a secret.
-pub fn is_secret(name: &str, value: &str) -> bool {
+/// Whether a variable is taken to hold a secret, so that its value is masked wherever it appears.
+pub fn holds_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let has_login = value.split("://").skip(1).any(|rest| {
         rest.split(['/', ' ']).next().is_some_and(|it| it.contains('@') && !it.starts_with("git@"))
     });
     let is_count = name.ends_with("_TOKENS") && value.parse::<u32>().is_ok();
-    let by_word = name != "PWD" && name.split('_').any(|word| SECRET_WORDS.contains(&word));
-    has_login || by_word || !is_count && SECRET_PIECES.iter().any(|it| name.contains(it))
+    let by_last_word = name.rsplit_once('_').is_some_and(|(_, word)| SECRET_WORDS.contains(&word));
+    has_login || by_last_word || !is_count && SECRET_PIECES.iter().any(|it| name.contains(it))
+}
+
+/// Whether a variable could hold a secret. Withholding one by mistake costs less than masking it, so this takes more.
+pub fn may_hold_secret(name: &str, value: &str) -> bool {
+    let is_secret_word = |word: &str| SECRET_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word));
+    holds_secret(name, value)
+        || !name.eq_ignore_ascii_case("PWD") && name.split('_').any(is_secret_word)
 }
 
 /// `given` without what is secret or leads outside, and with the proxy at `port`. It also gives the names of the secrets.
@@ -51,7 +58,7 @@ pub(crate) fn confined(given: &Variables, kept: &[&String], port: u16) -> (Varia
         match () {
             () if is_replaced => {}
             () if !kept.iter().any(|it| **it == text)
-                && is_secret(&text, &value.to_string_lossy()) =>
+                && may_hold_secret(&text, &value.to_string_lossy()) =>
             {
                 withheld.push(text.into_owned())
             }

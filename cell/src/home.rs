@@ -13,9 +13,8 @@ use checkrein_policy::CellRules;
 use crate::environment::Variables;
 use crate::mounts::{Mount, Mounts};
 use crate::needs::Share;
-use crate::placeholders::is_socket;
 use crate::repository::small_text;
-use crate::unusable;
+use crate::{is_socket, unusable};
 
 /// Services keep their sockets in `/run` and `/var`, which are therefore not among these.
 const SYSTEM: [&str; 13] = [

@@ -26,6 +26,7 @@ mod init;
 mod mounts;
 mod needs;
 mod placeholders;
+mod program;
 mod project;
 mod proxy;
 mod repository;
@@ -35,18 +36,22 @@ mod serving;
 mod view;
 
 pub use bubblewrap::check_support;
-pub use cell::{Cell, Left, Order, RUN_FOLDER};
-pub use environment::is_secret;
+pub use cell::{Cell, Left, Order};
+pub use control::RUN_FOLDER;
+pub use environment::{holds_secret, may_hold_secret};
 pub use git::ignore_line;
 pub use init::{INIT_MARK, init_main};
 pub use needs::{Needs, Share};
 pub use placeholders::clear_placeholders;
+pub use program::found_on_path;
 pub use project::is_project;
 pub use proxy::Gate;
 pub use repository::Repository;
 pub use running::{Opening, Started};
 pub use serving::serve_each;
 pub use view::{KeptOut, View};
+
+use std::os::unix::fs::FileTypeExt;
 
 use checkrein_events::{Error, visible};
 
@@ -55,6 +60,10 @@ fn shown(path: &std::path::Path) -> String {
 }
 
 /// `doing` completes the sentence "no cell can be made, since …".
+fn is_socket(path: &std::path::Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket())
+}
+
 fn unmade(doing: impl std::fmt::Display, hint: &str) -> Error {
     Error::unavailable("no_cell", format!("no cell can be made, since {doing}"), hint)
 }

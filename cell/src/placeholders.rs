@@ -7,19 +7,14 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use checkrein_events::Result;
 use rustix::fs::{CWD, FileType, Mode, mkdir, mknodat};
 
-use crate::unusable;
+use crate::{is_socket, unusable};
 
 const LIST: &str = "placeholders";
-
-pub(crate) fn is_socket(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket())
-}
 
 /// A client fails on a folder where it expects its settings. Only a file can be mounted over a socket, so those get a socket.
 fn make_unseen(path: &Path) -> io::Result<()> {

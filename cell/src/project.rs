@@ -4,14 +4,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use checkrein_events::os::machine::CLOCK_TICK;
 use checkrein_events::{Error, Result};
 use checkrein_policy::CellRules;
 
 use crate::guarded::Guarded;
 use crate::{Repository, git, shown};
-
-/// The kernel stamps files from a clock that can be this far behind.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Whether `folder` can be a project. The user's `home`, what is above it and the shared temporary folders hold too much else.
 pub fn is_project(folder: &Path, home: &Path) -> bool {

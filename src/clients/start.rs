@@ -95,14 +95,10 @@ pub(crate) fn recognise(words: &[OsString]) -> Option<(Provider, Route)> {
 
 /// The file that `program` runs, with every link followed.
 pub(crate) fn found_on_path(program: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let file = match program.contains('/') {
-        true => program.into(),
-        false => std::env::split_paths(&folders)
-            .map(|folder| folder.join(program))
-            .find(|it| it.is_file())?,
-    };
-    file.canonicalize().ok()
+    let path = std::env::var_os("PATH");
+    checkrein_cell::found_on_path(program.as_ref(), ".".as_ref(), path.as_deref())?
+        .canonicalize()
+        .ok()
 }
 
 /// A client's command line, as the user gave it.

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use checkrein_actors::api::{ApproveAndStart, Enroll, IssueGrant, Propose, Revoke};
 use checkrein_events::event::Manner;
+use checkrein_events::os::machine::CLOCK_TICK;
 use checkrein_events::{Error, Hash, MissionId, Name, OperatorKey, Result, Timestamp, visible};
 use checkrein_projections::view::MissionView;
 use checkrein_snapshot::{Change, Difference, Item, Snapshot, Taken};
@@ -17,8 +18,6 @@ use crate::Client;
 use crate::quoting::count;
 
 const TIME_MAX: Duration = Duration::from_secs(3_600);
-/// The kernel stamps files from a clock that can be this far behind.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
 const MOVED_IN: &str =
     "it was moved here from a place that no snapshot covers, and overwriting would remove it";
 const EDITED_SINCE: &str = "it has been changed since, and overwriting would undo that too";

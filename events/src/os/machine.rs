@@ -34,3 +34,6 @@ fn kernel_setting(name: &str) -> String {
 pub fn sync_file_system(file: &fs::File) -> std::io::Result<()> {
     Ok(rustix::fs::syncfs(file)?)
 }
+
+/// The kernel stamps files from a clock that can be this far behind.
+pub const CLOCK_TICK: std::time::Duration = std::time::Duration::from_millis(10);

@@ -41,7 +41,7 @@ fn may_hold_secret(text: &str) -> bool {
     };
     let is_long_id =
         text.split(|it: char| !it.is_ascii_hexdigit() && it != '-').any(|it| it.len() >= 32);
-    checkrein_cell::is_secret("", text)
+    checkrein_cell::may_hold_secret("", text)
         || is_long_id
         || words.iter().any(is_opaque)
         || words.iter().any(announces) && !text.starts_with('/')
@@ -92,7 +92,7 @@ fn account_for(
             // What the vault holds is masked in every result, which a path or a region must not be.
             let (secret, plain): (Vec<_>, Vec<_>) =
                 server.values.clone().into_iter().partition(|(name, value)| {
-                    checkrein_cell::is_secret(name, value) || may_hold_secret(value)
+                    checkrein_cell::may_hold_secret(name, value) || may_hold_secret(value)
                 });
             settings.extend(plain.into_iter().map(|(name, value)| (format!("env.{name}"), value)));
             credentials = secret;
