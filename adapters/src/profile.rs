@@ -80,11 +80,13 @@ impl Profile {
     /// The action that puts a prompt to a model which has no tools of its own, if the account is an agent runtime.
     ///
     /// It is the one named `prompt`. Only an account that has it can be asked a question or given a task.
+    #[doc(hidden)]
     pub fn prompt_action(&self) -> Option<&Name> {
         self.capabilities.iter().find(|action| **action == *"prompt")
     }
 
     /// Whether `action` puts a prompt to a model, with or without the model's own tools.
+    #[doc(hidden)]
     pub fn is_prompt(&self, action: &Name) -> bool {
         ["prompt", "prompt_with_tools"].contains(&action.as_str())
     }

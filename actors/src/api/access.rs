@@ -52,6 +52,7 @@ fn check_token(roster: &Roster, token: &Hash, by: &Principal, now: Timestamp) ->
 
 impl Access {
     /// Fails once the caller's key or token has been revoked or has expired.
+    #[doc(hidden)]
     pub fn check_live(&self) -> Result<()> {
         if let Some(token) = &self.token {
             return check_token(&self.roster.borrow(), token, &self.principal, self.clock.now());

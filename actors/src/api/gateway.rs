@@ -15,6 +15,7 @@ use crate::gateway::{self, GatewayAccount, Relayed};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+#[doc(hidden)]
 pub struct Relay {
     /// The account.
     pub account: Name,
@@ -28,6 +29,7 @@ pub struct Relay {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+#[doc(hidden)]
 pub struct AnswerDelivered {
     /// The write's mission.
     pub mission: MissionId,
@@ -37,6 +39,7 @@ pub struct AnswerDelivered {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+#[doc(hidden)]
 pub struct ListTools {
     /// The account.
     pub account: Name,
@@ -46,6 +49,7 @@ pub struct ListTools {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+#[doc(hidden)]
 pub struct ListGateways {
     /// The agent.
     pub agent: Name,

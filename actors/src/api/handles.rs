@@ -44,6 +44,7 @@ macro_rules! handle {
             }
 
             /// Fails once its key or token has been revoked or has expired. Its requests are then refused too.
+            #[doc(hidden)]
             pub fn check_live(&self) -> Result<()> {
                 self.0.access.check_live()
             }
@@ -79,6 +80,7 @@ impl Operator {
     /// A handle with the name and the role that the log gives `key`. The caller has seen to it that they hold it.
     ///
     /// It is `None` if the log has never known the key as an operator's.
+    #[doc(hidden)]
     pub fn as_holder(&self, key: PublicKey) -> Option<Self> {
         let name = self.0.access.roster.borrow().holder(&key)?.name.clone();
         Some(Self(self.0.acting_as(Principal::holding(&name, key))))
@@ -98,6 +100,7 @@ impl Operator {
     }
 
     /// A handle with the authority of the agent of `token`, for as long as that is live.
+    #[doc(hidden)]
     pub fn as_bearer(&self, token: &AgentToken) -> Result<Agent> {
         let mut handle = self.0.acting_as(Principal::Agent(token.agent().clone()));
         handle.access.token = Some(token.id());

@@ -33,7 +33,6 @@ mod tools;
 mod tree;
 mod watching;
 
-#[doc(hidden)]
 pub use crate::gateway::{GatewayAccount, Relayed};
 pub use accounts::{Certify, Connect, Credentials, Disconnect, Enroll, LookUp, Reconcile};
 pub use assistant::{AnswerQuestion, ListAnswers, PoseQuestion};
@@ -48,7 +47,6 @@ use context::Cx;
 pub use entries::{ReadEntries, StoredEntry};
 pub use erasure::Erase;
 use futures_util::future::LocalBoxFuture;
-#[doc(hidden)]
 pub use gateway::{AnswerDelivered, ListGateways, ListTools, Relay};
 pub use grants::{IssueGrant, Revoke};
 pub use handles::{Agent, Operator, Owner};
@@ -80,10 +78,8 @@ pub use sessions::{
 };
 pub use standing::{AddStanding, DraftStanding, ListStanding, RevokeStanding};
 pub use stops::{Resume, Stop, StopAll};
-#[doc(hidden)]
 pub use table::Properties;
 #[cfg(feature = "schema")]
-#[doc(hidden)]
 pub use table::{CallSchema, call_schemas};
 pub use tasks::{
     AcceptTask, BindOwner, Bound, BudgetRequest, CancelTask, DecideMessage, Delegate,

@@ -89,6 +89,7 @@ impl EraseByAge {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ReadKept {
     /// The position before the first one wanted.
     pub after: Position,

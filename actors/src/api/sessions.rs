@@ -68,6 +68,7 @@ impl EndSession {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ContinueSession {
     /// The running session's token.
     pub token: Hash,
@@ -91,6 +92,7 @@ impl ContinueSession {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ConfineSession {
     /// The running session's token.
     pub token: Hash,
@@ -120,6 +122,7 @@ impl ConfineSession {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct NoteSnapshot {
     /// The session's token.
     pub token: Hash,

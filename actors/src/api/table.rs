@@ -27,6 +27,7 @@ use super::*;
 
 /// Who may make a call besides administrators, and how it is treated.
 #[derive(Debug, Clone, Copy, Default)]
+#[doc(hidden)]
 pub struct Properties(u16);
 
 impl Properties {
@@ -65,6 +66,7 @@ impl Properties {
 
 /// One row of the table, for describing the API.
 #[cfg(feature = "schema")]
+#[doc(hidden)]
 pub struct CallSchema {
     /// The call's name.
     pub name: &'static str,
@@ -105,6 +107,7 @@ macro_rules! calls {
 
         /// Every call, with the schemas that `generator` makes of its request and its reply.
         #[cfg(feature = "schema")]
+        #[doc(hidden)]
         pub fn call_schemas(generator: &mut schemars::SchemaGenerator) -> Vec<CallSchema> {
             vec![$(CallSchema {
                 name: $name,

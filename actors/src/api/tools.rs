@@ -31,6 +31,7 @@ pub struct CheckTool {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct GateTool {
     /// The call, and its id.
     pub check: CheckTool,
@@ -47,6 +48,7 @@ pub struct GateTool {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ListProtectedPaths {}
 
 /// Waits while a tool call is pending, for two seconds at most, and gives its state.
@@ -54,6 +56,7 @@ pub struct ListProtectedPaths {}
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct AwaitToolCall {
     /// The call.
     pub call: ReceiptId,
@@ -64,6 +67,7 @@ pub struct AwaitToolCall {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct CloseTool {
     /// How it ended.
     pub report: ReportTool,

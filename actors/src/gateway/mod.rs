@@ -46,6 +46,7 @@ use crate::tool_call;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[doc(hidden)]
 pub enum Relayed {
     /// It is a read, and is on record. The gateway makes it, and then reports on it as on any tool call.
     Cleared {
@@ -68,6 +69,7 @@ pub enum Relayed {
 /// An account that an agent may use.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[doc(hidden)]
 pub struct GatewayAccount {
     /// Its name.
     pub account: Name,
