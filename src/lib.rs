@@ -322,6 +322,7 @@ mod server;
 #[cfg(feature = "cli")]
 mod shorten;
 pub mod testing;
+mod unusable;
 #[cfg(feature = "actix-web")]
 pub mod web;
 mod wire;

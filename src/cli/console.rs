@@ -14,8 +14,8 @@ use super::Exit;
 use super::invocation::{Invocation, key_lost};
 use crate::Home;
 use crate::console::standalone::{Daemon, History, LinkFile, Standalone, Target};
-use crate::home::unusable;
 use crate::render::{self, Screen};
+use crate::unusable::unusable;
 
 const TOKEN_FILE_BYTES_MAX: u64 = 128;
 /// How often a console in a shell's background looks whether it has been brought forward.

@@ -285,7 +285,8 @@ impl Invocation {
     fn start_daemon(&self) -> Result<Client> {
         self.rely_on_daemon();
         let home = self.home.clone()?;
-        let is_new = home.partition().is_none() && !home.has_own_log();
+        let is_new =
+            home.partition().is_none() && home.membership().is_none() && !home.has_own_log();
         let client = daemon::connect_or_start(&home, Ambition::Write)?;
         // Without this note, an audit or a backup of the wrong home would succeed and look fine.
         if is_new && self.only_reads {
@@ -376,9 +377,13 @@ pub(super) fn current_directory() -> Result<String> {
 }
 
 pub(super) fn key_lost(home: &Home) -> Error {
+    let fault = if home.key_file().exists() { "holds another" } else { "is missing" };
     Error::refused(
         "key_lost",
-        format!("{} is not the key of any of this log's operators", home.key_file().display()),
+        format!(
+            "this home has the key of none of this log's operators: {} {fault}",
+            home.key_file().display()
+        ),
         "Put the key back, or have another operator add a new one (`checkrein operator key`). If every key is lost, `export` the log and `restore` it into a new home.",
     )
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use checkrein_actors::Unanswered;
 use checkrein_actors::api::{Role, Status, StopAll, Stopped};
 use checkrein_events::store::StopAnswer;
 use checkrein_events::{Code, Error, Name, Result};
@@ -12,9 +13,9 @@ use serde_json::json;
 use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
 use super::store::no_store;
-use super::{Exit, stops};
+use super::{Exit, stop_without_daemon, stops};
 use crate::render;
-use crate::{Client, Partition};
+use crate::{Client, Home, Partition};
 
 pub(super) const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -36,6 +37,9 @@ struct PartitionStop {
     reached: bool,
     /// Why it was not reached.
     reason: Option<String>,
+    /// Whether the database may lack the stop, so that no writer would ever obey it.
+    #[serde(skip)]
+    is_unrecorded: bool,
     #[serde(flatten)]
     stopped: Option<Stopped>,
 }
@@ -43,7 +47,13 @@ struct PartitionStop {
 impl PartitionStop {
     fn new(partition: Name, stopped: Result<Stopped, String>) -> Self {
         let reason = stopped.as_ref().err().cloned();
-        Self { partition, reached: stopped.is_ok(), reason, stopped: stopped.ok() }
+        Self {
+            partition,
+            reached: stopped.is_ok(),
+            reason,
+            is_unrecorded: false,
+            stopped: stopped.ok(),
+        }
     }
 }
 
@@ -73,8 +83,42 @@ fn ask(invocation: &Invocation, store: &Partition, names: Vec<Name>) -> Result<V
     Ok(names
         .into_iter()
         .zip(answers)
-        .map(|(name, it)| PartitionStop::new(name, heard(it)))
+        .map(|(name, it)| PartitionStop {
+            is_unrecorded: matches!(it, StopAnswer::Failed(_)),
+            ..PartitionStop::new(name, heard(it))
+        })
         .collect())
+}
+
+/// Leaves the stop in this home if the database could not take it, so that at least this node cannot start work without it.
+///
+/// `own` is the partition that this home is a node of, if the stop was for that one.
+fn kept_at_home(
+    invocation: &Invocation,
+    own: Option<&Name>,
+    reaches: Result<Vec<PartitionStop>>,
+) -> Result<Vec<PartitionStop>> {
+    let (Some(own), Some(socket)) = (own, invocation.home().map(Home::operator_socket)) else {
+        return reaches;
+    };
+    let mut reaches = reaches.map_err(|error| stop_without_daemon::after(error, &socket))?;
+    match reaches.iter_mut().find(|it| it.partition == *own) {
+        Some(PartitionStop { is_unrecorded: true, reason: Some(reason), .. }) => {
+            if stop_without_daemon::leave_lasting_order(&socket).is_ok() {
+                reason.push_str(" This node obeys it before it does any work, but another node may take over without it.");
+            }
+        }
+        // The database has the stop now. An order left for a frozen node would stop it all again at a later takeover.
+        Some(_) => drop(Unanswered::beside(&socket).remove_stop_all()),
+        None => {}
+    }
+    Ok(reaches)
+}
+
+/// The partition of `store` that this home is a node of.
+fn own_partition(invocation: &Invocation, store: &Partition) -> Option<Name> {
+    let own = invocation.home()?.membership()?;
+    (own.store == store.database.to_string()).then_some(own.partition)
 }
 
 /// A daemon that hangs must not hold up a stop, which the database can carry instead.
@@ -86,20 +130,21 @@ pub(super) fn answers_as_writer(client: &mut Client) -> bool {
 /// Stops all the work of the command's partition, which this node does not write.
 pub(super) fn stop_elsewhere(invocation: &Invocation) -> Result<Exit> {
     let store = store(invocation, "stop --all")?;
-    Ok(report(invocation, &ask(invocation, &store, vec![store.name.clone()])?, None))
+    let own = own_partition(invocation, &store).filter(|own| *own == store.name);
+    let reaches = ask(invocation, &store, vec![store.name.clone()]);
+    Ok(report(invocation, &kept_at_home(invocation, own.as_ref(), reaches)?, None))
 }
 
 pub(super) fn stop_every(invocation: &Invocation, key: &RequestKeyFlag) -> Result<Exit> {
     let store = store(invocation, "stop --all --every-partition")?;
     // This node's own work is stopped directly and at the same time, so neither waits for the other or needs it.
-    let local =
-        invocation.home().and_then(|home| Some((home.membership()?, home.operator_socket())));
-    let local = local.filter(|(own, _)| own.store == store.database.to_string());
+    let member = own_partition(invocation, &store);
+    let local = member.clone().zip(invocation.home().map(Home::operator_socket));
     let writes = |socket: &std::path::Path| {
         let mut client = Client::connect(socket, None).ok()?;
         answers_as_writer(&mut client).then_some(client)
     };
-    let local = local.and_then(|(own, socket)| Some((own.partition, writes(&socket)?)));
+    let local = local.and_then(|(own, socket)| Some((own, writes(&socket)?)));
     let own = local.as_ref().map(|(name, _)| name.clone());
     let (here, elsewhere) = std::thread::scope(|scope| {
         let here = scope.spawn(|| {
@@ -114,11 +159,12 @@ pub(super) fn stop_every(invocation: &Invocation, key: &RequestKeyFlag) -> Resul
         });
         (here.join().ok().flatten(), elsewhere)
     });
-    let (mut reaches, unlisted) = match elsewhere {
-        Ok(reaches) => (reaches, None),
-        Err(error) if here.is_none() => return Err(error),
-        Err(error) => (Vec::new(), Some(error)),
-    };
+    let (mut reaches, unlisted) =
+        match kept_at_home(invocation, member.as_ref().filter(|_| here.is_none()), elsewhere) {
+            Ok(reaches) => (reaches, None),
+            Err(error) if here.is_none() => return Err(error),
+            Err(error) => (Vec::new(), Some(error)),
+        };
     reaches.extend(here);
     reaches.sort_by(|a, b| a.partition.cmp(&b.partition));
     Ok(report(invocation, &reaches, unlisted.as_ref()))
@@ -138,6 +184,9 @@ fn report(invocation: &Invocation, reaches: &[PartitionStop], unlisted: Option<&
         });
         let last = match unlisted {
             Some(error) => format!("No other partition was reached: {error}"),
+            None if reaches.iter().any(|it| it.is_unrecorded) => {
+                "Run this again once the database answers.".into()
+            }
             None => "Each stays stopped until its writer is told: checkrein resume".into(),
         };
         each.chain([last]).collect::<Vec<_>>().join("\n")

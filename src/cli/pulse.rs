@@ -9,8 +9,8 @@ use checkrein_actors::api::{Call, Status};
 use checkrein_adapters::os::procfs::Stat;
 use checkrein_adapters::os::socket::{connect_now, listener_pid};
 
-use crate::home::with_short_path;
 use crate::wire::{self, Hello, Request};
+use checkrein_events::os::socket::with_short_path;
 
 /// A question that any daemon which works answers at once, if only with a refusal.
 pub(super) struct Pulse {

@@ -13,8 +13,8 @@ use super::invocation::Invocation;
 use super::logs::progress;
 use super::{Exit, lifecycle};
 use crate::Home;
-use crate::home::unusable;
 use crate::render;
+use crate::unusable::unusable;
 
 /// What a home may already hold: what the operator brings along, and what a look at it leaves.
 const KEPT: [&str; 6] = ["config.toml", "keys", "vault", "accounts", "run", "daemon.log"];

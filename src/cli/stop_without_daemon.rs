@@ -25,9 +25,14 @@ pub(super) fn leave_order(socket: &Path) -> io::Result<()> {
     Unanswered::beside(socket).leave_stop_all(&own_user_name())
 }
 
+/// The same, made to outlast a power cut.
+pub(super) fn leave_lasting_order(socket: &Path) -> io::Result<()> {
+    leave_order(socket).and_then(|()| Unanswered::beside(socket).sync_stop_all())
+}
+
 /// `error`, which is why no daemon recorded a stop-all, with a word on the order that is left in its place.
 pub(super) fn after(error: Error, socket: &Path) -> Error {
-    match leave_order(socket).and_then(|()| Unanswered::beside(socket).sync_stop_all()) {
+    match leave_lasting_order(socket) {
         Ok(()) => {
             let hint = format!(
                 "{}\n  Launched agents have been told to end, and the next daemon records the stop before it does anything.",

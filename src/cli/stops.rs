@@ -87,17 +87,14 @@ pub(super) fn stop(
         Some(mission) => request(invocation, &Stop { mission }, key, ""),
         None => {
             if is_written_elsewhere(invocation) {
-                let exit = super::partitions::stop_elsewhere(invocation)?;
-                // The database has the stop now. An order left for a frozen node would stop it all again at a later takeover.
-                let _ = invocation.socket().map(|it| Unanswered::beside(&it).remove_stop_all());
-                return Ok(exit);
+                return super::partitions::stop_elsewhere(invocation);
             }
             let done = "Nothing will start, even after a restart, until: checkrein resume";
-            let has_own_log = invocation.agent.is_none() && invocation.partition().is_none();
+            let is_operator = invocation.agent.is_none();
             request(invocation, &StopAll {}, key, done).map_err(|error| match invocation.socket() {
                 // A socket that was given and is not there may be a slip, and then no daemon would find the order.
                 Ok(socket) if invocation.given_socket.is_some() && !socket.exists() => error,
-                Ok(socket) if has_own_log && error.kind != ErrorKind::Refused => {
+                Ok(socket) if is_operator && error.kind != ErrorKind::Refused => {
                     stop_without_daemon::after(error, &socket)
                 }
                 _ => error,

@@ -16,9 +16,11 @@ use checkrein_projections::view::StopView;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::transport::TlsStream;
 pub(crate) use self::transport::Transport;
-use crate::home::with_short_path;
 use crate::wire::{self, Challenge, Hello, OperatorChallenge, Request, Response};
+use checkrein_events::os::socket::with_short_path;
 
 /// An actor that fails under a request is back within a few tries.
 const ATTEMPTS_MAX: usize = 4;

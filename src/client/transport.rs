@@ -5,12 +5,15 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+#[cfg(feature = "cli")]
+pub(crate) type TlsStream = rustls::StreamOwned<rustls::ClientConnection, std::net::TcpStream>;
+
 #[derive(Debug)]
 pub(crate) enum Transport {
     Socket(UnixStream),
     /// A client that has panicked is never used again, so the session's inner state does not matter.
     #[cfg(feature = "cli")]
-    Network(Box<std::panic::AssertUnwindSafe<crate::network::TlsStream>>),
+    Network(Box<std::panic::AssertUnwindSafe<TlsStream>>),
 }
 
 macro_rules! either {

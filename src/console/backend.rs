@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkrein_actors::api::{
-    Approve, ApproveAndStart, Call, Operator, Options, Progress, ReadLog, Watcher,
+    Approve, ApproveAndStart, Call, Operator, Options, OwnerCall, Progress, ReadLog, Watcher,
 };
 use checkrein_events::event::Manner;
 use checkrein_events::{Error, OperatorKey, Result};
@@ -28,12 +28,22 @@ pub(super) enum Lane {
     Read,
     Watch,
     Change,
+    /// A change that is made as the owner who holds the console's key, and not as its operator.
+    #[cfg(feature = "cli")]
+    AsOwner,
     Stop,
 }
 
 /// The console signs only the approval that a page showed and posted back.
 pub(super) fn manner_of<C: Call>() -> Option<Manner> {
     [Approve::NAME, ApproveAndStart::NAME].contains(&C::NAME).then_some(Manner::Shown)
+}
+
+async fn patiently<T>(change: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(CHANGE_PATIENCE, change).await.unwrap_or_else(|_| {
+        let message = "the runtime has not answered, so the request may or may not take effect";
+        Err(Error::unknown("no_answer", message, "Look at the page before you try again."))
+    })
 }
 
 impl Backend {
@@ -71,10 +81,18 @@ impl Backend {
         key: Option<String>,
         lane: Lane,
     ) -> Result<C::Reply> {
-        timeout(CHANGE_PATIENCE, self.call(request, key, lane)).await.unwrap_or_else(|_| {
-            let message = "the runtime has not answered, so the request may or may not take effect";
-            Err(Error::unknown("no_answer", message, "Look at the page before you try again."))
-        })
+        patiently(self.call(request, key, lane)).await
+    }
+
+    /// A change in an agent's name, which only that agent's owner may make.
+    pub async fn speak<C: OwnerCall>(&self, request: C) -> Result<C::Reply> {
+        match self {
+            Self::Embedded(own) => patiently(own.0.as_owner(own.1.public()).call(request)).await,
+            #[cfg(feature = "cli")]
+            Self::Daemon(daemon) => {
+                patiently(daemon.call(request, None, Lane::AsOwner, None)).await
+            }
+        }
     }
 
     /// A change whose progress goes to `watch`. Only its mission's deadline bounds the wait.

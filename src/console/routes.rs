@@ -100,6 +100,7 @@ pub(super) fn table() -> Vec<Route> {
         Route::change("/api/look-up", "Ask an account what became of an unknown", json::change::<api::LookUp>),
         Route::change("/api/settle-session", "Sign that a lost session has ended", json::settle_session),
         Route::change("/api/decide-message", "Sign a decision on a task's held message", json::decide_message),
+        Route::change("/api/answer-task", "Answer a worker's question", json::answer_task),
         Route::change("/api/accept-task", "Sign for a task's result", json::accept_task),
         Route::change("/api/settle-task", "Sign what became of a task's uncertain turn", json::settle_task),
         Route::change("/api/cancel-task", "Cancel a task, and stop its work", json::cancel_task),

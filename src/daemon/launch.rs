@@ -12,7 +12,8 @@ use checkrein_events::{Code, Error, Result};
 use serde::Deserialize;
 
 use crate::endpoint::{Endpoint, STORE_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE};
-use crate::home::{START_LOCK, unusable};
+use crate::home::START_LOCK;
+use crate::unusable::unusable;
 use crate::{Ambition, Client, Home};
 
 /// How long to wait for another daemon that has the log and is not listening, because it is starting or leaving.

@@ -50,7 +50,7 @@ fn of_write(mission: &MissionView, is_retry: bool) -> Told {
         (MissionState::Unknown, ..)
         | (_, Some(Outcome::Unknown | Outcome::Interrupted | Outcome::Failed), _) => {
             Told::InDoubt(format!(
-                "{held}{this} may have happened: {seen} (mission {id}). {NO_OTHER_WAY}, who can check and then settle it with `checkrein quarantine`."
+                "{held}{this} may have happened: {seen} (mission {id}). {NO_OTHER_WAY}, who can check, and learn how to settle it from `checkrein quarantine`."
             ))
         }
         (_, Some(_), _) => unsent(seen),

@@ -20,6 +20,7 @@ pub use node::Partition;
 pub(crate) use service::START_LOCK;
 
 use crate::hints;
+use crate::unusable::unusable;
 
 /// Where Checkrein keeps its state.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,19 +30,8 @@ pub struct Home {
     partition: Option<Partition>,
 }
 
-pub(crate) use checkrein_events::os::socket::with_short_path;
-
 /// The file that marks a home as a node of a partition.
 const NODE_FILE: &str = "node.json";
-
-/// The error for a file or folder in the home that cannot be used.
-pub(crate) fn unusable(path: &Path, error: &io::Error) -> Error {
-    Error::unavailable(
-        "home_unusable",
-        format!("{} cannot be used: {error}", path.display()),
-        "Check its owner, its permissions and the room on its disk, or choose another home with --home.",
-    )
-}
 
 impl Home {
     fn new(path: PathBuf) -> Self {

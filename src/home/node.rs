@@ -13,7 +13,8 @@ use checkrein_events::store::{
 use checkrein_events::{Code, Error, Hash, Head, LogId, Name, Position, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Home, NODE_FILE, unusable};
+use super::{Home, NODE_FILE};
+use crate::unusable::unusable;
 
 const LOCK_FILE: &str = "node.lock";
 

@@ -11,8 +11,9 @@ use checkrein_actors::api::Status;
 use checkrein_actors::{Builder, Embedding};
 use checkrein_events::{Code, Result};
 
-use super::{Home, unusable};
+use super::Home;
 use crate::server::embedded;
+use crate::unusable::unusable;
 use crate::{Client, hints};
 
 const SERVICE_LOCK: &str = "service.lock";
@@ -71,7 +72,8 @@ impl Home {
         };
         let home = self.clone();
         let listen = move |operator, runs_commands| {
-            embedded::listen(&home, operator, runs_commands)
+            home.private_folder("run")?;
+            embedded::listen((home.operator_socket(), home.agent_socket()), operator, runs_commands)
                 .map(|sockets| Box::new(sockets) as Box<dyn Any>)
         };
         Ok(builder.embedding(Embedding {

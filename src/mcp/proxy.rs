@@ -101,6 +101,15 @@ impl Proxy {
         is_new
     }
 
+    /// The account would refuse such a call anyway. This spares a person the question before that.
+    fn is_held_back(&self, tool: &Value, give_up: &GiveUp) -> bool {
+        let has = |list: &Value, name: &str| {
+            list.as_array().into_iter().flatten().any(|it| it.pointer(name) == Some(tool))
+        };
+        let was_left_out = locked(&self.offered).as_ref().is_some_and(|it| !has(it, "/name"));
+        was_left_out && self.tools(give_up).is_ok_and(|listed| has(&listed["changed"], "/now/name"))
+    }
+
     fn answer(
         &self,
         method: &str,
@@ -135,6 +144,12 @@ impl Proxy {
                 if params["name"].is_string()
                     && (params["arguments"].is_object() || params["arguments"].is_null()) =>
             {
+                if self.is_held_back(&params["name"], give_up) {
+                    let account = &self.account;
+                    return Ok(answer_of(Told::Refused(format!(
+                        "this was not sent: the tool is new or has changed, and is not trusted yet. An operator can run: checkrein mcp trust {account}"
+                    ))));
+                }
                 let given = params["arguments"].as_object().cloned().unwrap_or_default();
                 let arguments = Map::from_iter([
                     ("tool".into(), params["name"].clone()),

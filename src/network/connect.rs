@@ -18,12 +18,10 @@ use serde::Deserialize;
 
 use super::{Credential, Server, UPGRADE_PATH, UPGRADE_PROTOCOL, pin_of, watch_peer};
 use crate::Client;
-use crate::client::Transport;
+use crate::client::{TlsStream, Transport};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const ANSWER_BYTES_MAX: usize = 16 << 10;
-
-pub(crate) type TlsStream = StreamOwned<ClientConnection, TcpStream>;
 
 /// Trusts whoever proves the key that has this pin, whatever the certificate around it says.
 #[derive(Debug)]

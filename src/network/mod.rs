@@ -6,7 +6,7 @@ mod connect;
 mod credential;
 mod server;
 
-pub(crate) use connect::{TlsStream, connect};
+pub(crate) use connect::connect;
 pub(crate) use credential::{Credential, LOGIN_MAX};
 pub(crate) use server::{Invitation, Server, base_url, pin_of};
 

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::Home;
-use crate::home::unusable;
+use crate::unusable::unusable;
 
 const URL_BYTES_MAX: usize = 2_048;
 

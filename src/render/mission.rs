@@ -130,6 +130,10 @@ pub(crate) fn how_to_approve(mission: &MissionView, mention_yes: bool) -> String
     } else {
         ""
     };
+    // Only its gateway can start it.
+    if mission.relayed.is_some() {
+        return approvers_needed(mission);
+    }
     format!(
         "{}\n  checkrein start {} --wait{yes}",
         approvers_needed(mission),

@@ -214,10 +214,7 @@ impl Listed for QuarantineView {
         let seen =
             self.mission.if_any().map(|_| format!("Seen: {}", content(self.evidence.as_deref())));
         let why = format!("Why: {}", visible(&self.reason));
-        let lane = self
-            .lane
-            .as_ref()
-            .map(|lane| format!("Lane: {}. The others are not held up.", visible(lane)));
+        let lane = self.lane.as_ref().map(|lane| format!("Lane: {}", visible(lane)));
         lane.into_iter()
             .chain([why])
             .chain(seen)

@@ -1,6 +1,7 @@
 //! A home's sockets, served for a runtime that is embedded in a service.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use actix::{Arbiter, System};
@@ -11,7 +12,7 @@ use tokio::sync::{oneshot, watch};
 use super::descriptors::{self, Pools};
 use super::listen::{Side, Socket};
 use super::{LAST_ANSWERS_PATIENCE, Server};
-use crate::{Home, hints};
+use crate::hints;
 
 /// The sockets take at most this part of the limit on open files. The rest is the service's.
 const SHARE_OF_DESCRIPTORS: usize = 4;
@@ -35,10 +36,13 @@ fn no_thread(why: impl std::fmt::Display) -> Error {
     Error::unavailable("no_thread", message, "Check the limits on threads and open files.")
 }
 
-pub(crate) fn listen(home: &Home, operator: Operator, runs_commands: bool) -> Result<Sockets> {
-    home.private_folder("run")?;
-    let (paths, (end, ended), (tell, news)) =
-        ((home.operator_socket(), home.agent_socket()), oneshot::channel::<()>(), mpsc::channel());
+/// `paths` are those of the operators' socket and of the agents'.
+pub(crate) fn listen(
+    paths: (PathBuf, PathBuf),
+    operator: Operator,
+    runs_commands: bool,
+) -> Result<Sockets> {
+    let ((end, ended), (tell, news)) = (oneshot::channel::<()>(), mpsc::channel());
     let serving = async move {
         let bound = Socket::bind(paths.0, Side::Operator)
             .and_then(|it| Ok([it, Socket::bind(paths.1, Side::Agent)?]));

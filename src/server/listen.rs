@@ -14,7 +14,8 @@ use tokio::sync::Semaphore;
 use super::connection::Admission;
 use super::room::Room;
 use super::{Server, greeting};
-use crate::home::{unusable, with_short_path};
+use crate::unusable::unusable;
+use checkrein_events::os::socket::with_short_path;
 
 pub(crate) const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 

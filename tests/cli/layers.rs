@@ -1,5 +1,6 @@
-//! Where code may stand. Calls that only Linux has stay in the `os` module, so that a port has one place to look.
+//! Where code may stand. Modules form no cycle, and calls that only Linux has stay in the `os` module, so that a port has one place to look.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -55,16 +56,52 @@ fn only_the_os_module_makes_calls_that_only_linux_has() {
     assert!(strays.is_empty(), "Move these into {OS_MODULE}: {strays:#?}");
 }
 
-/// The command line imports nearly everything else, so one import of it would make a cycle of them all.
-#[test]
-fn nothing_imports_the_command_line() {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let imports_it = |file: &PathBuf| {
-        let code = fs::read_to_string(file).unwrap();
-        ["crate::cli::", "crate::cli;", "crate::{cli,"].iter().any(|it| code.contains(it))
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+}
+
+/// Each top module of the crate in `source`, with the others that it names, directly or by what the root re-exports.
+fn imports_of(source: &Path) -> BTreeMap<String, BTreeSet<String>> {
+    let mut code = BTreeMap::<String, String>::new();
+    for file in rust_files(source) {
+        let within = file.strip_prefix(source).unwrap().with_extension("");
+        if within.iter().all(|name| name != "tests") {
+            let text = fs::read_to_string(&file).unwrap();
+            let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+            let module = code.entry(within.iter().next().unwrap().to_str().unwrap().into());
+            module.or_default().extend(lines.filter(|line| !line.trim_start().starts_with("//")));
+        }
+    }
+    let root = code.remove("lib").unwrap();
+    let mut owners = BTreeMap::from_iter(code.keys().map(|module| (&**module, &**module)));
+    for path in root.split("use ").skip(1).map(|rest| rest.split(';').next().unwrap()) {
+        let module = words(path).next().unwrap();
+        for name in words(path).filter(|_| code.contains_key(module)) {
+            owners.entry(name).or_insert(module);
+        }
+    }
+    let imports = |(module, text): (&String, &String)| {
+        let names = text.split("crate::").skip(1).flat_map(|path| match path.starts_with('{') {
+            true => Vec::from_iter(words(path.split(';').next().unwrap())),
+            false => Vec::from_iter(words(path).next()),
+        });
+        let others = names.filter_map(|name| owners.get(name)).filter(|it| *it != module);
+        (module.clone(), others.map(|it| it.to_string()).collect())
     };
-    let importers = rust_files(&source).into_iter().filter(imports_it);
-    let (own, others): (Vec<_>, Vec<_>) =
-        importers.partition(|it| it.starts_with(source.join("cli")));
-    assert!(!own.is_empty() && others.is_empty(), "{others:#?}");
+    code.iter().map(imports).collect()
+}
+
+/// The actors have a stricter test of their own. In the crates that are left out, values name one another.
+#[test]
+fn modules_form_no_cycle() {
+    for source in ["src", "policy/src", "cell/src", "iocalc/src", "sandbox/src"] {
+        let mut left = imports_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join(source));
+        assert!(left.values().any(|imports| !imports.is_empty()), "{source}");
+        while let Some((bottom, _)) = left.iter().find(|(_, imports)| imports.is_empty()) {
+            let bottom = bottom.clone();
+            left.remove(&bottom);
+            left.values_mut().for_each(|imports| _ = imports.remove(&bottom));
+        }
+        assert!(left.is_empty(), "In {source}, some of these form a cycle: {left:#?}");
+    }
 }

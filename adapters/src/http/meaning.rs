@@ -1,5 +1,6 @@
 //! What a request does: whether it changes anything, in which lane, and in what words a person is asked about it.
 
+use checkrein_events::event::HTTP_READ_TOOL;
 use checkrein_events::{Name, request_matches};
 use checkrein_policy::ToolKind;
 use serde_json::json;
@@ -9,8 +10,6 @@ use super::setup::Setup;
 use super::{graphql, template};
 use crate::{LANE_BYTES_MAX, Nature, Traffic};
 
-/// The tool as which a read is judged and logged.
-const READ_TOOL: &str = "http.read";
 /// Many frameworks take the method from one of these.
 const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
@@ -137,7 +136,7 @@ pub(super) fn traffic(account: &Name, setup: &Setup, request: &Request) -> Traff
         is_conditional: request.push.is_some(),
         nature: if is_read(setup, request) { Nature::Read } else { Nature::Write },
         call: (
-            READ_TOOL.into(),
+            HTTP_READ_TOOL.into(),
             ToolKind::Web,
             json!({"account": account, "method": method, "path": path}),
         ),

@@ -194,17 +194,22 @@ impl Mcp {
     async fn server_with(&self, tool: &str, afresh: bool) -> Result<Rc<Server>> {
         let (server, tools) = self.tools(afresh).await?;
         let mut named = tools.iter().filter(|it| it["name"] == tool).peekable();
+        let is_trusted = |tool: &Value| {
+            self.trusted.borrow().as_ref().is_some_and(|trusted| trust::is_trusted(trusted, tool))
+        };
         if named.peek().is_none() {
             return Err(Error::not_one_of(
                 "no_such_tool",
                 "tool",
                 &visible(tool),
-                tools.iter().filter_map(|it| it["name"].as_str()).take(50),
+                tools
+                    .iter()
+                    .filter(|it| is_trusted(it))
+                    .filter_map(|it| it["name"].as_str())
+                    .take(50),
             ));
         }
-        if !named.all(|it| {
-            self.trusted.borrow().as_ref().is_some_and(|trusted| trust::is_trusted(trusted, it))
-        }) {
+        if !named.all(is_trusted) {
             let message = format!(
                 "the tool {} of {} is new or has changed, and is not trusted yet",
                 quoted(tool),

@@ -147,6 +147,8 @@ pub struct SessionSettled {
 
 /// The `tool` of a call that is a connection out of a cell.
 pub const CONNECTION_TOOL: &str = "cell.connect";
+/// The `tool` of a call that is a read through an HTTP gateway.
+pub const HTTP_READ_TOOL: &str = "http.read";
 
 /// The first process of a cell. The kernel ends all of the cell's processes before that one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -30,7 +30,7 @@ pub(crate) struct Enroll {
     /// One of the adapter's settings.
     #[arg(long, value_name = "K=V", value_parser = setting)]
     pub set: Vec<(String, String)>,
-    /// A file of KEY=value lines for the vault, relative to the account's `dir` or else to the current directory.
+    /// A file of KEY=value lines for the vault. It must be within the account's `dir`, or else within the current directory.
     #[arg(long, value_name = "FILE")]
     pub credentials: Option<String>,
     #[command(flatten)]

@@ -9,8 +9,8 @@ use checkrein_cell::serve_each;
 use checkrein_events::SessionId;
 
 use super::connection::Sessions;
-use crate::home::with_short_path;
 use crate::wire::{self, Hello};
+use checkrein_events::os::socket::with_short_path;
 
 pub(super) const SOCKET: &str = "agent.sock";
 /// One agent must not be able to take all of the daemon's connections. Further ones wait.

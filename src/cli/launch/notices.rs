@@ -11,8 +11,8 @@ use checkrein_cell::{KeptOut, View, serve_each};
 
 use super::connection::Sessions;
 use super::snapshots::Snapshots;
-use crate::home::with_short_path;
 use crate::hook::notice::{NOTICE_SOCKET, Notice};
+use checkrein_events::os::socket::with_short_path;
 
 const CONNECTIONS_MAX: usize = 8;
 const NOTICE_BYTES_MAX: u64 = 1 << 20;

@@ -22,7 +22,7 @@ pub(super) use listing::{ActivityListing, Listing, Lists, activity, gather, list
 pub(super) use proof::prove;
 pub(super) use signing::{approve, approve_call, reconcile, revoke_operator, settle_session};
 pub(super) use tasks::{
-    Task, accept_task, cancel_task, decide_message, result_of, settle_task, task,
+    Task, accept_task, answer_task, cancel_task, decide_message, result_of, settle_task, task,
 };
 
 use super::backend::Lane;

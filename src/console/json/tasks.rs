@@ -1,13 +1,14 @@
 //! An owner's decisions on a task. As with missions, the key signs only what the page showed and posted back.
 
 use checkrein_actors::api::{
-    AcceptTask, CancelTask, DecideMessage, MessageState, MessageView, SettleTask, ShowTask,
+    AcceptTask, CancelTask, DecideMessage, MessageState, MessageView, Say, SettleTask, ShowTask,
     TaskView,
 };
 use checkrein_events::event::{Finding, MessageKind, Stage};
 use checkrein_events::{Approval, Hash, LogId, Position, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::signing::not_what_was_shown;
 use crate::console::visit::Visit;
@@ -36,6 +37,20 @@ pub(crate) struct Decide {
     mission: Option<Approval>,
     /// Whether to approve it.
     approved: bool,
+}
+
+/// Answers a worker's question, in the requester's name. The answer is then held for both owners, like any other.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reply {
+    /// The task.
+    task: String,
+    /// How many messages the task was shown to have, so that the same form sent twice is one answer.
+    messages: usize,
+    /// The question's `event_id`.
+    question: String,
+    /// The answer.
+    text: String,
 }
 
 /// Accepts a result.
@@ -95,6 +110,17 @@ pub(crate) async fn decide_message(visit: Visit, shown: Decide) -> Result<TaskVi
     }
     let decision = DecideMessage::sign(&key, &task, message, shown.approved);
     visit.change(decision.ok_or_else(not_ours)?).await
+}
+
+pub(crate) async fn answer_task(visit: Visit, reply: Reply) -> Result<TaskView> {
+    let answer = Say {
+        task: reply.task,
+        key: format!("console-{}", reply.messages),
+        kind: MessageKind::Answer,
+        payload: json!({"text": reply.text}),
+        in_reply_to: Some(reply.question),
+    };
+    Ok(visit.console.backend.speak(answer).await?.task)
 }
 
 pub(crate) async fn accept_task(visit: Visit, shown: Accept) -> Result<TaskView> {

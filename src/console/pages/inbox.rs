@@ -2,11 +2,11 @@
 
 use askama::Template;
 use checkrein_actors::api::{ListMissions, ListSessions, Status, StopAllView, TaskWait};
-use checkrein_events::Result;
+use checkrein_events::{PublicKey, Result};
 use checkrein_projections::view::{MissionState, MissionView, SessionView, ToolCallState};
 
 use super::call_words::*;
-use super::decisions::{Decision, Matter};
+use super::decisions::{Decision, Matter, own_key};
 use super::system::last_stop_all;
 use super::task_words::*;
 use super::waiting::{Card, Item, Waiting, oldest_first};
@@ -24,6 +24,7 @@ const ROWS_MAX: usize = 50;
 struct Inbox {
     cards: Vec<Card>,
     later: usize,
+    key: Option<PublicKey>,
     unstarted: Vec<MissionView>,
     for_others: Vec<Decision>,
     sessions: Vec<SessionView>,
@@ -55,6 +56,7 @@ pub(crate) async fn inbox(visit: Visit, _: Nothing) -> Result<View> {
             .items,
         running_in_all: status.running + status.sessions,
         stop_all: last_stop_all(&visit).await,
+        key: own_key(&visit),
         cards,
         unstarted,
         sessions,

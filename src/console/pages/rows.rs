@@ -1,7 +1,7 @@
 //! One page of a list, with its filters and its links to other pages.
 
 use checkrein_actors::api::{ListAccounts, ListAgents};
-use checkrein_events::{Name, Result};
+use checkrein_events::{Error, ErrorKind, Name, Result};
 use checkrein_projections::Page;
 use url::form_urlencoded;
 
@@ -72,6 +72,8 @@ pub(super) struct Rows<T> {
     chip_names: Vec<&'static str>,
     pub is_first_page: bool,
     pub older: Option<String>,
+    /// What is wrong with a filter. It is shown under the form, so that it can be corrected there.
+    pub mistake: Option<Error>,
 }
 
 impl<T> Rows<T> {
@@ -85,6 +87,7 @@ impl<T> Rows<T> {
             chip_names,
             is_first_page: true,
             older: None,
+            mistake: None,
         }
     }
 
@@ -96,7 +99,12 @@ impl<T> Rows<T> {
     ) -> Result<Self> {
         let mut rows = Self { is_first_page: before.is_none(), ..Self::none(visit) };
         for _ in 0..reads {
-            let read = page(before, ROWS.saturating_sub(rows.items.len())).await?;
+            let read = match page(before, ROWS.saturating_sub(rows.items.len())).await {
+                Err(error) if error.kind == ErrorKind::Input && rows.is_first_page => {
+                    return Ok(Self { mistake: Some(error), ..rows });
+                }
+                read => read?,
+            };
             rows.items.extend(read.items);
             before = read.next;
             if before.is_none() || rows.items.len() >= ROWS {

@@ -1,6 +1,6 @@
 //! A session's page: what its agent asks, calls, reaches and changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use askama::Template;
@@ -8,6 +8,7 @@ use checkrein_actors::api::{
     Certainty, ListMissions, ListToolCalls, Review, Reviewed, Show, Shown, TallySession,
     ThreeAnswers,
 };
+use checkrein_events::event::{HTTP_READ_TOOL, Outcome};
 use checkrein_events::{Result, Timestamp};
 use checkrein_projections::CallSort;
 use checkrein_projections::view::{
@@ -54,6 +55,8 @@ struct Session {
     outward: Vec<ToolCallView>,
     writes: Vec<MissionView>,
     hosts: BTreeMap<String, Host>,
+    /// Each account that its latest reads and writes went through, with the address behind it.
+    gateways: BTreeMap<String, String>,
     changes: Option<Result<Arc<Changes>>>,
     calls: Vec<ToolCallView>,
 }
@@ -91,6 +94,25 @@ fn hosts_of(connections: &[ToolCallView]) -> BTreeMap<String, Host> {
     hosts
 }
 
+async fn gateways_of(
+    visit: &Visit,
+    calls: &[ToolCallView],
+    writes: &[MissionView],
+) -> BTreeMap<String, String> {
+    let reads =
+        calls.iter().filter(|it| it.tool == HTTP_READ_TOOL && it.outcome == Outcome::Succeeded);
+    let read = reads.filter_map(|it| it.request.as_ref()?["arguments"]["account"].as_str());
+    let sent =
+        writes.iter().filter(|it| it.receipts.iter().any(|it| it.outcome != Outcome::NotSent));
+    let mut gateways = BTreeMap::new();
+    for name in BTreeSet::from_iter(read.chain(sent.map(|it| it.account.as_str()))) {
+        if let Ok(Shown::Account(account)) = visit.read(Show { id: name.into() }).await {
+            gateways.extend(account.settings.get("url").map(|url| (name.into(), url.clone())));
+        }
+    }
+    gateways
+}
+
 pub(super) async fn page_of(visit: &Visit, session: Box<SessionView>) -> Result<View> {
     let id = session.session;
     let (tally, its_own) = (
@@ -124,13 +146,15 @@ pub(super) async fn page_of(visit: &Visit, session: Box<SessionView>) -> Result<
     pending.truncate(EACH_SHOWN);
     let mut asked = calls(CallSort::Questions, tally.questions, EACH_SHOWN).await?;
     asked.retain(|call| call.state != ToolCallState::Pending);
+    let tools = calls(CallSort::Tools, tally.calls, CALLS_SHOWN).await?;
     let page = Session {
         answers: answers(visit, id).await?,
         outward: calls(CallSort::Outward, tally.outward.count, EACH_SHOWN).await?,
         hosts: hosts_of(
             &calls(CallSort::Connections, tally.connections, CONNECTIONS_COUNTED).await?,
         ),
-        calls: calls(CallSort::Tools, tally.calls, CALLS_SHOWN).await?,
+        gateways: gateways_of(visit, &tools, &writes).await,
+        calls: tools,
         changes: if session.snapshots.is_empty() || session.erased {
             None
         } else {

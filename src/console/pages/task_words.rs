@@ -3,6 +3,7 @@
 use checkrein_actors::api::{
     CancelState, MessageState, MessageView, TaskStatus, TaskView, TaskWait,
 };
+use checkrein_events::PublicKey;
 use checkrein_events::event::{CancelCause, MessageKind, Stage, TaskBudget};
 use checkrein_projections::view::word;
 use serde_json::Value;
@@ -109,6 +110,8 @@ impl Payload for Value {
 pub(super) trait Asking {
     /// The worker's latest question that reached the requester.
     fn question(&self) -> Option<&MessageView>;
+    /// That question, if the holder of `key` may answer it now.
+    fn question_for(&self, key: &Option<PublicKey>) -> Option<&MessageView>;
 }
 
 impl Asking for TaskView {
@@ -116,5 +119,11 @@ impl Asking for TaskView {
         self.messages
             .iter()
             .rfind(|it| (it.kind, it.state) == (MessageKind::Question, MessageState::Applied))
+    }
+
+    fn question_for(&self, key: &Option<PublicKey>) -> Option<&MessageView> {
+        let is_open = self.waiting == Some(TaskWait::Input)
+            && self.messages.iter().all(|it| it.awaiting.is_empty());
+        self.question().filter(|_| is_open && *key == Some(self.requester.owner))
     }
 }

@@ -4,7 +4,7 @@ use askama::Template;
 use checkrein_actors::api::{
     CancelState, Certainty, ListTasks, Show, Shown, TaskStatus, TaskView, TaskWait, ThreeAnswers,
 };
-use checkrein_events::Result;
+use checkrein_events::{PublicKey, Result};
 use checkrein_projections::view::MissionView;
 
 use super::decisions::{Decision, Matter, own_key};
@@ -30,6 +30,7 @@ struct Task {
     id: String,
     answers: ThreeAnswers,
     decisions: Vec<Decision>,
+    key: Option<PublicKey>,
     /// The latest turn, if the task stands still because that failed.
     failed: Option<Box<MissionView>>,
 }
@@ -72,6 +73,6 @@ pub(super) async fn page_of(visit: &Visit, task: TaskView) -> Result<View> {
     View::new(
         Section::Tasks,
         format!("Task {}", task.task),
-        &Task { task, id, answers, decisions, failed },
+        &Task { task, id, answers, decisions, key: own_key(visit), failed },
     )
 }

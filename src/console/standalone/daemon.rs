@@ -72,6 +72,9 @@ impl Daemon {
 
     pub(super) fn connect(&self, lane: Lane) -> Result<Client> {
         let connected = match &self.target {
+            Target::Daemon(endpoint) if lane == Lane::AsOwner => {
+                endpoint.clone().into_owner().connect()
+            }
             Target::Daemon(endpoint) => endpoint.connect(),
             Target::Archives(history) => history.connect(),
         };
@@ -94,7 +97,7 @@ impl Daemon {
         let room = match lane {
             Lane::Read => Some(&self.reads),
             Lane::Watch => Some(&self.watches),
-            Lane::Change => Some(&self.changes),
+            Lane::Change | Lane::AsOwner => Some(&self.changes),
             Lane::Stop => None,
         };
         let place = match room {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use checkrein_events::Result;
 
 use crate::Home;
-use crate::home::unusable;
+use crate::unusable::unusable;
 
 const EXTENSION: &str = "link";
 const LINK_BYTES_MAX: u64 = 1_024;

@@ -12,7 +12,7 @@ use super::{Job, own_log};
 use crate::Home;
 use crate::config::Retention;
 use crate::files::{write_text, write_whole};
-use crate::home::unusable;
+use crate::unusable::unusable;
 
 const INTERVAL_MAX: Duration = Duration::from_secs(86_400);
 

@@ -110,6 +110,11 @@ fn an_agent_a_refusal_and_a_live_grant_are_two_clicks_away() {
         "location.search.includes('since=1h') && location.search.includes('outcome=refused')",
     );
 
+    window.write("[name=until]", "lately");
+    window.press("Enter");
+    window.sees("#mistake", "not a time");
+    assert_eq!(window.eval("document.querySelector('[name=until]').value"), "lately");
+
     for (typed, found) in
         [("Coder", "Agent coder"), ("edg", "ledger"), ("nobody", "a part of the name")]
     {

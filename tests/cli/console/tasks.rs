@@ -12,6 +12,7 @@ use super::records::{erase, sees_answers};
 use super::views::check;
 use super::{MARKUP, assert_only_text};
 use crate::harness::{Json, eventually};
+use crate::tasks::{Office, TASK};
 
 const RESULT: &str = r#"{"kind": "result", "summary": "It is sound.", "evidence": ["plan"]}"#;
 
@@ -187,7 +188,7 @@ fn only_the_decision_that_was_shown_is_signed() {
 }
 
 #[test]
-fn a_workers_question_waits_in_the_inbox() {
+fn a_workers_question_waits_in_the_inbox_and_is_answered_there() {
     hosted(|host| {
         let question = r#"{"kind": "question", "text": "Which plan is meant?"}"#;
         let desk = Desk::with_task(host, ("mine", "theirs"), Some(question));
@@ -201,6 +202,18 @@ fn a_workers_question_waits_in_the_inbox() {
         window.go("show?id=vie");
         window.click("#rows a");
         window.sees("h1", "Task review");
+        window.sees("#next", "Your answer");
+
+        let task = desk.task();
+        window.go("");
+        window.write(".stuck [name=text]", "The first.");
+        window.click("[data-post=answer-task] button");
+        window.sees(".ask", "Let mine send this answer?");
+        window.sees(".ask pre", "The first.");
+        let question = &task.messages.last().unwrap().event_id;
+        let again = json!({"task": "review", "messages": task.messages.len(), "question": question, "text": "The first."});
+        desk.host.staff().post("/api/answer-task", again).is(200);
+        assert_eq!(desk.task().messages.len(), task.messages.len() + 1);
     });
 }
 
@@ -220,4 +233,23 @@ fn a_task_whose_worker_could_not_start_says_so_for_as_long_as_that_holds() {
             assert!(!window.texts(".badge").contains(&"working".into()), "{page}");
         }
     });
+}
+
+#[test]
+fn a_standalone_console_answers_for_the_agent_that_its_key_owns() {
+    let office = Office::scripted();
+    let (scene, mut served) = (&office.scene, super::Served::start(&office.scene));
+    let console = served.log_in();
+    let own = scene.cli("operator key --json").json();
+    let bound = scene.cli(&format!("task bind planner {} --json", own.text("key"))).json();
+    for command in bound["grants_needed"].as_array().unwrap() {
+        scene.cli(command.as_str().unwrap().trim_start_matches("checkrein")).text();
+    }
+    office.agent("planner", "create task.toml").text();
+    scene.cli(&format!("task approve {TASK} --digest {}", office.held())).text();
+    office.approve(&["reviewer"]);
+    let asked = office.approve(&["reviewer"]);
+    let answer = json!({"task": TASK, "messages": 2, "question": asked["messages"][1]["event_id"], "text": "For users."});
+    let task = console.post("/api/answer-task", answer).is(200).json();
+    assert_eq!(task["messages"].each("state"), ["applied", "applied", "held"]);
 }

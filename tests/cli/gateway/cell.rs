@@ -117,6 +117,25 @@ fn a_write_in_any_disguise_waits_and_one_whose_client_leaves_is_withdrawn() {
 }
 
 #[test]
+fn a_rejection_is_told_once_to_the_retry_of_its_write() {
+    let scene = Scene::new();
+    let remote = Remote::new(&scene);
+    let (_server, port) = remote.serve_and_link(&scene, 0);
+    let write = format!("curl -s https://localhost:{port}/v1/notes -d a");
+    confined(&scene, "0s", &write).run().says(&["waits for an operator"]);
+    let mission = await_question(&scene).text("mission").to_owned();
+    assert!(!scene.cli(&format!("review {mission}")).text().contains("checkrein start"));
+    scene.cli(&format!("reject {mission} --reason later")).text();
+    confined(&scene, "0s", &write).run().says(&["rejected it, saying: later"]);
+    confined(&scene, "0s", &write).run().says(&["waits for an operator"]);
+    assert_eq!(
+        (scene.cli("missions --json").json().each("state"), remote.effects()),
+        (vec!["rejected", "proposed"], 0)
+    );
+    scene.assert_audits_clean();
+}
+
+#[test]
 fn a_revocation_or_a_rule_that_denies_the_host_closes_it() {
     let scene = Scene::new();
     let remote = Remote::new(&scene);
@@ -129,6 +148,12 @@ fn a_revocation_or_a_rule_that_denies_the_host_closes_it() {
     scene.cli(&format!("revoke {}", scene.cli("grants --json").json()[0].text("grant"))).text();
     scene.write("on", "");
     launch.wait().says(&["no live grant"]);
+    let session = scene.cli("sessions --json").json();
+    let page = scene.console_page(&format!("/show?id={}", session[0].text("session")));
+    assert!(
+        page.contains(&format!("<code>https://localhost:{port}")) && page.contains("gateway-site"),
+        "{page}"
+    );
 
     scene
         .cli(&format!("link site --agent coder --url https://localhost:{port}"))

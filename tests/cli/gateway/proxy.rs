@@ -166,6 +166,8 @@ fn a_changed_tool_is_held_back_until_a_person_has_seen_the_change() {
     scene.cli("up").text();
     assert_eq!(client.ask("tools/list", json!({}))["result"]["tools"].each("name"), ["get_token"]);
     assert!(client.said_of_send("ada").contains("not trusted yet"));
+    assert_eq!(scene.cli("missions --json").json(), json!([]), "nobody is asked about it");
+    assert!(Peer::proxy(&scene, "mail").said_of_send("ada").contains("not trusted yet"));
 
     let shown = scene.cli("mcp trust mail").run().exits(3).says(&[
         "send has changed",

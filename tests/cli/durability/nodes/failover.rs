@@ -107,9 +107,12 @@ fn a_writer_that_loses_its_database_stops_its_work_and_rejoins_when_that_is_back
     postgres.crash();
     command.await_end();
     writer.cli("status").run().exits(5).says(&["lost its tenure", "cannot be reached", "deposed"]);
+    let stopped = writer.cli("stop --all").run().exits(4).says(&["This node obeys it", "again"]);
+    assert!(!stopped.text().contains("stays stopped"));
 
     postgres.restart(&[]);
     await_role(&writer, "writer");
+    assert_eq!(writer.cli("status --json").json()["dispatch"], "stopped");
     assert_eq!((writer.show(&mission).text("state"), writer.effects()), ("unknown", 1));
     writer.assert_audits_clean();
 }
