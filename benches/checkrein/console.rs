@@ -95,6 +95,7 @@ pub fn run(receipts: usize) -> Outcome {
     let (receipt, mut pages) = (oldest.mission.receipt(1), Map::new());
     for (name, page) in [
         ("inbox", String::new()),
+        ("activity", "activity".into()),
         ("missions", "missions".into()),
         ("receipts", "receipts".into()),
         ("oldest_receipts", format!("receipts?before={}", oldest.mission.receipt(10))),
