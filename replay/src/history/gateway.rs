@@ -28,7 +28,8 @@ impl History {
     }
 
     pub(super) fn deliver_answer(&mut self, id: MissionId, out: &mut Findings) {
-        let is_over = self.missions.maybe_settled(id, out).is_none();
+        let mission = self.missions.maybe_settled(id, out);
+        let is_over = mission.is_none_or(|it| it.phase == Phase::Rejected);
         require!(out, is_over, Lifecycle, "its answer was delivered before it had ended");
     }
 }
