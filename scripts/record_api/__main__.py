@@ -4,7 +4,8 @@ At a release, run this from the root of the released commit, and commit the file
 
     python3 scripts/record_api
 
-The file is tests/golden/interface/rust.rs. Clippy type-checks it with every other target, so a later break fails CI.
+The file is tests/golden/interface/rust-latest.rs. Clippy type-checks it with every other target, so a later break fails
+CI. Beside it, rust.rs is the record of the first release, which never changes.
 Never record between releases: that would promise unreleased items, and forget a break.
 
 It reads rustdoc's JSON, whose format can change with the toolchain. The recorded program does not depend on that.
@@ -21,7 +22,7 @@ from checks import Check, checks_of
 from exports import Api, Json
 
 ROOT = Path(__file__).resolve().parents[2]
-RECORD = Path("tests/golden/interface/rust.rs")
+RECORD = Path("tests/golden/interface/rust-latest.rs")
 FORMAT_VERSION = 57
 HEADER = """\
 //! A program that uses the whole public API of the last release. If it no longer compiles, a change has broken
@@ -58,7 +59,7 @@ def read_rustdoc() -> list[Json]:
 def write_and_compile(checks: list[Check]) -> dict[int, str]:
     """The compiler's complaint about each check that fails, by its index."""
     RECORD.write_text(HEADER + "".join(f"{check.code}\n" for check in checks) + "}\n")
-    command = ["cargo", "clippy", "--locked", "--test", "released-api", "--message-format=json"]
+    command = ["cargo", "clippy", "--locked", "--test", "latest-api", "--message-format=json"]
     compiled = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     complaints = {}
     for line in compiled.stdout.splitlines():

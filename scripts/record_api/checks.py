@@ -257,7 +257,7 @@ def declaration(syntax: Syntax, function: Item) -> str:
 
 def of_trait_impls(api: Api) -> list[Check]:
     """Requires every implementation that involves an exported item, with its associated types."""
-    traits: dict[tuple[str, str], tuple[Generics, set[str]]] = {}
+    traits: dict[tuple[str, str, bool], tuple[Generics, set[str]]] = {}
     for crate in api.crates:
         for impl in (Item(crate, json) for json in crate["index"].values() if "impl" in json["inner"]):
             trait = impl.inner["trait"]
@@ -268,11 +268,13 @@ def of_trait_impls(api: Api) -> list[Check]:
             except Unnameable:
                 continue
             if "checkrein::" in type_ + bound and not bound.endswith((*UNSTABLE_TRAITS, "::Drop")):
-                key = (type_, generics.declared + generics.where)
+                # Rustdoc leaves some of a type's own bounds out of what it infers for `Send` and the like.
+                is_guess = impl.inner["is_synthetic"] and bool(generics.predicates)
+                key = (type_, generics.declared + generics.where, is_guess)
                 traits.setdefault(key, (generics, set()))[1].add(bound)
     return [
-        holds(generics, f"{type_}: {' + '.join(sorted(bounds))}")
-        for (type_, _), (generics, bounds) in sorted(traits.items())
+        replace(holds(generics, f"{type_}: {' + '.join(sorted(bounds))}"), is_guess=is_guess)
+        for (type_, _, is_guess), (generics, bounds) in sorted(traits.items())
     ]
 
 

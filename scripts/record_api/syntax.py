@@ -7,6 +7,7 @@ from exports import Api, Json
 # Rustdoc names an item by the module that defines it, which is often private. These modules export such items.
 # Any other item is taken from the root of its crate, or from a top module of `std`.
 PUBLIC_MODULES = {
+    "actix_http::body": "actix_web::body",
     "futures_core::future": "futures_util::future",
     "futures_core::stream": "futures_util",
     "serde_core": "serde",
