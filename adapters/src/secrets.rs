@@ -75,7 +75,9 @@ fn a_variable_is_masked_by_its_name_or_by_the_login_in_it() {
     let secret = ["DB_PASS", "GH_PAT", "OPENAI_APIKEY", "SSH_PASSPHRASE", "a_key", "my_token"];
     let plain = ["PWD", "OLDPWD", "SSH_AUTH_SOCK", "KEY_FILE", "GIT_AUTHOR_NAME"];
     let named = secret.iter().chain(&plain).map(|name| (*name, "value"));
-    let all = Secrets::from_iter(named.chain([("url", "postgres://me:word@host/db")]));
+    let all = Secrets::from_iter(
+        named.chain([("url", "postgres://me:word@host/db"), ("ORIG_PWD", "/work")]),
+    );
     let found = Vec::from_iter(all.secret_variables().map(|(name, _)| name));
     assert_eq!(found, [&secret[..], &["url"]].concat());
 }

@@ -36,7 +36,9 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
         rest.split(['/', ' ']).next().is_some_and(|it| it.contains('@') && !it.starts_with("git@"))
     });
     let is_count = name.ends_with("_TOKENS") && value.parse::<u32>().is_ok();
-    let by_last_word = name.rsplit_once('_').is_some_and(|(_, word)| SECRET_WORDS.contains(&word));
+    // A name such as `ORIG_PWD` can also be a folder's, which must stay readable wherever it appears.
+    let is_word = |word| word == "KEY" || SECRET_WORDS.contains(&word) && !value.starts_with('/');
+    let by_last_word = name.rsplit_once('_').is_some_and(|(_, word)| is_word(word));
     has_login || by_last_word || !is_count && SECRET_PIECES.iter().any(|it| name.contains(it))
 }
 

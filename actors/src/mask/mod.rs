@@ -6,7 +6,7 @@
 //!
 //! | Found by | What is masked |
 //! |---|---|
-//! | Value | Every account's credentials, and the launcher's and the hook's variables of 6 bytes or more whose names end in `_KEY` or contain `SECRET`, `TOKEN`, `PASSWORD`, `PASSWD` or `CREDENTIAL` |
+//! | Value | Every account's credentials, and the launcher's and the hook's variables of 6 bytes or more that hold a URL with a login, or whose names end in a word such as `_KEY` or `_PASS`, or contain one such as `SECRET` or `TOKEN` |
 //! | Shape | Tokens with a well-known prefix, such as `ghp_`, `sk-`, `AKIA` or a JWT's `eyJ`; the lines of a private key; the password in a URL |
 //! | Name | A value of 6 bytes or more after a secret's name, as in `API_TOKEN=…`, `--password …` or `Bearer …`, unless it looks like a path or like code. Each word of an argument that has such a name, such as `api_key` |
 //! | File | Each word of 6 bytes or more after a `=`, in a write to files that are all named like `.env`, `prod.env` or `.env.local` |
