@@ -89,6 +89,8 @@ pub(crate) async fn sessions(visit: Visit, listing: Listing) -> Result<View> {
 
 pub(crate) async fn quarantine(visit: Visit, listing: Listing) -> Result<View> {
     let listed = Rows::read::<api::ListQuarantine>(&visit, listing).await?;
+    // This page has no form, and with no rows it would say that nothing is quarantined.
+    listed.mistake.map_or(Ok(()), Err)?;
     let mut rows = Rows::none(&visit);
     (rows.is_first_page, rows.older) = (listed.is_first_page, listed.older);
     for quarantine in listed.items {

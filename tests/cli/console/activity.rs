@@ -66,6 +66,7 @@ fn every_kind_is_in_one_order_and_each_filter_narrows_it() {
         );
     }
     operator.get("/api/activity?since=lately").fails(400, "bad_time");
+    operator.get("/quarantine?since=lately").is(400);
     operator.get("/api/activity?before=abc").fails(400, "bad_cursor");
 
     scene.cli("propose mission.json").agent("stranger").run().exits(3);
