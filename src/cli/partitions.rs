@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
+use super::stop_without_daemon::KEPT_BY_NODE;
 use super::store::no_store;
 use super::{Exit, stop_without_daemon, stops};
 use crate::render;
@@ -101,16 +102,18 @@ fn kept_at_home(
     let (Some(own), Some(socket)) = (own, invocation.home().map(Home::operator_socket)) else {
         return reaches;
     };
-    let mut reaches = reaches.map_err(|error| stop_without_daemon::after(error, &socket))?;
-    match reaches.iter_mut().find(|it| it.partition == *own) {
-        Some(PartitionStop { is_unrecorded: true, reason: Some(reason), .. }) => {
-            if stop_without_daemon::leave_lasting_order(&socket).is_ok() {
-                reason.push_str(" This node obeys it before it does any work, but another node may take over without it.");
-            }
+    let mut reaches =
+        reaches.map_err(|error| stop_without_daemon::after(error, &socket, KEPT_BY_NODE))?;
+    let Some(reach) = reaches.iter_mut().find(|it| it.partition == *own) else {
+        return Ok(reaches);
+    };
+    if !reach.is_unrecorded {
+        // Once the database has the stop, an order left for a frozen node would stop it all again at a later takeover.
+        if reach.stopped.as_ref().is_none_or(|it| it.recorded) {
+            let _ = Unanswered::beside(&socket).remove_stop_all();
         }
-        // The database has the stop now. An order left for a frozen node would stop it all again at a later takeover.
-        Some(_) => drop(Unanswered::beside(&socket).remove_stop_all()),
-        None => {}
+    } else if stop_without_daemon::leave_lasting_order(&socket).is_ok() {
+        reach.reason = reach.reason.take().map(|reason| format!("{reason} {KEPT_BY_NODE}"));
     }
     Ok(reaches)
 }
@@ -150,7 +153,10 @@ pub(super) fn stop_every(invocation: &Invocation, key: &RequestKeyFlag) -> Resul
         let here = scope.spawn(|| {
             local.map(|(name, mut client)| {
                 let stopped = client.call_with(&StopAll {}, key.key.as_deref(), None);
-                PartitionStop::new(name, stopped.map_err(|error| format!("{error}.")))
+                PartitionStop {
+                    is_unrecorded: stopped.is_err(),
+                    ..PartitionStop::new(name, stopped.map_err(|error| format!("{error}.")))
+                }
             })
         });
         let elsewhere = store.database.partitions().and_then(|all| {
@@ -159,13 +165,11 @@ pub(super) fn stop_every(invocation: &Invocation, key: &RequestKeyFlag) -> Resul
         });
         (here.join().ok().flatten(), elsewhere)
     });
-    let (mut reaches, unlisted) =
-        match kept_at_home(invocation, member.as_ref().filter(|_| here.is_none()), elsewhere) {
-            Ok(reaches) => (reaches, None),
-            Err(error) if here.is_none() => return Err(error),
-            Err(error) => (Vec::new(), Some(error)),
-        };
-    reaches.extend(here);
+    let (reaches, unlisted) = match (elsewhere, here) {
+        (Err(error), Some(here)) => (Ok(vec![here]), Some(error)),
+        (elsewhere, here) => (elsewhere.map(|it| it.into_iter().chain(here).collect()), None),
+    };
+    let mut reaches = kept_at_home(invocation, member.as_ref(), reaches)?;
     reaches.sort_by(|a, b| a.partition.cmp(&b.partition));
     Ok(report(invocation, &reaches, unlisted.as_ref()))
 }
@@ -185,7 +189,7 @@ fn report(invocation: &Invocation, reaches: &[PartitionStop], unlisted: Option<&
         let last = match unlisted {
             Some(error) => format!("No other partition was reached: {error}"),
             None if reaches.iter().any(|it| it.is_unrecorded) => {
-                "Run this again once the database answers.".into()
+                "Run this again, here, once the database answers.".into()
             }
             None => "Each stays stopped until its writer is told: checkrein resume".into(),
         };

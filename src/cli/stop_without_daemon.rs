@@ -18,6 +18,11 @@ use super::pulse::Pulse;
 use crate::daemon::own_user_name;
 use crate::render::count;
 
+/// What becomes of an order in a home that has its own log.
+pub(super) const KEPT_BY_HOME: &str = "Launched agents have been told to end, and the next daemon records the stop before it does anything.";
+/// What becomes of one in a node of a shared store.
+pub(super) const KEPT_BY_NODE: &str = "This node obeys the stop before it does any work, but no other node knows of it until it is run again.";
+
 /// Leaves the order for whichever daemon listens at `socket`, now or later.
 pub(super) fn leave_order(socket: &Path) -> io::Result<()> {
     // A mistyped socket must not leave folders behind.
@@ -31,13 +36,10 @@ pub(super) fn leave_lasting_order(socket: &Path) -> io::Result<()> {
 }
 
 /// `error`, which is why no daemon recorded a stop-all, with a word on the order that is left in its place.
-pub(super) fn after(error: Error, socket: &Path) -> Error {
+pub(super) fn after(error: Error, socket: &Path, kept: &str) -> Error {
     match leave_lasting_order(socket) {
         Ok(()) => {
-            let hint = format!(
-                "{}\n  Launched agents have been told to end, and the next daemon records the stop before it does anything.",
-                error.hint
-            );
+            let hint = format!("{}\n  {kept}", error.hint);
             error.with_hint(hint)
         }
         Err(_) => error,

@@ -7,6 +7,7 @@ use checkrein_projections::view::{StopView, word};
 
 use super::args::RequestKeyFlag;
 use super::invocation::Invocation;
+use super::stop_without_daemon::{KEPT_BY_HOME, KEPT_BY_NODE};
 use super::{Exit, silence, stop_without_daemon};
 use crate::render;
 
@@ -95,7 +96,12 @@ pub(super) fn stop(
                 // A socket that was given and is not there may be a slip, and then no daemon would find the order.
                 Ok(socket) if invocation.given_socket.is_some() && !socket.exists() => error,
                 Ok(socket) if is_operator && error.kind != ErrorKind::Refused => {
-                    stop_without_daemon::after(error, &socket)
+                    let is_node = invocation.home().is_some_and(|home| home.membership().is_some());
+                    stop_without_daemon::after(
+                        error,
+                        &socket,
+                        if is_node { KEPT_BY_NODE } else { KEPT_BY_HOME },
+                    )
                 }
                 _ => error,
             })

@@ -107,8 +107,9 @@ fn a_writer_that_loses_its_database_stops_its_work_and_rejoins_when_that_is_back
     postgres.crash();
     command.await_end();
     writer.cli("status").run().exits(5).says(&["lost its tenure", "cannot be reached", "deposed"]);
-    let stopped = writer.cli("stop --all").run().exits(4).says(&["This node obeys it", "again"]);
+    let stopped = writer.cli("stop --all").run().exits(4).says(&["This node obeys", "again"]);
     assert!(!stopped.text().contains("stays stopped"));
+    writer.cli("stop --all --every-partition").run().exits(5).says(&["no other node knows"]);
 
     postgres.restart(&[]);
     await_role(&writer, "writer");
