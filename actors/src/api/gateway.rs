@@ -69,7 +69,13 @@ impl Relay {
             }
         }
         let _alone = cx.unless_abandoned(async { Ok(cx.alone_with(write.name()).await) }).await?;
-        write.perform(&cx.services, launched, self.wait, || cx.until_abandoned()).await
+        let relayed =
+            write.perform(&cx.services, launched, self.wait, || cx.until_abandoned()).await;
+        // A journal that failed may still be writing its proposal, which a retry must see.
+        if relayed.as_ref().is_err_and(|error| error.is(Code::ActorRestarted)) {
+            cx.services.journal.barrier().await;
+        }
+        relayed
     }
 }
 

@@ -280,7 +280,14 @@ impl Turn {
             return Box::pin(ready(Err(conflict())));
         }
         let committed = self.services.journal.commit(append).boxed_local().shared();
-        context.spawn(committed.clone().into_actor(self).map(move |_, this, _| {
+        let (services, outcome) = (Rc::clone(&self.services), committed.clone());
+        let known = async move {
+            // A journal that failed may still be writing it, and until then the log shows the quarantine as standing.
+            if outcome.await.is_err() {
+                services.journal.barrier().await;
+            }
+        };
+        context.spawn(known.into_actor(self).map(move |(), this, _| {
             this.lifting.remove(&position);
         }));
         Box::pin(committed)

@@ -137,6 +137,22 @@ fn promise_11_unknown_is_shown_as_unknown_before_and_after_it_is_reconciled() {
 }
 
 #[test]
+fn a_quarantine_is_lifted_once_though_the_journal_fails_while_it_writes_that() {
+    scenario(async |world| {
+        world.ran(fixed("desk", &["unseen"])).await;
+        let quarantine = world.quarantines().await.remove(0);
+        let decide = |finding| Reconcile::sign(&world.key, &quarantine, finding, "I looked");
+        world.store.hold();
+        world.begin(decide(Finding::Applied), unwatched()).await;
+        world.begin(RestartActor { actor: "journal".into(), force: true }, unwatched()).await;
+        let second = world.begin(decide(Finding::NotApplied), unwatched()).await;
+        world.store.release();
+        assert_eq!(code(second.answer().await), "not_quarantined");
+        assert_eq!(world.count("account-reconciled"), 1);
+    });
+}
+
+#[test]
 fn promise_11_a_verified_stop_does_not_make_an_unknown_outcome_stopped() {
     scenario(async |world| {
         world.wire.hold(Point::Send);
