@@ -234,6 +234,7 @@ impl Builder {
             actors: Directory::new(),
             closed: RefCell::new(None),
             recovering: RefCell::default(),
+            lost_calculations: tokio::sync::broadcast::Sender::new(256),
         });
         let runtime = Runtime {
             requests: RequestQueue::open(&services),

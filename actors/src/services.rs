@@ -108,6 +108,8 @@ pub(crate) struct Services {
     pub live: Rc<Registry>,
     /// The ends of the missions that a crash left in flight on remote accounts. The start does not wait for them.
     pub recovering: RefCell<Vec<Recovering>>,
+    /// Each calculation, as it is about to be recorded as lost.
+    pub lost_calculations: tokio::sync::broadcast::Sender<(checkrein_events::ResearchId, u32)>,
     /// Why no new work is taken, once the runtime has halted or begun to shut down.
     pub closed: RefCell<Option<Error>>,
 }

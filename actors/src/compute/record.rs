@@ -109,6 +109,7 @@ pub(crate) async fn recover(services: &Services, research: ResearchId) -> Result
         if !is_lost(state) {
             return Ok(Append::default());
         }
+        let _ = services.lost_calculations.send((research, calculation));
         let fault = Fault {
             code: "lost".into(),
             message: "a restart came before its result".into(),

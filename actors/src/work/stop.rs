@@ -89,9 +89,13 @@ pub(crate) async fn stop(
     let attempt =
         async || record(services, scope, was_live, &without_spent_key(services, asked)).await;
     let mut unended = compute::unended(services, scope).unwrap_or_default();
+    let mut lost = services.lost_calculations.subscribe();
     let mut followed = cancellation::see_through(services, (scope, cause), watcher, attempt).await;
     // A calculation whose actor failed has no gate, and the successor may not yet have recorded it as lost.
     unended.extend(compute::unended(services, scope).unwrap_or_default());
+    // Both the beginning and the loss of one may have reached the log between those two looks.
+    let lost = (0..lost.len()).filter_map(|_| lost.try_recv().ok());
+    unended.extend(lost.filter(|(id, _)| scope.reaches(Subject::Research(*id), || None)));
     for (research, number) in unended {
         followed.recorded &= compute::recover(services, research).await.is_ok();
         let live = Live::Calculation(research, number);
