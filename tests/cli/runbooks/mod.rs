@@ -53,6 +53,7 @@ impl Scene {
 fn the_example_releases_and_rolls_back() {
     let scene = Scene::new();
     scene.program("cp").args(["-a", &format!("{ROOT}/examples/release/."), "."]).text();
+    scene.program("ln").args(["-s", "app", "live"]).text();
     let live = || std::fs::read_link(scene.work.join("live")).unwrap().display().to_string();
     let released = scene.cli("run release.toml --yes --json --set version=1.0.0").json();
     assert_eq!(
