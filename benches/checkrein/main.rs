@@ -53,10 +53,12 @@ fn run(words: &[&str]) -> Outcome {
         ["spawns", lanes, window] => commands::spawns(lanes.parse()?, seconds(window)?),
         ["exec"] => commands::exec(),
         ["embedded", lanes, window] => embedded::run(lanes.parse()?, seconds(window)?),
-        ["lanes", calls, lanes, callers] => service::lanes(calls.parse()?, lanes.parse()?, callers.parse()?),
-["actors", ids, window] => service::actors(ids.parse()?, seconds(window)?),
-["idle-actors", ids] => service::idle_actors(ids.parse()?),
-["history", events] => history::run(events.parse()?),
+        ["lanes", calls, lanes, callers] => {
+            service::lanes(calls.parse()?, lanes.parse()?, callers.parse()?)
+        }
+        ["actors", ids, window] => service::actors(ids.parse()?, seconds(window)?),
+        ["idle-actors", ids] => service::idle_actors(ids.parse()?),
+        ["history", events] => history::run(events.parse()?),
         ["year", missions] => year::run(missions.parse()?),
         ["stop-all", missions] => stop_all::run(missions.parse()?),
         ["short-ids", missions] => short_ids::run(missions.parse()?),
@@ -67,8 +69,8 @@ fn run(words: &[&str]) -> Outcome {
         ["console"] => console::run(100_000),
         ["console", receipts] => console::run(receipts.parse()?),
         ["hook"] => hook::run(),
-["gateway"] => gateway::run(),
-["tools"] => gateway::serve_tools(),
+        ["gateway"] => gateway::run(),
+        ["tools"] => gateway::serve_tools(),
         ["season", rounds] => season::run(rounds.parse()?),
         _ => Err("usage: benches/run missions|commands|spawns|embedded|actors CONCURRENCY SECONDS | lanes CALLS LANES CALLERS | idle-actors IDS | history EVENTS | year MISSIONS_A_DAY | stop-all MISSIONS | short-ids MISSIONS | tasks TASKS | season ROUNDS | console [RECEIPTS] | exec | compute | hook | gateway | cell | takeover DURATION".into()),
     }

@@ -65,28 +65,39 @@ pub(crate) fn serve(
     config.limits.accounts_at_once = pools.accounts;
     orphans::adopt();
     let builder = setup::builder(home, &config, ambition)?;
+    // A node may have to wait until an unresponsive writer's right to write has expired.
+    let may_wait = home.partition().is_some() && ambition != Ambition::Read;
     actix::System::new().block_on(async {
         let mut asked_to_leave = pin!(signals::leave_signals(managed)?);
         let (thread, mut ready) = (Arbiter::new().handle(), Some(ready));
         let mut runtime = tokio::select! {
             biased;
             started = builder.start() => started?,
-            // A node may have to wait until an unresponsive writer's right to write has expired.
-            () = &mut asked_to_leave, if home.partition().is_some() && ambition != Ambition::Read => return Ok(()),
+            () = &mut asked_to_leave, if may_wait => return Ok(()),
         };
         let network = match Network::bind(home, &config.network) {
-    Ok(network) => network,
-    Err(error) => return runtime.shut_down().await.and(Err(error)),
-};
-loop {
-let ready = |status: &StatusView| ready.take().map_or((), |ready| ready(status, network.as_ref().map(|it| &it.listening)));
-            let end =
-                serve_runtime(home, (&config, pools, network.as_ref()), runtime, &thread, asked_to_leave.as_mut(), ready)
-                    .await?;
+            Ok(network) => network,
+            Err(error) => return runtime.shut_down().await.and(Err(error)),
+        };
+        loop {
+            let ready = |status: &StatusView| {
+                ready
+                    .take()
+                    .map_or((), |ready| ready(status, network.as_ref().map(|it| &it.listening)))
+            };
+            let end = serve_runtime(
+                home,
+                (&config, pools, network.as_ref()),
+                runtime,
+                &thread,
+                asked_to_leave.as_mut(),
+                ready,
+            )
+            .await?;
             if ambition == Ambition::Read {
-reader::tidy_up(home);
-}
-if end == ServingEnd::Leave || ambition == Ambition::Read {
+                reader::tidy_up(home);
+            }
+            if end == ServingEnd::Leave || ambition == Ambition::Read {
                 return Ok(());
             }
             runtime = tokio::select! {

@@ -18,7 +18,10 @@ fn add_work(facts: &mut Facts, steps: &[StepView], bounds: Option<&BoundsView>) 
         Some(BoundsView { turns, actions, programs, .. }) => {
             let (actions, programs) = (words::names(actions), words::programs(programs.as_deref()));
             let turns = count(*turns as usize, "turn");
-            facts.add("Bounds", format_args!("up to {turns} of {actions}{programs}\neach is picked later, with any arguments and no further approval"));
+            facts.add(
+                "Bounds",
+                format_args!("up to {turns} of {actions}{programs}\neach is picked later, with any arguments and no further approval"),
+            );
         }
     }
 }
@@ -173,15 +176,15 @@ pub(crate) fn next_step(mission: &MissionView) -> String {
         },
         (MissionState::Approved | MissionState::Running, Some(bounds)) => {
             let action = bounds.actions.first().map_or("ACTION", Name::as_str);
-            format!(
-                "Next: checkrein step {id} {action} --args JSON --key KEY\nWhen it is done: checkrein finish {id}"
-            )
+            format!("Next: checkrein step {id} {action} --args JSON --key KEY\nWhen it is done: checkrein finish {id}")
         }
-        (MissionState::Approved, None) if mission.relayed.is_some() => "Its gateway sends it now if its client still waits, or else when the client asks again.".into(),
-(MissionState::Approved, None) => format!("Next: checkrein start {id} --wait"),
-        (MissionState::Running, None) => format!(
-            "Wait for it with `checkrein start {id} --wait`, or stop it with `checkrein stop {id}`."
-        ),
+        (MissionState::Approved, None) if mission.relayed.is_some() => {
+            "Its gateway sends it now if its client still waits, or else when the client asks again.".into()
+        }
+        (MissionState::Approved, None) => format!("Next: checkrein start {id} --wait"),
+        (MissionState::Running, None) => {
+            format!("Wait for it with `checkrein start {id} --wait`, or stop it with `checkrein stop {id}`.")
+        }
         _ => match (last.and_then(|receipt| receipt.refusal.as_ref()), last) {
             (Some(refusal), _) => visible(&refusal.hint).into_owned(),
             (None, Some(last)) => format!(
