@@ -72,6 +72,33 @@ fn a_stop_names_a_calculation_that_came_to_its_own_end_first() {
 }
 
 #[test]
+fn a_stop_names_a_calculation_that_is_begun_and_lost_while_it_waits() {
+    scenario(async |world| {
+        let turn = opened(world).await;
+        // A mission that works on keeps the stop waiting.
+        world.wire.ignores_stops.set(true);
+        let mission = world.started(fixed("desk", &["later"])).await;
+        world.store.hold();
+        let calculating = world.begin(module("i32.const 7", &turn), unwatched()).await;
+        world.crash(&ActorName::Compute).await;
+        assert_eq!(code(calculating.answer().await), "actor_restarted");
+
+        // Nothing runs the calculation, and the log does not have it yet.
+        let stopping = world.begin(StopAll {}, unwatched()).await;
+        assert_eq!(world.count("calculation-begun"), 0);
+        world.store.release();
+        world.settle().await;
+        // Only a successor that starts now can find it in the log, and record it as lost.
+        world.crash(&ActorName::Compute).await;
+        assert_eq!((world.count("calculation-ended"), stopping.is_answered()), (1, false));
+
+        world.wire.finish(mission);
+        let named = stopping.answer().await.unwrap().calculations;
+        assert_eq!(named.iter().map(|it| it.outcome).collect::<Vec<_>>(), [Outcome::Unknown]);
+    });
+}
+
+#[test]
 fn reads_that_race_never_overspend() {
     scenario(async |world| {
         let ((_, read), mut racing) = (readable(world).await, Vec::new());

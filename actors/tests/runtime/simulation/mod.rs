@@ -85,17 +85,6 @@ fn the_promises_hold_under_every_seed() {
     }
 }
 
-/// Here the journal and the compute actor both fail between a calculation's beginning and a stop-all.
-#[test]
-fn a_stop_names_a_calculation_that_is_lost_while_it_waits() {
-    let report = run(Plan::Seed(57_813));
-    assert_eq!(flaws("it", &report), "");
-    let is_lost = |it: &Record| matches!(&it.event, Event::CalculationEnded(it) if it.outcome == checkrein_events::event::Outcome::Unknown);
-    let mut after_the_stop =
-        report.log.iter().skip_while(|it| !matches!(it.event, Event::DispatchStopped(_)));
-    assert!(after_the_stop.any(is_lost), "this seed no longer meets that race");
-}
-
 #[test]
 fn the_same_seed_gives_the_same_log() {
     let head = |seed| {
