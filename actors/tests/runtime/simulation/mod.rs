@@ -38,6 +38,9 @@ use sim::ACCOUNTS;
 use crate::harness::{Brake, traces};
 
 const USUAL_SEEDS: Range<u64> = 0..540;
+/// A few things are met by only a handful of the usual seeds, and in a run with [`workers`] only by chance.
+/// If one is still missing at the end, up to this many more seeds are tried.
+const SPARE_SEEDS: u64 = 2_000;
 const REPEATED: usize = 20;
 const FAILURES_MAX: usize = 5;
 
@@ -63,7 +66,11 @@ fn print_story(report: &Report) {
 #[test]
 fn the_promises_hold_under_every_seed() {
     let (seeds, mut coverage, mut failures) = (seeds(), Coverage::default(), Vec::new());
-    for seed in seeds.clone() {
+    let must_meet_all = seeds.end - seeds.start >= USUAL_SEEDS.end;
+    for seed in seeds.start..seeds.end.saturating_add(SPARE_SEEDS) {
+        if seed >= seeds.end && (!must_meet_all || coverage.missing().is_empty()) {
+            break;
+        }
         let (report, alone) = (run(Plan::Seed(seed)), seed..seed + 1);
         coverage.add(&report);
         if report.flaws.is_empty() {
@@ -80,7 +87,7 @@ fn the_promises_hold_under_every_seed() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     println!("{coverage}");
-    if seeds.end - seeds.start >= USUAL_SEEDS.end {
+    if must_meet_all {
         assert_eq!(coverage.missing(), [""; 0], "no seed met these");
     }
 }
