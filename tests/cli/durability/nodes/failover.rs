@@ -9,6 +9,8 @@ use crate::durability::served::Served;
 use crate::harness::{HOLD, Json, Scene, eventually, shell_mission};
 
 const LOADS: [Load; 4] = [Load::Commands, Load::Commands, Load::Small, Load::Small];
+/// A kill may find no turn in flight, so the writers are killed until one does, up to this many times.
+const KILLS_MAX: usize = 12;
 /// It drops the mark by which a node on the same host would find and kill it.
 pub const UNMARKED: &str = "echo $$ >> pids; exec env -u CHECKREIN_TURN sleep 300";
 
@@ -23,7 +25,7 @@ fn a_standby_takes_over_from_a_writer_that_is_killed_under_load() {
     let nodes = pair(&postgres);
     let mut writing = Served::start(&nodes[0], &[]);
     let mut traffic = Traffic::open(&nodes[0], &LOADS);
-    for round in 0..2 {
+    for round in 0..KILLS_MAX {
         let (writer, standby) = (&nodes[round % 2], &nodes[1 - round % 2]);
         let waiting = Served::start(standby, &[]);
         assert_eq!(standing(standby)["role"], "standby");
@@ -34,6 +36,10 @@ fn a_standby_takes_over_from_a_writer_that_is_killed_under_load() {
         await_role(standby, "writer");
         traffic.check_and_reconcile(standby);
         writing = waiting;
+        // The first node is the writer again after every second round.
+        if round % 2 == 1 && traffic.reconciled > 0 {
+            break;
+        }
     }
     assert!(traffic.reconciled > 0, "no kill caught a turn in flight");
     traffic.finish(&nodes[0], &nodes[0], 0);
