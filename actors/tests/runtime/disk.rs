@@ -111,6 +111,12 @@ fn a_file_from_another_history_is_rebuilt_whether_that_is_shorter_or_longer() {
     }
 }
 
+fn rows_are_being_saved() -> bool {
+    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
+    let mut names = threads.filter_map(|it| fs::read_to_string(it.path().join("comm")).ok());
+    names.any(|name| name.trim_end() == "checkrein-rows")
+}
+
 #[test]
 fn a_long_run_is_saved_in_the_background_and_a_kill_folds_only_the_rest() {
     on_disk(async |world| {
@@ -129,6 +135,10 @@ fn a_long_run_is_saved_in_the_background_and_a_kill_folds_only_the_rest() {
         }
         let before = answers(world).await;
         world.kill(false).await;
+        // A real kill would end that thread too. Here it lives on, and holds the file until its save is done.
+        while rows_are_being_saved() {
+            tokio::time::sleep(SECOND / 100).await;
+        }
 
         // Folding this copy from its beginning would fail, so only saved rows can open it.
         let mut entries = Vec::new();

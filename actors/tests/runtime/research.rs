@@ -88,7 +88,7 @@ fn a_stop_names_a_calculation_that_is_begun_and_lost_while_it_waits() {
         assert_eq!(world.count("calculation-begun"), 0);
         world.store.release();
         world.settle().await;
-        // Only a successor that starts now can find it in the log, and record it as lost.
+        // A second successor records it as lost, so it begins and ends between the stop's two looks at the log.
         world.crash(&ActorName::Compute).await;
         assert_eq!((world.count("calculation-ended"), stopping.is_answered()), (1, false));
 

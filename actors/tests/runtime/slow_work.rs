@@ -56,11 +56,19 @@ fn promise_07_a_stop_overtakes_the_judging_of_a_large_call() {
         };
 
         // The call is asked first. Had it been judged on the actors' thread, it would be in the log before the stop.
-        let (agent, use_id) = (world.agent("coder"), "use-1".into());
-        let (checked, _) =
-            tokio::join!(biased; agent.call(CheckTool { call, use_id }), world.ok(StopAll {}));
-        assert_eq!(code(checked), "dispatch_stopped");
-        assert_eq!(world.count("tool-called"), 0);
+        // Nothing can hold the judging back, so on a busy machine it may win by chance. It cannot win every time.
+        let agent = world.agent("coder");
+        for calls_that_won in 0..10 {
+            let check = CheckTool { call: call.clone(), use_id: format!("use-{calls_that_won}") };
+            let (checked, _) = tokio::join!(biased; agent.call(check), world.ok(StopAll {}));
+            if checked.is_err() {
+                assert_eq!(code(checked), "dispatch_stopped");
+                assert_eq!(world.count("tool-called"), calls_that_won);
+                return;
+            }
+            world.ok(Resume {}).await;
+        }
+        panic!("the stop never overtook the judging");
     });
 }
 

@@ -44,7 +44,8 @@ fn keys_a_large_paste_all_output_and_the_exit_status_get_through() {
     let scene = Scene::new();
     let paste = format!("\x1b[200~{}\x1b[201~", "é\x03y\r".repeat(40_000));
     let script = format!(
-        "trap 'echo caught' INT; echo name?; read name; echo hello $name; read rest; stty raw -echo; echo paste?
+        "trap 'echo caught; caught=yes' INT; caught=; echo name?; read name; echo hello $name
+         until [ $caught ]; do sleep 0.02; done; stty raw -echo; echo paste?
          head -c {} >pasted; stty sane; seq 30000; kill -USR1 $$",
         paste.len()
     );

@@ -1,20 +1,40 @@
 //! What follows a failure, a stop or an unknown.
 
+use std::time::Duration;
+
+use checkrein_events::format_duration;
 use serde_json::{Value, json};
 
 use super::{mark, step, turns};
-use crate::harness::{HOLD, Json, Scene};
+use crate::harness::{HOLD, Json, Scene, with_time_enough};
+
+/// Runs `failing` between two named steps, in a runbook that has steps for a failure.
+fn run_failing(scene: &Scene, failing: Value) -> Value {
+    scene.write("trail", "");
+    let named = |name: &str| step("echo v", json!({"name": name, "output": "v"}));
+    let runbook = json!({
+        "steps": [named("before"), failing, named("after")],
+        "on_failure": [mark("undo {{after}}"), mark("undo {{before}}"), mark("tell")],
+    });
+    scene.runbook(&runbook, "").env("API_TOKEN", "hunter22").run().exits(1).json()
+}
+
+#[track_caller]
+fn assert_failure_was_followed(scene: &Scene, ran: &Value, outcome: &str, evidence: &str) {
+    assert_eq!(turns(ran), ["1 succeeded", &format!("2 {outcome}"), "5 succeeded", "6 succeeded"]);
+    assert!(ran["receipts"][1].text("evidence").contains(evidence), "{ran}");
+    assert_eq!(
+        (ran.text("state"), scene.lines("trail")),
+        ("failed", vec!["undo v".into(), "tell".into()])
+    );
+    assert_eq!(scene.show(ran["receipts"][3].text("receipt"))["turn"], 6);
+}
 
 #[test]
 fn steps_for_a_failure_follow_each_kind_of_known_failure() {
     let scene = Scene::new();
     for (failing, outcome, evidence) in [
         (step("exit 3", json!({})), "failed", "status 3"),
-        (
-            step("sleep 300 & wait", json!({"timeout": "50ms"})),
-            "failed",
-            "past its timeout of 50ms",
-        ),
         (
             step("echo abc", json!({"name": "n", "output": r"\d+"})),
             "failed",
@@ -30,30 +50,27 @@ fn steps_for_a_failure_follow_each_kind_of_known_failure() {
             "failed",
             "ended before it was up",
         ),
-        (
-            step("sleep 300", json!({"service": true, "ready": "up", "timeout": "50ms"})),
-            "failed",
-            "past its timeout",
-        ),
         (json!({"action": "exec", "argv": ["no-such-program"]}), "not-sent", "not found"),
     ] {
-        scene.write("trail", "");
-        let named = |name: &str| step("echo v", json!({"name": name, "output": "v"}));
-        let runbook = json!({
-            "steps": [named("before"), failing, named("after")],
-            "on_failure": [mark("undo {{after}}"), mark("undo {{before}}"), mark("tell")],
+        assert_failure_was_followed(&scene, &run_failing(&scene, failing), outcome, evidence);
+    }
+    scene.assert_audits_clean();
+}
+
+#[test]
+fn steps_for_a_failure_follow_a_timeout() {
+    let scene = Scene::new();
+    for (script, mut fields) in
+        [("sleep 300 & wait", json!({})), ("sleep 300", json!({"service": true, "ready": "up"}))]
+    {
+        let (ran, limit_ms) = with_time_enough(50, |limit_ms| {
+            fields["timeout"] = format!("{limit_ms}ms").into();
+            let ran = run_failing(&scene, step(script, fields.clone()));
+            (ran["receipts"][1]["outcome"] != "not-sent").then_some((ran, limit_ms))
         });
-        let ran = scene.runbook(&runbook, "").env("API_TOKEN", "hunter22").run().exits(1).json();
-        assert_eq!(
-            turns(&ran),
-            ["1 succeeded", &format!("2 {outcome}"), "5 succeeded", "6 succeeded"]
-        );
-        assert!(ran["receipts"][1].text("evidence").contains(evidence), "{ran}");
-        assert_eq!(
-            (ran.text("state"), scene.lines("trail")),
-            ("failed", vec!["undo v".into(), "tell".into()])
-        );
-        assert_eq!(scene.show(ran["receipts"][3].text("receipt"))["turn"], 6);
+        let limit = format_duration(Duration::from_millis(limit_ms));
+        let evidence = format!("past its timeout of {limit}");
+        assert_failure_was_followed(&scene, &ran, "failed", &evidence);
     }
     scene.assert_audits_clean();
 }

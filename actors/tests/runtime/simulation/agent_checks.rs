@@ -189,7 +189,7 @@ impl Finished<'_> {
             // With no event of its own, a stop by id is known to have reached only what says so.
             let is_certain =
                 matches!(reply.cover, Cover::All) || span.stopped_by == Some(Cause::Requested);
-            // Only a repeat goes ahead without its key, so an earlier event with no key is another stop's.
+            // A stop that has an event under its key took effect there, so an earlier event with no key is another stop's.
             let keyed = self.log.iter().find(|record| {
                 matches!(record.event, Event::DispatchStopped(_))
                     && key_of(record) == Some(&reply.key)

@@ -1,7 +1,8 @@
 //! The real actors among faults that a seed picks.
 //!
-//! `CHECKREIN_SEEDS=FROM..TO` picks the seeds, less `TO`. A single seed that fails also prints its traces and its log.
-//! So does any that fails in a run with [`workers`], since that may not go the same way again.
+//! `CHECKREIN_SEEDS=FROM..TO` picks the seeds, less `TO`, and [`SPARE_SEEDS`] may follow them. A single seed that fails
+//! also prints its traces and its log. So does any that fails in a run with [`workers`], since that may not go the same
+//! way again.
 
 mod agent_checks;
 mod caller;
@@ -69,6 +70,7 @@ fn the_promises_hold_under_every_seed() {
     let must_meet_all = seeds.end - seeds.start >= USUAL_SEEDS.end;
     for seed in seeds.start..seeds.end.saturating_add(SPARE_SEEDS) {
         if seed >= seeds.end && (!must_meet_all || coverage.missing().is_empty()) {
+            println!("{} spare seeds were needed.", seed - seeds.end);
             break;
         }
         let (report, alone) = (run(Plan::Seed(seed)), seed..seed + 1);

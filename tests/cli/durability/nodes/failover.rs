@@ -10,6 +10,7 @@ use crate::harness::{HOLD, Json, Scene, eventually, shell_mission};
 
 const LOADS: [Load; 4] = [Load::Commands, Load::Commands, Load::Small, Load::Small];
 /// A kill may find no turn in flight, so the writers are killed until one does, up to this many times.
+/// It is even, so that the first node is the writer at the end.
 const KILLS_MAX: usize = 12;
 /// It drops the mark by which a node on the same host would find and kill it.
 pub const UNMARKED: &str = "echo $$ >> pids; exec env -u CHECKREIN_TURN sleep 300";
